@@ -1,0 +1,1 @@
+"""Per robot: its scenarios, and the URDF built from its default parameters."""

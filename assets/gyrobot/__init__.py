@@ -1,0 +1,1 @@
+"""The Gyrobot's scenarios and URDF."""

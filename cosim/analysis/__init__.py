@@ -1,0 +1,1 @@
+"""Metrics, gaps and verdicts, computed from recordings."""

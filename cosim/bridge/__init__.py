@@ -1,0 +1,1 @@
+"""The loop that steps one controller against one plant."""

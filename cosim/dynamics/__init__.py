@@ -1,0 +1,1 @@
+"""Analytic plants: equations of motion, integration, trim and linearisation."""

@@ -1,0 +1,1 @@
+"""One immutable description of a machine, shared by every plant."""

@@ -1,0 +1,67 @@
+"""Mass properties of a rigid body."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cosim.mechanism.pose import ORIGIN, Pose, Vector, frozen, vector
+from cosim.signals import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Inertia:
+    """Mass [kg], and the tensor [kg m²] in the axes of `frame`, whose origin is the mass centre."""
+
+    mass: float = 0.0
+    tensor: Array = field(default_factory=lambda: np.zeros((3, 3)))
+    frame: Pose = field(default_factory=Pose)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tensor", frozen(self.tensor))
+
+    @classmethod
+    def diagonal(cls, mass: float, moments: Vector, com: Vector = ORIGIN) -> "Inertia":
+        return cls(mass, np.diag(moments), Pose(com))
+
+    @property
+    def com(self) -> Vector:
+        return self.frame.position
+
+    @property
+    def central(self) -> Array:
+        """The tensor about the mass centre, in the link's axes."""
+        return self.frame.rotation @ self.tensor @ self.frame.rotation.T
+
+    def about(self, point: Vector) -> Array:
+        """The tensor about another point, in the link's axes."""
+        offset = np.subtract(self.com, point)
+        shift: Array = self.mass * (offset @ offset * np.eye(3) - np.outer(offset, offset))
+        return self.central + shift
+
+    def moved(self, by: Pose) -> "Inertia":
+        return Inertia(self.mass, self.tensor, by @ self.frame)
+
+    def principal(self) -> "Inertia":
+        """The same body, with its frame turned so that the tensor is diagonal."""
+        if not np.any(self.tensor - np.diag(np.diag(self.tensor))):
+            return self
+        moments, axes = np.linalg.eigh(self.tensor)
+        axes[:, 2] *= np.sign(np.linalg.det(axes))
+        return Inertia(self.mass, np.diag(moments), self.frame @ Pose(rotation=axes))
+
+    def is_balanced(self, point: Vector, axis: Vector) -> bool:
+        """Whether turning about this unit axis through this point leaves the body the same."""
+        frame = Pose.along(axis, point)
+        local = self.moved(frame.inverse())
+        tensor = local.central
+        across = (tensor[0, 0] + tensor[1, 1]) / 2
+        asymmetry = np.abs(tensor - np.diag([across, across, tensor[2, 2]])).max()
+        return bool(asymmetry <= 1e-14 * np.trace(tensor) and np.hypot(*local.com[:2]) <= 1e-15)
+
+    def __add__(self, other: "Inertia") -> "Inertia":
+        mass = self.mass + other.mass
+        if mass == 0:
+            return Inertia(0.0, self.central + other.central)
+        share = other.mass / mass
+        com = vector(np.multiply(1 - share, self.com) + np.multiply(share, other.com))
+        return Inertia(mass, self.about(com) + other.about(com), Pose(com))

@@ -1,0 +1,53 @@
+"""Geometry that is drawn or collides."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.mechanism.pose import Pose, Vector
+from cosim.signals import Array
+
+Colour = tuple[float, float, float, float]  # red, green, blue and opacity, from 0 to 1
+
+
+@dataclass(frozen=True)
+class Box:
+    size: Vector
+
+
+@dataclass(frozen=True)
+class Sphere:
+    radius: float
+
+
+@dataclass(frozen=True)
+class Cylinder:
+    """Centred on the origin, along z."""
+
+    radius: float
+    length: float
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles, in metres. It collides as its convex hull."""
+
+    vertices: Array
+    faces: NDArray[np.int64]
+
+
+Geometry = Box | Sphere | Cylinder | Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A geometry placed in a link's frame, or in the world."""
+
+    geometry: Geometry
+    pose: Pose = field(default_factory=Pose)
+    colour: Colour = (0.7, 0.7, 0.72, 1.0)
+    name: str = ""
+
+    def moved(self, by: Pose) -> "Shape":
+        return replace(self, pose=by @ self.pose)

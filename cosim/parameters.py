@@ -1,0 +1,39 @@
+"""Physical parameters, each with a unit and a provenance."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeAlias
+
+# "second-hand" was read in public code for the machine, not in its own documentation.
+Provenance: TypeAlias = Literal["published", "second-hand", "derived", "assumed", "scenario"]
+Sign: TypeAlias = Literal["positive", "non-negative", "any"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A value in SI units, and where it came from."""
+
+    name: str
+    value: float
+    unit: str
+    provenance: Provenance
+    meaning: str
+    sign: Sign = "positive"
+
+
+def parameter(
+    default: float, unit: str, provenance: Provenance, meaning: str, sign: Sign = "positive"
+) -> float:
+    """Declare a field of a robot's frozen parameter dataclass."""
+    about = {"unit": unit, "provenance": provenance, "meaning": meaning, "sign": sign}
+    return field(default=default, metadata=about)
+
+
+def describe(values: Any) -> tuple[Parameter, ...]:
+    """List a parameter dataclass. A changed value loses its provenance to "scenario"."""
+    listed = []
+    for declared in fields(values):
+        value, about = getattr(values, declared.name), dict(declared.metadata)
+        if value != declared.default:
+            about["provenance"] = "scenario"
+        listed.append(Parameter(declared.name, value, **about))
+    return tuple(listed)

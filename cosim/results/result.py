@@ -1,0 +1,60 @@
+"""The outcome of `run` or `compare`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cosim.mechanism.description import Mechanism
+from cosim.parameters import Parameter
+from cosim.results.recording import Recording
+from cosim.signals import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """How far one signal of a model is from the engine's, over the time that both ran."""
+
+    unit: str
+    t: Array
+    values: Array  # model minus engine; for "position", the distance between them
+    max: float  # of the absolute value
+    rms: float
+    time_of_max: float
+    tolerance: float | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One tolerance or expectation of the scenario, such as `tolerance.exact.lean`."""
+
+    key: str
+    plant: str
+    wanted: str  # "at most 6 mm"
+    found: str  # "4.41 mm"
+    passed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The runs of one scenario, the models' gaps from the engine, and the verdict on them."""
+
+    scenario: str
+    description: str  # what the scenario does, and the outcome it expects
+    verdict: str  # one sentence
+    runs: Mapping[str, Recording]  # by plant; the engine first, if it ran
+    gaps: Mapping[str, Mapping[str, Gap]]  # by model, then by signal; empty for `run`
+    checks: tuple[Check, ...]
+    mechanism: Mechanism  # the one that the first run used
+    featured: tuple[str, ...]  # the measurements that tell the story, most telling first
+    metric_units: Mapping[str, str]
+    parameters: tuple[Parameter, ...]
+    engine_parameters: tuple[Parameter, ...]  # only those that differ from `parameters`
+    settings: Mapping[str, str]  # for people: engine step, controller, control rate
+    versions: Mapping[str, str]
+    resolved_scenario: str  # TOML that repeats this run
+    warnings: tuple[str, ...] = ()
+    folder: Path | None = field(default=None)  # where it was saved
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)

@@ -1,0 +1,1 @@
+"""The built-in robots: parameters, mechanisms and published equations."""

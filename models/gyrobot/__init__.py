@@ -1,0 +1,1 @@
+"""The Gyrobot: a saucer wheel steered by a gimbaled flywheel."""
