@@ -1,0 +1,49 @@
+# Needs Python 3.11 and make. `make run PYTHON=/path/to/python` picks the interpreter for .venv.
+PYTHON ?= $(shell for p in python3.11 python3 python; do \
+	$$p -V 2>/dev/null | grep -q '^Python 3\.11\.' && echo $$p && break; done)
+UV ?= uv
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+LOCKED := .venv/.locked
+INSTALLED := .venv/.installed
+
+.PHONY: run install test lint lock
+
+run: $(INSTALLED)
+	$(BIN)/cosim compare gyrobot/circle
+
+install: $(INSTALLED)
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2
+
+# mypy cannot follow the remapping of models/, controllers/ and assets/ into cosim, so it reads
+# a tree of links in the installed layout. Each run has its own tree, so runs can overlap.
+lint: $(LOCKED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@root=$$PWD && tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && cd "$$tree" && \
+	mkdir cosim && \
+	ln -s "$$root"/cosim/* "$$root"/models "$$root"/controllers "$$root"/assets cosim/ && \
+	ln -s "$$root"/benchmarks "$$root"/examples . && \
+	"$$root"/$(BIN)/mypy --config-file "$$root"/pyproject.toml --cache-dir "$$root"/.mypy_cache \
+		cosim $$(find -H benchmarks examples -name '*.py')
+
+# Needs uv. Versions already in the lock are kept where they still fit.
+lock:
+	$(UV) pip compile pyproject.toml --group dev --all-extras --python-version 3.11 --universal \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(LOCKED): requirements.lock
+	@$(PIP) --version >/dev/null 2>&1 || { \
+		"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+			echo "cosim needs Python 3.11 and found none$(if $(PYTHON), at $(PYTHON))." \
+				"Install it, or name it: make run PYTHON=/path/to/python3.11" >&2; exit 1; }; \
+		"$(PYTHON)" -m venv --clear .venv; }
+	$(PIP) install --quiet --no-deps --requirement requirements.lock
+	@touch $@
+
+$(INSTALLED): $(LOCKED) pyproject.toml
+	$(PIP) install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
