@@ -40,7 +40,7 @@ $(LOCKED): requirements.lock
 		"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 			echo "cosim needs Python 3.11 and found none$(if $(PYTHON), at $(PYTHON))." \
 				"Install it, or name it: make run PYTHON=/path/to/python3.11" >&2; exit 1; }; \
-		"$(PYTHON)" -m venv --clear .venv; }
+		"$(PYTHON)" -m venv .venv; }
 	$(PIP) install --quiet --no-deps --requirement requirements.lock
 	@touch $@
 
