@@ -157,7 +157,8 @@ def _gimbal(p: GyrobotParameters, mm: float) -> tuple[Shape, ...]:
     x, y, bar = p.flywheel_radius + 6 * mm, 20 * mm, 5 * mm
     loop, fittings = [], []
     for s in SIDES:
-        loop.append(block((2 * x + bar, bar, 9 * mm), (0, s * y, 0)))
+        arm = x + bar / 2 - 7 * mm  # from the bearing to the corner
+        loop += [block((arm, bar, 9 * mm), (end * (7 * mm + arm / 2), s * y, 0)) for end in SIDES]
         loop.append(block((bar, 2 * y - bar, 9 * mm), (s * x, 0, 0)))
         loop.append(ring(3.5 * mm, 9 * mm, 8 * mm, AXLE, (0, s * y, 0), sections=12))
         fittings.append(rod((s * x, 0, 0), (s * (x + 8.3 * mm), 0, 0), 3.5 * mm))
