@@ -41,6 +41,7 @@ $(LOCKED): requirements.lock
 			echo "cosim needs Python 3.11 and found none$(if $(PYTHON), at $(PYTHON))." \
 				"Install it, or name it: make run PYTHON=/path/to/python3.11" >&2; exit 1; }; \
 		"$(PYTHON)" -m venv .venv; }
+	@echo "Installing the dependencies into .venv; the first time takes a minute or two."
 	$(PIP) install --quiet --no-deps --requirement requirements.lock
 	@touch $@
 
