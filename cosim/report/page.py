@@ -1,0 +1,125 @@
+"""report.html: one file that works offline."""
+
+from importlib.resources import files
+
+from matplotlib.figure import Figure
+
+from cosim.report import figures, paper, tables
+from cosim.report.markup import Html, folded, join, note, section, table, tag
+from cosim.report.replay import replay
+from cosim.results.result import Result
+
+
+def render_report(result: Result) -> str:
+    """Return the whole page: the verdict, its evidence, a replay, plots, and what was run."""
+    head = tag(
+        "head",
+        Html('<meta charset="utf-8">'),
+        Html('<meta name="viewport" content="width=device-width, initial-scale=1">'),
+        Html('<link rel="icon" href="data:,">'),
+        tag("title", f"{result.scenario} · cosim"),
+        tag("style", _resource("page.css")),
+    )
+    body = tag(
+        "body",
+        _verdict(result),
+        _evidence(result),
+        section("Replay", replay(result)),
+        _plots(result),
+        _parameters(result),
+        _columns(
+            section("Settings", table((), result.settings.items())),
+            section("Versions", table((), result.versions.items())),
+        ),
+        folded("The scenario that repeats this run", tag("pre", result.resolved_scenario)),
+        tag("script", _resource("map.js")),
+    )
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _verdict(result: Result) -> Html:
+    if not result.checks:
+        state, badge = "unjudged", "Not judged"
+    else:
+        state, badge = ("passed", "✓ Pass") if result.passed else ("failed", "✗ Fail")
+    return tag(
+        "header",
+        tag("div", tag("strong", badge), tag("h1", result.verdict), class_=f"verdict {state}"),
+        tag("p", tag("code", result.scenario), " ", result.description, class_="description"),
+        *(tag("p", tag("b", "Warning: "), text, class_="warning") for text in result.warnings),
+    )
+
+
+def _evidence(result: Result) -> Html:
+    telling, others = _gap_signals(result)
+    return join(
+        [
+            _columns(
+                section("Checks", tables.checks(result)),
+                section("Runs", tables.runs(result), folded("Metrics", tables.metrics(result))),
+            ),
+            section(
+                "Largest gaps from the engine",
+                tables.gaps(result, telling),
+                folded("The other signals", tables.gaps(result, others)),
+            ),
+        ]
+    )
+
+
+def _plots(result: Result) -> Html:
+    runs = result.runs.values()
+    inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
+    with paper.house_style():
+        path = _figure(figures.path_figure(result))
+        signals = _figure(figures.signal_figure(result, _featured(result)))
+        gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
+        commands = _figure(figures.signal_figure(result, list(inputs)))
+    about_gaps = "Each model's distance from the engine, drawn over the time that both ran."
+    return join(
+        [
+            section("Path", path),
+            section("Signals", signals),
+            section("Gaps", note(about_gaps), gaps) if gaps else Html(),
+            section("Inputs", commands),
+            section("Events", tables.events(result)),
+        ]
+    )
+
+
+def _parameters(result: Result) -> Html:
+    content = []
+    if assumed := sum(parameter.provenance == "assumed" for parameter in result.parameters):
+        count = f"{assumed} of {len(result.parameters)}"
+        content.append(note(f"Assumed, not taken from any source: {count}."))
+    content.append(tables.parameters(result.parameters))
+    if result.engine_parameters:
+        content += [tag("h3", "In the engine alone"), tables.parameters(result.engine_parameters)]
+    return section("Parameters", *content)
+
+
+def _featured(result: Result) -> list[str]:
+    measured = next(iter(result.runs.values())).with_role("measurement")
+    return list(result.featured) or [signal.name for signal in measured[:6]]
+
+
+def _gap_signals(result: Result) -> tuple[list[str], list[str]]:
+    """Split the signals compared into those that are judged or tell the story, and the rest."""
+    gaps = [(name, gap) for model in result.gaps.values() for name, gap in model.items()]
+    compared = dict.fromkeys(name for name, _ in gaps)
+    judged = {name for name, gap in gaps if gap.tolerance is not None}
+    story = [name for name in dict.fromkeys(["position", *_featured(result)]) if name in compared]
+    telling = [name for name in dict.fromkeys([*story, *compared]) if name in {*story[:4], *judged}]
+    return telling, [name for name in compared if name not in telling]
+
+
+def _columns(*sections: Html) -> Html:
+    return tag("div", *sections, class_="columns")
+
+
+def _figure(figure: Figure | None) -> Html:
+    return Html() if figure is None else tag("figure", Html(paper.svg(figure)))
+
+
+def _resource(name: str) -> Html:
+    return Html(files("cosim.report").joinpath(name).read_text(encoding="utf-8"))

@@ -1,0 +1,26 @@
+"""How each plant is drawn, the same in 3D and on paper."""
+
+from typing import NamedTuple
+
+
+class Pen(NamedTuple):
+    """`dashes` are lengths on and off in line widths, so that colour is never the only cue."""
+
+    colour: str
+    dashes: tuple[float, ...] = ()
+
+
+REFERENCE = Pen("#6b7280", (1.0, 2.0))
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_PENS = {
+    "engine": Pen("#0072b2"),
+    "exact": Pen("#e69f00", (4.0, 2.5)),
+    "published": Pen("#009e73", (6.0, 1.8, 1.2, 1.8)),
+    "linear": Pen("#cc79a7", (1.8, 1.4)),
+}
+_OTHER = Pen("#d55e00", (9.0, 2.0))
+
+
+def pen(plant: str) -> Pen:
+    return _PENS.get(plant, _OTHER)
