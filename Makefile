@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 LOCKED := .venv/.locked
 INSTALLED := .venv/.installed
 
-.PHONY: run install test lint lock
+.PHONY: run install test lint assets lock
 
 run: $(INSTALLED)
 	$(BIN)/cosim compare gyrobot/circle
@@ -29,6 +29,9 @@ lint: $(LOCKED)
 	ln -s "$$root"/benchmarks "$$root"/examples . && \
 	"$$root"/$(BIN)/mypy --config-file "$$root"/pyproject.toml --cache-dir "$$root"/.mypy_cache \
 		cosim $$(find -H benchmarks examples -name '*.py')
+
+assets: $(INSTALLED)
+	$(BIN)/python -m cosim.models.build_assets
 
 # Needs uv. Versions already in the lock are kept where they still fit.
 lock:
