@@ -1,0 +1,35 @@
+"""The `linear` plant of a robot whose source gives none."""
+
+import casadi as ca
+import numpy as np
+
+from cosim.dynamics.linearisation import DesignModel
+from cosim.dynamics.model import Model, Symbols
+from cosim.signals import Reading
+from cosim.symbolic import column, constant
+
+
+def linearised_model(model: Model, about: Reading) -> Model:
+    """The first-order expansion of a model. The point need not be an equilibrium."""
+    design = DesignModel(model)
+    linear = design.linearize(design.balance(about))
+    point, symbols = linear.point, Symbols(model.robot)
+    origin = np.array([point.measurements[name] for name in linear.states])
+    drift = np.array([point.rates[name] for name in linear.states])
+    state = ca.SX.sym("x", len(origin))
+    offset, push = state - constant(origin), symbols.inputs - constant(list(point.inputs))
+
+    def expansion(value: object, by_state: object, by_input: object) -> ca.SX:
+        forced = constant(by_input) @ push if push.numel() else 0
+        return column([constant(value) + constant(by_state) @ offset + forced])
+
+    derivative = expansion(drift, linear.A, linear.B)
+    return Model(
+        robot=model.robot,
+        symbols=symbols,
+        state=state,
+        start=column(symbols.start[name] for name in linear.states),
+        derivative=derivative,
+        unsaturated=derivative,
+        measurements=expansion(list(point.measurements), linear.C, linear.D),
+    )

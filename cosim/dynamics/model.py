@@ -1,0 +1,57 @@
+"""An analytic model in the one form that integration, trim and linearisation work on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import casadi as ca
+
+from cosim.robot import Robot
+from cosim.signals import Reading, Scalar, Signal
+from cosim.symbolic import column, entries
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The model holds while `margin` is not negative. `breach` says what happened if it is."""
+
+    margin: Scalar
+    breach: str
+
+
+class Symbols:
+    """What every model of a robot is written in terms of, with its actuators' lags."""
+
+    def __init__(self, robot: Robot) -> None:
+        actuators = robot.mechanism.actuators
+        self.inputs = ca.SX.sym("u", len(actuators))
+        self.measured = ca.SX.sym("y", len(robot.measurements))
+        self.step = ca.SX.sym("h")  # the integrator's
+        self.start: Reading = robot.reading(entries(self.measured))
+        # By actuator: its command after the lag, and the rate of change of that.
+        self.levels: dict[str, Scalar] = {}
+        self.level_rates: dict[str, Scalar] = {}
+        for actuator, command in zip(actuators, entries(self.inputs), strict=True):
+            level = ca.SX.sym("level") if actuator.lag else command
+            self.levels[actuator.name] = level
+            self.level_rates[actuator.name] = (command - level) / (actuator.lag or 1.0)
+        lagged = [actuator for actuator in actuators if actuator.lag]
+        self.lag_state = column(self.levels[actuator.name] for actuator in lagged)
+        self.lag_derivative = column(self.level_rates[actuator.name] for actuator in lagged)
+        self.lag_start = column(robot.level_at(actuator, self.start) for actuator in lagged)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """Expressions in `state` and `symbols`. The state ends with the actuators' lags."""
+
+    robot: Robot
+    symbols: Symbols
+    state: Scalar
+    start: Scalar  # the state, from `symbols.measured`
+    derivative: Scalar
+    unsaturated: Scalar  # the derivative with unlimited servo torque, for design
+    measurements: Scalar
+    residuals: Scalar = field(default_factory=lambda: column([]))  # zero in every valid state
+    jump: Scalar | None = None  # the state just after the inputs change, if that can differ
+    diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
+    guards: Sequence[Guard] = ()

@@ -1,0 +1,64 @@
+"""A mechanism restated in the form that PyBullet simulates correctly."""
+
+from dataclasses import dataclass, replace
+
+from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Cylinder, Shape, Sphere
+from cosim.mechanism.tree import Tree, rigid_tree
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`clean` is what PyBullet loads. Its link "body<i>" is body i of `tree`."""
+
+    tree: Tree
+    clean: Mechanism
+    # For each link of the mechanism that can collide, the clean link that has its shapes.
+    carriers: dict[str, str]
+
+    def centre(self, body: int) -> Pose:
+        """The frame in which PyBullet places and pushes a body: its principal axes."""
+        return self.clean.links[body].inertia.frame
+
+
+def lay_out(mechanism: Mechanism) -> Layout:
+    # Only the base link takes a collision margin, and a spinning wheel is more accurate there.
+    lone_wheel = len(mechanism.wheels) == 1 and mechanism.world.floating
+    tree = rigid_tree(mechanism, mechanism.wheels[0].link if lone_wheel else None)
+    links = [Link(f"body{i}", body.inertia.principal()) for i, body in enumerate(tree.bodies)]
+    joints = [
+        replace(joint, name=f"joint{i}", parent=f"body{body.parent}", child=f"body{i}", mimic=None)
+        for i, (body, joint) in enumerate(zip(tree.bodies[1:], tree.joints, strict=True), 1)
+    ]
+    carriers = {}
+    for link in _colliding_links(mechanism):
+        body, pose = tree.placements[link.name]
+        moved = replace(link, collisions=tuple(s.moved(pose) for s in link.collisions), visuals=())
+        if links[body].collisions:
+            # Friction belongs to a link, so each further surface gets a massless one of its own.
+            name = f"surface{len(links)}"
+            links.append(replace(moved, name=name, inertia=Inertia()))
+            joints.append(Joint(name, "fixed", f"body{body}", name))
+        else:
+            name = links[body].name
+            links[body] = replace(moved, name=name, inertia=links[body].inertia)
+        carriers[link.name] = name
+    return Layout(tree, Mechanism("robot", tuple(links), tuple(joints), mechanism.world), carriers)
+
+
+def _colliding_links(mechanism: Mechanism) -> list[Link]:
+    """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest."""
+    found = {}
+    for wheel in mechanism.wheels:
+        # A cylinder as long as twice its collision margin is a torus with that crown radius.
+        spherical = wheel.crown == wheel.radius
+        rim = Sphere(wheel.radius) if spherical else Cylinder(wheel.radius, 2 * wheel.crown)
+        shape = Shape(rim, Pose.along(wheel.axis, wheel.centre))
+        found[wheel.link] = replace(mechanism.link(wheel.link), collisions=(shape,))
+    for skid in mechanism.skids:
+        shape = Shape(Sphere(skid.radius), Pose(skid.centre))
+        found[skid.link] = replace(mechanism.link(skid.link), collisions=(shape,), friction=0.0)
+    others = [link for link in mechanism.links if link.collisions and link.name not in found]
+    return [*found.values(), *others]

@@ -1,0 +1,106 @@
+"""The engine as a plant."""
+
+import struct
+from collections.abc import Sequence
+
+import casadi as ca
+
+from cosim.engine.audit import Audit, allowance
+from cosim.engine.client import bullet
+from cosim.engine.drive import Drive, lagged
+from cosim.engine.layout import lay_out
+from cosim.engine.solver import Solver
+from cosim.engine.state import Reported, set_start
+from cosim.engine.world import EngineWorld
+from cosim.measuring import continuous, measurement_column, motion_of
+from cosim.plant import ENERGY, Halt
+from cosim.robot import Robot, is_servo
+from cosim.signals import Reading
+from cosim.symbolic import Buffered, column, evaluate
+from cosim.units import show
+
+
+class EnginePlant:
+    """PyBullet, moved only by contact, motors and the mechanism's declared force laws."""
+
+    def __init__(self, robot: Robot, period: float, solver: Solver) -> None:
+        mechanism, actuators = robot.mechanism, robot.mechanism.actuators
+        self._robot, self._solver, self._layout = robot, solver, lay_out(mechanism)
+        self._drive = Drive(mechanism, self._layout, solver.step, period)
+        self._world: EngineWorld | None = None
+
+        reported = Reported(self._layout)
+        commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
+        previous = ca.SX.sym("y", len(robot.measurements))
+        during, after = (
+            {a.name: lagged(before[i], commands[i], a.lag, time) for i, a in enumerate(actuators)}
+            for time in (period / 2, period)
+        )
+        audit = Audit(mechanism, reported, during, self._drive.abrupt, period)
+        servos = [actuator.name for actuator in actuators if is_servo(actuator)]
+        diagnostics = {ENERGY: audit.energy} | {
+            robot.effort(s): reported.efforts[s] for s in servos
+        }
+        self.diagnostics = tuple(diagnostics)
+        measured = measurement_column(robot, robot.measure(reported.motion), after)
+        observed = column([continuous(robot, measured, previous), *diagnostics.values()])
+
+        # What one sample hands to the next: the observation, the levels and the ledger.
+        carried = column([previous, ca.SX.sym("d", len(diagnostics)), before, audit.ledger])
+        fresh = column(
+            [reported.pose, reported.twist, reported.joints, audit.abrupt_power, commands]
+        )
+        self._sampler = Buffered(
+            [fresh, carried], [column([observed, *after.values(), audit.updated])]
+        )
+        self._pack = struct.Struct(f"{fresh.numel()}d").pack_into
+        self._carried, size = self._sampler.inputs[1], observed.numel()
+        self._observed, self._levels = self._carried[:size], self._carried[size:][: len(actuators)]
+        self._balance = self._carried[size + len(actuators) :][:2]
+
+    def reset(self, start: Reading) -> None:
+        # A new world, because contact caches would carry one run into the next.
+        self.close()
+        robot, mechanism = self._robot, self._robot.mechanism
+        self._world = EngineWorld(mechanism, self._layout, self._solver)
+        self._joints = list(self._world.joints.values())
+        motion = motion_of(robot, robot.configure(start))
+        set_start(self._world, self._layout, motion)
+        self._drive.attach(self._world)
+        self._observed[: len(start)] = list(start)
+        self._levels[:] = evaluate(column(robot.level_at(a, start) for a in mechanism.actuators))
+        self._sample(self._levels.tolist(), 0.0)
+        self._balance[:] = 0.0, allowance(mechanism, motion)
+
+    def observe(self) -> list[float]:
+        return self._observed.tolist()
+
+    def advance(self, inputs: Sequence[float]) -> None:
+        self._sample(inputs, self._drive.advance(inputs, self._levels.tolist()))
+        gained, allowed = self._balance.tolist()
+        if not (gained <= allowed and abs(self._observed[len(self._robot.measurements)]) < 1e300):
+            step = self._solver.step
+            raise Halt(
+                "step_too_coarse",
+                f"the engine gained {show(gained, 'J')} that nothing supplied, so its step of "
+                f"{step * 1e3:g} ms is too coarse for a fast mode; try engine.step={step / 4:g}",
+            )
+
+    def close(self) -> None:
+        if self._world:
+            self._world.close()
+            self._world = None
+
+    def _sample(self, inputs: Sequence[float], abrupt_power: float) -> None:
+        if self._world is None:
+            raise RuntimeError("reset the plant before stepping it")
+        robot, client = self._world.robot, self._world.client
+        position, attitude = bullet.getBasePositionAndOrientation(robot, client)
+        velocity, spin = bullet.getBaseVelocity(robot, client)
+        values = position + attitude + velocity + spin
+        if self._joints:
+            for joint in bullet.getJointStates(robot, self._joints, client):
+                values += (joint[0], joint[1], joint[3])
+        self._pack(self._sampler.inputs[0].data, 0, *values, abrupt_power, *inputs)
+        self._sampler.run()
+        self._carried[:] = self._sampler.outputs[0]

@@ -1,0 +1,9 @@
+"""The engine's numerical settings. Importing this does not load PyBullet."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Solver:
+    step: float = 0.00025  # [s]
+    iterations: int = 200  # the most per step; it stops sooner once the residual is rounding

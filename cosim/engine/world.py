@@ -1,0 +1,87 @@
+"""One PyBullet world, with every default that would falsify the physics turned off."""
+
+import tempfile
+import weakref
+from pathlib import Path
+
+from cosim.engine.client import bullet, quiet
+from cosim.engine.layout import Layout
+from cosim.engine.solver import Solver
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.urdf_writer import UNLIMITED, write_urdf
+
+
+class EngineWorld:
+    """A connection of its own, holding the surface and the robot."""
+
+    def __init__(self, mechanism: Mechanism, layout: Layout, solver: Solver) -> None:
+        with quiet(), tempfile.TemporaryDirectory() as folder:
+            self.client = client = bullet.connect(bullet.DIRECT)
+            self.close = weakref.finalize(self, bullet.disconnect, client)
+            self._configure(mechanism, solver)
+            if mechanism.world.has_surface:
+                self._add_surface()
+            self.robot = bullet.loadURDF(
+                str(write_urdf(layout.clean, Path(folder))),
+                useFixedBase=not mechanism.world.floating,
+                flags=bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_IMPLICIT_CYLINDER,
+                physicsClientId=client,
+            )
+        # PyBullet numbers the links in its own order; a joint has its child's number.
+        self.index = {"body0": -1}
+        for number in range(len(layout.clean.joints)):
+            name = bullet.getJointInfo(self.robot, number, physicsClientId=client)[12]
+            self.index[name.decode()] = number
+        self.joints = {j.name: self.index[f"body{i}"] for i, j in enumerate(layout.tree.joints, 1)}
+        self._set_up_links(mechanism, layout)
+        for joint in layout.tree.joints:
+            held = joint.held_rate is not None
+            bullet.setJointMotorControl2(
+                self.robot,
+                self.joints[joint.name],
+                bullet.VELOCITY_CONTROL,
+                targetVelocity=joint.held_rate or 0.0,
+                force=UNLIMITED if held else 0.0,
+                physicsClientId=client,
+            )
+
+    def _configure(self, mechanism: Mechanism, solver: Solver) -> None:
+        bullet.setGravity(*mechanism.world.gravity, physicsClientId=self.client)
+        bullet.setPhysicsEngineParameter(
+            fixedTimeStep=solver.step,
+            numSubSteps=0,
+            numSolverIterations=solver.iterations,
+            solverResidualThreshold=1e-14,
+            contactSlop=0.0,
+            enableConeFriction=1,
+            deterministicOverlappingPairs=1,
+            enableFileCaching=0,
+            # This one is global to the process, so every world must set it.
+            contactBreakingThreshold=0.02,
+            physicsClientId=self.client,
+        )
+
+    def _add_surface(self) -> None:
+        plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=self.client)
+        surface = bullet.createMultiBody(0, plane, physicsClientId=self.client)
+        # Friction and restitution are products of both bodies' values.
+        bullet.changeDynamics(
+            surface, -1, lateralFriction=1.0, restitution=1.0, physicsClientId=self.client
+        )
+
+    def _set_up_links(self, mechanism: Mechanism, layout: Layout) -> None:
+        for link in layout.clean.links:
+            self._change(
+                link.name,
+                linearDamping=0.0,
+                angularDamping=0.0,
+                maxJointVelocity=UNLIMITED,
+                lateralFriction=link.friction,
+                restitution=link.restitution,
+            )
+        for wheel in mechanism.wheels:
+            if wheel.crown < wheel.radius:
+                self._change(layout.carriers[wheel.link], collisionMargin=wheel.crown)
+
+    def _change(self, link: str, **settings: float) -> None:
+        bullet.changeDynamics(self.robot, self.index[link], physicsClientId=self.client, **settings)

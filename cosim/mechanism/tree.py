@@ -1,0 +1,58 @@
+"""A mechanism as rigid bodies: links joined by fixed joints are merged, and any may be the root."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cosim.mechanism.description import Joint, Mechanism
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.pose import Pose, vector
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """`joint` has its origin and axis restated for the bodies' frames. The root has none."""
+
+    inertia: Inertia
+    parent: int = -1
+    joint: Joint | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Bodies, each after its parent, and for each link its body and its frame within that body."""
+
+    bodies: tuple[Body, ...]
+    placements: Mapping[str, tuple[int, Pose]]
+
+    @property
+    def joints(self) -> tuple[Joint, ...]:
+        """Joint i carries body i + 1."""
+        return tuple(body.joint for body in self.bodies if body.joint is not None)
+
+
+def rigid_tree(mechanism: Mechanism, root: str | None = None) -> Tree:
+    """Build the tree from `root`, keeping the meaning and sign of every joint position."""
+    reached = [root or mechanism.root]
+    placements = {reached[0]: (0, Pose())}
+    bodies = [Body(Inertia())]
+    for link in reached:
+        index, frame = placements[link]
+        inertia = mechanism.link(link).inertia.moved(frame)
+        bodies[index] = replace(bodies[index], inertia=bodies[index].inertia + inertia)
+        for joint in mechanism.joints:
+            if joint.parent == link and joint.child not in placements:
+                other, origin, beyond, axis = joint.child, frame @ joint.origin, Pose(), joint.axis
+            elif joint.child == link and joint.parent not in placements:
+                other, origin, beyond = joint.parent, frame, joint.origin.inverse()
+                axis = vector(np.negative(joint.axis))
+            else:
+                continue
+            reached.append(other)
+            if joint.kind == "fixed":
+                placements[other] = (index, origin @ beyond)
+            else:
+                placements[other] = (len(bodies), beyond)
+                bodies.append(Body(Inertia(), index, replace(joint, origin=origin, axis=axis)))
+    return Tree(tuple(bodies), placements)

@@ -1,0 +1,33 @@
+"""What the bridge needs of a plant."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from cosim.results.recording import StopReason
+from cosim.signals import Reading, Signal
+
+ENERGY = Signal("energy", "J", "diagnostic")
+
+
+class Halt(Exception):
+    """Ends a run early. What was recorded is kept."""
+
+    def __init__(self, reason: StopReason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason: StopReason = reason
+        self.detail = detail
+
+
+class Plant(Protocol):
+    diagnostics: Sequence[Signal]
+
+    def reset(self, start: Reading) -> None:
+        """Begin a run from these measurements."""
+
+    def observe(self) -> list[float]:
+        """Return the robot's measurements, then the diagnostics."""
+
+    def advance(self, inputs: Sequence[float]) -> None:
+        """Move on one control period under held inputs, or raise Halt."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,185 @@
+"""The Gyrobot's mechanism and measurements.
+
+The frame is the root link. Its attitude is heading about z, then lean about x (positive to the
+right), then swing about the axle. Tilt turns the same way as lean.
+"""
+
+import math
+from collections.abc import Mapping
+
+import casadi as ca
+
+from cosim.equations import Equations
+from cosim.errors import InputError
+from cosim.mechanism.actuators import Motor
+from cosim.mechanism.description import Joint, Link, Mechanism, Wheel
+from cosim.mechanism.forces import WheelFriction
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.motion import Motion, State
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Cylinder, Shape
+from cosim.mechanism.world import World
+from cosim.models.gyrobot.parameters import GyrobotParameters
+from cosim.models.gyrobot.published import Linear, TiltRateInput, TiltTorqueInput
+from cosim.robot import Robot, Upright, is_servo
+from cosim.signals import Reading, Scalar, Signal
+from cosim.symbolic import angles_from_rotation, column, quaternion_from_angles, rotation_about
+
+_AXLE = (0.0, 1.0, 0.0)
+_FORWARD = (1.0, 0.0, 0.0)
+_UP = (0.0, 0.0, 1.0)
+_JOINTS = ("drive", "tilt", "flywheel")
+_SHELL_TOUCHES = math.radians(45)
+
+
+class Gyrobot(Robot):
+    Parameters = GyrobotParameters
+    parameters: GyrobotParameters
+    signals = (
+        Signal("x", "m"),  # of the wheel's centre
+        Signal("y", "m"),
+        Signal("heading", "rad", wraps=True),
+        Signal("lean", "rad"),
+        Signal("swing", "rad", wraps=True),
+        Signal("tilt", "rad"),
+        Signal("drive", "rad"),  # the wheel on the frame, as the drive's encoder reads it
+        Signal("flywheel", "rad"),
+        Signal("turn_rate", "rad/s"),
+        Signal("lean_rate", "rad/s"),
+        Signal("spin_rate", "rad/s"),  # the wheel's own: drive_rate + swing_rate
+        Signal("swing_rate", "rad/s"),
+        Signal("tilt_rate", "rad/s"),
+        Signal("drive_rate", "rad/s"),
+        Signal("flywheel_rate", "rad/s"),
+        Signal("z", "m"),
+        Signal("speed", "m/s"),  # of the centre, along the heading
+        Signal("side_speed", "m/s"),
+        Signal("z_rate", "m/s"),
+    )
+    settable = (
+        *("x", "y", "heading", "lean", "swing", "tilt", "drive", "flywheel"),
+        *("speed", "turn_rate", "lean_rate", "swing_rate", "tilt_rate"),
+    )
+    featured = ("lean", "tilt", "turn_rate", "speed", "swing", "heading")
+    upright = (Upright("lean", -_SHELL_TOUCHES, _SHELL_TOUCHES, "the shell touched the ground"),)
+
+    def build(self) -> Mechanism:
+        p = self.parameters
+        _check(p)
+        below = (0.0, 0.0, -p.hang)
+        iw, jf = p.wheel_inertia, p.flywheel_inertia
+        rim = Shape(Cylinder(p.wheel_radius, 2 * p.crown_radius), Pose.along(_AXLE))
+        wheel = Inertia.diagonal(p.wheel_mass, (iw, 2 * iw, iw))
+        stop = (-p.tilt_limit, p.tilt_limit)
+        return Mechanism(
+            name="gyrobot",
+            world=World("floor"),
+            links=(
+                Link("frame", Inertia.diagonal(p.frame_mass, (p.frame_inertia,) * 3, below)),
+                Link("wheel", wheel, collisions=(rim,), friction=p.ground_friction),
+                Link("gimbal", Inertia.diagonal(p.gimbal_mass, (p.gimbal_inertia,) * 3)),
+                Link("flywheel", Inertia.diagonal(p.flywheel_mass, (jf, 2 * jf, jf))),
+            ),
+            joints=(
+                Joint("drive", "revolute", "frame", "wheel", axis=_AXLE),
+                Joint("tilt", "revolute", "frame", "gimbal", Pose(below), _FORWARD, stop),
+                Joint(
+                    "flywheel",
+                    "revolute",
+                    "gimbal",
+                    "flywheel",
+                    axis=_AXLE,
+                    held_rate=p.flywheel_speed,
+                ),
+            ),
+            wheels=(Wheel("wheel", p.wheel_radius, p.crown_radius, _AXLE),),
+            actuators=(
+                Motor(name="drive", limit=p.drive_torque_limit),
+                Motor(name="tilt", mode="rate", limit=p.tilt_torque_limit, lag=p.tilt_lag),
+            ),
+            forces=(
+                WheelFriction(
+                    link="wheel", axis=_AXLE, yaw=p.yaw_friction, rolling=p.rolling_friction
+                ),
+            ),
+        )
+
+    def visuals(self) -> Mapping[str, tuple[Shape, ...]]:
+        # Imported late: trimesh is slow to load, and only pictures need it.
+        from cosim.models.gyrobot.looks import visuals
+
+        return visuals(self.parameters)
+
+    def measure(self, motion: Motion) -> Mapping[str, Scalar]:
+        frame = motion.link("frame")
+        heading, lean, swing = angles_from_rotation("zxy", frame.rotation)
+        back = rotation_about(_UP, heading).T
+        velocity, spin = back @ frame.velocity, back @ frame.angular_velocity
+        swing_rate = spin[1] / ca.cos(lean)
+        return {
+            "x": frame.position[0],
+            "y": frame.position[1],
+            "z": frame.position[2],
+            "heading": heading,
+            "lean": lean,
+            "swing": swing,
+            "speed": velocity[0],
+            "side_speed": velocity[1],
+            "z_rate": velocity[2],
+            "turn_rate": spin[2] - swing_rate * ca.sin(lean),
+            "lean_rate": spin[0],
+            "swing_rate": swing_rate,
+            "spin_rate": swing_rate + motion.rates["drive"],
+            **motion.joints,
+            **{f"{name}_rate": rate for name, rate in motion.rates.items()},
+        }
+
+    def configure(self, y: Reading | Mapping[str, Scalar]) -> State:
+        turn = rotation_about(_UP, y["heading"])
+        lean, swing_rate = y["lean"], y["swing_rate"]
+        spin = [
+            y["lean_rate"],
+            swing_rate * ca.cos(lean),
+            y["turn_rate"] + swing_rate * ca.sin(lean),
+        ]
+        return State(
+            position=column([y["x"], y["y"], y["z"]]),
+            quaternion=quaternion_from_angles("zxy", [y["heading"], lean, y["swing"]]),
+            velocity=turn @ column([y["speed"], y["side_speed"], y["z_rate"]]),
+            angular_velocity=turn @ column(spin),
+            joints={name: y[name] for name in _JOINTS},
+            rates={name: y[f"{name}_rate"] for name in _JOINTS},
+        )
+
+    def place(self, initial: Mapping[str, float]) -> State:
+        p = self.parameters
+        y = dict.fromkeys(self.settable, 0.0) | dict(initial)
+        core, crown = p.wheel_radius - p.crown_radius, p.crown_radius
+        sin, cos = math.sin(y["lean"]), math.cos(y["lean"])
+        y["z"] = core * cos + crown
+        y["side_speed"], y["z_rate"] = -y["z"] * y["lean_rate"], -core * sin * y["lean_rate"]
+        spin_rate = (y["speed"] - core * sin * y["turn_rate"]) / (core + crown * cos)
+        y["drive_rate"], y["flywheel_rate"] = spin_rate - y["swing_rate"], p.flywheel_speed
+        return self.configure(y)
+
+    def published(self) -> Equations | None:
+        drive, tilt = self.mechanism.actuators
+        if is_servo(drive):
+            return None
+        return (TiltRateInput if is_servo(tilt) else TiltTorqueInput)(self.parameters)
+
+    def linear(self, start: Reading) -> Equations | None:
+        if isinstance(self.published(), TiltRateInput):
+            return Linear(self.parameters, start.spin_rate)
+        return None
+
+
+def _check(p: GyrobotParameters) -> None:
+    if p.crown_radius >= p.wheel_radius:
+        raise InputError("crown_radius must be less than wheel_radius.")
+    if p.hang + p.flywheel_radius >= p.wheel_radius:
+        raise InputError(
+            "the flywheel does not fit: hang + flywheel_radius must be less than wheel_radius."
+        )
+    if p.tilt_limit >= math.pi / 2:
+        raise InputError('tilt_limit must be less than 90°. For degrees, write "27 deg".')
