@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 LOCKED := .venv/.locked
 INSTALLED := .venv/.installed
 
-.PHONY: run install test lint assets lock
+.PHONY: run install test lint types assets lock
 
 run: $(INSTALLED)
 	$(BIN)/cosim compare gyrobot/circle
@@ -18,11 +18,14 @@ install: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2
 
-# mypy cannot follow the remapping of models/, controllers/ and assets/ into cosim, so it reads
-# a tree of links in the installed layout. Each run has its own tree, so runs can overlap.
 lint: $(LOCKED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	@$(MAKE) --no-print-directory types
+
+# mypy cannot follow the remapping of models/, controllers/ and assets/ into cosim, so it reads
+# a tree of links in the installed layout. Each run has its own tree, so runs can overlap.
+types: $(LOCKED)
 	@root=$$PWD && tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && cd "$$tree" && \
 	mkdir cosim && \
 	ln -s "$$root"/cosim/* "$$root"/models "$$root"/controllers "$$root"/assets cosim/ && \

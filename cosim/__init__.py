@@ -1,8 +1,60 @@
 """Run one controller against PyBullet and analytic models, and see how far apart they are."""
 
+from importlib import import_module as _import_module
 from pathlib import Path as _Path
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 # In a checkout, models/, controllers/ and assets/ sit beside this package, not inside it.
 _root = _Path(__file__).resolve().parent.parent
 if (_root / "pyproject.toml").is_file() and (_root / "assets" / "__init__.py").is_file():
     __path__.append(str(_root))
+
+if _TYPE_CHECKING:
+    from cosim.control import Controller, Setup
+    from cosim.equations import Equations
+    from cosim.errors import InputError
+    from cosim.listing import Catalogue, catalogue
+    from cosim.results.recording import Recording
+    from cosim.results.result import Result
+    from cosim.robot import Robot
+    from cosim.running import compare, run
+    from cosim.signals import Reading
+
+__all__ = [
+    "Catalogue",
+    "Controller",
+    "Equations",
+    "InputError",
+    "Reading",
+    "Recording",
+    "Result",
+    "Robot",
+    "Setup",
+    "catalogue",
+    "compare",
+    "run",
+]
+
+# Each name is imported on first use, so that `cosim --help` does not wait for NumPy.
+_HOMES = {
+    "control": ("Controller", "Setup"),
+    "equations": ("Equations",),
+    "errors": ("InputError",),
+    "listing": ("Catalogue", "catalogue"),
+    "results.recording": ("Recording",),
+    "results.result": ("Result",),
+    "robot": ("Robot",),
+    "running": ("compare", "run"),
+    "signals": ("Reading",),
+}
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(_import_module(f"cosim.{module}"), name)
+        raise AttributeError(f"module 'cosim' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -11,6 +11,7 @@ from cosim.mechanism.actuators import Actuator, Motor, Thruster
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.shapes import Shape
+from cosim.plant import ENERGY
 from cosim.signals import Reading, Scalar, Signal, reading_type
 
 
@@ -98,6 +99,12 @@ class Robot(ABC):
     @cached_property
     def measurements(self) -> tuple[Signal, ...]:
         return (*self.signals, *self.levels.values())
+
+    @cached_property
+    def diagnostics(self) -> tuple[Signal, ...]:
+        """What `exact` and the engine report beside the measurements."""
+        servos = [actuator for actuator in self.mechanism.actuators if is_servo(actuator)]
+        return (ENERGY, *(self.effort(servo.name) for servo in servos))
 
     def reading(self, values: Sequence[Scalar]) -> Reading:
         """Name a vector of measurements."""

@@ -1,1 +1,90 @@
-"""The command line."""
+"""The `cosim` command. Each subcommand is a module with `declare(parser)` and `execute(args)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from cosim.cli.terminal import Outcome, output_withheld, printable
+from cosim.errors import InputError, suggest
+
+_COMMANDS = {
+    "list": "show the built-in scenarios, controllers and paths",
+    "run": "run a scenario on one plant",
+    "compare": "run a scenario on the engine and its models, and measure the gaps",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments: -"):
+            flag = message.split()[2].partition("=")[0]
+            message += f". {suggest(flag, self._option_string_actions)}"
+        raise InputError(
+            f"{message.rstrip('.')}{'' if message[-1] == '?' else '.'} See {self.prog} --help."
+        )
+
+
+def parser_of(command: str) -> argparse.ArgumentParser:
+    about = _COMMANDS[command]
+    parser = _Parser(
+        f"cosim {command}", description=f"{about[0].upper()}{about[1:]}.", allow_abbrev=False
+    )
+    import_module(f"cosim.cli.{command}").declare(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Return 0 if every check holds, 1 if one does not, and 2 for bad input."""
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        outcome = _dispatch(command, rest)
+        sys.stdout.write(printable(outcome.text))
+        sys.stdout.flush()
+    except InputError as error:
+        print(printable(f"cosim: {error}"), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\ncosim: interrupted; earlier results are unchanged.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0 if outcome.passed else 1
+
+
+def _dispatch(command: str, arguments: Sequence[str]) -> Outcome:
+    if command in ("-h", "--help"):
+        return Outcome(_overview())
+    if command == "--version":
+        from importlib.metadata import version
+
+        return Outcome(f"cosim {version('pybullet-cosim')}\n")
+    if command not in _COMMANDS:
+        raise InputError(f"unknown command {command!r}. {suggest(command, _COMMANDS)}")
+    options = parser_of(command).parse_args(arguments)
+    with output_withheld(options.json):
+        outcome: Outcome = import_module(f"cosim.cli.{command}").execute(options)
+    if options.json:
+        from cosim.jsonform import to_json
+
+        return outcome._replace(text=to_json(outcome.data))
+    return outcome
+
+
+def _overview() -> str:
+    lines = [
+        "usage: cosim COMMAND [OPTIONS]",
+        "",
+        "Run one controller against PyBullet and analytic models, and see how far apart they are.",
+        "",
+        *(f"  {name:<10} {about}" for name, about in _COMMANDS.items()),
+        "",
+        "`cosim COMMAND --help` lists its options.",
+        "Exit status: 0 when every check holds, 1 when one does not, 2 for bad input.",
+    ]
+    return "\n".join(lines) + "\n"

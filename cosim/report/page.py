@@ -105,11 +105,8 @@ def _featured(result: Result) -> list[str]:
 
 def _gap_signals(result: Result) -> tuple[list[str], list[str]]:
     """Split the signals compared into those that are judged or tell the story, and the rest."""
-    gaps = [(name, gap) for model in result.gaps.values() for name, gap in model.items()]
-    compared = dict.fromkeys(name for name, _ in gaps)
-    judged = {name for name, gap in gaps if gap.tolerance is not None}
-    story = [name for name in dict.fromkeys(["position", *_featured(result)]) if name in compared]
-    telling = [name for name in dict.fromkeys([*story, *compared]) if name in {*story[:4], *judged}]
+    compared = dict.fromkeys(name for model in result.gaps.values() for name in model)
+    telling = result.telling_gaps
     return telling, [name for name in compared if name not in telling]
 
 

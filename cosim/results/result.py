@@ -58,3 +58,12 @@ class Result:
     @property
     def passed(self) -> bool:
         return all(check.passed for check in self.checks)
+
+    @property
+    def telling_gaps(self) -> list[str]:
+        """The compared signals that are judged or tell the story, most telling first."""
+        gaps = [(name, gap) for model in self.gaps.values() for name, gap in model.items()]
+        compared = dict.fromkeys(name for name, _ in gaps)
+        story = [n for n in dict.fromkeys(["position", *self.featured, *compared]) if n in compared]
+        judged = {name for name, gap in gaps if gap.tolerance is not None}
+        return [name for rank, name in enumerate(story) if rank < 4 or name in judged]

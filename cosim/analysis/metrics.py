@@ -1,0 +1,54 @@
+"""Single numbers that sum up a run."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from cosim.plant import ENERGY
+from cosim.reference import Reference
+from cosim.results.recording import Recording
+from cosim.robot import Robot
+from cosim.signals import Array, Signal
+
+TRACKING_ERROR = Signal("tracking_error", "m", "diagnostic")
+# Each gives the metric `<signal>_<name>`.
+_STATISTICS: dict[str, Callable[[Array], float]] = {
+    "max": np.max,
+    "min": np.min,
+    "peak": lambda values: np.max(np.abs(values)),
+    "final": lambda values: values[-1],
+}
+
+
+def tracked_axes(robot: Robot, reference: Reference | None) -> list[str]:
+    measured = {signal.name for signal in robot.measurements}
+    return [axis for axis in "xyz" if reference and axis in reference and axis in measured]
+
+
+def metric_units(robot: Robot, reference: Reference | None) -> dict[str, str]:
+    """The unit of every metric that a scenario may set bounds on."""
+    signals = [*robot.measurements, *robot.inputs, *robot.diagnostics]
+    units = {"energy_drift": "J", "duration": "s"}
+    if tracked_axes(robot, reference):
+        units |= {"tracking_max": "m", "tracking_rms": "m"}
+        signals.append(TRACKING_ERROR)
+    return units | {f"{s.name}_{name}": s.unit for s in signals for name in _STATISTICS}
+
+
+def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) -> dict[str, float]:
+    """The usual metrics and those `wanted`. One that this run cannot give is left out."""
+    found = {}
+    if TRACKING_ERROR.name in run:
+        errors = run[TRACKING_ERROR.name][run.t >= settle - 1e-9]
+        if len(errors):
+            found |= {"tracking_max": errors.max(), "tracking_rms": np.sqrt(np.mean(errors**2))}
+    if ENERGY.name in run:
+        found["energy_drift"] = np.abs(run[ENERGY.name] - run[ENERGY.name][0]).max()
+    efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s != ENERGY]
+    for metric in [*(f"{name}_peak" for name in (*robot.featured, *efforts)), *wanted]:
+        signal, _, statistic = metric.rpartition("_")
+        if metric == "duration":
+            found[metric] = run.duration
+        elif metric not in found and signal in run and statistic in _STATISTICS:
+            found[metric] = _STATISTICS[statistic](run[signal])
+    return {name: float(value) for name, value in found.items()}

@@ -1,0 +1,108 @@
+"""Judges runs and gaps by a scenario's expectations and tolerances."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cosim.results.recording import Recording, Stop
+from cosim.results.result import Check, Gap
+from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+from cosim.units import show
+
+Gaps = Mapping[str, Mapping[str, Gap]]
+
+_ENDINGS = {
+    "finished": "finished",
+    "fell": "fell",
+    "outside_model": "left what it can represent",
+    "step_too_coarse": "stopped with too coarse a step",
+    "diverged": "diverged",
+    "controller_error": "stopped on a controller error",
+}
+
+
+def checks(
+    expectations: Mapping[str, Expectation],
+    runs: Mapping[str, Recording],
+    gaps: Gaps,
+    units: Mapping[str, str],
+) -> tuple[Check, ...]:
+    found: list[Check] = []
+    for plant, run in runs.items():
+        # A model run on its own has nothing else to be judged by.
+        alone = Expectation(("finished",), {}) if len(runs) == 1 else None
+        if expected := expectations.get(plant, alone):
+            found += _expected(plant, run, expected, units)
+        for name, gap in gaps.get(plant, {}).items():
+            if gap.tolerance is not None:
+                wanted, met = f"at most {show(gap.tolerance, gap.unit)}", gap.max <= gap.tolerance
+                key = f"tolerance.{plant}.{name}"
+                found.append(Check(key, plant, wanted, show(gap.max, gap.unit), met))
+    return tuple(found)
+
+
+def _expected(
+    plant: str, run: Recording, expected: Expectation, units: Mapping[str, str]
+) -> Iterator[Check]:
+    stop, wanted = run.stop, " or ".join(expected.stops)
+    found = f"{stop.reason} at {stop.time:.5g} s"
+    yield Check(f"expect.{plant}.stop", plant, wanted, found, stop.reason in expected.stops)
+    for name, bounds in expected.metrics.items():
+        value, unit = run.metrics.get(name), units[name]
+        found = "not measured in this run" if value is None else show(value, unit)
+        met = value is not None and within(value, bounds)
+        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit), found, met)
+
+
+def within(value: float, bounds: Bounds) -> bool:
+    above = bounds.low is None or value >= bounds.low
+    return above and (bounds.high is None or value <= bounds.high)
+
+
+def worded(bounds: Bounds, unit: str) -> str:
+    ends = (("at least", bounds.low), ("at most", bounds.high))
+    return " and ".join(f"{word} {show(end, unit)}" for word, end in ends if end is not None)
+
+
+def ending(plant: str, stop: Stop) -> str:
+    """Such as "the engine's run fell at 3.1 s (the shell touched the ground)"."""
+    who = "the robot in the engine" if stop.reason == "fell" else "the engine"
+    who = who if plant == ENGINE else f"the {plant} model"
+    detail = f" ({stop.detail})" if stop.detail else ""
+    return f"{who} {_ENDINGS[stop.reason]} at {stop.time:.5g} s{detail}"
+
+
+def verdict(judged: Sequence[Check], runs: Mapping[str, Recording], gaps: Gaps) -> str:
+    """One sentence: the first thing that failed, or else what held."""
+    failed = sorted((c for c in judged if not c.passed), key=lambda c: not c.key.endswith(".stop"))
+    sentence = _failure(failed, runs) if failed else _success(runs, gaps)
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
+    first = failed[0]
+    table, _, name = first.key.split(".", 2)
+    if table == "tolerance":
+        text = (
+            f"the {first.plant} model is {first.found} from the engine in {name}, "
+            f"where {first.wanted} is allowed"
+        )
+    elif name == "stop":
+        text = f"{ending(first.plant, runs[first.plant].stop)}; the scenario expects {first.wanted}"
+    else:
+        text = f"{name} on {first.plant} is {first.found}, where {first.wanted} is expected"
+    more = len(failed) - 1
+    return text + (f"; {more} more {'check fails' if more == 1 else 'checks fail'}" if more else "")
+
+
+def _success(runs: Mapping[str, Recording], gaps: Gaps) -> str:
+    plant, run = next(iter(runs.items()))
+    text = ending(plant, run.stop) + ("" if run.stop.reason == "finished" else " as expected")
+    if "tracking_max" in run.metrics and run.stop.reason == "finished":
+        text += f", within {show(run.metrics['tracking_max'], 'm')} of the path"
+    for model, signals in gaps.items():
+        held = [(name, gap) for name, gap in signals.items() if gap.tolerance is not None]
+        if held:
+            sizes = " and ".join(f"{show(gap.max, gap.unit)} in {name}" for name, gap in held[:2])
+            end = held[0][1].t[-1]
+            span = f" up to {end:.5g} s" if end < run.duration else ""
+            return f"{text}; the {model} model agrees{span} to {sizes}"
+    return text + ("; no model has a tolerance to meet" if gaps else "")

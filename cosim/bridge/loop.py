@@ -1,0 +1,104 @@
+"""The stepping loop: measure, command, advance, record."""
+
+import time
+from array import array
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cosim.bridge.commands import Inputs
+from cosim.bridge.plants import started_plant
+from cosim.bridge.recorder import recording
+from cosim.plant import Halt
+from cosim.results.recording import Recording, Stop
+from cosim.scenario.plugins import blame
+from cosim.scenario.scenario import Scenario
+from cosim.signals import reading_type
+
+# Is told what is running and the share of it that is done.
+Progress: TypeAlias = Callable[[str, float], None]
+
+
+class Loop:
+    """One controller on one plant. How `advance` divides the run does not change its numbers."""
+
+    def __init__(self, scenario: Scenario, plant: str) -> None:
+        self.scenario, self.name = scenario, plant
+        robot = scenario.robot_of(plant)
+        names = [signal.name for signal in robot.measurements]
+        self.controller: Any = scenario.controller and scenario.controller.build(
+            setup=scenario.setup
+        )
+        self.plant = started_plant(scenario, plant)
+        self.tick = 0
+        self.stop: Stop | None = None
+        self._reading, self._measured = reading_type(names), len(names)
+        self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
+        self._inputs = Inputs(robot)
+        self._held = [0.0] * len(robot.inputs)
+        self._rows = array("d")
+        self._cpu_seconds = 0.0
+
+    def advance(self, ticks: int) -> None:
+        """Run this many control periods, or until the run ends and `stop` is set."""
+        began = time.thread_time()
+        try:
+            self._step(min(self.tick + ticks, self.scenario.ticks + 1))
+        except Halt as halt:
+            self.stop = Stop(halt.reason, self.tick / self.scenario.rate, halt.detail)
+        self._cpu_seconds += time.thread_time() - began
+
+    def _step(self, end: int) -> None:
+        # This runs hundreds of times per simulated second, so all it uses is local.
+        observe, advance, record = self.plant.observe, self.plant.advance, self._rows.fromlist
+        controller, reading, measured = self.controller, self._reading, self._measured
+        rate, last, upright, checked = (
+            self.scenario.rate,
+            self.scenario.ticks,
+            self._upright,
+            self._inputs,
+        )
+        for tick in range(self.tick, end):
+            self.tick = tick
+            observed = observe()
+            try:
+                for index, low, high, fall in upright:
+                    if not low <= observed[index] <= high:
+                        raise Halt("fell", fall)
+                if tick == last:
+                    raise Halt("finished", "")
+                if controller is not None:
+                    try:
+                        if tick == 0 and hasattr(controller, "reset"):
+                            controller.reset()
+                        command = controller.command(tick / rate, reading(observed[:measured]))
+                    except (Exception, SystemExit) as error:
+                        raise Halt("controller_error", blame(error)) from error
+                    self._held = checked(command)
+            finally:
+                record(observed)
+                record(self._held)
+            advance(self._held)
+        self.tick = end
+
+    def finish(self) -> Recording:
+        """Release the plant, and return what was recorded."""
+        self.plant.close()
+        width = self._measured + len(self.plant.diagnostics) + len(self._held)
+        rows = np.frombuffer(self._rows).reshape(-1, width)
+        stop = self.stop or Stop("finished", (len(rows) - 1) / self.scenario.rate, "stopped early")
+        diagnostics = self.plant.diagnostics
+        return recording(self.scenario, self.name, diagnostics, rows, stop, self._cpu_seconds)
+
+
+def simulate(scenario: Scenario, plant: str, progress: Progress | None = None) -> Recording:
+    loop = Loop(scenario, plant)
+    try:
+        while loop.stop is None:
+            loop.advance(100)
+            if progress:
+                progress(plant, 1.0 if loop.stop else loop.tick / (scenario.ticks + 1))
+        return loop.finish()
+    finally:
+        loop.plant.close()

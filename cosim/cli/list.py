@@ -1,0 +1,17 @@
+"""`cosim list`."""
+
+from argparse import ArgumentParser, Namespace
+
+from cosim.cli.terminal import Outcome, columns
+from cosim.listing import catalogue
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.epilog = "Run a scenario with `cosim compare NAME`."
+
+
+def execute(options: Namespace) -> Outcome:
+    found = catalogue()
+    names = {"Robots": found.robots, "Controllers": found.controllers, "Paths": found.paths}
+    rest = "".join(f"\n{title}\n  {', '.join(listed)}\n" for title, listed in names.items())
+    return Outcome(f"Scenarios\n{columns(found.scenarios.items())}{rest}", found._asdict())

@@ -1,0 +1,85 @@
+"""The arguments that name a scenario, and a result in words."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cosim.cli.terminal import Outcome, columns
+from cosim.document import parse_override
+from cosim.registry import scenario_files
+
+if TYPE_CHECKING:
+    from cosim.results.result import Result
+
+
+def declare_scenario(parser: ArgumentParser) -> None:
+    parser.add_argument("scenario", help="a name from `cosim list`, or a TOML file")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a key of the scenario; may be repeated",
+    )
+
+
+def declare_out(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", help="the result folder (default: results/NAME)")
+
+
+def overrides(options: Namespace) -> dict[str, object]:
+    return dict(map(parse_override, options.set))
+
+
+def destination(options: Namespace, suffix: str = "") -> Path:
+    if options.out is not None:
+        return Path(options.out)
+    built_in = options.scenario in scenario_files()
+    name = options.scenario.replace("/", "-") if built_in else Path(options.scenario).stem
+    return Path("results", name + suffix)
+
+
+def outcome(result: "Result") -> Outcome:
+    from cosim.results.summary import summary
+
+    parts = [f"{'PASS' if result.passed else 'FAIL'}  {result.scenario}\n{result.verdict}\n"]
+    parts += [f"Warning: {warning}\n" for warning in result.warnings]
+    parts += [_runs(result), _gaps(result), _checks(result)]
+    if result.folder:
+        parts.append(f"Report: {result.folder / 'report.html'}\n")
+    return Outcome("\n".join(filter(None, parts)), summary(result), result.passed)
+
+
+def _runs(result: "Result") -> str:
+    from cosim.units import show
+
+    rows = []
+    for plant, run in result.runs.items():
+        error = run.metrics.get("tracking_max")
+        tracking = "" if error is None else f"tracking error up to {show(error, 'm')}"
+        ending = f"{run.stop.reason} at {run.stop.time:.5g} s"
+        rows.append((plant, ending, "; ".join(filter(None, [tracking, run.stop.detail]))))
+    return "Runs\n" + columns(rows)
+
+
+def _gaps(result: "Result") -> str:
+    from cosim.units import show
+
+    if not result.gaps:
+        return ""
+    models = list(result.gaps.values())
+    rows = [
+        (name, *(show(gaps[name].max, gaps[name].unit) for gaps in models))
+        for name in result.telling_gaps
+    ]
+    spans = (f"{next(iter(gaps.values())).t[-1]:.5g} s" for gaps in models)
+    table = [("", *result.gaps), *rows, ("compared over", *spans)]
+    return "Largest gap from the engine\n" + columns(table)
+
+
+def _checks(result: "Result") -> str:
+    rows = [
+        ("ok" if check.passed else "FAILED", check.key, check.found, f"wanted {check.wanted}")
+        for check in result.checks
+    ]
+    return "Checks\n" + columns(rows) if rows else ""

@@ -1,0 +1,67 @@
+"""What the commands share of the terminal."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, NamedTuple
+
+
+class Outcome(NamedTuple):
+    """`text` is for people; `data` is what `--json` prints."""
+
+    text: str
+    data: Any = None
+    passed: bool = True
+
+
+def printable(text: str) -> str:
+    """Escape control characters, and whatever the terminal's encoding lacks."""
+    text = re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def columns(rows: Iterable[Sequence[str]]) -> str:
+    """An indented table."""
+    listed = list(rows)
+    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in listed)
+    return "".join(f"  {line}\n" for line in lines)
+
+
+@contextmanager
+def output_withheld(active: bool) -> Iterator[None]:
+    """Send to standard error whatever a user's code or a C library prints."""
+    if not active:
+        yield
+        return
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+class ProgressLine:
+    """One line on standard error, rewritten on a terminal; in a log, a line every few seconds."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._shown = time.monotonic()
+
+    def __call__(self, task: str, done: float) -> None:
+        now = time.monotonic()
+        if self._live and done >= 1:
+            sys.stderr.write("\r\x1b[K")
+        elif now - self._shown >= (0.1 if self._live else 2.0) or (self._live and done == 0):
+            self._shown, line = now, printable(f"{task} {done:4.0%}")
+            bar = f"[{'#' * round(20 * done):<20}]"
+            sys.stderr.write(f"\r{bar} {line}\x1b[K" if self._live else f"{line}\n")
+        sys.stderr.flush()

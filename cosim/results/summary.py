@@ -1,0 +1,53 @@
+"""summary.json: a Result without its samples."""
+
+from dataclasses import asdict
+from typing import Any
+
+from cosim.results.recording import Recording
+from cosim.results.result import Gap, Result
+
+FORMAT = 1
+
+
+def summary(result: Result) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "scenario": result.scenario,
+        "passed": result.passed,
+        "verdict": result.verdict,
+        "description": result.description,
+        "runs": {plant: _run(run) for plant, run in result.runs.items()},
+        "gaps": {
+            model: {name: _gap(gap) for name, gap in gaps.items()}
+            for model, gaps in result.gaps.items()
+        },
+        "checks": [asdict(check) for check in result.checks],
+        "warnings": list(result.warnings),
+        "metric_units": dict(result.metric_units),
+        "parameters": [asdict(parameter) for parameter in result.parameters],
+        "engine_parameters": [asdict(parameter) for parameter in result.engine_parameters],
+        "settings": dict(result.settings),
+        "versions": dict(result.versions),
+    }
+
+
+def _run(run: Recording) -> dict[str, Any]:
+    return {
+        "stop": run.stop.reason,
+        "detail": run.stop.detail,
+        "duration": run.duration,
+        "cpu_seconds": run.cpu_seconds,
+        "metrics": dict(run.metrics),
+        "events": [asdict(event) for event in run.events],
+    }
+
+
+def _gap(gap: Gap) -> dict[str, Any]:
+    return {
+        "max": gap.max,
+        "rms": gap.rms,
+        "unit": gap.unit,
+        "time_of_max": gap.time_of_max,
+        "until": float(gap.t[-1]),
+        "tolerance": gap.tolerance,
+    }

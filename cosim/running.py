@@ -1,0 +1,124 @@
+"""`run` and `compare`."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from cosim.analysis.gaps import gaps
+from cosim.analysis.metrics import metric_units
+from cosim.analysis.verdict import checks, verdict
+from cosim.bridge.loop import Progress, simulate
+from cosim.bridge.plants import check_plant
+from cosim.errors import unknown
+from cosim.parameters import describe
+from cosim.results.folder import check_destination, save
+from cosim.results.recording import Recording
+from cosim.results.result import Result
+from cosim.scenario.reader import Overrides, Source, load_scenario, resolved
+from cosim.scenario.scenario import ENGINE, Scenario
+
+
+def run(
+    scenario: Source,
+    *,
+    plant: str = ENGINE,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Run a scenario on one plant. Nothing is written unless `out` names a folder."""
+    loaded = prepare(scenario, overrides, out)
+    check_plant(loaded, plant)
+    return deliver(loaded, judge(loaded, {plant: simulate(loaded, plant, progress)}), out, progress)
+
+
+def compare(
+    scenario: Source,
+    *,
+    models: Sequence[str] | None = None,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Run a scenario on the engine and on `models` (by default all), and measure their gaps."""
+    loaded = prepare(scenario, overrides, out)
+    chosen = [models] if isinstance(models, str) else models or loaded.models
+    for model in chosen:
+        if model not in loaded.models:
+            raise unknown("model", model, loaded.models)
+    plants = [ENGINE, *(model for model in loaded.models if model in chosen)]
+    runs = {plant: simulate(loaded, plant, progress) for plant in plants}
+    return deliver(loaded, judge(loaded, runs), out, progress)
+
+
+def prepare(source: Source, overrides: Overrides | None, out: str | Path | None) -> Scenario:
+    """Find every mistake in the request before anything runs."""
+    scenario = load_scenario(source, overrides)
+    if out is not None:
+        check_destination(Path(out))
+    return scenario
+
+
+def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
+    """Compare each model with the engine, if that ran, and apply the scenario's checks."""
+    robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
+    found = {
+        model: gaps(robot, run, runs[ENGINE], scenario.tolerances.get(model, {}))
+        for model, run in runs.items()
+        if model != ENGINE and ENGINE in runs
+    }
+    units = metric_units(robot, scenario.setup.reference)
+    judged = checks(scenario.expectations, runs, found, units)
+    parameters = describe(robot.parameters)
+    return Result(
+        scenario=scenario.name,
+        description=scenario.description,
+        verdict=verdict(judged, runs, found),
+        runs=runs,
+        gaps=found,
+        checks=judged,
+        mechanism=lead.mechanism,
+        featured=tuple(robot.featured),
+        metric_units={name: units[name] for run in runs.values() for name in run.metrics},
+        parameters=parameters,
+        engine_parameters=tuple(p for p in describe(lead.parameters) if p not in parameters),
+        settings=_settings(scenario),
+        versions=_versions(),
+        resolved_scenario=resolved(scenario),
+        warnings=tuple(dict.fromkeys(scenario.document.warnings)),
+    )
+
+
+def deliver(
+    scenario: Scenario, result: Result, out: str | Path | None, progress: Progress | None = None
+) -> Result:
+    """Save a result with its report, if `out` asks for that."""
+    if out is None:
+        return result
+    # Imported late: the report's libraries are slow to load.
+    from cosim.report.page import render_report
+
+    tell = progress or (lambda task, done: None)
+    tell("report", 0.0)
+    result = replace(result, mechanism=scenario.robot_of(next(iter(result.runs))).drawn())
+    result = save(result, Path(out), render_report(result))
+    tell("report", 1.0)
+    return result
+
+
+def _settings(scenario: Scenario) -> dict[str, str]:
+    return {
+        "controller": scenario.controller.name if scenario.controller else "none",
+        "control rate": f"{scenario.rate:g} Hz",
+        "engine step": f"{scenario.solver.step * 1e3:g} ms",
+        "engine solver iterations": f"at most {scenario.solver.iterations}",
+        "models' error per step": f"at most {scenario.accuracy:.2g}",
+        "seed": str(scenario.seed),
+    }
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("pybullet", "casadi", "numpy", "scipy")}
+    return {"cosim": version("pybullet-cosim"), **libraries, "python": platform.python_version()}

@@ -1,0 +1,146 @@
+"""From TOML to a Scenario. Every mistake is found here, before anything runs."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import tomli_w
+
+from cosim.analysis.gaps import gap_units
+from cosim.analysis.metrics import metric_units
+from cosim.control import Setup
+from cosim.document import Document
+from cosim.dynamics.ladder import model_names
+from cosim.errors import InputError, suggest
+from cosim.parameters import describe
+from cosim.reference import Reference
+from cosim.registry import scenario_files
+from cosim.robot import Robot
+from cosim.scenario.judging import read_expectations, read_tolerances
+from cosim.scenario.plugins import Plugin, blame, read_plugin
+from cosim.scenario.robots import checked_start, read_initial, read_robots
+from cosim.scenario.scenario import Expectation, Scenario
+from cosim.scenario.timing import read_rate, read_solver, read_ticks
+from cosim.section import Section
+from cosim.signals import Array, Reading
+
+FORMAT = 1
+# A built-in name such as "robot/task", or a TOML file.
+Source: TypeAlias = str | Path
+Overrides: TypeAlias = Mapping[str, object]
+
+_KEYS = (
+    *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
+    *("path", "controller", "engine", "exact", "tolerance", "expect"),
+)
+
+
+def load_scenario(source: Source, overrides: Overrides | None = None) -> Scenario:
+    return read_scenario(open_document(source).changed(overrides or {}))
+
+
+def open_document(source: Source) -> Document:
+    built_in = scenario_files()
+    if isinstance(source, str) and source in built_in:
+        return Document.read(built_in[source], source)
+    path = Path(source)
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        hint = suggest(str(source), built_in)
+        raise InputError(f"{str(source)!r} is neither a TOML file nor a built-in scenario. {hint}")
+    return Document.read(path)
+
+
+def read_scenario(document: Document) -> Scenario:
+    document = document.changed({})
+    top = Section(document)
+    top.only(_KEYS)
+    top.check_format(FORMAT)
+    engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
+    engine.only(["step", "iterations", "parameters"])
+    exact.only(["accuracy"])
+
+    robot, engine_robot = read_robots(top)
+    models, rate = model_names(robot), read_rate(control)
+    ticks = read_ticks(top, rate, (len(robot.measurements) + 20) * (len(models) + 1))
+    solver = read_solver(engine, rate)
+    start = checked_start(top.table("initial"), robot)
+    if engine_robot is not robot:
+        checked_start(top.table("initial"), engine_robot)
+    reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
+    setup = Setup(robot, 1 / rate, ticks / rate, start, reference)
+
+    tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))
+    metrics = metric_units(robot, reference)
+    expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
+    accuracy = _accuracy(tolerances, expectations)
+    return Scenario(
+        name=document.name,
+        description=" ".join(top.text("description", "").split()),
+        document=document,
+        setup=setup,
+        engine_robot=engine_robot,
+        initial=read_initial(top.table("initial"), robot),
+        rate=rate,
+        ticks=ticks,
+        seed=top.integer("seed", 0),
+        controller=_controller(control, top.text("robot"), setup),
+        settle=top.table("path").number("settle", "s", 0.0, "non-negative"),
+        solver=solver,
+        accuracy=max(exact.number("accuracy", "1", accuracy, "positive"), 1e-13),
+        models=models,
+        tolerances=tolerances,
+        expectations=expectations,
+    )
+
+
+def resolved(scenario: Scenario) -> str:
+    """TOML that repeats the run, with the defaults that a later version might change."""
+    data = deepcopy(scenario.document.data)
+    if parameters := describe(scenario.robot.parameters):
+        data["parameters"] = {parameter.name: parameter.value for parameter in parameters}
+    solver = scenario.solver
+    data.setdefault("engine", {}).update(step=solver.step, iterations=solver.iterations)
+    data.setdefault("controller", {}).update(rate=scenario.rate)
+    data.setdefault("exact", {}).update(accuracy=scenario.accuracy)
+    return tomli_w.dumps(data, multiline_strings=True)
+
+
+def _accuracy(
+    tolerances: Mapping[str, Mapping[str, float]], expectations: Mapping[str, Expectation]
+) -> float:
+    """Tight enough that a model's own error stays under 1 % of anything it is judged by."""
+    limits = [limit for signals in tolerances.values() for limit in signals.values()]
+    drifts = (expected.metrics.get("energy_drift") for expected in expectations.values())
+    limits += [abs(drift.high) for drift in drifts if drift and drift.high]
+    return min(1e-6, 2e-3 * min(limits, default=5e-6))
+
+
+def _reference(table: Section, robot: Robot, start: Reading, t: Array) -> Reference | None:
+    if not table:
+        return None
+    plugin = read_plugin(table, "shape", "paths", reserved=["settle"])
+    with table.at():
+        path = plugin.build(start=start, robot=robot)
+        try:
+            sampled = path.sample(t).items()
+            columns = {name: np.broadcast_to(np.asarray(v, float), t.shape) for name, v in sampled}
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"{plugin.name} gave no path: {blame(error)}.") from error
+        if not columns or not all(np.isfinite(values).all() for values in columns.values()):
+            raise InputError(f"{plugin.name} gave a path that is empty or not finite. Correct it.")
+    return Reference(columns, float(t[1]))
+
+
+def _controller(table: Section, robot: str, setup: Setup) -> Plugin | None:
+    if "use" not in table:
+        table.only(["use", "rate"])
+        return None
+    plugin = read_plugin(table, "use", "controllers", reserved=["rate"], robot=robot)
+    with table.at():
+        if not callable(getattr(plugin.build(setup=setup), "command", None)):
+            raise InputError(f"{plugin.name} has no method command(t, y). Add it.")
+    return plugin

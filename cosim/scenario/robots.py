@@ -1,0 +1,85 @@
+"""A scenario's robot: its parameters, its actuators and where it starts."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from cosim.measuring import starting_point
+from cosim.mechanism.actuators import Actuator, Motor
+from cosim.mechanism.description import Mechanism
+from cosim.parameters import describe
+from cosim.robot import Robot
+from cosim.scenario.plugins import read_plugin
+from cosim.section import Section
+from cosim.signals import Reading
+
+
+def read_robots(top: Section) -> tuple[Robot, Robot]:
+    """Return the nominal robot and the engine's."""
+    kind = read_plugin(top, "robot", "robots", reserved=list(top)).factory
+    if not (isinstance(kind, type) and issubclass(kind, Robot)):
+        raise top.error("robot", "this class is not a robot. Derive it from cosim.Robot.")
+    nominal = _robot(top, kind, top.table("parameters"), kind.Parameters())
+    changes = top.table("engine").table("parameters")
+    return nominal, _robot(top, kind, changes, nominal.parameters) if changes else nominal
+
+
+def _robot(top: Section, kind: type[Robot], changes: Section, defaults: Any) -> Robot:
+    declared = {parameter.name: parameter for parameter in describe(defaults)}
+    changes.only(declared, "parameter")
+    values = {
+        name: changes.number(name, declared[name].unit, sign=declared[name].sign)
+        for name in changes
+    }
+    with changes.at():
+        robot = kind(replace(defaults, **values))
+    actuators = _actuators(top.table("actuators"), robot.mechanism)
+    robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators))
+    return robot
+
+
+def _actuators(table: Section, mechanism: Mechanism) -> Iterable[Actuator]:
+    actuators = {actuator.name: actuator for actuator in mechanism.actuators}
+    drivable = [joint.name for joint in mechanism.movable_joints if joint.held_rate is None]
+    table.only(dict.fromkeys([*actuators, *drivable]), "actuator or joint")
+    for name in table:
+        section, actuator = table.table(name), actuators.get(name, Motor(name=name))
+        lag = section.number("lag", "s", actuator.lag, "non-negative")
+        if isinstance(actuator, Motor):
+            section.only(["mode", "limit", "lag"])
+            mode = section.choice("mode", ("torque", "rate"), actuator.mode)
+            unit = "N" if mechanism.joint(name).kind == "prismatic" else "N m"
+            limit = section.number("limit", unit, actuator.limit, "positive")
+            # A servo's lag is not its motor's.
+            lag = lag if mode == actuator.mode or "lag" in section else 0.0
+            actuators[name] = replace(actuator, mode=mode, limit=limit, lag=lag)
+        else:
+            section.only(["lag"])
+            actuators[name] = replace(actuator, lag=lag)
+    return actuators.values()
+
+
+def read_initial(table: Section, robot: Robot) -> dict[str, float]:
+    units = {signal.name: signal.unit for signal in robot.measurements}
+    table.only([*robot.settable, *(level.name for level in robot.levels.values())], "signal")
+    return {name: table.number(name, units[name]) for name in table}
+
+
+def checked_start(table: Section, robot: Robot) -> Reading:
+    """Return the first measurements, if the robot can be in that state."""
+    with table.at():
+        start = starting_point(robot, read_initial(table, robot))
+    ranges = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
+    names = start.keys()
+    ranges |= {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
+    for name, (low, high) in ranges.items():
+        if not low - 1e-12 <= start[name] <= high + 1e-12:
+            raise table.error(
+                name,
+                f"{start[name]:.4g} is outside the range {low:.4g} to {high:.4g}. Start within "
+                'it; a bare number is SI, so write degrees as "30 deg".',
+            )
+    if not all(math.isfinite(value) and abs(value) < 1e8 for value in start):
+        raise table.error(None, "this state is too large to simulate. Use smaller values.")
+    return start

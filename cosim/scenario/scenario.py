@@ -1,0 +1,54 @@
+"""A scenario, checked and typed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from cosim.control import Setup
+from cosim.document import Document
+from cosim.engine.solver import Solver
+from cosim.results.recording import StopReason
+from cosim.robot import Robot
+from cosim.scenario.plugins import Plugin
+
+ENGINE = "engine"
+
+
+@dataclass(frozen=True)
+class Bounds:
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Expectation:
+    stops: tuple[StopReason, ...]
+    metrics: Mapping[str, Bounds]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scenario:
+    """`document` is what it was read from: reading that again gives the same scenario."""
+
+    name: str
+    description: str
+    document: Document
+    setup: Setup
+    engine_robot: Robot  # differs from the nominal one by `[engine.parameters]`
+    initial: Mapping[str, float]
+    rate: float  # [Hz] of the controller and of the recording
+    ticks: int
+    seed: int
+    controller: Plugin | None
+    settle: float  # [s] before which the tracking error is not counted
+    solver: Solver
+    accuracy: float  # of each integration step of a model, in SI units
+    models: tuple[str, ...]
+    tolerances: Mapping[str, Mapping[str, float]]  # by model, then by signal
+    expectations: Mapping[str, Expectation]  # by plant; those listed are judged
+
+    @property
+    def robot(self) -> Robot:
+        return self.setup.robot
+
+    def robot_of(self, plant: str) -> Robot:
+        return self.engine_robot if plant == ENGINE else self.robot
