@@ -1,0 +1,61 @@
+"""Laws that hold the Gyrobot at a lean, at the speed with which it starts."""
+
+import math
+from typing import Annotated, ClassVar
+
+from cosim.control import Setup
+from cosim.controllers.gyrobot.loops import (
+    DriveLaw,
+    DriveLoop,
+    LeanLaw,
+    LeanLoop,
+    ModelName,
+    linearised,
+    parameters_of,
+)
+from cosim.errors import InputError
+from cosim.signals import Reading
+
+
+class _Balance:
+    _law: ClassVar[LeanLaw]
+
+    def __init__(
+        self,
+        setup: Setup,
+        lean: Annotated[float, "rad"] = 0.0,
+        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        model: ModelName = "exact",
+        drive: DriveLaw = "lqr",
+        drive_gain: Annotated[float, "N m s"] = 0.5,
+    ) -> None:
+        p, speed = parameters_of(setup), setup.start.speed
+        if abs(lean) >= math.pi / 4:
+            raise InputError('lean must be within 45°. For degrees, write "5 deg".')
+        self.lean_loop = LeanLoop(
+            linearised(setup, model, speed), setup.period, self._law, bandwidth
+        )
+        self.drive_loop = DriveLoop(
+            linearised(setup, "exact", speed), setup.period, drive, drive_gain
+        )
+        self._turn_rate = lean / self.lean_loop.steering.lean
+        self._spin_rate = speed / p.wheel_radius
+
+    def reset(self) -> None:
+        pass
+
+    def command(self, t: float, y: Reading) -> tuple[float, float]:
+        torque = self.drive_loop.follow(y, self._spin_rate)
+        return torque, self.lean_loop.turn(y, self._turn_rate, 0.0)
+
+
+class LeanPD(_Balance):
+    """Holds a lean by a PD loop from lean to tilt rate."""
+
+    _law = "pd"
+
+
+class LeanLQR(_Balance):
+    """Holds a lean by LQR on lean, lean rate, turn rate and tilt rate."""
+
+    _law = "lqr"

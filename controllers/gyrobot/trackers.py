@@ -1,0 +1,113 @@
+"""The source's two path trackers, over the linear loops."""
+
+import math
+from typing import Annotated
+
+from cosim.control import Setup
+from cosim.controllers.design import require_positive
+from cosim.controllers.gyrobot.guidance import Guidance
+from cosim.controllers.gyrobot.loops import (
+    DriveLaw,
+    DriveLoop,
+    LeanLaw,
+    LeanLoop,
+    ModelName,
+    linearised,
+    parameters_of,
+)
+from cosim.mechanism.world import GRAVITY
+from cosim.signals import Reading
+
+
+class _Tracker:
+    def __init__(
+        self,
+        setup: Setup,
+        loop: LeanLaw,
+        bandwidth: float,
+        model: ModelName,
+        drive: DriveLaw,
+        drive_gain: float,
+    ) -> None:
+        p = parameters_of(setup)
+        self._radius, self._guidance = p.wheel_radius, Guidance(setup)
+        speed, period = self._guidance.speed, setup.period
+        self.lean_loop = LeanLoop(linearised(setup, model, speed), period, loop, bandwidth)
+        self.drive_loop = DriveLoop(linearised(setup, "exact", speed), period, drive, drive_gain)
+        self._guidance.tightest_turn = self.lean_loop.steering.tightest_turn(p.tilt_limit)
+
+    def reset(self) -> None:
+        pass
+
+
+class VirtualRobot(_Tracker):
+    """Chases a point that moves along the path, turning by lean and leaning by tilt."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        h1: Annotated[float, "1/s"] = 0.5,
+        h2: Annotated[float, "1/m^2"] = 0.1,
+        h3: Annotated[float, "1/s"] = 2.2,
+        loop: LeanLaw = "lqr",
+        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        model: ModelName = "exact",
+        drive: DriveLaw = "lqr",
+        drive_gain: Annotated[float, "N m s"] = 0.5,
+    ) -> None:
+        require_positive(h1=h1, h2=h2, h3=h3)
+        super().__init__(setup, loop, bandwidth, model, drive, drive_gain)
+        self._h1, self._h2, self._h3 = h1, h2, h3
+
+    def command(self, t: float, y: Reading) -> tuple[float, float]:
+        speed, turn, turning = self._guidance.virtual_robot(t, y, self._h1, self._h2, self._h3)
+        spin_rate = speed / self._radius - turn * math.sin(y.lean)
+        return self.drive_loop.follow(y, spin_rate), self.lean_loop.turn(y, turn, turning)
+
+
+class ThreeRelations(_Tracker):
+    """Tracks by three relations, rebuilt here: speed to spin, turn to lean, lean to tilt.
+
+    The source names the relations, but its equations are lost. These are derived for this
+    mechanism, with its hanging mass. The pursuit law that closes the loop is not the source's.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        preview: Annotated[float, "s"] = 1.1,
+        catch_up: Annotated[float, "1/s"] = 0.5,
+        loop: LeanLaw = "lqr",
+        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        model: ModelName = "exact",
+        drive: DriveLaw = "lqr",
+        drive_gain: Annotated[float, "N m s"] = 0.5,
+    ) -> None:
+        require_positive(preview=preview, catch_up=catch_up)
+        super().__init__(setup, loop, bandwidth, model, drive, drive_gain)
+        self._preview, self._catch_up = preview, catch_up
+        p = parameters_of(setup)
+        hang = p.hang if model == "exact" else 0.0
+        # Mass times the height of its centre, when upright.
+        self._moment = p.mass * p.wheel_radius - (p.mass - p.wheel_mass) * hang
+        self._axial_inertia, self._flywheel = 2 * p.wheel_inertia, p.flywheel_momentum
+        self._yaw_friction = p.yaw_friction
+
+    def command(self, t: float, y: Reading) -> tuple[float, float]:
+        speed, turn, turning = self._guidance.pursuit(t, y, self._preview, self._catch_up)
+        axial_rate = speed / self._radius
+        wheel = self._axial_inertia * axial_rate
+        # In a steady turn, gravity's moment balances the centripetal and gyroscopic ones.
+        slope = -(self._moment * speed + wheel + self._flywheel) / (self._moment * GRAVITY)
+        lean = math.atan(slope * turn)
+        cos = math.cos(lean)
+        lean_rate = slope * turning * cos * cos
+        # Only friction changes the angular momentum about the vertical.
+        friction = self._yaw_friction * turn
+        tilt_rate = -lean_rate - (wheel * cos * lean_rate + friction) / self._flywheel
+        # The wheel rolls, and a leaning wheel gets some of its axial rate from the turn.
+        spin_rate = axial_rate - turn * math.sin(lean)
+        return (
+            self.drive_loop.follow(y, spin_rate),
+            self.lean_loop.follow(y, lean, lean_rate, turn, tilt_rate),
+        )
