@@ -1,0 +1,1 @@
+"""A robot made from any mechanism, with no code of its own."""

@@ -1,0 +1,105 @@
+"""Each of these fails if one of PyBullet's defaults is left in place."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from machines import Y, cart, disc, gap, parallelogram, pendulum, run
+from pytest import approx
+
+from cosim.engine.client import bullet
+from cosim.errors import InputError
+from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Box, Shape, Sphere
+from cosim.mechanism.world import World
+
+
+def both(mechanism, initial, duration):
+    return [run(mechanism, plant, initial, duration) for plant in ("engine", "exact")]
+
+
+def block(world, friction):
+    shape = Shape(Box((0.2, 0.2, 0.02)))
+    link = Link("block", Inertia.diagonal(1, (0.004, 0.004, 0.007)), (), (shape,), friction)
+    return Mechanism("block", (link,), world=world)
+
+
+def test_a_pendulum_swings_with_no_motor_or_damping():
+    assert gap(*both(pendulum(), {"pivot": 1.0}, 2.0), "pivot") < 1e-3
+
+
+def test_declared_joint_damping_acts():
+    assert gap(*both(pendulum(damping=0.1), {"pivot": 1.0}, 1.0), "pivot") < 1e-3
+
+
+def test_inertia_is_not_taken_from_the_collision_shape():
+    plain = pendulum()
+    bob = replace(plain.links[1], collisions=(Shape(Sphere(0.5)),))
+    assert gap(*both(replace(plain, links=(plain.links[0], bob)), {"pivot": 1}, 1), "pivot") < 1e-3
+
+
+def test_a_link_without_inertia_weighs_nothing():
+    plain = pendulum()
+    tip = Joint("tip", "fixed", "bob", "tip", Pose((0, 0, -1)))
+    marked = replace(plain, links=(*plain.links, Link("tip")), joints=(*plain.joints, tip))
+    runs = [run(mechanism, "engine", {"pivot": 1.0}, 0.5) for mechanism in (plain, marked)]
+    assert gap(*runs, "pivot") < 1e-12
+
+
+def test_joint_speed_is_not_clamped():
+    assert run(pendulum(g=0), "engine", {"pivot_rate": 733}, 0.05)["pivot_rate"][-1] == approx(733)
+
+
+def test_friction_is_the_links_own_in_every_direction():
+    y = run(block(World("floor"), 0.3), "engine", {"vx": 1.0, "vy": 1.0}, 0.3)
+    slowing = np.diff(np.hypot(y["vx"], y["vy"])[[20, 60]])[0] / 0.2
+    assert slowing == approx(-0.3 * 9.81, rel=0.01)
+
+
+def test_a_resting_body_neither_sinks_nor_creeps():
+    y = run(cart(), "engine", {}, 0.5)
+    assert max(np.ptp(y[axis]) for axis in "xyz") < 1e-7
+
+
+def test_an_upright_disc_keeps_its_speed():
+    assert run(disc(), "engine", {"speed": 2.0}, 1.0)["speed"][-1] == approx(2.0, rel=1e-4)
+
+
+@pytest.mark.parametrize("crown", [0.002, 0.02, 0.2])
+def test_a_leaning_wheel_rolls_on_its_crown(crown):
+    assert gap(*both(disc(crown), {"roll": 0.2, "speed": 2.0}, 1.0), "x", "y", "z") < 1e-3
+
+
+@pytest.mark.parametrize("crown", [0.001, 0.05])
+def test_wheels_on_child_links_roll(crown):
+    assert gap(*both(cart(crown), {"speed": 0.5, "wz": 2.0}, 1.0), "x", "y", "z") < 1e-3
+
+
+def test_a_run_does_not_depend_on_an_earlier_world():
+    first = run(disc(), "engine", {"roll": 0.2, "speed": 2.0}, 0.2)
+    other = bullet.connect(bullet.DIRECT)
+    bullet.setPhysicsEngineParameter(contactBreakingThreshold=1e-9, physicsClientId=other)
+    bullet.disconnect(other)
+    assert gap(first, run(disc(), "engine", {"roll": 0.2, "speed": 2.0}, 0.2), *first) == 0
+
+
+def test_a_link_with_two_parents_never_reaches_the_engine():
+    plain = pendulum()
+    with pytest.raises(InputError, match="child of both"):
+        replace(plain, joints=(*plain.joints, Joint("again", "revolute", "base", "bob", axis=Y)))
+
+
+def test_a_loop_is_refused_rather_than_left_open():
+    with pytest.raises(InputError, match="loops or mimic"):
+        run(parallelogram(), "engine", {}, 0.01)
+
+
+def test_the_engine_prints_nothing(capfd):
+    run(disc(), "engine", {}, 0.01)
+    assert capfd.readouterr() == ("", "")
+    done = subprocess.run([sys.executable, "-c", "import cosim.engine.client"], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

@@ -1,0 +1,94 @@
+"""Small mechanisms, and an open-loop run of any plant."""
+
+import numpy as np
+
+from cosim.dynamics.ladder import build_model
+from cosim.dynamics.plant import ModelPlant
+from cosim.engine.plant import EnginePlant
+from cosim.engine.solver import Solver
+from cosim.generic.robot import MechanismRobot
+from cosim.measuring import starting_point
+from cosim.mechanism.description import Joint, Link, Loop, Mechanism, Skid, Wheel
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.world import World
+
+Y = (0.0, 1.0, 0.0)
+PERIOD = 0.005
+
+
+def run(robot, plant, initial, duration, inputs=(), **solver):
+    """Every measurement and diagnostic by name, sampled each period."""
+    robot = MechanismRobot(robot) if isinstance(robot, Mechanism) else robot
+    start = starting_point(robot, initial)
+    if plant == "engine":
+        plant = EnginePlant(robot, PERIOD, Solver(**solver))
+    else:
+        plant = ModelPlant(build_model(robot, plant, start), PERIOD, 1e-10)
+    try:
+        plant.reset(start)
+        rows = [plant.observe()]
+        for _ in range(round(duration / PERIOD)):
+            plant.advance(inputs or [0.0] * len(robot.inputs))
+            rows.append(plant.observe())
+    finally:
+        plant.close()
+    names = [signal.name for signal in (*robot.measurements, *plant.diagnostics)]
+    return dict(zip(names, np.transpose(rows), strict=True))
+
+
+def gap(one, other, *names):
+    return np.linalg.norm([one[name] - other[name] for name in names], axis=0).max()
+
+
+def pendulum(actuators=(), g=9.81, **joint):
+    """Its inertia about the pivot is 0.1 kg m², and m l is 0.3 kg m."""
+    bob = Link("bob", Inertia.diagonal(1.0, (0.01,) * 3, (0, 0, -0.3)))
+    pivot = Joint("pivot", "revolute", "base", "bob", axis=Y, **joint)
+    world = World(g=g)
+    return Mechanism("pendulum", (Link("base"), bob), (pivot,), world, actuators=actuators)
+
+
+def disc(crown=0.002, friction=0.8):
+    link = Link("disc", Inertia.diagonal(2.0, (0.02, 0.04, 0.02)), friction=friction)
+    return Mechanism("disc", (link,), world=World("floor"), wheels=(Wheel("disc", 0.2, crown),))
+
+
+def vehicle(hubs, skids=(), crown=0.05):
+    """A chassis on wheels of radius 0.05 m."""
+    wheel = Inertia.diagonal(0.1, (1e-4, 2e-4, 1e-4))
+    chassis = Link("chassis", Inertia.diagonal(2.0, (0.01, 0.02, 0.025), (0.05, 0.01, 0.01)))
+    return Mechanism(
+        "vehicle",
+        (chassis, *(Link(name, wheel) for name in hubs)),
+        tuple(Joint(n, "revolute", "chassis", n, Pose(at), Y) for n, at in hubs.items()),
+        World("floor"),
+        wheels=tuple(Wheel(name, 0.05, crown) for name in hubs),
+        skids=skids,
+    )
+
+
+def cart(crown=0.05):
+    skid = Skid("chassis", (0.2, 0.0, -0.02), 0.01)
+    return vehicle({"left": (0, 0.1, 0), "right": (0, -0.1, 0)}, (skid,), crown)
+
+
+def four_wheeler():
+    corners = {"fl": (1, 1), "fr": (1, -1), "rl": (-1, 1), "rr": (-1, -1)}
+    return vehicle({name: (0.2 * x, 0.1 * y, 0) for name, (x, y) in corners.items()})
+
+
+def parallelogram():
+    """A four-bar hanging from two pivots 0.4 m apart."""
+    hanging = Inertia.diagonal(1.0, (0.01, 0.01, 0.001), (0, 0, -0.1))
+    level = Inertia.diagonal(1.0, (0.001, 0.01, 0.01), (0.2, 0, 0))
+    return Mechanism(
+        "four-bar",
+        (Link("base"), Link("a", hanging), Link("b", level), Link("c", hanging)),
+        (
+            Joint("crank", "revolute", "base", "a", axis=Y),
+            Joint("coupler", "revolute", "a", "b", Pose((0, 0, -0.2)), Y),
+            Joint("rocker", "revolute", "base", "c", Pose((0.4, 0, 0)), Y),
+        ),
+        loops=(Loop("b", (0.4, 0, 0), "c", (0, 0, -0.2)),),
+    )
