@@ -102,7 +102,7 @@ class ThreeRelations(_Tracker):
         lean = math.atan(slope * turn)
         cos = math.cos(lean)
         lean_rate = slope * turning * cos * cos
-        # Only friction changes the angular momentum about the vertical.
+        # Angular momentum about the vertical is kept, but for yaw friction.
         friction = self._yaw_friction * turn
         tilt_rate = -lean_rate - (wheel * cos * lean_rate + friction) / self._flywheel
         # The wheel rolls, and a leaning wheel gets some of its axial rate from the turn.
