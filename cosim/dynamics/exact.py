@@ -76,7 +76,8 @@ class Coordinates:
 
 def applied_forces(mechanism: Mechanism, at: Coordinates, levels: dict[str, Scalar]) -> Scalar:
     """The generalised forces of force laws, thrusters, torque motors and joint damping."""
-    speeds, efforts = [], []
+    speeds: list[Scalar] = []
+    efforts: list[Scalar] = []
     for load in loads(mechanism, at.motion, levels):
         frame = at.motion.link(load.link)
         speeds.append(load.twist(frame))

@@ -21,7 +21,7 @@ _STAGES = (
     (35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84),
 )
 _ERROR = (71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40)
-# Positions grow with the run and must stay as accurate, so size loosens the tolerance only a little.
+# Positions grow with the run and must stay as accurate, so size loosens the tolerance but little.
 _RELATIVE = 1e-3
 _MOST_STEPS_PER_SECOND = 2e6
 _RUNAWAY = 1e9
@@ -76,7 +76,8 @@ class ModelPlant:
         self._step = self._period
 
     def observe(self) -> list[float]:
-        return self._observed.tolist()
+        values: list[float] = self._observed.tolist()
+        return values
 
     def advance(self, inputs: Sequence[float]) -> None:
         self._pack(self._inputs.data, 0, *inputs)

@@ -73,7 +73,8 @@ class EnginePlant:
         self._balance[:] = 0.0, allowance(mechanism, motion)
 
     def observe(self) -> list[float]:
-        return self._observed.tolist()
+        values: list[float] = self._observed.tolist()
+        return values
 
     def advance(self, inputs: Sequence[float]) -> None:
         self._sample(inputs, self._drive.advance(inputs, self._levels.tolist()))

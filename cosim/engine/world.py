@@ -70,15 +70,10 @@ class EngineWorld:
         )
 
     def _set_up_links(self, mechanism: Mechanism, layout: Layout) -> None:
+        # These belong to the whole robot, and send all else in the same call to the base link.
+        self._change("body0", linearDamping=0.0, angularDamping=0.0, maxJointVelocity=UNLIMITED)
         for link in layout.clean.links:
-            self._change(
-                link.name,
-                linearDamping=0.0,
-                angularDamping=0.0,
-                maxJointVelocity=UNLIMITED,
-                lateralFriction=link.friction,
-                restitution=link.restitution,
-            )
+            self._change(link.name, lateralFriction=link.friction, restitution=link.restitution)
         for wheel in mechanism.wheels:
             if wheel.crown < wheel.radius:
                 self._change(layout.carriers[wheel.link], collisionMargin=wheel.crown)

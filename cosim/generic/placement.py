@@ -39,9 +39,10 @@ def place(
     wanted = column([*(row.velocity for row in rows), *asked, *still])
     offsets, slopes = Buffered([q, v], [wanted, ca.jacobian(wanted, v)])(pose, 0.0)
     slopes, firm = slopes.reshape(len(offsets), -1), len(rows) + len(asked)
-    velocity, freedom = np.zeros(len(rates)), np.eye(len(rates))
+    velocity: Array = np.zeros(len(rates))
+    freedom = np.eye(len(rates))
     if firm:
-        velocity = np.linalg.lstsq(slopes[:firm], -offsets[:firm], rcond=_MET)[0]
+        velocity[:] = np.linalg.lstsq(slopes[:firm], -offsets[:firm], rcond=_MET)[0]
         freedom = null_space(slopes[:firm], _MET)
         misses = np.abs(slopes[:firm] @ velocity + offsets[:firm])
         if not misses.max() <= _MET * (1 + np.abs(velocity).max()):

@@ -106,7 +106,7 @@ class MechanismRobot(Robot):
             left, spin = ca.cross(NORMAL, forward), state.angular_velocity
             speed = ca.dot(forward, state.velocity)
             if self._axle:
-                still += [ca.dot(axis, spin) for axis in (forward, left, NORMAL - axle[2] * axle)]
+                still += [ca.dot(axis, spin) for axis in (forward, NORMAL - axle[2] * axle, left)]
                 still.append(speed)
             if "speed" in initial:
                 asked.append(speed - initial["speed"])

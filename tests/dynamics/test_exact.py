@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from machines import PERIOD, cart, disc, four_wheeler, gap, parallelogram, pendulum, run
+from machines import PERIOD, cart, disc, four_wheeler, parallelogram, pendulum, run
 from pytest import approx
 
 from cosim.mechanism.actuators import Motor
@@ -68,8 +68,6 @@ def test_the_linearised_pendulum_is_the_harmonic_oscillator():
     ],
 )
 def test_the_linearised_plant_has_the_exact_first_two_derivatives(mechanism, initial, signal):
-    coarse, fine = (
-        gap(*(run(mechanism, plant, initial, span) for plant in ("linear", "exact")), signal)
-        for span in (0.04, 0.02)
-    )
+    linear, exact = (run(mechanism, plant, initial, 0.04)[signal] for plant in ("linear", "exact"))
+    fine, coarse = np.abs(linear - exact)[[4, 8]]
     assert coarse > 7 * fine > 0

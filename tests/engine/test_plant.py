@@ -63,9 +63,10 @@ def test_the_released_gyrobots_gap_halves_with_the_step():
 
 def test_a_free_gimbal_is_too_fast_for_the_step():
     robot = Gyrobot()
-    robot.mechanism = replace(robot.mechanism, actuators=(Motor(name="drive"), Motor(name="tilt")))
+    unstopped = tuple(replace(joint, limits=None) for joint in robot.mechanism.joints)
+    robot.mechanism = replace(robot.mechanism, joints=unstopped, actuators=())
     with pytest.raises(Halt, match="try engine") as halt:
-        run(robot, "engine", RELEASE | {"tilt_rate": 1.0}, 2.0)
+        run(robot, "engine", RELEASE, 1.0)
     assert halt.value.reason == "step_too_coarse"
 
 

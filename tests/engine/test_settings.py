@@ -11,11 +11,14 @@ from pytest import approx
 
 from cosim.engine.client import bullet
 from cosim.errors import InputError
+from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Shape, Sphere
 from cosim.mechanism.world import World
+from cosim.models.gyrobot.parameters import GyrobotParameters
+from cosim.models.gyrobot.robot import Gyrobot
 
 
 def both(mechanism, initial, duration):
@@ -58,6 +61,25 @@ def test_friction_is_the_links_own_in_every_direction():
     y = run(block(World("floor"), 0.3), "engine", {"vx": 1.0, "vy": 1.0}, 0.3)
     slowing = np.diff(np.hypot(y["vx"], y["vy"])[[20, 60]])[0] / 0.2
     assert slowing == approx(-0.3 * 9.81, rel=0.01)
+
+
+def test_each_link_has_its_own_friction():
+    plain = cart()
+    icy = replace(plain, links=tuple(replace(link, friction=0.1) for link in plain.links))
+    y = run(
+        replace(icy, actuators=(Motor(name="left"), Motor(name="right"))),
+        "engine",
+        {},
+        0.2,
+        [0.1, 0.1],
+    )
+    # The spinning wheels carry all the weight but the skid's share, which is about a fifth.
+    assert 0.7 < y["speed"][-1] / (0.1 * 9.81 * 0.2) < 0.9
+
+
+def test_the_gyrobot_slides_on_a_frictionless_floor():
+    y = run(Gyrobot(GyrobotParameters(ground_friction=0.0)), "engine", {}, 0.2, [0.5, 0.0])
+    assert y["spin_rate"][-1] == approx(0.5 / (1.25 * 0.17**2) * 0.2, rel=0.05)
 
 
 def test_a_resting_body_neither_sinks_nor_creeps():

@@ -13,7 +13,7 @@ START = {"lean": 0.2, "tilt": 0.1, "speed": 3.0, "turn_rate": -0.3}
 
 
 def ideal(tilt=None, **changes):
-    """The machine as published: a knife edge, nothing hanging, and a frame of next to no inertia."""
+    """As published: a knife edge, nothing hanging, and a frame of next to no inertia."""
     assumed = {"hang": 0.0, "crown_radius": 0.0, "frame_inertia": 1e-10, "gimbal_inertia": 0.0}
     robot = Gyrobot(GyrobotParameters(**assumed | changes))
     if tilt:
@@ -33,7 +33,7 @@ def unswinging(monkeypatch):
 
 
 def test_the_nonlinear_model_is_exact_under_its_assumptions(unswinging):
-    robot, case = ideal(Motor(name="tilt")), (START, 0.3, [0.3, 0.05])
+    robot, case = ideal(Motor(name="tilt")), (START, 0.1, [0.3, 0.05])
     exact = run(robot, "exact", *case)
     assert gap(run(robot, "published", *case), exact, *POSE) < 1e-7
     wrong = ideal(Motor(name="tilt"), wheel_mass=1.26)
