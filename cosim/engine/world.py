@@ -46,6 +46,7 @@ class EngineWorld:
             )
 
     def _configure(self, mechanism: Mechanism, solver: Solver) -> None:
+        bounces = any(link.restitution for link in mechanism.links)
         bullet.setGravity(*mechanism.world.gravity, physicsClientId=self.client)
         bullet.setPhysicsEngineParameter(
             fixedTimeStep=solver.step,
@@ -57,9 +58,14 @@ class EngineWorld:
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
             # This one is global to the process, so every world must set it.
-            contactBreakingThreshold=0.02,
+            contactBreakingThreshold=1e-9 if bounces else 0.02,
             physicsClientId=self.client,
         )
+        if bounces:
+            # A contact found early soaks up the impact, and pushing out of the surface adds to it.
+            bullet.setPhysicsEngineParameter(
+                contactERP=0.0, restitutionVelocityThreshold=0.0, physicsClientId=self.client
+            )
 
     def _add_surface(self) -> None:
         plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=self.client)

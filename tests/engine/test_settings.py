@@ -101,12 +101,32 @@ def test_wheels_on_child_links_roll(crown):
     assert gap(*both(cart(crown), {"speed": 0.5, "wz": 2.0}, 1.0), "x", "y", "z") < 1e-3
 
 
+def ball(restitution):
+    inertia, shapes = Inertia.diagonal(1, (0.004,) * 3), (Shape(Sphere(0.1)),)
+    link = Link("ball", inertia, collisions=shapes, restitution=restitution)
+    return Mechanism("ball", (link,), world=World("floor", g=0.0))
+
+
+@pytest.mark.parametrize("speed", [0.1, 3.0])
+def test_a_ball_bounces_with_its_restitution(speed):
+    y = run(ball(0.5), "engine", {"z": 0.1071, "vz": -speed}, 0.1)
+    assert y["vz"][-1] == approx(0.5 * speed, rel=0.01)
+
+
 def test_a_run_does_not_depend_on_an_earlier_world():
-    first = run(disc(), "engine", {"roll": 0.2, "speed": 2.0}, 0.2)
-    other = bullet.connect(bullet.DIRECT)
-    bullet.setPhysicsEngineParameter(contactBreakingThreshold=1e-9, physicsClientId=other)
-    bullet.disconnect(other)
-    assert gap(first, run(disc(), "engine", {"roll": 0.2, "speed": 2.0}, 0.2), *first) == 0
+    runs = []
+    for threshold in (0.02, 1e-9):
+        other = bullet.connect(bullet.DIRECT)
+        bullet.setPhysicsEngineParameter(contactBreakingThreshold=threshold, physicsClientId=other)
+        bullet.disconnect(other)
+        runs.append(run(ball(0.0), "engine", {"z": 0.1071, "vz": -3.0}, 0.02))
+    assert gap(*runs, "z", "vz") == 0
+
+
+def test_more_solver_iterations_leave_less_creep():
+    braked = replace(cart(), actuators=(Motor(name="left", mode="rate"),))
+    few, many = (np.ptp(run(braked, "engine", {}, 0.1, iterations=n)["x"]) for n in (2, 200))
+    assert few > 10 * many
 
 
 def test_a_link_with_two_parents_never_reaches_the_engine():
