@@ -108,6 +108,7 @@ def _as_toml(value: Any) -> Any:
 
 
 def _assign(node: Any, key: Key, value: object) -> None:
+    part: Any
     for depth, part in enumerate(key):
         if isinstance(node, list) and str(part).isdecimal() and int(part) < len(node):
             part = int(part)

@@ -19,7 +19,8 @@ class Halt(Exception):
 
 
 class Plant(Protocol):
-    diagnostics: Sequence[Signal]
+    @property
+    def diagnostics(self) -> Sequence[Signal]: ...
 
     def reset(self, start: Reading) -> None:
         """Begin a run from these measurements."""

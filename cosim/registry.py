@@ -25,7 +25,7 @@ def registered(kind: Kind) -> dict[str, EntryPoint]:
 
 def scenario_files() -> dict[str, Path]:
     """Each TOML file of a package registered under "cosim.scenarios", as `<entry>/<stem>`."""
-    found = {}
+    found: dict[str, Path] = {}
     for prefix, entry in sorted(registered("scenarios").items()):
         spec = find_spec(entry.module)
         for folder in (spec and spec.submodule_search_locations) or ():

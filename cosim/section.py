@@ -125,7 +125,7 @@ class Section:
         value, choices = self.text(name, default), list(among)
         if value not in choices:
             raise self.error(name, f"unknown value {value!r}. {suggest(value, choices)}")
-        return choices[choices.index(value)]  # type: ignore[arg-type]
+        return choices[choices.index(value)]
 
     def file(self, name: str, suffix: str = "") -> Path:
         """A path from the file's folder or, if it was overridden, from the working one.

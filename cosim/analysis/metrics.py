@@ -37,7 +37,7 @@ def metric_units(robot: Robot, reference: Reference | None) -> dict[str, str]:
 
 def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) -> dict[str, float]:
     """The usual metrics and those `wanted`. One that this run cannot give is left out."""
-    found = {}
+    found: dict[str, float] = {}
     if TRACKING_ERROR.name in run:
         errors = run[TRACKING_ERROR.name][run.t >= settle - 1e-9]
         if len(errors):

@@ -44,7 +44,7 @@ def path_figure(result: Result) -> Figure | None:
     axes.plot(*(factor * paths[order[0]][0]), **start, zorder=4)  # type: ignore[arg-type]
 
     # One scale on both axes, in a panel that keeps its size.
-    shape = axes.get_position().size * figure.get_size_inches()
+    shape = np.multiply(axes.get_position().size, figure.get_size_inches())
     half = shape * (0.56 * float((np.ptp(limits, axis=0) / shape).max()) or 0.1 / factor)
     (left, bottom), (right, top) = factor * (limits.mean(axis=0) + np.array([-half, half]))
     axes.set(xlim=(left, right), ylim=(bottom, top), xlabel=f"x [{unit}]", ylabel=f"y [{unit}]")

@@ -143,5 +143,5 @@ def _converted(section: Section, name: str, kind: Any) -> Any:
         return section.number(name, "1")
     if kind is int:
         return section.integer(name, least=-(2**63))
-    readers = {bool: section.flag, str: section.text, Path: section.file}
+    readers: dict[type, Any] = {bool: section.flag, str: section.text, Path: section.file}
     return next((read for k, read in readers.items() if k is kind), section.raw)(name)

@@ -150,13 +150,14 @@ def _tip(
     """The link and point to trace when no position is measured: the root, or an arm's far end."""
     if mechanism.world.floating or not mechanism.descent:
         return mechanism.root, np.zeros(3)
-    ends = []
+    ends: list[tuple[str, Array]] = []
     for joint in mechanism.descent:
         box = _corners(parts[joint.child]) if parts[joint.child] else np.zeros((1, 3))
         end, longest = box.mean(axis=0), np.abs(box).max(axis=0).argmax()
         end[longest] = max(box[:, longest], key=abs)
         ends.append((joint.child, end))
-    return max(reversed(ends), key=lambda e: np.ptp(placed[e[0]].point(e[1]), axis=0).sum())
+    sweeps = [float(np.ptp(placed[link].point(end), axis=0).sum()) for link, end in ends]
+    return ends[max(reversed(range(len(ends))), key=sweeps.__getitem__)]
 
 
 def _trail(mechanism: Mechanism, plant: str, run: Recording, tip: tuple[str, Array]) -> Trail:

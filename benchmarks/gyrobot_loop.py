@@ -1,0 +1,110 @@
+"""The Gyrobot on its circle: cosim's loop beside a bare PyBullet loop, and beside `exact`.
+
+The bare loop has the same model, step, controller, servo lag and friction torques. It keeps no
+recording and checks nothing. Its last position must match cosim's, or the race is void.
+"""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator
+
+from measuring import Row, at_least, at_most, best_of, python, table
+
+from cosim.bridge.loop import simulate
+from cosim.engine.client import bullet
+from cosim.engine.layout import lay_out
+from cosim.engine.state import set_start
+from cosim.engine.world import EngineWorld
+from cosim.measuring import motion_of
+from cosim.scenario.reader import load_scenario
+from cosim.scenario.scenario import Scenario
+
+
+def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
+    """Return the CPU time, and where the wheel's centre ends."""
+    robot, start, p = scenario.robot, scenario.setup.start, scenario.robot.parameters
+    layout = lay_out(robot.mechanism)
+    world = EngineWorld(robot.mechanism, layout, scenario.solver)
+    set_start(world, layout, motion_of(robot, robot.configure(start)))
+    assert scenario.controller
+    controller = scenario.controller.build(setup=scenario.setup)
+    controller.reset()
+    body, client, step = world.robot, world.client, scenario.solver.step
+    drive, tilt, flywheel = (world.joints[name] for name in ("drive", "tilt", "flywheel"))
+    decay, substeps = math.exp(-step / p.tilt_lag), round(scenario.setup.period / step)
+    reading, limit = type(start), p.drive_torque_limit
+    yaw_friction, rolling_friction, tilt_limit = (
+        p.yaw_friction,
+        p.rolling_friction,
+        p.tilt_torque_limit,
+    )
+    heading = target = 0.0
+
+    began = time.thread_time()
+    for tick in range(scenario.ticks):
+        for substep in range(substeps):
+            (x, y, z), attitude = bullet.getBasePositionAndOrientation(body, client)
+            (vx, vy, vz), (wx, wy, wz) = bullet.getBaseVelocity(body, client)
+            r = bullet.getMatrixFromQuaternion(attitude)
+            ax, ay, az = r[1], r[4], r[7]
+            scale, along = 1 / (1 - az * az), ax * wx + ay * wy + az * wz
+            turn, spin = scale * (wz - az * along), scale * (along - az * wz)
+            if substep == 0:
+                d, g, f = bullet.getJointStates(body, (drive, tilt, flywheel), client)
+                heading += math.remainder(math.atan2(-ax, ay) - heading, math.tau)
+                sin, cos = math.sin(heading), math.cos(heading)
+                swing = math.remainder(math.atan2(-r[6], r[8]) - d[0], math.tau)
+                angles = (heading, math.asin(az), swing, g[0], d[0], f[0])
+                rates = (turn, cos * wx + sin * wy, spin, spin - d[1], g[1], d[1], f[1])
+                travel = (z, cos * vx + sin * vy, cos * vy - sin * vx, vz)
+                measured = reading((x, y, *angles, *rates, *travel))
+                torque, rate = controller.command(tick / scenario.rate, measured)
+                torque = max(-limit, min(limit, torque))
+            target = rate + (target - rate) * decay
+            up = scale * (rolling_friction * spin * az - yaw_friction * turn)
+            axial = scale * (yaw_friction * turn * az - rolling_friction * spin)
+            friction = (axial * ax, axial * ay, axial * az + up)
+            bullet.applyExternalTorque(body, -1, friction, bullet.WORLD_FRAME, client)
+            bullet.setJointMotorControl2(
+                body, drive, bullet.TORQUE_CONTROL, force=torque, physicsClientId=client
+            )
+            bullet.setJointMotorControl2(
+                body,
+                tilt,
+                bullet.VELOCITY_CONTROL,
+                targetVelocity=target,
+                force=tilt_limit,
+                physicsClientId=client,
+            )
+            bullet.stepSimulation(client)
+    seconds = time.thread_time() - began
+    (x, y, _), _ = bullet.getBasePositionAndOrientation(body, client)
+    world.close()
+    return seconds, (x, y)
+
+
+def rows() -> Iterator[Row]:
+    scenario = load_scenario("gyrobot/circle")
+    run = simulate(scenario, "engine")
+    apart = math.dist(bare_loop(scenario)[1], (run["x"][-1], run["y"][-1]))
+    if apart > 1e-4:
+        raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
+    bare, engine, exact = best_of(
+        3,
+        lambda: bare_loop(scenario)[0],
+        lambda: simulate(scenario, "engine").cpu_seconds,
+        lambda: simulate(scenario, "exact").cpu_seconds,
+    )
+    yield at_most(
+        "Gyrobot: engine run's CPU time against a bare PyBullet loop", engine / bare, 1.15
+    )
+    yield at_least("Gyrobot: `exact` faster than the engine", engine / exact, 3)
+    with tempfile.TemporaryDirectory() as folder:
+        job = python(["-m", "cosim", "compare", "gyrobot/circle", "--out", folder])
+    peak = job.megabytes
+    yield Row("Peak memory of the main job", f"{peak:.0f} MB", "at most 500 MB", peak <= 500)
+
+
+if __name__ == "__main__":
+    print(table(rows()))

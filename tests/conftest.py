@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+# The matrices here are tiny, and a second BLAS thread only spins.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHORT = """format = 1
+robot = "gyrobot"
+duration = 0.1
+
+[initial]
+speed = 4.27
+lean = "3 deg"
+"""
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    """Write a short scenario with more lines after it, and other files beside it."""
+
+    def write(more="", **files):
+        for name, text in files.items():
+            (tmp_path / f"{name}.py").write_text(text, encoding="utf-8")
+        path = tmp_path / "scenario.toml"
+        path.write_text(SHORT + more, encoding="utf-8")
+        return path
+
+    return write

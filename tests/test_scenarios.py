@@ -1,0 +1,23 @@
+"""Every built-in scenario gives the outcome that it states."""
+
+import pytest
+
+import cosim
+from cosim.scenario.reader import load_scenario
+
+
+@pytest.mark.parametrize("name", cosim.catalogue().scenarios)
+def test_a_built_in_scenario_passes_its_own_checks(name):
+    judged = [plant for plant in load_scenario(name).expectations if plant != "engine"]
+    result = cosim.compare(name, models=judged)
+    assert result.passed, result.verdict
+    assert len(result.checks) > len(result.runs), "it checks nothing but how its runs end"
+    assert result.description
+    assert result.warnings == ()
+
+
+def test_a_lighter_flywheel_in_the_engine_alone_fails_the_comparison():
+    changes = {"engine.parameters.flywheel_mass": 2.0, "duration": 5}
+    result = cosim.compare("gyrobot/circle", models=["exact"], overrides=changes)
+    assert "tolerance.exact.lean" in [check.key for check in result.checks if not check.passed]
+    assert [(p.name, p.value) for p in result.engine_parameters] == [("flywheel_mass", 2.0)]
