@@ -35,7 +35,8 @@ def checks(
             if gap.tolerance is not None:
                 wanted, met = f"at most {show(gap.tolerance, gap.unit)}", gap.max <= gap.tolerance
                 key = f"tolerance.{plant}.{name}"
-                found.append(Check(key, plant, wanted, show(gap.max, gap.unit), met))
+                size = show(gap.max, gap.unit) if len(gap.t) > 1 else "no time to compare over"
+                found.append(Check(key, plant, wanted, size, met and len(gap.t) > 1))
     return tuple(found)
 
 
@@ -105,4 +106,5 @@ def _success(runs: Mapping[str, Recording], gaps: Gaps) -> str:
             end = held[0][1].t[-1]
             span = f" up to {end:.5g} s" if end < run.duration else ""
             return f"{text}; the {model} model agrees{span} to {sizes}"
-    return text + ("; no model has a tolerance to meet" if gaps else "")
+    ended = [ending(m, runs[m].stop) for m in gaps if runs[m].duration < run.duration]
+    return "; ".join([text, *ended[:1], *["no model has a tolerance to meet"] * bool(gaps)])

@@ -79,7 +79,9 @@ class EnginePlant:
     def advance(self, inputs: Sequence[float]) -> None:
         self._sample(inputs, self._drive.advance(inputs, self._levels.tolist()))
         gained, allowed = self._balance.tolist()
-        if not (gained <= allowed and abs(self._observed[len(self._robot.measurements)]) < 1e300):
+        if not abs(self._observed[len(self._robot.measurements)]) < 1e300:
+            raise Halt("diverged", "its state is no longer finite; check the masses and inputs")
+        if not gained <= allowed:
             step = self._solver.step
             raise Halt(
                 "step_too_coarse",

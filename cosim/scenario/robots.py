@@ -68,16 +68,19 @@ def read_initial(table: Section, robot: Robot) -> dict[str, float]:
 
 def checked_start(table: Section, robot: Robot) -> Reading:
     """Return the first measurements, if the robot can be in that state."""
+    initial = read_initial(table, robot)
     with table.at():
-        start = starting_point(robot, read_initial(table, robot))
+        start = starting_point(robot, initial)
     ranges = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
     names = start.keys()
     ranges |= {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
     for name, (low, high) in ranges.items():
-        if not low - 1e-12 <= start[name] <= high + 1e-12:
+        # As typed, since an angle that is far out of range would wrap back into it.
+        value = initial.get(name, start[name])
+        if not low - 1e-12 <= value <= high + 1e-12:
             raise table.error(
                 name,
-                f"{start[name]:.4g} is outside the range {low:.4g} to {high:.4g}. Start within "
+                f"{value:.4g} is outside the range {low:.4g} to {high:.4g}. Start within "
                 'it; a bare number is SI, so write degrees as "30 deg".',
             )
     if not all(math.isfinite(value) and abs(value) < 1e8 for value in start):

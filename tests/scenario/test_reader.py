@@ -58,6 +58,7 @@ def test_a_mistake_is_named_with_its_place_and_remedy(scenario, more, message):
     ("changes", "message"),
     [
         ({"duration": "1e9 h"}, r"--set duration: .* need about .* GB"),
+        ({"initial.lean": 6}, "6 is outside the range"),
         ({"format": 2}, "Upgrade cosim"),
         ({"initail.lean": 0}, "--set initail: .*Did you mean 'initial'"),
         ({"duration.x": 1}, "duration has no 'x'"),
