@@ -29,6 +29,9 @@ class Plant(Protocol):
         """Return the robot's measurements, then the diagnostics."""
 
     def advance(self, inputs: Sequence[float]) -> None:
-        """Move on one control period under held inputs, or raise Halt."""
+        """Move on one control period under held inputs, or raise Halt.
+
+        The actuators' inputs come first, then three values for each disturbance.
+        """
 
     def close(self) -> None: ...

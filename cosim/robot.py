@@ -12,7 +12,9 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.shapes import Shape
 from cosim.plant import ENERGY
-from cosim.signals import Reading, Scalar, Signal, reading_type
+from cosim.reference import Reference
+from cosim.results.recording import Recording
+from cosim.signals import Array, Reading, Scalar, Signal, reading_type
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Robot(ABC):
     # The signals worth plotting, most telling first.
     featured: Sequence[str]
     upright: Sequence[Upright] = ()
+    derived_signals: Sequence[Signal] = ()
 
     def __init__(self, parameters: Any = None) -> None:
         self.parameters = self.Parameters() if parameters is None else parameters
@@ -75,6 +78,13 @@ class Robot(ABC):
     def linear(self, start: Reading) -> Equations | None:
         """Return the source's linear model, for a run that starts at `start`."""
         return None
+
+    def check_task(self, reference: Reference | None) -> None:  # noqa: B027
+        """Raise InputError if the robot cannot possibly do this."""
+
+    def derived(self, run: Recording) -> Mapping[Signal, Array]:
+        """Return each of `derived_signals`, computed from a whole run."""
+        return {}
 
     def drawn(self) -> Mechanism:
         """The mechanism with its visuals."""

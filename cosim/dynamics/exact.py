@@ -74,11 +74,13 @@ class Coordinates:
         return mass_and_bias(self.tree, self.angles, self.velocities, gravity, self.floating)
 
 
-def applied_forces(mechanism: Mechanism, at: Coordinates, levels: dict[str, Scalar]) -> Scalar:
+def applied_forces(
+    mechanism: Mechanism, at: Coordinates, levels: dict[str, Scalar], outside: Scalar = None
+) -> Scalar:
     """The generalised forces of force laws, thrusters, torque motors and joint damping."""
     speeds: list[Scalar] = []
     efforts: list[Scalar] = []
-    for load in loads(mechanism, at.motion, levels):
+    for load in loads(mechanism, at.motion, levels, outside):
         frame = at.motion.link(load.link)
         speeds.append(load.twist(frame))
         efforts += load.in_world(frame)
@@ -114,7 +116,8 @@ def exact_model(robot: Robot) -> Model:
     gaps = column(row.position for row in rows if row.position is not None)
 
     mass, bias = at.inertial_terms(mechanism)
-    force = applied_forces(mechanism, at, symbols.levels) - bias
+    outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
+    force = applied_forces(mechanism, at, symbols.levels, outside) - bias
     system = ConstrainedSystem(mass, ca.jacobian(slips, at.velocities), limits, mechanism.mass)
     ideal = column(row.feedforward for row in rows)
     if rows:
@@ -147,6 +150,7 @@ def exact_model(robot: Robot) -> Model:
         unsaturated=derivative(ideal, limited=False),
         measurements=measurement_column(robot, robot.measure(at.motion), symbols.levels),
         residuals=column([at.norm_error, gaps, slips]),
+        outside=outside,
         jump=jump,
         diagnostics={
             ENERGY: at.motion.energy(mechanism.world.gravity),

@@ -52,6 +52,7 @@ class Model:
     unsaturated: Scalar  # the derivative with unlimited servo torque, for design
     measurements: Scalar
     residuals: Scalar = field(default_factory=lambda: column([]))  # zero in every valid state
+    outside: Scalar = field(default_factory=lambda: column([]))  # symbols for the disturbances
     jump: Scalar | None = None  # the state just after the inputs change, if that can differ
     diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
     guards: Sequence[Guard] = ()

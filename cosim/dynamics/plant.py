@@ -36,7 +36,11 @@ class ModelPlant:
         self._budget = 2000 + round(_MOST_STEPS_PER_SECOND * period)
         self._breaches = [guard.breach for guard in model.guards]
         symbols, state = model.symbols, model.state
-        inputs, step, previous = symbols.inputs, symbols.step, symbols.measured
+        inputs, step, previous = (
+            column([symbols.inputs, model.outside]),
+            symbols.step,
+            symbols.measured,
+        )
         slope = function([state, inputs, step], [model.derivative])
         measured = continuous(model.robot, model.measurements, previous)
         margins = column(guard.margin for guard in model.guards)
@@ -67,7 +71,7 @@ class ModelPlant:
         held = column(
             model.robot.level_at(a, symbols.start) for a in model.robot.mechanism.actuators
         )
-        first = observe(model.start, held, period, previous)
+        first = observe(model.start, column([held, 0 * model.outside]), period, previous)
         self._begin = Buffered([previous], [column([model.start, *first[:2]])])
         self._jump = None if model.jump is None else Buffered([state, inputs], [model.jump])
 

@@ -35,9 +35,10 @@ class Audit:
         motion = reported.motion
         self.energy = motion.energy(mechanism.world.gravity)
         self.abrupt_power = ca.SX.sym("power")
+        self.outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
         motors = {m.name: m for m in mechanism.actuators if isinstance(m, Motor)}
         driven = [j.name for j in motion.tree.joints if j.name in motors or j.held_rate is not None]
-        pushes = loads(mechanism, motion, levels)
+        pushes = loads(mechanism, motion, levels, self.outside)
         frames = [motion.link(load.link) for load in pushes]
         twists = column(load.twist(frame) for load, frame in zip(pushes, frames, strict=True))
         wrenches = column(

@@ -11,7 +11,7 @@ from cosim.engine.state import Reported
 from cosim.engine.world import EngineWorld
 from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.forces import loads
+from cosim.mechanism.forces import Load, loads
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
 from cosim.signals import Scalar
@@ -28,7 +28,7 @@ class Drive:
         self._steps = round(period / step)
         actuators, reported = mechanism.actuators, Reported(layout)
         commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
-        count = ca.SX.sym("count")
+        count, outside = ca.SX.sym("count"), ca.SX.sym("w", 3 * len(mechanism.disturbances))
 
         def levels(share: float) -> dict[str, Scalar]:
             elapsed = (count + share) * step
@@ -48,7 +48,9 @@ class Drive:
         outputs += [after[servo.name] for servo in self._servos]
         self._forces: list[tuple[int, slice]] = []
         self._torques: list[tuple[int, slice]] = []
-        for body, wrench in _wrenches(mechanism, layout, reported, during).items():
+        for body, wrench in _wrenches(
+            loads(mechanism, reported.motion, during, outside), layout, reported
+        ).items():
             for targets, vector in zip((self._forces, self._torques), wrench, strict=True):
                 if not vector.is_zero():
                     targets.append((body, slice(len(outputs), len(outputs) + 3)))
@@ -58,9 +60,9 @@ class Drive:
         parts = (reported.pose, reported.twist, reported.joints)
         self._reads = [bool(part.numel()) and ca.depends_on(applied, part) for part in parts]
         needed = column([count, *(p for p, read in zip(parts, self._reads, strict=True) if read)])
-        self._laws = Buffered([needed, column([commands, before])], [applied])
+        self._laws = Buffered([needed, column([commands, outside, before])], [applied])
         self._pack_state = struct.Struct(f"{needed.numel()}d").pack_into
-        self._pack_inputs = struct.Struct(f"{2 * len(actuators)}d").pack_into
+        self._pack_inputs = struct.Struct(f"{2 * len(actuators) + outside.numel()}d").pack_into
 
     def attach(self, world: EngineWorld) -> None:
         self._world = world
@@ -132,11 +134,11 @@ class Drive:
 
 
 def _wrenches(
-    mechanism: Mechanism, layout: Layout, reported: Reported, levels: dict[str, Scalar]
+    applied: Sequence[Load], layout: Layout, reported: Reported
 ) -> dict[int, tuple[Scalar, Scalar]]:
     """By body, the sum of its loads at its centre of mass and in its principal axes."""
     wrenches: dict[int, tuple[Scalar, Scalar]] = {}
-    for load in loads(mechanism, reported.motion, levels):
+    for load in applied:
         body, pose = layout.tree.placements[load.link]
         link = layout.centre(body).inverse() @ pose
         force, torque = (

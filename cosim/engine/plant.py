@@ -48,7 +48,14 @@ class EnginePlant:
         # What one sample hands to the next: the observation, the levels and the ledger.
         carried = column([previous, ca.SX.sym("d", len(diagnostics)), before, audit.ledger])
         fresh = column(
-            [reported.pose, reported.twist, reported.joints, audit.abrupt_power, commands]
+            [
+                reported.pose,
+                reported.twist,
+                reported.joints,
+                audit.abrupt_power,
+                commands,
+                audit.outside,
+            ]
         )
         self._sampler = Buffered(
             [fresh, carried], [column([observed, *after.values(), audit.updated])]
@@ -69,7 +76,7 @@ class EnginePlant:
         self._drive.attach(self._world)
         self._observed[: len(start)] = list(start)
         self._levels[:] = evaluate(column(robot.level_at(a, start) for a in mechanism.actuators))
-        self._sample(self._levels.tolist(), 0.0)
+        self._sample(self._levels.tolist() + [0.0] * 3 * len(mechanism.disturbances), 0.0)
         self._balance[:] = 0.0, allowance(mechanism, motion)
 
     def observe(self) -> list[float]:

@@ -8,6 +8,7 @@ import casadi as ca
 
 from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.disturbances import Disturbance, Wind
 from cosim.mechanism.motion import NORMAL, Frame, Motion
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.signals import Scalar
@@ -64,8 +65,13 @@ class WheelFriction:
         return Load(link=self.link, torque=torque)
 
 
-def loads(mechanism: Mechanism, motion: Motion, levels: Mapping[str, Scalar]) -> list[Load]:
-    """Every force law's load, and each thruster's at its level (its command after the lag)."""
+def loads(
+    mechanism: Mechanism, motion: Motion, levels: Mapping[str, Scalar], outside: Scalar = None
+) -> list[Load]:
+    """Every force law's load, and each thruster's at its level (its command after the lag).
+
+    `outside` holds the disturbances' vectors, one after another.
+    """
     thrusts = [
         Load(
             link=thruster.link,
@@ -77,4 +83,16 @@ def loads(mechanism: Mechanism, motion: Motion, levels: Mapping[str, Scalar]) ->
         for thruster in mechanism.actuators
         if isinstance(thruster, Thruster)
     ]
-    return thrusts + [law.load(motion) for law in mechanism.forces]
+    disturbances = [
+        _disturbance(source, motion, outside[3 * index : 3 * index + 3])
+        for index, source in enumerate(mechanism.disturbances)
+    ]
+    return thrusts + [law.load(motion) for law in mechanism.forces] + disturbances
+
+
+def _disturbance(source: Disturbance, motion: Motion, vector: Scalar) -> Load:
+    if isinstance(source, Wind):
+        frame = motion.link(source.link)
+        relative = vector - frame.velocity_at(frame.direction(source.point))
+        vector = source.drag * ca.norm_2(relative) * relative
+    return Load(link=source.link, point=source.point, force=vector)
