@@ -1,14 +1,18 @@
 """The edges of the exact model: joint stops, and contacts that it does not have."""
 
+import math
+
 import casadi as ca
 import numpy as np
 
 from cosim.dynamics.model import Guard
-from cosim.mechanism.description import Mechanism
-from cosim.mechanism.motion import Frame, Motion
-from cosim.mechanism.shapes import Box, Cylinder, Geometry, Mesh, Sphere
+from cosim.mechanism.description import Mechanism, Wheel
+from cosim.mechanism.motion import NORMAL, Frame, Motion
+from cosim.mechanism.shapes import Box, Cylinder, Geometry, Mesh, Shape, Sphere
+from cosim.mechanism.touching import colliding_links
+from cosim.mechanism.world import Bump, World
 from cosim.signals import Scalar
-from cosim.symbolic import constant
+from cosim.symbolic import column, constant, function
 
 _ROUNDING = 1e-9  # [m or rad] so that starting exactly at a stop is not past it
 
@@ -20,16 +24,104 @@ def clearances(mechanism: Mechanism, motion: Motion) -> list[Guard]:
             position, (lower, upper) = motion.joints[joint.name], joint.limits
             margin = ca.fmin(position - lower, upper - position) + _ROUNDING
             guards.append(Guard(margin, f"joint {joint.name!r} reached its stop"))
-    if not mechanism.world.has_surface:
-        return guards
-    modelled = {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
+    if mechanism.world.has_surface:
+        guards += _surface(mechanism, motion)
+    return guards + _obstacles(mechanism, motion)
+
+
+def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
+    world, guards = mechanism.world, []
+    balls = (Wheel(s.link, s.radius, s.radius, centre=s.centre) for s in mechanism.skids)
+    supports = [*mechanism.wheels, *balls]
+    for support in supports if world.board else ():
+        margin = _ROUNDING - _overhang(_foot(support, motion), world)
+        guards.append(Guard(margin, f"link {support.link!r} passed the edge of the board"))
     for link in mechanism.links:
-        if link.collisions and link.name not in modelled:
-            frame = motion.link(link.name)
-            heights = [lowest(shape.geometry, frame.moved(shape.pose)) for shape in link.collisions]
+        if link.collisions and all(link.name != support.link for support in supports):
+            frame, heights = motion.link(link.name), []
+            for shape in link.collisions:
+                placed = frame.moved(shape.pose)
+                height = lowest(shape.geometry, placed)
+                if world.board:
+                    beside = _overhang(placed.position, world) - _reach(shape.geometry)
+                    height = ca.fmax(height, beside)
+                heights.append(height)
             margin = ca.mmin(ca.vertcat(*heights)) + _ROUNDING
-            guards.append(Guard(margin, f"link {link.name!r} touched the {mechanism.world.kind}"))
+            what = "came within reach of the board" if world.board else f"touched the {world.kind}"
+            guards.append(Guard(margin, f"link {link.name!r} {what}"))
     return guards
+
+
+def _foot(wheel: Wheel, motion: Motion) -> Scalar:
+    """The centre of the rim's cross-section above the point of contact."""
+    frame = motion.link(wheel.link)
+    if wheel.crown == wheel.radius:
+        return frame.point(wheel.centre)
+    axle = frame.direction(wheel.axis)
+    spoke = (NORMAL - axle[2] * axle) / ca.hypot(axle[0], axle[1])
+    return frame.point(wheel.centre) - (wheel.radius - wheel.crown) * spoke
+
+
+def _overhang(point: Scalar, world: World) -> Scalar:
+    """How far a point is beyond the board's nearest edge; negative over the board."""
+    return ca.mmax(ca.fabs(point[:2]) - constant(world.board) / 2)
+
+
+def _obstacles(mechanism: Mechanism, motion: Motion) -> list[Guard]:
+    """Each shape of the robot is taken as the sphere around it, so a guard may trip early."""
+    world, guards = mechanism.world, []
+    bumps = [shape for shape in world.obstacles if isinstance(shape.geometry, Bump)]
+    groups = [("the uneven ground", bumps)] if bumps else []
+    groups += [
+        (f"obstacle {shape.name!r}" if shape.name else "an obstacle", [shape])
+        for shape in world.obstacles
+        if not isinstance(shape.geometry, Bump)
+    ]
+    centre = ca.SX.sym("centre", 3)
+    for name, shapes in groups:
+        distance = function([centre], [ca.mmin(column(_distance(centre, s) for s in shapes))])
+        for link in colliding_links(mechanism):
+            if not world.floating and motion.tree.placements[link.name][0] == 0:
+                continue
+            frame = motion.link(link.name)
+            gaps = (
+                distance(frame.point(shape.pose.position)) - _reach(shape.geometry)
+                for shape in link.collisions
+            )
+            margin = ca.mmin(column(gaps)) + _ROUNDING
+            guards.append(Guard(margin, f"link {link.name!r} came within reach of {name}"))
+    return guards
+
+
+def _reach(geometry: Geometry) -> float:
+    """The radius of the sphere about a geometry's origin that holds it."""
+    match geometry:
+        case Sphere(radius):
+            return radius
+        case Box(size):
+            return float(np.linalg.norm(size)) / 2
+        case Cylinder(radius, length):
+            return math.hypot(radius, length / 2)
+        case Mesh(vertices):
+            return float(np.linalg.norm(vertices, axis=1).max())
+
+
+def _distance(point: Scalar, obstacle: Shape) -> Scalar:
+    """From a point to an obstacle; zero or less inside it. A mesh is taken as its bounding box."""
+    geometry, pose = obstacle.geometry, obstacle.pose
+    if isinstance(geometry, Bump):
+        return ca.norm_2(point - pose.point(geometry.centre)) - geometry.radius
+    local = constant(pose.rotation.T) @ (point - pose.position)
+    match geometry:
+        case Sphere(radius):
+            return ca.norm_2(local) - radius
+        case Box(size):
+            beyond = ca.fabs(local) - constant(size) / 2
+        case Cylinder(radius, length):
+            beyond = column([ca.norm_2(local[:2]) - radius, ca.fabs(local[2]) - length / 2])
+        case Mesh(vertices):
+            beyond = ca.fmax(local - vertices.max(axis=0), constant(vertices.min(axis=0)) - local)
+    return ca.norm_2(ca.fmax(beyond, 0))
 
 
 def lowest(geometry: Geometry, frame: Frame) -> Scalar:

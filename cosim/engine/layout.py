@@ -6,7 +6,7 @@ from cosim.errors import InputError
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Cylinder, Shape, Sphere
+from cosim.mechanism.touching import colliding_links
 from cosim.mechanism.tree import Tree, rigid_tree
 
 
@@ -39,7 +39,7 @@ def lay_out(mechanism: Mechanism) -> Layout:
         for i, (body, joint) in enumerate(zip(tree.bodies[1:], tree.joints, strict=True), 1)
     ]
     carriers = {}
-    for link in _colliding_links(mechanism):
+    for link in colliding_links(mechanism):
         body, pose = tree.placements[link.name]
         moved = replace(link, collisions=tuple(s.moved(pose) for s in link.collisions), visuals=())
         if links[body].collisions:
@@ -52,19 +52,3 @@ def lay_out(mechanism: Mechanism) -> Layout:
             links[body] = replace(moved, name=name, inertia=links[body].inertia)
         carriers[link.name] = name
     return Layout(tree, Mechanism("robot", tuple(links), tuple(joints), mechanism.world), carriers)
-
-
-def _colliding_links(mechanism: Mechanism) -> list[Link]:
-    """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest."""
-    found = {}
-    for wheel in mechanism.wheels:
-        # A cylinder as long as twice its collision margin is a torus with that crown radius.
-        spherical = wheel.crown == wheel.radius
-        rim = Sphere(wheel.radius) if spherical else Cylinder(wheel.radius, 2 * wheel.crown)
-        shape = Shape(rim, Pose.along(wheel.axis, wheel.centre))
-        found[wheel.link] = replace(mechanism.link(wheel.link), collisions=(shape,))
-    for skid in mechanism.skids:
-        shape = Shape(Sphere(skid.radius), Pose(skid.centre))
-        found[skid.link] = replace(mechanism.link(skid.link), collisions=(shape,), friction=0.0)
-    others = [link for link in mechanism.links if link.collisions and link.name not in found]
-    return [*found.values(), *others]

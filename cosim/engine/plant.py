@@ -1,5 +1,6 @@
 """The engine as a plant."""
 
+import math
 import struct
 from collections.abc import Sequence
 
@@ -28,6 +29,7 @@ class EnginePlant:
         self._robot, self._solver, self._layout = robot, solver, lay_out(mechanism)
         self._drive = Drive(mechanism, self._layout, solver.step, period)
         self._world: EngineWorld | None = None
+        self._period = period
 
         reported = Reported(self._layout)
         commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
@@ -111,6 +113,9 @@ class EnginePlant:
         if self._joints:
             for joint in bullet.getJointStates(robot, self._joints, client):
                 values += (joint[0], joint[1], joint[3])
+        if self._world.scenery.bounded:
+            travel = math.hypot(*velocity) * self._period
+            self._world.scenery.follow(robot, self._world.carriers.values(), travel)
         self._pack(self._sampler.inputs[0].data, 0, *values, abrupt_power, *inputs)
         self._sampler.run()
         self._carried[:] = self._sampler.outputs[0]

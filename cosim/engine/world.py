@@ -6,21 +6,21 @@ from pathlib import Path
 
 from cosim.engine.client import bullet, quiet
 from cosim.engine.layout import Layout
+from cosim.engine.scenery import Scenery
 from cosim.engine.solver import Solver
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.urdf_writer import UNLIMITED, write_urdf
 
 
 class EngineWorld:
-    """A connection of its own, holding the surface and the robot."""
+    """A connection of its own, holding the scenery and the robot."""
 
     def __init__(self, mechanism: Mechanism, layout: Layout, solver: Solver) -> None:
         with quiet(), tempfile.TemporaryDirectory() as folder:
             self.client = client = bullet.connect(bullet.DIRECT)
             self.close = weakref.finalize(self, bullet.disconnect, client)
             self._configure(mechanism, solver)
-            if mechanism.world.has_surface:
-                self._add_surface()
+            self.scenery = Scenery(mechanism.world, client)
             self.robot = bullet.loadURDF(
                 str(write_urdf(layout.clean, Path(folder))),
                 useFixedBase=not mechanism.world.floating,
@@ -34,6 +34,7 @@ class EngineWorld:
             self.index[name.decode()] = number
         self.joints = {j.name: self.index[f"body{i}"] for i, j in enumerate(layout.tree.joints, 1)}
         self._set_up_links(mechanism, layout)
+        self.carriers = {link: self.index[name] for link, name in layout.carriers.items()}
         for joint in layout.tree.joints:
             held = joint.held_rate is not None
             bullet.setJointMotorControl2(
@@ -66,14 +67,6 @@ class EngineWorld:
             bullet.setPhysicsEngineParameter(
                 contactERP=0.0, restitutionVelocityThreshold=0.0, physicsClientId=self.client
             )
-
-    def _add_surface(self) -> None:
-        plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=self.client)
-        surface = bullet.createMultiBody(0, plane, physicsClientId=self.client)
-        # Friction and restitution are products of both bodies' values.
-        bullet.changeDynamics(
-            surface, -1, lateralFriction=1.0, restitution=1.0, physicsClientId=self.client
-        )
 
     def _set_up_links(self, mechanism: Mechanism, layout: Layout) -> None:
         # These belong to the whole robot, and send all else in the same call to the base link.

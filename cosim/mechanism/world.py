@@ -4,10 +4,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cosim.mechanism.pose import Vector
-from cosim.mechanism.shapes import Shape
+from cosim.mechanism.shapes import Mesh, Shape
 
 GRAVITY = 9.81  # [m/s²]
 WorldKind = Literal["fixed", "free", "floor", "wall"]
+
+
+@dataclass(frozen=True, eq=False)
+class Bump(Mesh):
+    """The top of a sphere sunk into the surface. It is drawn as a mesh and collides as a sphere."""
+
+    radius: float  # of the sphere [m]
+    height: float  # of its top above the origin [m]
+
+    @property
+    def centre(self) -> Vector:
+        return 0.0, 0.0, self.height - self.radius
 
 
 @dataclass(frozen=True, eq=False)
