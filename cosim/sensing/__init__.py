@@ -1,0 +1,1 @@
+"""Sensors, and the estimates that controllers run on."""
