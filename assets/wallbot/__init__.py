@@ -1,0 +1,1 @@
+"""The wall robot's scenarios and URDF."""

@@ -1,0 +1,1 @@
+"""The wall robot: a whiteboard eraser on two wheels, held on by a magnet."""

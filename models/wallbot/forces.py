@@ -1,0 +1,61 @@
+"""The magnet's pull and the eraser's drag."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from cosim.mechanism.forces import Load
+from cosim.mechanism.motion import NORMAL, Motion
+from cosim.mechanism.pose import Vector
+from cosim.signals import Scalar
+
+# The felt's thickness [m]: an eraser lifted further neither drags nor wipes.
+FELT = 0.001
+
+
+def _share_on_board(point: Scalar, width: float, board: tuple[float, float]) -> Scalar:
+    """How much of a square of this width, centred on the point, is over the board."""
+    across, up = (
+        ca.fmin(ca.fmax((size / 2 - ca.fabs(point[axis])) / width + 0.5, 0), 1)
+        for axis, size in enumerate(board)
+    )
+    return across * up
+
+
+@dataclass(frozen=True, kw_only=True)
+class Magnet:
+    """Pulls towards the board with force / (1 + gap / reach)², as far as it is over the board.
+
+    `point` is on the board when the robot stands on it, so its height is the added gap.
+    """
+
+    link: str
+    point: Vector
+    force: float
+    reach: float
+    width: float
+    board: tuple[float, float]
+
+    def load(self, motion: Motion) -> Load:
+        at = motion.link(self.link).point(self.point)
+        pull = self.force / (1 + ca.fmax(at[2], 0) / self.reach) ** 2
+        pull *= _share_on_board(at, self.width, self.board)
+        return Load(link=self.link, point=self.point, force=-pull * NORMAL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EraserDrag:
+    """A viscous force against the sliding of a link's origin, while that is on the board."""
+
+    link: str
+    damping: float
+    width: float
+    board: tuple[float, float]
+
+    def load(self, motion: Motion) -> Load:
+        frame = motion.link(self.link)
+        touching = (frame.position[2] < FELT) * _share_on_board(
+            frame.position, self.width, self.board
+        )
+        sliding = ca.vertcat(frame.velocity[:2], 0)
+        return Load(link=self.link, force=-self.damping * touching * sliding)
