@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cosim.analysis.gaps import gaps
-from cosim.analysis.metrics import metric_units
 from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
 from cosim.bridge.plants import check_plant
@@ -69,7 +68,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
         for model, run in runs.items()
         if model != ENGINE and ENGINE in runs
     }
-    units = metric_units(robot, scenario.setup.reference)
+    units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
     return Result(

@@ -25,9 +25,17 @@ def tracked_axes(robot: Robot, reference: Reference | None) -> list[str]:
     return [axis for axis in "xyz" if reference and axis in reference and axis in measured]
 
 
-def metric_units(robot: Robot, reference: Reference | None) -> dict[str, str]:
+def metric_units(
+    robot: Robot, reference: Reference | None, more: Iterable[Signal]
+) -> dict[str, str]:
     """The unit of every metric that a scenario may set bounds on."""
-    signals = [*robot.measurements, *robot.inputs, *robot.diagnostics]
+    signals = [
+        *robot.measurements,
+        *robot.inputs,
+        *robot.diagnostics,
+        *robot.derived_signals,
+        *more,
+    ]
     units = {"energy_drift": "J", "duration": "s"}
     if tracked_axes(robot, reference):
         units |= {"tracking_max": "m", "tracking_rms": "m"}
@@ -45,7 +53,10 @@ def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) 
     if ENERGY.name in run:
         found["energy_drift"] = np.abs(run[ENERGY.name] - run[ENERGY.name][0]).max()
     efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s != ENERGY]
-    for metric in [*(f"{name}_peak" for name in (*robot.featured, *efforts)), *wanted]:
+    usual = [f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith("_grip")]
+    usual += [f"{name}_min" for name in efforts if name.endswith("_grip")]
+    usual += [f"{signal.name}_final" for signal in robot.derived_signals]
+    for metric in [*usual, *wanted]:
         signal, _, statistic = metric.rpartition("_")
         if metric == "duration":
             found[metric] = run.duration

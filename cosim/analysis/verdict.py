@@ -75,7 +75,20 @@ def verdict(judged: Sequence[Check], runs: Mapping[str, Recording], gaps: Gaps) 
     """One sentence: the first thing that failed, or else what held."""
     failed = sorted((c for c in judged if not c.passed), key=lambda c: not c.key.endswith(".stop"))
     sentence = _failure(failed, runs) if failed else _success(runs, gaps)
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return f"{sentence[0].upper()}{sentence[1:]}{_lost_grip(runs)}."
+
+
+def _lost_grip(runs: Mapping[str, Recording]) -> str:
+    """Where a robot that fell first slipped or lifted off."""
+    run = next(iter(runs.values()))
+    losses = [event for event in run.events if event.kind in ("slip", "lift_off")]
+    if run.stop.reason != "fell" or not losses or "x" not in run or "y" not in run:
+        return ""
+    first = min(losses, key=lambda event: event.start)
+    x, y = (show(run[axis][run.t.searchsorted(first.start)], "m") for axis in "xy")
+    how = "slipped" if first.kind == "slip" else "lifted off"
+    where = f"at x = {x}, y = {y}"
+    return f"; grip first ran out at {first.start:.4g} s, when {first.subject} {how} {where}"
 
 
 def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:

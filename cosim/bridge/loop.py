@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cosim.bridge.commands import Inputs
+from cosim.bridge.delivery import Delivery
 from cosim.bridge.plants import started_plant
 from cosim.bridge.recorder import recording
 from cosim.plant import Halt
@@ -36,6 +37,8 @@ class Loop:
         self._reading, self._measured = reading_type(names), len(names)
         self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
         self._inputs = Inputs(robot)
+        self.delivery = Delivery(scenario, plant)
+        self._observer = scenario.sensing.start(robot) if scenario.sensing else None
         self._held = [0.0] * len(robot.inputs)
         self._rows = array("d")
         self._cpu_seconds = 0.0
@@ -53,12 +56,8 @@ class Loop:
         # This runs hundreds of times per simulated second, so all it uses is local.
         observe, advance, record = self.plant.observe, self.plant.advance, self._rows.fromlist
         controller, reading, measured = self.controller, self._reading, self._measured
-        rate, last, upright, checked = (
-            self.scenario.rate,
-            self.scenario.ticks,
-            self._upright,
-            self._inputs,
-        )
+        rate, last, upright = self.scenario.rate, self.scenario.ticks, self._upright
+        checked, observer, deliver = self._inputs, self._observer, self.delivery or None
         for tick in range(self.tick, end):
             self.tick = tick
             observed = observe()
@@ -68,28 +67,35 @@ class Loop:
                         raise Halt("fell", fall)
                 if tick == last:
                     raise Halt("finished", "")
+                seen = observed[:measured]
+                if observer is not None:
+                    seen = observer.estimate(tick, seen)
                 if controller is not None:
                     try:
                         if tick == 0 and hasattr(controller, "reset"):
                             controller.reset()
-                        command = controller.command(tick / rate, reading(observed[:measured]))
+                        command = controller.command(tick / rate, reading(seen))
                     except (Exception, SystemExit) as error:
                         raise Halt("controller_error", blame(error)) from error
                     self._held = checked(command)
             finally:
                 record(observed)
                 record(self._held)
-            advance(self._held)
+            advance(self._held if deliver is None else deliver(tick, self._held))
         self.tick = end
 
     def finish(self) -> Recording:
         """Release the plant, and return what was recorded."""
         self.plant.close()
-        width = self._measured + len(self.plant.diagnostics) + len(self._held)
-        rows = np.frombuffer(self._rows).reshape(-1, width)
-        stop = self.stop or Stop("finished", (len(rows) - 1) / self.scenario.rate, "stopped early")
-        diagnostics = self.plant.diagnostics
-        return recording(self.scenario, self.name, diagnostics, rows, stop, self._cpu_seconds)
+        scenario, robot = self.scenario, self.scenario.robot_of(self.name)
+        signals = (*robot.measurements, *self.plant.diagnostics, *robot.inputs)
+        rows = np.frombuffer(self._rows).reshape(-1, len(signals))
+        columns = dict(zip(signals, rows.T, strict=True))
+        columns |= zip(self.delivery.signals, self.delivery.recorded().T, strict=True)
+        if scenario.sensing and self._observer:
+            columns |= zip(scenario.sensing.signals, self._observer.recorded().T, strict=True)
+        stop = self.stop or Stop("finished", (len(rows) - 1) / scenario.rate, "stopped early")
+        return recording(scenario, self.name, columns, stop, self._cpu_seconds)
 
 
 def simulate(scenario: Scenario, plant: str, progress: Progress | None = None) -> Recording:

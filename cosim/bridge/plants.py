@@ -1,11 +1,19 @@
 """A scenario's plants, by name."""
 
+from copy import copy
+from dataclasses import replace
+
+from cosim.dynamics.disturbed import disturbed_model
+from cosim.dynamics.exact import exact_model
 from cosim.dynamics.ladder import build_model
+from cosim.dynamics.model import Model
 from cosim.dynamics.plant import ModelPlant
 from cosim.errors import unknown
 from cosim.measuring import starting_point
 from cosim.plant import Plant
+from cosim.robot import Robot
 from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.signals import Reading
 
 
 def check_plant(scenario: Scenario, name: str) -> None:
@@ -16,14 +24,34 @@ def check_plant(scenario: Scenario, name: str) -> None:
 def started_plant(scenario: Scenario, name: str) -> Plant:
     """Return a new plant in the scenario's initial state."""
     check_plant(scenario, name)
-    setup, robot = scenario.setup, scenario.robot_of(name)
     plant: Plant
     if name == ENGINE:
         # Imported late, so that models run without loading PyBullet.
         from cosim.engine.plant import EnginePlant
 
-        plant = EnginePlant(robot, setup.period, scenario.solver)
+        plant = EnginePlant(_exposed(scenario, name), scenario.setup.period, scenario.solver)
     else:
-        plant = ModelPlant(build_model(robot, name, setup.start), setup.period, scenario.accuracy)
-    plant.reset(setup.start if robot is setup.robot else starting_point(robot, scenario.initial))
+        plant = ModelPlant(plant_model(scenario, name), scenario.setup.period, scenario.accuracy)
+    plant.reset(start_of(scenario, name))
     return plant
+
+
+def plant_model(scenario: Scenario, name: str) -> Model:
+    """A model with the scenario's disturbances, which a controller's design model lacks."""
+    exposed = _exposed(scenario, name)
+    if name == "exact":
+        return exact_model(exposed)
+    return disturbed_model(build_model(scenario.robot, name, scenario.setup.start), exposed)
+
+
+def start_of(scenario: Scenario, plant: str) -> Reading:
+    robot = scenario.robot_of(plant)
+    nominal = robot is scenario.robot
+    return scenario.setup.start if nominal else starting_point(robot, scenario.initial)
+
+
+def _exposed(scenario: Scenario, plant: str) -> Robot:
+    robot = copy(scenario.robot_of(plant))
+    sources = tuple(spell.source for spell in scenario.spells)
+    robot.mechanism = replace(robot.mechanism, disturbances=sources)
+    return robot

@@ -1,6 +1,6 @@
-"""From the loop's rows to a Recording."""
+"""From the loop's columns to a Recording."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,17 +15,12 @@ TIME = Signal("t", "s", "time")
 
 
 def recording(
-    scenario: Scenario,
-    plant: str,
-    diagnostics: Sequence[Signal],
-    rows: Array,
-    stop: Stop,
-    cpu_seconds: float,
+    scenario: Scenario, plant: str, own: Mapping[Signal, Array], stop: Stop, cpu_seconds: float
 ) -> Recording:
-    """Each row holds the measurements, the diagnostics and the inputs."""
+    """`own` has the measurements, the inputs and any diagnostics."""
     robot, reference = scenario.robot_of(plant), scenario.setup.reference
-    count = len(rows)
-    own = dict(zip((*robot.measurements, *diagnostics, *robot.inputs), rows.T, strict=True))
+    measured = np.column_stack([own[signal] for signal in robot.measurements])
+    count = len(measured)
     columns = {TIME: np.arange(count) / scenario.rate}
     columns |= {signal: own[signal] for signal in (*robot.measurements, *robot.inputs)}
     if reference:
@@ -37,14 +32,18 @@ def recording(
             named = {signal.name: values for signal, values in own.items()}
             offsets = [named[axis] - reference[axis][:count] for axis in axes]
             columns[TRACKING_ERROR] = np.linalg.norm(offsets, axis=0)
-    columns |= {signal: own[signal] for signal in diagnostics}
-    run = Recording(
-        plant=plant,
-        signals=tuple(columns),
-        data=np.column_stack(list(columns.values())),
-        configuration=configurations(robot, rows[:, : len(robot.measurements)]),
-        stop=stop,
-        cpu_seconds=cpu_seconds,
-    )
+    columns |= {signal: _held_to(count, values) for signal, values in own.items()}
+    data = np.column_stack(list(columns.values()))
+    run = Recording(plant, tuple(columns), data, configurations(robot, measured), stop, cpu_seconds)
+    if derived := robot.derived(run):
+        data = np.column_stack([data, *derived.values()])
+        run = replace(run, signals=(*columns, *derived), data=data)
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
-    return replace(run, metrics=measure(robot, run, scenario.settle, asked))
+    metrics = measure(robot, run, scenario.settle, [*asked, *scenario.wanted_metrics])
+    return replace(run, metrics=metrics)
+
+
+def _held_to(count: int, values: Array) -> Array:
+    """What is computed for a period has no entry for the last sample, which begins none."""
+    missing = count - len(values)
+    return np.append(values, [values[-1] if len(values) else 0.0] * missing) if missing else values

@@ -74,6 +74,8 @@ def _plots(result: Result) -> Html:
         path = _figure(figures.path_figure(result))
         signals = _figure(figures.signal_figure(result, _featured(result)))
         gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
+        margins = dict.fromkeys(s.name for run in runs for s in run.signals if _is_contact(s.name))
+        contacts = _figure(figures.signal_figure(result, list(margins)[:6]))
         commands = _figure(figures.signal_figure(result, list(inputs)))
     about_gaps = "Each model's distance from the engine, drawn over the time that both ran."
     return join(
@@ -82,9 +84,14 @@ def _plots(result: Result) -> Html:
             section("Signals", signals),
             section("Gaps", note(about_gaps), gaps) if gaps else Html(),
             section("Inputs", commands),
+            section("Contacts", contacts),
             section("Events", tables.events(result)),
         ]
     )
+
+
+def _is_contact(signal: str) -> bool:
+    return signal.endswith(("_normal_force", "_grip"))
 
 
 def _parameters(result: Result) -> Html:

@@ -10,6 +10,7 @@ import tomli_w
 
 from cosim.analysis.gaps import gap_units
 from cosim.analysis.metrics import metric_units
+from cosim.bridge.actuation import applied_signals
 from cosim.control import Setup
 from cosim.document import Document
 from cosim.dynamics.ladder import model_names
@@ -18,10 +19,12 @@ from cosim.parameters import describe
 from cosim.reference import Reference
 from cosim.registry import scenario_files
 from cosim.robot import Robot
+from cosim.scenario.disturbances import read_imperfections, read_spells
 from cosim.scenario.judging import read_expectations, read_tolerances
 from cosim.scenario.plugins import Plugin, blame, read_plugin
 from cosim.scenario.robots import checked_start, read_initial, read_robots
 from cosim.scenario.scenario import Expectation, Scenario
+from cosim.scenario.sensors import read_sensing
 from cosim.scenario.timing import read_rate, read_solver, read_ticks
 from cosim.section import Section
 from cosim.signals import Array, Reading
@@ -34,6 +37,7 @@ Overrides: TypeAlias = Mapping[str, object]
 _KEYS = (
     *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
     *("path", "controller", "engine", "exact", "tolerance", "expect"),
+    *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground"),
 )
 
 
@@ -70,9 +74,15 @@ def read_scenario(document: Document) -> Scenario:
         checked_start(top.table("initial"), engine_robot)
     reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
     setup = Setup(robot, 1 / rate, ticks / rate, start, reference)
+    with top.at("path" if reference else None):
+        robot.check_task(reference)
+    seed = top.integer("seed", 0)
+    sensing = read_sensing(top, setup, seed)
+    imperfections = read_imperfections(top, robot, setup.duration)
+    recorded = applied_signals(robot.inputs, list(imperfections))
 
     tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))
-    metrics = metric_units(robot, reference)
+    metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
     accuracy = _accuracy(tolerances, expectations)
     return Scenario(
@@ -84,14 +94,18 @@ def read_scenario(document: Document) -> Scenario:
         initial=read_initial(top.table("initial"), robot),
         rate=rate,
         ticks=ticks,
-        seed=top.integer("seed", 0),
+        seed=seed,
         controller=_controller(control, top.text("robot"), setup),
         settle=top.table("path").number("settle", "s", 0.0, "non-negative"),
+        sensing=sensing,
+        imperfections=imperfections,
+        spells=read_spells(top, robot.mechanism, setup.duration),
         solver=solver,
         accuracy=max(exact.number("accuracy", "1", accuracy, "positive"), 1e-13),
         models=models,
         tolerances=tolerances,
         expectations=expectations,
+        metric_units=metrics,
     )
 
 

@@ -11,6 +11,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.parameters import describe
 from cosim.robot import Robot
 from cosim.scenario.plugins import read_plugin
+from cosim.scenario.surroundings import read_surroundings
 from cosim.section import Section
 from cosim.signals import Reading
 
@@ -35,7 +36,8 @@ def _robot(top: Section, kind: type[Robot], changes: Section, defaults: Any) -> 
     with changes.at():
         robot = kind(replace(defaults, **values))
     actuators = _actuators(top.table("actuators"), robot.mechanism)
-    robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators))
+    world = read_surroundings(top, robot.mechanism.world)
+    robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators), world=world)
     return robot
 
 
@@ -47,7 +49,7 @@ def _actuators(table: Section, mechanism: Mechanism) -> Iterable[Actuator]:
         section, actuator = table.table(name), actuators.get(name, Motor(name=name))
         lag = section.number("lag", "s", actuator.lag, "non-negative")
         if isinstance(actuator, Motor):
-            section.only(["mode", "limit", "lag"])
+            section.only(["mode", "limit", "lag", "delay", "rate_limit"])
             mode = section.choice("mode", ("torque", "rate"), actuator.mode)
             unit = "N" if mechanism.joint(name).kind == "prismatic" else "N m"
             limit = section.number("limit", unit, actuator.limit, "positive")
@@ -55,8 +57,11 @@ def _actuators(table: Section, mechanism: Mechanism) -> Iterable[Actuator]:
             lag = lag if mode == actuator.mode or "lag" in section else 0.0
             actuators[name] = replace(actuator, mode=mode, limit=limit, lag=lag)
         else:
-            section.only(["lag"])
-            actuators[name] = replace(actuator, lag=lag)
+            section.only(["limit", "lag", "delay", "rate_limit"])
+            top = section.number("limit", "1", actuator.bounds[1], "positive")
+            actuators[name] = replace(
+                actuator, lag=lag, bounds=(max(actuator.bounds[0], -top), top)
+            )
     return actuators.values()
 
 

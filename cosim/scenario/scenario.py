@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from cosim.bridge.actuation import Imperfection
+from cosim.bridge.spells import Spell
 from cosim.control import Setup
 from cosim.document import Document
 from cosim.engine.solver import Solver
 from cosim.results.recording import StopReason
 from cosim.robot import Robot
 from cosim.scenario.plugins import Plugin
+from cosim.scenario.sensors import Sensing
 
 ENGINE = "engine"
 
@@ -40,11 +43,16 @@ class Scenario:
     seed: int
     controller: Plugin | None
     settle: float  # [s] before which the tracking error is not counted
+    sensing: Sensing | None  # without it, the controller sees the true state
+    imperfections: Mapping[int, Imperfection]  # by the actuator's place among the inputs
+    spells: tuple[Spell, ...]
     solver: Solver
     accuracy: float  # of each integration step of a model, in SI units
     models: tuple[str, ...]
     tolerances: Mapping[str, Mapping[str, float]]  # by model, then by signal
     expectations: Mapping[str, Expectation]  # by plant; those listed are judged
+    metric_units: Mapping[str, str]  # of every metric that a run could give
+    wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
 
     @property
     def robot(self) -> Robot:
