@@ -39,11 +39,16 @@ class Kalman:
         measured = measurement_column(robot, robot.measure(model.motion(best)), levels)
         self._conclude = Buffered(
             [belief, latest, error, previous],
-            [continuous(robot, measured, previous), model.after(best, model.period)],
+            [
+                continuous(robot, measured, previous),
+                model.after(best, model.period),
+                model.carried(best).T,
+            ],
         )
         self._weigh.inputs[0][:] = model.initial(start)
         self._conclude.inputs[3][:] = np.asarray(start)
         self._transition = model.transition(model.period)
+        self._carried = self._transition[:3].reshape(-1)
         self._covariance, self._added = model.covariances()
 
     def update(self, tick: int, latest: Array, arrived: tuple[int, ...]) -> list[float]:
@@ -61,10 +66,10 @@ class Kalman:
                 raise Halt("controller_error", "the estimator diverged")
             error[:] = weigh.outputs[0].take(rows).dot(gain)
             covariance = covariance - gain.T.dot(shared)
+        conclude.run()
+        previous[:], weigh.inputs[0][:], self._carried[:] = conclude.outputs
         covariance = self._transition.dot(covariance).dot(self._transition.T)
         self._covariance = (covariance + covariance.T) * 0.5 + self._added
-        conclude.run()
-        previous[:], weigh.inputs[0][:] = conclude.outputs
         estimate: list[float] = previous.tolist()
         return estimate
 

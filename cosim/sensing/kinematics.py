@@ -18,7 +18,14 @@ from cosim.mechanism.motion import Motion, State
 from cosim.robot import Robot
 from cosim.sensing.sensors import Imu, Instant, Level, Sensor
 from cosim.signals import Array, Reading, Scalar
-from cosim.symbolic import column, entries, evaluate, quaternion_product
+from cosim.symbolic import (
+    column,
+    constant,
+    entries,
+    evaluate,
+    quaternion_product,
+    rotation_from_quaternion,
+)
 
 _EXACT = 1e-6  # the least deviation granted to anything, which keeps the filter well conditioned
 
@@ -79,6 +86,15 @@ class Kinematics:
         steps = [[1, time, time**2 / 2], [0, 1, time], [0, 0, 1]]
         matrix[:moving, :moving] = np.kron(steps, np.eye(self.count))
         return matrix
+
+    def carried(self, belief: Scalar) -> Scalar:
+        """The first three rows of one period's transition: an error of attitude turns too."""
+        rows = constant(self.transition(self.period)[:3])
+        if self.base:
+            turn = belief[4 + self.count : 7 + self.count] * self.period
+            midway = rotation_from_quaternion(column([1, turn / 4]))
+            rows = midway @ ca.horzcat(midway, rows[:, 3:])
+        return rows
 
     def after(self, belief: Scalar, time: float) -> Scalar:
         change = ca.sparsify(ca.DM(self.transition(time) - np.eye(self.size)))

@@ -3,7 +3,7 @@
 import hashlib
 from collections import deque
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import casadi as ca
 import numpy as np
@@ -20,7 +20,7 @@ _BLOCK = 256  # ticks of noise drawn at once
 def spans(sensors: Sequence[Sensor]) -> list[slice]:
     """Where each sensor's channels lie among all of them."""
     ends = list(accumulate((len(sensor.channels) for sensor in sensors), initial=0))
-    return [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+    return [slice(*pair) for pair in pairwise(ends)]
 
 
 def _instant(robot: Robot, now: Scalar, before: Scalar) -> Instant:
