@@ -1,0 +1,1 @@
+"""The QBall 2's URDF, meshes and scenarios."""

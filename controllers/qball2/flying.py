@@ -1,0 +1,91 @@
+"""What the QBall's laws share: the path, the rotors' mixing and lag, and idling on the floor."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from cosim.control import Setup
+from cosim.errors import InputError
+from cosim.models.qball2.parameters import ROTORS, QBallParameters
+from cosim.signals import Array, Reading
+
+_COLUMNS = ("x", "y", "z", "vx", "vy", "vz", "ax", "ay", "az")
+_NEAR_FLOOR = 0.03  # [m] from which the rotors may be cut
+LEVELS = tuple(f"{name}_level" for name in ROTORS)
+
+
+def clip(value: float, limit: float) -> float:
+    return limit if value > limit else -limit if value < -limit else value
+
+
+def mix(lift: float, roll: float, pitch: float, yaw: float) -> list[float]:
+    """The front, back, left and right commands, from a common one and three differentials."""
+    return [lift - pitch + yaw, lift + pitch + yaw, lift + roll - yaw, lift - roll - yaw]
+
+
+def check_tilt_limit(tilt_limit: float) -> None:
+    if not 0 < tilt_limit < math.pi / 2:
+        raise InputError('tilt_limit must be between 0 and 90°. For degrees, write "30 deg".')
+
+
+class Flying(ABC):
+    """Follows the path, or without one holds the starting point.
+
+    `path` has a row per tick: position, velocity, acceleration and heading. `levels` is what the
+    rotors should be giving after the commands so far, since the machine does not measure that.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        p = setup.robot.parameters
+        if not isinstance(p, QBallParameters):
+            raise InputError('this controller flies the QBall 2. Set robot = "qball2".')
+        if p.hover_command >= 1:
+            raise InputError(
+                "the QBall weighs more than its rotors can lift. Lower mass or payload_mass, or "
+                "raise thrust_gain."
+            )
+        self.p, self.period, self.path = p, setup.period, _path(setup)
+        self._first_levels = [dict(setup.start).get(name, 0.0) for name in LEVELS]
+        self._settling = 1 - math.exp(-p.rotor_bandwidth * setup.period)
+        self._landed: list[bool] = (self.path[:, 2] <= p.standing_height + 1e-9).tolist()
+        self._last = len(self.path) - 1
+        self.reset()
+
+    def reset(self) -> None:
+        self.levels = self._first_levels
+        self.forget()
+
+    @abstractmethod
+    def forget(self) -> None:
+        """Empty the integrators."""
+
+    @abstractmethod
+    def fly(self, tick: int, y: Reading) -> Sequence[float]:
+        """Return the four commands, before clipping."""
+
+    def command(self, t: float, y: Reading) -> list[float]:
+        tick = min(round(t / self.period), self._last)
+        if self._landed[tick] and y.z < self.p.standing_height + _NEAR_FLOOR:
+            self.forget()
+            commands = [0.0] * 4
+        else:
+            commands = [0.0 if u < 0 else 1.0 if u > 1 else u for u in self.fly(tick, y)]
+        share = self._settling
+        self.levels = [v + share * (u - v) for u, v in zip(commands, self.levels, strict=True)]
+        return commands
+
+
+def _path(setup: Setup) -> Array:
+    start, reference = setup.start, setup.reference
+    if reference is None:
+        return np.array([[start.x, start.y, start.z, *[0.0] * 6, start.heading]] * 2)
+    if missing := [name for name in _COLUMNS if name not in reference]:
+        raise InputError(
+            f"the path gives no {', '.join(missing)}. Use a shape for flight, such as "
+            '"steps" or "flight-figure8".'
+        )
+    held = np.full(len(reference.table), start.heading)
+    heading = np.unwrap(reference["heading"]) if "heading" in reference else held
+    return np.column_stack([*(reference[name] for name in _COLUMNS), heading])

@@ -1,0 +1,1 @@
+"""The QBall 2: a quadrotor inside a protective cage."""

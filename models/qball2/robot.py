@@ -1,0 +1,159 @@
+"""The QBall 2's mechanism and measurements.
+
+It is one rigid body, whose origin is its mass centre. Its attitude is heading about z, then pitch
+about y (positive nose down), then roll about x (positive to the right).
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from cosim.equations import Equations
+from cosim.errors import InputError
+from cosim.mechanism.actuators import Thruster
+from cosim.mechanism.description import Link, Mechanism
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.motion import Motion, State
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Shape, Sphere
+from cosim.mechanism.world import GRAVITY, World
+from cosim.models.qball2.parameters import ROTORS, QBallParameters
+from cosim.models.qball2.published import POSE, RATES, Decoupled, Linear
+from cosim.reference import Reference
+from cosim.robot import Robot
+from cosim.signals import Reading, Scalar, Signal
+from cosim.symbolic import (
+    angles_from_rotation,
+    column,
+    entries,
+    quaternion_from_angles,
+    rotation_from_quaternion,
+)
+
+_ROUNDING = 1e-9  # [m]
+
+
+class QBall(Robot):
+    Parameters = QBallParameters
+    parameters: QBallParameters
+    signals = (
+        *(Signal(name, "m") for name in "xyz"),
+        Signal("roll", "rad", wraps=True),
+        Signal("pitch", "rad"),
+        Signal("heading", "rad", wraps=True),
+        *(Signal(name, "m/s") for name in RATES[:3]),  # in world axes
+        *(Signal(name, "rad/s") for name in RATES[3:]),  # in its own axes, as a gyroscope reads
+    )
+    settable = (*POSE, *RATES)
+    featured = ("z", "roll", "pitch", "x", "y", "heading")
+
+    def build(self) -> Mechanism:
+        p = self.parameters
+        _check(p)
+        body = Link(
+            "body",
+            Inertia.diagonal(p.total_mass, (p.inertia, p.inertia, p.yaw_inertia)),
+            collisions=tuple(Shape(Sphere(radius), Pose(at)) for at, radius in self._balls()),
+            friction=p.cage_friction,
+            restitution=p.restitution,
+        )
+        rotors = tuple(
+            Thruster(
+                name=name,
+                link="body",
+                position=(x * p.arm_length, y * p.arm_length, 0.0),
+                force=p.thrust_gain,
+                torque=reaction * p.yaw_gain,
+                lag=1 / p.rotor_bandwidth,
+            )
+            for name, (x, y, reaction) in ROTORS.items()
+        )
+        return Mechanism(name="qball2", world=World("floor"), links=(body,), actuators=rotors)
+
+    def _balls(self) -> list[tuple[tuple[float, float, float], float]]:
+        """The centre and radius of the cage and of each foot."""
+        p = self.parameters
+        cage = ((0.0, 0.0, p.cage_rise), p.cage_diameter / 2)
+        return [cage, *((foot, p.foot_radius) for foot in p.feet)]
+
+    def visuals(self) -> Mapping[str, tuple[Shape, ...]]:
+        # Imported late: trimesh is slow to load, and only pictures need it.
+        from cosim.models.qball2.looks import visuals
+
+        return visuals(self.parameters)
+
+    def measure(self, motion: Motion) -> Mapping[str, Scalar]:
+        body = motion.link("body")
+        heading, pitch, roll = angles_from_rotation("zyx", body.rotation)
+        spin = body.rotation.T @ body.angular_velocity
+        values = column([body.position, roll, pitch, heading, body.velocity, spin])
+        return dict(zip(self.settable, entries(values), strict=True))
+
+    def configure(self, y: Reading | Mapping[str, Scalar]) -> State:
+        attitude = quaternion_from_angles("zyx", [y["heading"], y["pitch"], y["roll"]])
+        return State(
+            position=column(y[name] for name in "xyz"),
+            quaternion=attitude,
+            velocity=column(y[name] for name in RATES[:3]),
+            angular_velocity=rotation_from_quaternion(attitude) @ column(y[n] for n in RATES[3:]),
+        )
+
+    def place(self, initial: Mapping[str, float]) -> State:
+        y = dict.fromkeys(self.settable, 0.0) | dict(initial)
+        tilted = Pose.from_rpy(rpy=(y["roll"], y["pitch"], 0.0))
+        touching = max(radius - tilted.point(at)[2] for at, radius in self._balls())
+        if initial.get("z", touching) < touching - _ROUNDING:
+            raise InputError(
+                f"z is the height of the mass centre, and under {touching:.4g} m the cage is in "
+                "the floor. Raise z, or leave it out to start on the floor."
+            )
+        return self.configure(y | {"z": initial.get("z", touching)})
+
+    def check_task(self, reference: Reference | None) -> None:
+        if reference is None or "z" not in reference:
+            return
+        p = self.parameters
+        thrust = sum(
+            a.force * a.bounds[1] for a in self.mechanism.actuators if isinstance(a, Thruster)
+        )
+        weight, lowest = p.total_mass * GRAVITY, reference["z"].min()
+        if weight >= thrust:
+            raise InputError(
+                f"the QBall weighs {weight:.4g} N and its rotors give at most {thrust:.4g} N, so "
+                "it cannot fly. Lower mass or payload_mass, or raise thrust_gain."
+            )
+        if lowest < p.standing_height - _ROUNDING:
+            raise InputError(
+                f"the path goes down to z = {lowest:.4g} m, but the QBall's centre is at "
+                f"{p.standing_height:.4g} m when it stands on the floor. Raise the path."
+            )
+        if all(name in reference for name in ("ax", "ay", "az")):
+            up = reference["az"] + GRAVITY
+            needed = p.total_mass * np.hypot(np.hypot(reference["ax"], reference["ay"]), up).max()
+            if needed > thrust:
+                raise InputError(
+                    f"the path needs {needed:.4g} N of thrust and the rotors give at most "
+                    f"{thrust:.4g} N. Slow the path, or lighten the QBall."
+                )
+            if up.min() < 0:
+                raise InputError("the path drops faster than free fall. Slow its descent.")
+
+    def published(self) -> Equations:
+        return Decoupled(self.parameters)
+
+    def linear(self, start: Reading) -> Equations:
+        return Linear(self.parameters)
+
+
+def _check(p: QBallParameters) -> None:
+    radius = p.cage_diameter / 2
+    if p.restitution > 1:
+        raise InputError("restitution cannot be more than 1.")
+    if p.yaw_inertia > 2 * p.inertia:
+        raise InputError("no body has a yaw_inertia of more than twice its inertia in roll.")
+    if math.hypot(p.arm_length + p.propeller_diameter / 2, p.cage_rise) >= radius:
+        raise InputError(
+            "the propellers do not fit in the cage. Raise cage_diameter and standing_height, or "
+            "lower arm_length or propeller_diameter."
+        )
