@@ -1,4 +1,4 @@
-"""The magnet's pull and the eraser's drag."""
+"""The magnet's pull, the eraser's drag and the motors' top speed."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from cosim.mechanism.forces import Load
 from cosim.mechanism.motion import NORMAL, Motion
 from cosim.mechanism.pose import Vector
 from cosim.signals import Scalar
+from cosim.symbolic import constant
 
 # The felt's thickness [m]: an eraser lifted further neither drags nor wipes.
 FELT = 0.001
@@ -59,3 +60,24 @@ class EraserDrag:
         )
         sliding = ca.vertcat(frame.velocity[:2], 0)
         return Load(link=self.link, force=-self.damping * touching * sliding)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotorFade:
+    """A torque against a joint's rate: zero up to half of `top_rate`, rising to `torque` at it.
+
+    Without it a slipping wheel spins up without bound, and its gyroscopic moment tips the robot.
+    A joint takes two of these: on the child about its axis, and on the parent about the opposite.
+    """
+
+    link: str
+    axis: Vector
+    joint: str
+    torque: float
+    top_rate: float
+
+    def load(self, motion: Motion) -> Load:
+        rate = motion.rates[self.joint]
+        share = ca.fmin(ca.fmax(2 * ca.fabs(rate) / self.top_rate - 1, 0), 1)
+        torque = -self.torque * share * ca.sign(rate) * constant(self.axis)
+        return Load(link=self.link, torque=torque, local=True)

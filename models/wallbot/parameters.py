@@ -22,6 +22,9 @@ class WallbotParameters:
         1.0, "1", "assumed", "Coulomb coefficient on the board", "non-negative"
     )
     torque_limit: float = parameter(0.25, "N m", "assumed", "of each wheel's motor")
+    top_wheel_rate: float = parameter(
+        160.0, "rad/s", "assumed", "of a free wheel; the motor's torque fades from half of it"
+    )
     magnet_force: float = parameter(
         25.0, "N", "assumed", "with wheels and eraser on the board", "non-negative"
     )

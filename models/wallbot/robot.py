@@ -18,7 +18,7 @@ from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World
-from cosim.models.wallbot.forces import EraserDrag, Magnet
+from cosim.models.wallbot.forces import EraserDrag, Magnet, MotorFade
 from cosim.models.wallbot.ink import erased_share
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
@@ -116,6 +116,17 @@ class Wallbot(Robot):
                 ),
                 EraserDrag(
                     link="eraser", damping=p.eraser_damping, width=p.eraser_width, board=board
+                ),
+                *(
+                    MotorFade(
+                        link=link,
+                        axis=axis,
+                        joint=wheel,
+                        torque=p.torque_limit,
+                        top_rate=p.top_wheel_rate,
+                    )
+                    for wheel in _SIDES
+                    for link, axis in ((wheel, _AXLE), ("body", (0.0, -1.0, 0.0)))
                 ),
             ),
         )
