@@ -83,7 +83,7 @@ class Kinematics:
 
     def transition(self, time: float) -> Array:
         matrix, moving = np.eye(self.size), 3 * self.count
-        steps = [[1, time, time**2 / 2], [0, 1, time], [0, 0, 1]]
+        steps = np.array([[1, time, time**2 / 2], [0, 1, time], [0, 0, 1]])
         matrix[:moving, :moving] = np.kron(steps, np.eye(self.count))
         return matrix
 
