@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
+from cosim.contact_signals import contact_signals
 from cosim.equations import Equations
 from cosim.mechanism.actuators import Actuator, Motor, Thruster
 from cosim.mechanism.description import Mechanism
@@ -110,11 +111,12 @@ class Robot(ABC):
     def measurements(self) -> tuple[Signal, ...]:
         return (*self.signals, *self.levels.values())
 
-    @cached_property
+    @property
     def diagnostics(self) -> tuple[Signal, ...]:
         """What `exact` and the engine report beside the measurements."""
         servos = [actuator for actuator in self.mechanism.actuators if is_servo(actuator)]
-        return (ENERGY, *(self.effort(servo.name) for servo in servos))
+        efforts = (self.effort(servo.name) for servo in servos)
+        return (ENERGY, *efforts, *contact_signals(self.mechanism))
 
     def reading(self, values: Sequence[Scalar]) -> Reading:
         """Name a vector of measurements."""

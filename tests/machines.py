@@ -11,6 +11,7 @@ from cosim.measuring import starting_point
 from cosim.mechanism.description import Joint, Link, Loop, Mechanism, Skid, Wheel
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World
 
 Y = (0.0, 1.0, 0.0)
@@ -52,6 +53,12 @@ def pendulum(actuators=(), g=9.81, **joint):
 def disc(crown=0.002, friction=0.8):
     link = Link("disc", Inertia.diagonal(2.0, (0.02, 0.04, 0.02)), friction=friction)
     return Mechanism("disc", (link,), world=World("floor"), wheels=(Wheel("disc", 0.2, crown),))
+
+
+def ball(world, restitution=0.5):
+    inertia, shapes = Inertia.diagonal(1, (0.004,) * 3), (Shape(Sphere(0.1)),)
+    link = Link("ball", inertia, collisions=shapes, restitution=restitution)
+    return Mechanism("ball", (link,), world=world)
 
 
 def vehicle(hubs, skids=(), crown=0.05):

@@ -7,6 +7,7 @@ import casadi as ca
 from cosim.dynamics.clearance import clearances
 from cosim.dynamics.constraints import Constraint, constraints
 from cosim.dynamics.model import Guard, Model, Symbols
+from cosim.dynamics.reactions import contact_forces
 from cosim.dynamics.rigid_body import mass_and_bias
 from cosim.dynamics.solver import ConstrainedSystem
 from cosim.measuring import measurement_column
@@ -141,6 +142,8 @@ def exact_model(robot: Robot) -> Model:
 
     _, reactions = system.solve(force, ideal - catch_up)
     efforts = entries(reactions)[len(rows) - len(servos) :]
+    if len(mechanism.wheels) + len(mechanism.skids) > 1:
+        reactions = system.least(reactions)
     return Model(
         robot=robot,
         symbols=symbols,
@@ -155,6 +158,7 @@ def exact_model(robot: Robot) -> Model:
         diagnostics={
             ENERGY: at.motion.energy(mechanism.world.gravity),
             **{robot.effort(s.name): effort for s, effort in zip(servos, efforts, strict=True)},
+            **contact_forces(mechanism, at.motion, reactions),
         },
         guards=clearances(mechanism, at.motion) + [_holds(row) for row in firm],
     )

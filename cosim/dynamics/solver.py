@@ -84,7 +84,8 @@ class ConstrainedSystem:
         mobility = ca.triu2symm(ca.triu(self._reduced.T @ self._scaled))
         self._firm = firm = jacobian.size1() - len(limits)
         self._limits, self._floor = constant(limits), 1 / total_mass
-        self._firm_system = _Semidefinite(mobility[:firm, :firm], self._floor)
+        self._firm_mobility = mobility[:firm, :firm]
+        self._firm_system = _Semidefinite(self._firm_mobility, self._floor)
         self._coupling = mobility[:firm, firm:]
         self._response = self._firm_system.solve(self._coupling)
         self._servo_mobility = mobility[firm:, firm:] - self._coupling.T @ self._response
@@ -103,6 +104,13 @@ class ConstrainedSystem:
                 efforts = self._saturate(efforts, wanted)
             multipliers = ca.vertcat(multipliers - self._response @ efforts, efforts)
         return self._mass.expand(free + self._scaled @ multipliers), multipliers
+
+    def least(self, multipliers: Scalar) -> Scalar:
+        """The smallest λ of the firm rows that has the same effect as `multipliers`.
+
+        Among redundant rows, `solve` magnifies drift into forces that only cancel each other.
+        """
+        return self._firm_system.solve(self._firm_mobility @ multipliers[: self._firm, :])
 
     def _saturate(self, efforts: Scalar, wanted: Scalar) -> Scalar:
         """Solve the servos' box-constrained problem by a fixed number of active-set rounds."""

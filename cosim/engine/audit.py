@@ -38,7 +38,7 @@ class Audit:
         self.outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
         motors = {m.name: m for m in mechanism.actuators if isinstance(m, Motor)}
         driven = [j.name for j in motion.tree.joints if j.name in motors or j.held_rate is not None]
-        pushes = loads(mechanism, motion, levels, self.outside)
+        self.pushes = pushes = loads(mechanism, motion, levels, self.outside)
         frames = [motion.link(load.link) for load in pushes]
         twists = column(load.twist(frame) for load, frame in zip(pushes, frames, strict=True))
         wrenches = column(
@@ -60,7 +60,16 @@ class Audit:
         # Never below zero, so that what friction took earlier cannot hide a later gain.
         self.gained = ca.fmax(gained + self.energy - energy - sum(works), 0)
         self.allowed = allowed + _SHARE_OF_WORK * sum(ca.fabs(work) for work in works)
-        self.updated = column([self.gained, self.allowed, self._memory])
+        # An impact changes a velocity at an unknown time between samples, so the mean is unsure.
+        self.allowed += ca.dot(ca.fabs(wrenches), ca.fabs(twists - mean_twists)) * period
+
+    @property
+    def updated(self) -> Scalar:
+        return column([self.gained, self.allowed, self._memory])
+
+    def allow_bounces(self, impulse: Scalar, acceleration: Scalar, step: float) -> None:
+        """A bounce is up to a step late, and returns the speed that was gained in that step."""
+        self.allowed += 2 * impulse * acceleration * step
 
 
 def allowance(mechanism: Mechanism, start: Motion) -> float:

@@ -1,7 +1,7 @@
 """Steps the engine through one control period, applying motors and force laws at every step."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import casadi as ca
 
@@ -44,6 +44,10 @@ class Drive:
         self._servos = [motor for motor in motors if motor.mode == "rate"]
         # A servo this quick does most of its work between samples.
         self.abrupt = [servo.name for servo in self._servos if servo.lag < 2 * period]
+        if mechanism.world.obstacles:
+            # So does any motor that holds its rate through an impact.
+            self.abrupt = [servo.name for servo in self._servos]
+            self.abrupt += [j.name for j in layout.tree.joints if j.held_rate is not None]
         outputs = [during[motor.name] for motor in self._torque_motors]
         outputs += [after[servo.name] for servo in self._servos]
         self._forces: list[tuple[int, slice]] = []
@@ -74,8 +78,13 @@ class Drive:
         self._pushed = [(world.index[f"body{body}"], part) for body, part in self._forces]
         self._twisted = [(world.index[f"body{body}"], part) for body, part in self._torques]
 
-    def advance(self, inputs: Sequence[float], levels: Sequence[float]) -> float:
-        """Step through a period. Return the abrupt servos' mean power [W] over it."""
+    def advance(
+        self, inputs: Sequence[float], levels: Sequence[float], watch: Callable[[], None] | None
+    ) -> float:
+        """Step through a period, calling `watch` after each step.
+
+        Return the abrupt servos' mean power [W] over it.
+        """
         robot, client = self._world.robot, self._world.client
         state, held = (array.data for array in self._laws.inputs)
         self._pack_inputs(held, 0, *inputs, *levels)
@@ -128,6 +137,8 @@ class Drive:
             for link, part in twisted:
                 bullet.applyExternalTorque(robot, link, applied[part], frame, client)
             step(client)
+            if watch:
+                watch()
             if abrupt:
                 power += sum(j[1] * j[3] for j in bullet.getJointStates(robot, abrupt, client))
         return power / self._steps

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import casadi as ca
 
+from cosim.contact_signals import CONTACT_FORCE, contact_signals
 from cosim.engine.audit import Audit, allowance
 from cosim.engine.client import bullet
+from cosim.engine.contacts import Contacts, MomentumBalance
 from cosim.engine.drive import Drive, lagged
 from cosim.engine.layout import lay_out
 from cosim.engine.solver import Solver
@@ -17,7 +19,7 @@ from cosim.measuring import continuous, measurement_column, motion_of
 from cosim.plant import ENERGY, Halt
 from cosim.robot import Robot, is_servo
 from cosim.signals import Reading
-from cosim.symbolic import Buffered, column, evaluate
+from cosim.symbolic import Buffered, column, entries, evaluate
 from cosim.units import show
 
 
@@ -43,24 +45,40 @@ class EnginePlant:
         diagnostics = {ENERGY: audit.energy} | {
             robot.effort(s): reported.efforts[s] for s in servos
         }
+        touching = contact_signals(mechanism)
+        of_links = [signal for signal in touching if signal != CONTACT_FORCE]
+        forces = ca.SX.sym("f", len(of_links))
+        momentum = MomentumBalance(mechanism, reported.motion, audit.pushes, period)
+        diagnostics |= dict(zip(of_links, entries(forces), strict=True))
+        self._has_total = CONTACT_FORCE in touching
+        if self._has_total:
+            diagnostics[CONTACT_FORCE] = momentum.force
+            if any(link.restitution for link in mechanism.links):
+                audit.allow_bounces(
+                    momentum.force * period, momentum.free_acceleration, solver.step
+                )
+        self._contact_count = len(touching)
         self.diagnostics = tuple(diagnostics)
         measured = measurement_column(robot, robot.measure(reported.motion), after)
         observed = column([continuous(robot, measured, previous), *diagnostics.values()])
 
-        # What one sample hands to the next: the observation, the levels and the ledger.
-        carried = column([previous, ca.SX.sym("d", len(diagnostics)), before, audit.ledger])
+        # What one sample hands to the next: the observation, the levels and the balances.
+        carried = column(
+            [previous, ca.SX.sym("d", len(diagnostics)), before, audit.ledger, momentum.memory]
+        )
         fresh = column(
             [
                 reported.pose,
                 reported.twist,
                 reported.joints,
+                forces,
                 audit.abrupt_power,
                 commands,
                 audit.outside,
             ]
         )
         self._sampler = Buffered(
-            [fresh, carried], [column([observed, *after.values(), audit.updated])]
+            [fresh, carried], [column([observed, *after.values(), audit.updated, momentum.updated])]
         )
         self._pack = struct.Struct(f"{fresh.numel()}d").pack_into
         self._carried, size = self._sampler.inputs[1], observed.numel()
@@ -68,17 +86,40 @@ class EnginePlant:
         self._balance = self._carried[size + len(actuators) :][:2]
 
     def reset(self, start: Reading) -> None:
+        first_contacts = self._first_contacts(start)
+        self._begin(start)
+        self._observed[len(self._observed) - self._contact_count :] = first_contacts
+
+    def _first_contacts(self, start: Reading) -> list[float]:
+        """Contact forces exist only after a step, so the first come from a trial period."""
+        if not self._contact_count:
+            return []
+        self._begin(start)
+        self._step(self._resting_inputs(), math.inf)
+        return self.observe()[-self._contact_count :]
+
+    def _step(self, inputs: Sequence[float], contact_force: float) -> None:
+        watch = self._contacts.watcher(contact_force)
+        self._sample(inputs, self._drive.advance(inputs, self._levels.tolist(), watch))
+        if self._has_total and (forces := self._contacts.spread(self._observed.item(-1))):
+            self._observed[-self._contact_count : -1] = forces
+
+    def _resting_inputs(self) -> list[float]:
+        return [*self._levels.tolist(), *[0.0] * 3 * len(self._robot.mechanism.disturbances)]
+
+    def _begin(self, start: Reading) -> None:
         # A new world, because contact caches would carry one run into the next.
         self.close()
         robot, mechanism = self._robot, self._robot.mechanism
         self._world = EngineWorld(mechanism, self._layout, self._solver)
         self._joints = list(self._world.joints.values())
+        self._contacts = Contacts(mechanism, self._world)
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
         self._drive.attach(self._world)
         self._observed[: len(start)] = list(start)
         self._levels[:] = evaluate(column(robot.level_at(a, start) for a in mechanism.actuators))
-        self._sample(self._levels.tolist() + [0.0] * 3 * len(mechanism.disturbances), 0.0)
+        self._sample(self._resting_inputs(), 0.0)
         self._balance[:] = 0.0, allowance(mechanism, motion)
 
     def observe(self) -> list[float]:
@@ -86,7 +127,7 @@ class EnginePlant:
         return values
 
     def advance(self, inputs: Sequence[float]) -> None:
-        self._sample(inputs, self._drive.advance(inputs, self._levels.tolist()))
+        self._step(inputs, self._observed.item(-1) if self._has_total else 0.0)
         gained, allowed = self._balance.tolist()
         if not abs(self._observed[len(self._robot.measurements)]) < 1e300:
             raise Halt("diverged", "its state is no longer finite; check the masses and inputs")
@@ -116,6 +157,7 @@ class EnginePlant:
         if self._world.scenery.bounded:
             travel = math.hypot(*velocity) * self._period
             self._world.scenery.follow(robot, self._world.carriers.values(), travel)
-        self._pack(self._sampler.inputs[0].data, 0, *values, abrupt_power, *inputs)
+        forces = self._contacts.read()
+        self._pack(self._sampler.inputs[0].data, 0, *values, *forces, abrupt_power, *inputs)
         self._sampler.run()
         self._carried[:] = self._sampler.outputs[0]

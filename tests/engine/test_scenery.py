@@ -1,21 +1,13 @@
 from dataclasses import replace
 
 import pytest
-from machines import cart, disc, gap, run
+from machines import ball, cart, disc, gap, run
 from pytest import approx
 
-from cosim.mechanism.description import Link, Mechanism
-from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Cylinder, Shape, Sphere
 from cosim.mechanism.world import World
 from cosim.plant import Halt
-
-
-def ball(world, restitution=0.5):
-    inertia, shapes = Inertia.diagonal(1, (0.004,) * 3), (Shape(Sphere(0.1)),)
-    link = Link("ball", inertia, collisions=shapes, restitution=restitution)
-    return Mechanism("ball", (link,), world=world)
 
 
 @pytest.mark.parametrize(

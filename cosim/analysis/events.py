@@ -1,0 +1,92 @@
+"""Slip, lift-off, impact, saturation and joint stops, found in a recording."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from cosim.contact_signals import CONTACT_FORCE, link_signals
+from cosim.mechanism.actuators import Motor
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.touching import colliding_links
+from cosim.results.recording import Event, EventKind, Recording
+from cosim.robot import Robot, is_servo
+
+Mask: TypeAlias = NDArray[np.bool_]
+Finding: TypeAlias = tuple[EventKind, str, Mask]
+
+_AT_LIMIT = 1e-6  # the share of a force or a command within which it is at its limit
+_AT_STOP = 1e-5  # [rad or m]
+# An impact changes the whole robot's velocity by this much [m/s], and this sharply [m/s²].
+_JOLT, _SHARPNESS = 0.02, 2.0
+
+
+def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
+    """In order of time. Each spans the samples that show it; what a plant lacks is passed over."""
+    mechanism, found = robot.mechanism, []
+    findings = (
+        *_slips_and_lifts(mechanism, run),
+        *_impacts(mechanism, run),
+        *_saturations(robot, run),
+        *_stops(mechanism, run),
+    )
+    for kind, subject, mask in findings:
+        edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+        for first, after in edges.reshape(-1, 2):
+            found.append(Event(kind, subject, float(run.t[first]), float(run.t[after - 1])))
+    return tuple(sorted(found, key=lambda event: event.start))
+
+
+def _slips_and_lifts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
+    supports = {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
+    signals = link_signals(mechanism)
+    for link in colliding_links(mechanism):
+        if link.name in signals and signals[link.name].normal.name in run:
+            normal, _, grip = (run[signal.name] for signal in signals[link.name])
+            if link.friction:
+                yield "slip", link.name, (normal > 0) & (grip <= _AT_LIMIT * link.friction * normal)
+            if link.name in supports:
+                yield "lift_off", link.name, normal <= 0
+
+
+def _impacts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
+    normals = {
+        link: run[signals.normal.name]
+        for link, signals in link_signals(mechanism).items()
+        if signals.normal.name in run
+    }
+    if not normals or len(run.t) < 2:
+        return
+    if CONTACT_FORCE.name not in run:
+        for link, normal in normals.items():
+            yield "impact", link, np.diff((normal > 0).astype(int), prepend=1) > 0
+        return
+    # A median follows a force that steps and stays, and leaves out one that spikes.
+    force = run[CONTACT_FORCE.name]
+    steady = np.median(sliding_window_view(np.pad(force, 3, "reflect"), 7), axis=1)
+    struck = force - steady > mechanism.mass * max(_JOLT / run.t[1], _SHARPNESS)
+    # The total cannot tell which of several links was struck.
+    yield "impact", next(iter(normals)) if len(normals) == 1 else mechanism.name, struck
+
+
+def _saturations(robot: Robot, run: Recording) -> Iterator[Finding]:
+    commands = [run[signal.name] for signal in robot.inputs]
+    # A thruster at zero is at its bound, but a robot with every input at zero is only idle.
+    active = np.any(commands, axis=0)
+    for actuator, command in zip(robot.mechanism.actuators, commands, strict=True):
+        low, high = actuator.bounds
+        limited = active & ((command <= low) | (command >= high))
+        if isinstance(actuator, Motor) and is_servo(actuator):
+            effort = robot.effort(actuator.name).name
+            if effort in run:
+                limited |= np.abs(run[effort]) >= actuator.limit * (1 - _AT_LIMIT)
+        yield "saturation", actuator.name, limited
+
+
+def _stops(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
+    for joint, position in zip(mechanism.movable_joints, run.configuration.T[7:], strict=True):
+        if joint.limits:
+            room = np.minimum(position - joint.limits[0], joint.limits[1] - position)
+            yield "joint_stop", joint.name, room <= _AT_STOP

@@ -1,0 +1,124 @@
+"""Contact forces, as the engine reports them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import casadi as ca
+
+from cosim.contact_signals import link_signals
+from cosim.engine.client import bullet
+from cosim.engine.world import EngineWorld
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.forces import Load
+from cosim.mechanism.motion import Motion
+from cosim.mechanism.touching import colliding_links
+from cosim.symbolic import column, constant
+
+_SPIKE = 2.0  # times the mean force
+
+
+class Contacts:
+    """Each link's normal force, friction force and grip.
+
+    The last step of a period stands for all of it, since a wheel's force is smooth. A link that
+    bounces, or slides on its face, chatters from step to step: while one touches, every step is
+    read and the mean is given.
+    """
+
+    def __init__(self, mechanism: Mechanism, world: EngineWorld) -> None:
+        self._world = world
+        reported = link_signals(mechanism)
+        links = [link for link in colliding_links(mechanism) if link.name in reported]
+        self._slots = {world.carriers[k.name]: (3 * i, k.friction) for i, k in enumerate(links)}
+        supports = {w.link for w in mechanism.wheels} | {s.link for s in mechanism.skids}
+        self._others = [3 * i for i, link in enumerate(links) if link.name not in supports]
+        bounces = any(link.restitution for link in links)
+        self._all_chatter = bool(links) and (bounces or not supports)
+        self._light_touch = 0.1 * mechanism.mass * mechanism.world.g
+        self._steps: list[list[float]] = []
+        self._latest: list[float] = []
+        self._points: Sequence[Any] = ()
+
+    def watcher(self, total: float) -> Callable[[], None] | None:
+        """What to call after each step, if the total contact force [N] has just been `total`."""
+        if self._all_chatter:
+            needed = total > self._light_touch or any(self._latest)
+        else:
+            needed = any(self._latest[slot] for slot in self._others)
+        return self._keep_step if needed else None
+
+    def read(self) -> list[float]:
+        if steps := self._steps:
+            self._latest = [sum(values) / len(steps) for values in zip(*steps, strict=True)]
+            steps.clear()
+            self._points = ()
+        else:
+            self._latest = self._last_step()
+        return self._latest
+
+    def spread(self, total: float) -> list[float] | None:
+        """The forces scaled to the period's mean `total`, if its last step held an impact.
+
+        An impact's force in that one step says only how short the step is.
+        """
+        if not self._points or sum(self._latest[::3]) <= _SPIKE * total:
+            return None
+        net = math.hypot(
+            *(
+                sum(
+                    p[9] * p[7][axis] + p[10] * p[11][axis] + p[12] * p[13][axis]
+                    for p in self._points
+                )
+                for axis in range(3)
+            )
+        )
+        return [value * total / net for value in self._latest] if net > _SPIKE * total else None
+
+    def _keep_step(self) -> None:
+        self._steps.append(self._last_step())
+
+    def _last_step(self) -> list[float]:
+        values = [0.0] * (3 * len(self._slots))
+        if not values:
+            return values
+        sums: dict[int, tuple[float, float, float]] = {}
+        self._points = bullet.getContactPoints(
+            self._world.robot, physicsClientId=self._world.client
+        )
+        for point in self._points:
+            normal, one, u, other, v = point[9:14]
+            if normal:
+                slot, friction = self._slots[point[3]]
+                values[slot] += normal
+                # Point by point, so that a link which spins on the spot has no grip left either.
+                values[slot + 2] += max(friction * normal - math.hypot(one, other), 0.0)
+                x, y, z = sums.get(slot, (0.0, 0.0, 0.0))
+                sums[slot] = total = (
+                    x + one * u[0] + other * v[0],
+                    y + one * u[1] + other * v[1],
+                    z + one * u[2] + other * v[2],
+                )
+                values[slot + 1] = math.hypot(*total)
+        return values
+
+
+class MomentumBalance:
+    """The mean contact force since the last sample: the change of momentum that nothing else made.
+
+    A bounce lasts one step, so only this sees one that falls between samples. `memory` is carried
+    from one sample to the next, where it becomes `updated`.
+    """
+
+    def __init__(
+        self, mechanism: Mechanism, motion: Motion, loads: Sequence[Load], period: float
+    ) -> None:
+        momentum = sum(
+            body.inertia.mass * frame.moved(body.inertia.frame).velocity
+            for body, frame in zip(motion.tree.bodies, motion.bodies, strict=True)
+        )
+        applied = mechanism.mass * constant(mechanism.world.gravity)
+        applied += sum(load.in_world(motion.link(load.link))[0] for load in loads)
+        self.memory, self.updated = ca.SX.sym("momentum", 3), column([momentum])
+        self.force = ca.norm_2((momentum - self.memory) / period - applied)
+        self.free_acceleration = ca.norm_2(applied) / mechanism.mass
