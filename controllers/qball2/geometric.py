@@ -21,7 +21,7 @@ _MOST_YAW = 0.1  # of command, since yaw is weak and would use up the thrust tha
 
 
 def feedforward(p: QBallParameters, path: Array, period: float) -> Array:
-    """For each row of a path: the body's rates, the three differentials, and the lead of each rotor.
+    """For each row of a path: the body's rates, the three differentials and each rotor's lead.
 
     A rotor whose level is to be ν needs the command ν + ν̇/ω, and ν̇/ω is its lead.
     """
@@ -43,6 +43,7 @@ def feedforward(p: QBallParameters, path: Array, period: float) -> Array:
     torque = inertia * rate(spin) + np.cross(spin, inertia * spin)
     tipping = 2 * p.thrust_gain * p.arm_length
     differentials = torque / (tipping, tipping, 4 * p.yaw_gain)
+    differentials[:, 2] = np.clip(differentials[:, 2], -_MOST_YAW, _MOST_YAW)
     levels = np.column_stack([p.hover_command * size / GRAVITY, differentials])
     lead = rate(levels) @ np.array([mix(*unit) for unit in np.eye(4)]) / p.rotor_bandwidth
     return np.hstack([spin, differentials, lead])

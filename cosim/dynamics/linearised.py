@@ -5,6 +5,7 @@ import numpy as np
 
 from cosim.dynamics.linearisation import DesignModel
 from cosim.dynamics.model import Model, Symbols
+from cosim.dynamics.standing import airborne_guards
 from cosim.signals import Reading
 from cosim.symbolic import column, constant
 
@@ -24,6 +25,7 @@ def linearised_model(model: Model, about: Reading) -> Model:
         return column([constant(value) + constant(by_state) @ offset + forced])
 
     derivative = expansion(drift, linear.A, linear.B)
+    measured = expansion(list(point.measurements), linear.C, linear.D)
     return Model(
         robot=model.robot,
         symbols=symbols,
@@ -31,5 +33,6 @@ def linearised_model(model: Model, about: Reading) -> Model:
         start=column(symbols.start[name] for name in linear.states),
         derivative=derivative,
         unsaturated=derivative,
-        measurements=expansion(list(point.measurements), linear.C, linear.D),
+        measurements=measured,
+        guards=airborne_guards(model.robot, measured),
     )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import casadi as ca
 
 from cosim.dynamics.model import Model
+from cosim.dynamics.standing import Standing, can_stand
 from cosim.measuring import continuous
 from cosim.plant import Halt
 from cosim.signals import Reading
@@ -74,10 +75,13 @@ class ModelPlant:
         first = observe(model.start, column([held, 0 * model.outside]), period, previous)
         self._begin = Buffered([previous], [column([model.start, *first[:2]])])
         self._jump = None if model.jump is None else Buffered([state, inputs], [model.jump])
+        self._stand = Standing(model, inputs) if can_stand(model.robot.mechanism) else None
+        self._standing: Standing | None = None
 
     def reset(self, start: Reading) -> None:
         self._now[:] = self._begin(list(start))[0]
         self._step = self._period
+        self._standing = self._stand if self._stand and self._stand.holds(self._state) else None
 
     def observe(self) -> list[float]:
         values: list[float] = self._observed.tolist()
@@ -88,6 +92,11 @@ class ModelPlant:
         if self._jump:
             self._state[:] = self._jump(self._state, inputs)[0]
         stepper, remaining = self._stepper, self._period
+        if self._standing:
+            remaining = self._standing.advance(self._now, self._inputs, remaining)
+            if not remaining:
+                return
+            self._standing = None
         after, verdict, margins = stepper.outputs
         for _ in range(self._budget):
             pieces = math.ceil(remaining / self._step)

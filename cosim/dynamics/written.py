@@ -3,6 +3,7 @@
 import casadi as ca
 
 from cosim.dynamics.model import Model, Symbols
+from cosim.dynamics.standing import airborne_guards
 from cosim.equations import Equations
 from cosim.measuring import measurement_column
 from cosim.plant import ENERGY
@@ -18,6 +19,7 @@ def written_model(robot: Robot, equations: Equations) -> Model:
     u = reading_type(signal.name for signal in robot.inputs)(list(symbols.levels.values()))
     derivative = column([*equations.derivative(x, u), symbols.lag_derivative])
     energy = equations.energy(x)
+    measured = measurement_column(robot, {**equations.outputs(x, u), **dict(x)}, symbols.levels)
     return Model(
         robot=robot,
         symbols=symbols,
@@ -25,8 +27,7 @@ def written_model(robot: Robot, equations: Equations) -> Model:
         start=column([*(symbols.start[name] for name in equations.states), symbols.lag_start]),
         derivative=derivative,
         unsaturated=derivative,
-        measurements=measurement_column(
-            robot, {**equations.outputs(x, u), **dict(x)}, symbols.levels
-        ),
+        measurements=measured,
         diagnostics={} if energy is None else {ENERGY: energy},
+        guards=airborne_guards(robot, measured),
     )
