@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from machines import PERIOD, cart, disc, pendulum, run
 
+import cosim
 from cosim.control import Setup
 from cosim.document import Document
 from cosim.errors import InputError
@@ -200,3 +201,12 @@ def test_a_faulty_estimator_halts_the_run_and_keeps_the_row(read, tmp_path, answ
     with pytest.raises(Halt, match=message):
         observer.estimate(0, [0.0, 0.0])
     assert observer.recorded().shape == (1, len(sensing.signals))
+
+
+def test_compared_plants_get_the_same_noise():
+    sensors = [{"kind": "mocap", "position": {"noise": 0.01}}, {"kind": "encoder", "joint": "tilt"}]
+    overrides = {"duration": 0.1, "sensors": sensors}
+    runs = cosim.compare("gyrobot/noisy", models=["exact"], overrides=overrides).runs
+    engine, exact = ((run["frame_mocap_x"] - run["x"])[:-1] for run in runs.values())
+    assert engine.std() > 0.005
+    assert engine == pytest.approx(exact, abs=1e-12)
