@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cosim.analysis.events import events
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
 from cosim.measuring import configurations
 from cosim.results.recording import Recording, Stop
@@ -40,7 +41,7 @@ def recording(
         run = replace(run, signals=(*columns, *derived), data=data)
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
     metrics = measure(robot, run, scenario.settle, [*asked, *scenario.wanted_metrics])
-    return replace(run, metrics=metrics)
+    return replace(run, events=events(robot, run), metrics=metrics)
 
 
 def _held_to(count: int, values: Array) -> Array:
