@@ -74,8 +74,8 @@ def ending(plant: str, stop: Stop) -> str:
 def verdict(judged: Sequence[Check], runs: Mapping[str, Recording], gaps: Gaps) -> str:
     """One sentence: the first thing that failed, or else what held."""
     failed = sorted((c for c in judged if not c.passed), key=lambda c: not c.key.endswith(".stop"))
-    sentence = _failure(failed, runs) if failed else _success(runs, gaps)
-    return f"{sentence[0].upper()}{sentence[1:]}{_lost_grip(runs)}."
+    sentence = _failure(failed, runs) + _lost_grip(runs) if failed else _success(runs, gaps)
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def _lost_grip(runs: Mapping[str, Recording]) -> str:
@@ -110,6 +110,7 @@ def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
 def _success(runs: Mapping[str, Recording], gaps: Gaps) -> str:
     plant, run = next(iter(runs.items()))
     text = ending(plant, run.stop) + ("" if run.stop.reason == "finished" else " as expected")
+    text += _lost_grip(runs)
     if "tracking_max" in run.metrics and run.stop.reason == "finished":
         text += f", within {show(run.metrics['tracking_max'], 'm')} of the path"
     for model, signals in gaps.items():
@@ -119,5 +120,5 @@ def _success(runs: Mapping[str, Recording], gaps: Gaps) -> str:
             end = held[0][1].t[-1]
             span = f" up to {end:.5g} s" if end < run.duration else ""
             return f"{text}; the {model} model agrees{span} to {sizes}"
-    ended = [ending(m, runs[m].stop) for m in gaps if runs[m].duration < run.duration]
-    return "; ".join([text, *ended[:1], *["no model has a tolerance to meet"] * bool(gaps)])
+    nearest = [ending(m, runs[m].stop) for m in list(gaps)[:1] if runs[m].stop != run.stop]
+    return "; ".join([text, *nearest, *["no model has a tolerance to meet"] * bool(gaps)])

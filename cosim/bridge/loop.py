@@ -62,14 +62,14 @@ class Loop:
             self.tick = tick
             observed = observe()
             try:
+                seen = observed[:measured]
+                if observer is not None:
+                    seen = observer.estimate(tick, seen)
                 for index, low, high, fall in upright:
                     if not low <= observed[index] <= high:
                         raise Halt("fell", fall)
                 if tick == last:
                     raise Halt("finished", "")
-                seen = observed[:measured]
-                if observer is not None:
-                    seen = observer.estimate(tick, seen)
                 if controller is not None:
                     try:
                         if tick == 0 and hasattr(controller, "reset"):

@@ -68,7 +68,9 @@ def read_plugin(
         usable = [n.removeprefix(f"{robot}/") for n in known]
         if not name or name.rpartition("/")[0] not in ("", robot):
             hint = suggest(typed, (n for n in usable if "/" not in n))
-            raise section.error(key, f"{typed!r} is not among this robot's {kind}. {hint}")
+            raise section.error(
+                key, f"unknown {kind[:-1]} {typed!r}{robot and f' for {robot}'}. {hint}"
+            )
         factory = known[name].load()
     return Plugin(name, factory, _options(section, key, factory, {key, *reserved}))
 
