@@ -27,8 +27,8 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     """In order of time. Each spans the samples that show it; what a plant lacks is passed over."""
     mechanism, found = robot.mechanism, []
     findings = (
-        *_slips_and_lifts(mechanism, run),
         *_impacts(mechanism, run),
+        *_slips_and_lifts(mechanism, run),
         *_saturations(robot, run),
         *_stops(mechanism, run),
     )

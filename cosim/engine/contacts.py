@@ -37,7 +37,7 @@ class Contacts:
         self._all_chatter = bool(links) and (bounces or not supports)
         self._light_touch = 0.1 * mechanism.mass * mechanism.world.g
         self._steps: list[list[float]] = []
-        self._latest: list[float] = []
+        self._latest = [0.0] * (3 * len(links))
         self._points: Sequence[Any] = ()
 
     def watcher(self, total: float) -> Callable[[], None] | None:
@@ -45,7 +45,7 @@ class Contacts:
         if self._all_chatter:
             needed = total > self._light_touch or any(self._latest)
         else:
-            needed = any(self._latest[slot] for slot in self._others)
+            needed = any(map(self._latest.__getitem__, self._others))
         return self._keep_step if needed else None
 
     def read(self) -> list[float]:

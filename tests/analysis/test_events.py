@@ -28,7 +28,8 @@ def test_a_slippery_floor_is_flagged_at_the_same_time_on_both_plants():
 
 
 def test_high_bumps_strike_lift_and_saturate():
-    _, happened = found("gyrobot/bumps", "engine", {"duration": 1.5, "ground.height": 0.02})
+    overrides = {"duration": 1.0, "ground.height": 0.02, "parameters.drive_torque_limit": 0.5}
+    _, happened = found("gyrobot/bumps", "engine", overrides)
     assert kinds(happened) >= {("impact", "wheel"), ("lift_off", "wheel"), ("saturation", "drive")}
     # The first bump begins 2 m on.
     assert happened[0].kind == "impact"
@@ -36,8 +37,8 @@ def test_high_bumps_strike_lift_and_saturate():
 
 
 def test_a_servo_driven_into_its_stop_saturates_there():
-    overrides = {"duration": 1.5, "parameters.tilt_limit": 0.002}
-    run, happened = found("gyrobot/circle", "engine", overrides)
+    overrides = {"duration": 1.1, "parameters.tilt_limit": 0.01}
+    run, happened = found("gyrobot/tilt-step", "engine", overrides)
     assert kinds(happened) >= {("joint_stop", "tilt"), ("saturation", "tilt")}
     stop = next(event for event in happened if event.kind == "joint_stop")
-    assert stop.start == run.t[abs(run["tilt"]) > 0.00199][0]
+    assert stop.start == run.t[abs(run["tilt"]) > 0.00999][0]

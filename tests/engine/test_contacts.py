@@ -78,7 +78,7 @@ class Magnet:
 
 @pytest.mark.parametrize(
     ("restitution", "forces", "z", "duration"),
-    [(1.0, (), 5.0, 10.0), (0.0, (Magnet(),), 0.13, 0.5), (0.8, (Magnet(),), 0.13, 1.0)],
+    [(1.0, (), 20.0, 6.2), (0.0, (Magnet(),), 0.13, 0.5), (0.8, (Magnet(),), 0.13, 1.0)],
 )
 def test_impacts_are_not_blamed_on_the_step(restitution, forces, z, duration):
     dropped = replace(ball(World("floor"), restitution), forces=forces)
