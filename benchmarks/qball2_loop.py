@@ -124,15 +124,17 @@ def rows() -> Iterator[Row]:
     if apart > 1e-6:
         raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
     has_peer = find_spec("rotorpy") is not None
-    bare, engine, quick, exact, peer = best_of(
+    bare, bare_quick, engine, quick, exact, peer = best_of(
         3,
         lambda: bare_loop(scenario)[0],
+        lambda: bare_loop(coarse)[0],
         lambda: simulate(scenario, "engine").cpu_seconds,
         lambda: simulate(coarse, "engine").cpu_seconds,
         lambda: simulate(scenario, "exact").cpu_seconds,
         lambda: rotorpy_loop(scenario) if has_peer else math.nan,
     )
     yield at_most("QBall 2: engine run's CPU time against a bare PyBullet loop", engine / bare, 1.5)
+    yield at_most("QBall 2: the same at an engine step of 1 ms", quick / bare_quick, 1.5)
     if not has_peer:
         yield Row("QBall 2 against RotorPy", "not run: pip install --group bench")
         return

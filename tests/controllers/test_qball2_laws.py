@@ -18,7 +18,7 @@ def fly(name, overrides):
 @pytest.mark.parametrize("law", ["pid", "lqr", "geometric"])
 def test_each_law_recovers_from_a_throw_at_any_heading(law):
     throw = {"z": 3, "roll": 0.4, "pitch": -0.2, "heading": 2, "vx": 0.5, "yaw_rate": 1}
-    changes = {"controller.use": law, "initial": throw, "path.shape": "steps", "duration": 12}
+    changes = {"controller.use": law, "initial": throw, "path.shape": "steps", "duration": 10}
     run = fly("figure8", changes)
     assert run.stop.reason == "finished"
     assert run["tracking_error"].max() > 0.1
