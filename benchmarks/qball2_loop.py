@@ -1,9 +1,9 @@
 """The QBall 2 on a circle at 200 Hz: cosim's loop beside RotorPy's, and beside bare PyBullet.
 
-RotorPy (`pip install --group bench`) flies the same vehicle on the same path, under its own SE(3)
-controller and integrator. Its aerodynamics are off, and it runs without its sensors, estimator and
-recording, which favours it. The bare loop has cosim's model, step, controller and rotor lag, and
-keeps no recording. A contestant that strays voids the race.
+RotorPy (`pip install --no-deps rotorpy`) flies the same vehicle on the same path, under its own
+SE(3) controller and integrator. Its aerodynamics are off, and it runs without its sensors,
+estimator and recording, which favours it. The bare loop has cosim's model, step, controller and
+rotor lag, and keeps no recording. A contestant that strays voids the race.
 """
 
 import math
@@ -136,7 +136,7 @@ def rows() -> Iterator[Row]:
     yield at_most("QBall 2: engine run's CPU time against a bare PyBullet loop", engine / bare, 1.5)
     yield at_most("QBall 2: the same at an engine step of 1 ms", quick / bare_quick, 1.5)
     if not has_peer:
-        yield Row("QBall 2 against RotorPy", "not run: pip install --group bench")
+        yield Row("QBall 2 against RotorPy", "not run: pip install --no-deps rotorpy")
         return
     yield at_least("QBall 2: `exact` faster than RotorPy", peer / exact, 30)
     yield at_least("QBall 2: the engine at 1 ms faster than RotorPy", peer / quick, 30)

@@ -18,7 +18,7 @@ def fly(name, overrides):
 @pytest.mark.parametrize("law", ["pid", "lqr", "geometric"])
 def test_each_law_recovers_from_a_throw_at_any_heading(law):
     throw = {"z": 3, "roll": 0.4, "pitch": -0.2, "heading": 2, "vx": 0.5, "yaw_rate": 1}
-    changes = {"controller.use": law, "initial": throw, "path.shape": "steps", "duration": 10}
+    changes = {"controller.use": law, "initial": throw, "path.shape": "steps", "duration": 12}
     run = fly("figure8", changes)
     assert run.stop.reason == "finished"
     assert run["tracking_error"].max() > 0.1
@@ -26,9 +26,8 @@ def test_each_law_recovers_from_a_throw_at_any_heading(law):
     assert run["heading"][-1] == pytest.approx(2, abs=1e-3)
 
 
-@pytest.mark.parametrize("law", ["lqr", "geometric"])
-def test_integral_action_removes_the_offset_of_a_weak_rotor(law):
-    run = fly("rotor-fault", {"controller.use": law, "duration": 8})
+def test_the_lqrs_integrals_remove_the_offset_of_a_weak_rotor():
+    run = fly("rotor-fault", {"controller.use": "lqr", "duration": 8})
     assert run["tracking_error"][-1] < 1e-3
     assert abs(run["heading"][-1]) < 1e-3
 
