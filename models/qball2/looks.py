@@ -35,8 +35,9 @@ def visuals(p: QBallParameters) -> dict[str, tuple[Shape, ...]]:
     motors = [rod((x, y, -36 * mm), (x, y, -3 * mm), 15 * mm) for x, y in hubs]
     discs = [rod((x, y, -mm / 2), (x, y, mm / 2), p.propeller_diameter / 2, 36) for x, y in hubs]
     blades = [
-        _propeller((x, y, 0.0), p.propeller_diameter, 0.6 + index, mm)
+        blade
         for index, (x, y) in enumerate(hubs)
+        for blade in _propeller((x, y, 0.0), p.propeller_diameter, 0.6 + index, mm)
     ]
     feet = [placed(trimesh.creation.icosphere(1, p.foot_radius), Pose(at)) for at in p.feet]
     electronics = [
@@ -59,11 +60,11 @@ def visuals(p: QBallParameters) -> dict[str, tuple[Shape, ...]]:
     }
 
 
-def _propeller(hub: Vector, diameter: float, angle: float, mm: float) -> Trimesh:
+def _propeller(hub: Vector, diameter: float, angle: float, mm: float) -> list[Trimesh]:
     """Two flattened ellipsoids, end to end."""
     blade = trimesh.creation.icosphere(1).apply_scale((diameter / 4, 13 * mm, 2 * mm))
     halves = [placed(blade, Pose((side * diameter / 4, 0, 0))) for side in (1, -1)]
-    return placed(trimesh.util.concatenate(halves), Pose.from_rpy(hub, (0, 0, angle)))
+    return [placed(half, Pose.from_rpy(hub, (0, 0, angle))) for half in halves]
 
 
 def _cage(p: QBallParameters, thickness: float) -> list[Trimesh]:
