@@ -62,7 +62,7 @@ class Waypoints:
         within = np.clip(t, *self._span)
         position, velocity, acceleration = (self._spline(within, order).T for order in range(3))
         position = position + velocity * (t - within)
-        columns = {}
+        columns: dict[str, Array] = {}
         for index, axis in enumerate(self._axes):
             if axis != "heading":
                 columns[axis] = position[index]

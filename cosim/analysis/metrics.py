@@ -11,6 +11,8 @@ from cosim.robot import Robot
 from cosim.signals import Array, Signal
 
 TRACKING_ERROR = Signal("tracking_error", "m", "diagnostic")
+# An impact's peak depends on the control rate, so these have none unless it is asked for.
+_OF_CONTACT = ("_grip", "_normal_force", "_friction_force", "contact_force")
 # Each gives the metric `<signal>_<name>`.
 _STATISTICS: dict[str, Callable[[Array], float]] = {
     "max": np.max,
@@ -53,7 +55,9 @@ def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) 
     if ENERGY.name in run:
         found["energy_drift"] = np.abs(run[ENERGY.name] - run[ENERGY.name][0]).max()
     efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s != ENERGY]
-    usual = [f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith("_grip")]
+    usual = [
+        f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith(_OF_CONTACT)
+    ]
     usual += [f"{name}_min" for name in efforts if name.endswith("_grip")]
     usual += [f"{signal.name}_final" for signal in robot.derived_signals]
     for metric in [*usual, *wanted]:

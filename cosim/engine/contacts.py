@@ -75,6 +75,13 @@ class Contacts:
         )
         return [value * total / net for value in self._latest] if net > _SPIKE * total else None
 
+    def depth(self) -> float:
+        """How far [m] the robot reaches into anything."""
+        robot, client = self._world.robot, self._world.client
+        bullet.performCollisionDetection(client)
+        points = bullet.getContactPoints(robot, physicsClientId=client)
+        return max((-float(point[8]) for point in points), default=0.0)
+
     def _keep_step(self) -> None:
         self._steps.append(self._last_step())
 

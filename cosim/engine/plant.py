@@ -15,12 +15,15 @@ from cosim.engine.layout import lay_out
 from cosim.engine.solver import Solver
 from cosim.engine.state import Reported, set_start
 from cosim.engine.world import EngineWorld
+from cosim.errors import InputError
 from cosim.measuring import continuous, measurement_column, motion_of
 from cosim.plant import ENERGY, Halt
 from cosim.robot import Robot, is_servo
 from cosim.signals import Reading
 from cosim.symbolic import Buffered, column, entries, evaluate
 from cosim.units import show
+
+_BURIED = 1e-3  # [m] deeper than a collision margin
 
 
 class EnginePlant:
@@ -95,6 +98,11 @@ class EnginePlant:
         if not self._contact_count:
             return []
         self._begin(start)
+        if self._robot.mechanism.world.obstacles and (depth := self._contacts.depth()) > _BURIED:
+            raise InputError(
+                f"the robot starts {show(depth, 'm')} inside an obstacle. "
+                "Move the obstacle, or the robot under [initial]."
+            )
         self._step(self._resting_inputs(), math.inf)
         return self.observe()[-self._contact_count :]
 

@@ -81,7 +81,7 @@ def checked_start(table: Section, robot: Robot) -> Reading:
     ranges |= {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
     for name, (low, high) in ranges.items():
         # As typed, since an angle that is far out of range would wrap back into it.
-        value = initial.get(name, start[name])
+        value = initial.get(name, float(start[name]))
         if not low - 1e-12 <= value <= high + 1e-12:
             raise table.error(
                 name,

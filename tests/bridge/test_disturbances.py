@@ -67,3 +67,8 @@ def test_a_delay_reaches_the_plant_and_the_recording(scenario):
     run = cosim.run(scenario(more, law=law), plant="published").runs["published"]
     assert run["tilt_rate_command_applied"].tolist() == [0.0] * 10 + [0.2] * 11
     assert np.flatnonzero(run["tilt"])[0] == 11
+
+
+def test_a_start_inside_an_obstacle_is_refused(scenario):
+    with pytest.raises(cosim.InputError, match="inside an obstacle"):
+        cosim.run(scenario("[[obstacles]]\nshape = 'sphere'\nradius = 0.1\nposition = [0, 0, 0]"))
