@@ -1,7 +1,7 @@
 """The wall robot on its figure-8: cosim's loop beside a bare PyBullet loop, and beside `exact`.
 
 The bare loop has the same model, step, controller and force laws. It keeps no recording, reads no
-contacts and checks nothing. Its last position must match cosim's, or the race is void.
+contacts and looks for no edge. Its last position must match cosim's, or the race is void.
 """
 
 import math
@@ -28,6 +28,8 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
     layout = lay_out(robot.mechanism)
     world = EngineWorld(robot.mechanism, layout, scenario.solver)
     set_start(world, layout, motion_of(robot, robot.configure(scenario.setup.start)))
+    # Otherwise each link would collide with both forms of the board, and slow the bare loop.
+    world.scenery.follow(world.robot, world.carriers.values(), 0.0)
     assert scenario.controller
     controller = scenario.controller.build(setup=scenario.setup)
     body, client, wheels = world.robot, world.client, list(world.joints.values())
@@ -104,7 +106,7 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
 
 def rows() -> Iterator[Row]:
     for step in (0.001, 0.00025):
-        scenario = load_scenario("wallbot/figure8", {"engine.step": step, "duration": 8000 * step})
+        scenario = load_scenario("wallbot/figure8", {"engine.step": step, "duration": 4000 * step})
         yield from _race(scenario, f"Wall robot at {step * 1e3:g} ms")
 
 
@@ -114,7 +116,7 @@ def _race(scenario: Scenario, name: str) -> Iterator[Row]:
     if apart > 1e-6:
         raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
     bare, engine, exact = best_of(
-        3,
+        9,
         lambda: bare_loop(scenario)[0],
         lambda: simulate(scenario, "engine").cpu_seconds,
         lambda: simulate(scenario, "exact").cpu_seconds,
