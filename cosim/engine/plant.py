@@ -100,8 +100,8 @@ class EnginePlant:
         self._begin(start)
         if self._robot.mechanism.world.obstacles and (depth := self._contacts.depth()) > _BURIED:
             raise InputError(
-                f"the robot starts {show(depth, 'm')} inside an obstacle. "
-                "Move the obstacle, or the robot under [initial]."
+                f"the robot starts {show(depth, 'm')} inside an obstacle or a bump. "
+                "Change [[obstacles]] or [ground], or move the robot under [initial]."
             )
         self._step(self._resting_inputs(), math.inf)
         return self.observe()[-self._contact_count :]

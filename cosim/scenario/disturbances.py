@@ -7,7 +7,7 @@ from cosim.bridge.spells import Spell
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.disturbances import Push, Wind
 from cosim.mechanism.pose import Vector
-from cosim.robot import Robot
+from cosim.robot import Robot, is_servo
 from cosim.section import Section
 
 
@@ -38,7 +38,10 @@ def read_imperfections(top: Section, robot: Robot, duration: float) -> dict[int,
         share = table.number("effectiveness", "1", 1.0 if stuck else None, "non-negative")
         if share > 1 or (stuck and "effectiveness" in table):
             raise table.error("effectiveness", "give a share from 0 to 1, or else stuck = true.")
-        faults[table.choice("actuator", names)].append(Fault(*_when(table, duration), share, stuck))
+        name = table.choice("actuator", names)
+        if is_servo(robot.mechanism.actuators[names.index(name)]):
+            table.warn(None, f"{name} is a rate servo: the fault changes its rate, not its torque.")
+        faults[name].append(Fault(*_when(table, duration), share, stuck))
     found = {}
     for index, (name, signal) in enumerate(zip(names, robot.inputs, strict=True)):
         table = top.table("actuators").table(name)

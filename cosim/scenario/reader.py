@@ -146,6 +146,10 @@ def _reference(table: Section, robot: Robot, start: Reading, t: Array) -> Refere
             raise InputError(f"{plugin.name} gave no path: {blame(error)}.") from error
         if not columns or not all(np.isfinite(values).all() for values in columns.values()):
             raise InputError(f"{plugin.name} gave a path that is empty or not finite. Correct it.")
+        if robot.mechanism.wheels and "z" in columns and "z" in dict(start):
+            away = np.abs(columns["z"] - start["z"]).max()
+            if away > 1e-3:
+                raise InputError(f"z is up to {away:.3g} m from where this robot rolls. Remove z.")
     return Reference(columns, float(t[1]))
 
 

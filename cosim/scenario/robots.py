@@ -67,6 +67,10 @@ def _actuators(table: Section, mechanism: Mechanism) -> Iterable[Actuator]:
 
 def read_initial(table: Section, robot: Robot) -> dict[str, float]:
     units = {signal.name: signal.unit for signal in robot.measurements}
+    for name in (f"{a.name}_level" for a in robot.mechanism.actuators if not a.lag):
+        if name in table and name not in units:
+            table.warn(name, "ignored, since an actuator without lag has no level of its own.")
+            del table.values[name]
     table.only([*robot.settable, *(level.name for level in robot.levels.values())], "signal")
     return {name: table.number(name, units[name]) for name in table}
 

@@ -114,14 +114,17 @@ class QBall(Robot):
         if reference is None or "z" not in reference:
             return
         p = self.parameters
-        thrust = sum(
+        limits = [
             a.force * a.bounds[1] for a in self.mechanism.actuators if isinstance(a, Thruster)
-        )
+        ]
+        # Level flight takes the same from every rotor.
+        thrust = len(limits) * min(limits)
         weight, lowest = p.total_mass * GRAVITY, reference["z"].min()
         if weight >= thrust:
             raise InputError(
                 f"the QBall weighs {weight:.4g} N and its rotors give at most {thrust:.4g} N, so "
-                "it cannot fly. Lower mass or payload_mass, or raise thrust_gain."
+                "it cannot fly. Lower mass or payload_mass, or raise thrust_gain or the "
+                "rotors' limit."
             )
         if lowest < p.standing_height - _ROUNDING:
             raise InputError(
