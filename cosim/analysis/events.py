@@ -3,21 +3,25 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
+import casadi as ca
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cosim.contact_signals import CONTACT_FORCE, link_signals
+from cosim.measuring import motion_of
 from cosim.mechanism.actuators import Motor
-from cosim.mechanism.description import Mechanism
+from cosim.mechanism.description import Mechanism, Wheel
 from cosim.mechanism.touching import colliding_links
 from cosim.results.recording import Event, EventKind, Recording
 from cosim.robot import Robot, is_servo
+from cosim.symbolic import Buffered, entries
 
 Mask: TypeAlias = NDArray[np.bool_]
 Finding: TypeAlias = tuple[EventKind, str, Mask]
 
 _AT_LIMIT = 1e-6  # the share of a force or a command within which it is at its limit
+_SLIDING = 1e-3  # [m/s]
 _AT_STOP = 1e-5  # [rad or m]
 # An impact changes the whole robot's velocity by this much [m/s], and this sharply [m/s²].
 _JOLT, _SHARPNESS = 0.02, 2.0
@@ -28,7 +32,7 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     mechanism, found = robot.mechanism, []
     findings = (
         *_impacts(mechanism, run),
-        *_slips_and_lifts(mechanism, run),
+        *_slips_and_lifts(robot, run),
         *_saturations(robot, run),
         *_stops(mechanism, run),
     )
@@ -39,16 +43,31 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     return tuple(sorted(found, key=lambda event: event.start))
 
 
-def _slips_and_lifts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
+def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
+    mechanism = robot.mechanism
+    wheels = {wheel.link: wheel for wheel in mechanism.wheels}
     supports = {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
     signals = link_signals(mechanism)
     for link in colliding_links(mechanism):
         if link.name in signals and signals[link.name].normal.name in run:
             normal, _, grip = (run[signal.name] for signal in signals[link.name])
             if link.friction:
-                yield "slip", link.name, (normal > 0) & (grip <= _AT_LIMIT * link.friction * normal)
+                spent = (normal > 0) & (grip <= _AT_LIMIT * link.friction * normal)
+                # The engine may give one wheel a whole axle's side force while the other holds.
+                doubtful = spent & (grip >= 0)
+                if link.name in wheels and doubtful.any():
+                    spent[doubtful] = _sliding(robot, wheels[link.name], run, doubtful)
+                yield "slip", link.name, spent
             if link.name in supports:
                 yield "lift_off", link.name, normal <= 0
+
+
+def _sliding(robot: Robot, wheel: Wheel, run: Recording, rows: Mask) -> list[bool]:
+    y = ca.SX.sym("y", len(robot.measurements))
+    _, velocity = motion_of(robot, robot.configure(robot.reading(entries(y)))).touch(wheel)
+    speed = Buffered([y], [ca.norm_2(velocity[:2])])
+    measured = np.column_stack([run[signal.name][rows] for signal in robot.measurements])
+    return [speed(row)[0][0] > _SLIDING for row in measured]
 
 
 def _impacts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
