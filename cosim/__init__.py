@@ -13,12 +13,17 @@ if _TYPE_CHECKING:
     from cosim.control import Controller, Setup
     from cosim.equations import Equations
     from cosim.errors import InputError
+    from cosim.fitting import fit
+    from cosim.linearizing import linearize
     from cosim.listing import Catalogue, catalogue
+    from cosim.printing import derive_equations
     from cosim.results.recording import Recording
     from cosim.results.result import Result
     from cosim.robot import Robot
     from cosim.running import compare, run
     from cosim.signals import Reading
+    from cosim.testing import assert_agrees
+    from cosim.verification import verify
 
 __all__ = [
     "Catalogue",
@@ -30,9 +35,14 @@ __all__ = [
     "Result",
     "Robot",
     "Setup",
+    "assert_agrees",
     "catalogue",
     "compare",
+    "derive_equations",
+    "fit",
+    "linearize",
     "run",
+    "verify",
 ]
 
 # Each name is imported on first use, so that `cosim --help` does not wait for NumPy.
@@ -40,6 +50,11 @@ _HOMES = {
     "control": ("Controller", "Setup"),
     "equations": ("Equations",),
     "errors": ("InputError",),
+    "fitting": ("fit",),
+    "linearizing": ("linearize",),
+    "printing": ("derive_equations",),
+    "testing": ("assert_agrees",),
+    "verification": ("verify",),
     "listing": ("Catalogue", "catalogue"),
     "results.recording": ("Recording",),
     "results.result": ("Result",),

@@ -14,6 +14,10 @@ _COMMANDS = {
     "list": "show the built-in scenarios, controllers and paths",
     "run": "run a scenario on one plant",
     "compare": "run a scenario on the engine and its models, and measure the gaps",
+    "linearize": "trim, then give the state-space model and its modes",
+    "equations": "write the equations of motion as LaTeX and NumPy",
+    "fit": "find the model parameters that best explain an engine run or a log",
+    "verify": "check the exact plant and the engine on problems with known answers",
 }
 
 

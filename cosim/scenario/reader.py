@@ -38,11 +38,15 @@ _KEYS = (
     *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
     *("path", "controller", "engine", "exact", "tolerance", "expect"),
     *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground"),
+    *("published", "trim"),
 )
 
 
-def load_scenario(source: Source, overrides: Overrides | None = None) -> Scenario:
-    return read_scenario(open_document(source).changed(overrides or {}))
+def load_scenario(
+    source: Source, overrides: Overrides | None = None, for_engine: bool = True
+) -> Scenario:
+    """With `for_engine`, wheels have the crowns that the engine can honour, on every plant."""
+    return read_scenario(open_document(source).changed(overrides or {}), for_engine)
 
 
 def open_document(source: Source) -> Document:
@@ -56,7 +60,7 @@ def open_document(source: Source) -> Document:
     return Document.read(path)
 
 
-def read_scenario(document: Document) -> Scenario:
+def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     document = document.changed({})
     top = Section(document)
     top.only(_KEYS)
@@ -65,7 +69,7 @@ def read_scenario(document: Document) -> Scenario:
     engine.only(["step", "iterations", "parameters"])
     exact.only(["accuracy"])
 
-    robot, engine_robot = read_robots(top)
+    robot, engine_robot = read_robots(top, for_engine)
     models, rate = model_names(robot), read_rate(control)
     ticks = read_ticks(top, rate, (len(robot.measurements) + 20) * (len(models) + 1))
     solver = read_solver(engine, rate)

@@ -16,7 +16,7 @@ from cosim.section import Section
 from cosim.signals import Reading
 
 
-def read_robots(top: Section) -> tuple[Robot, Robot]:
+def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
     """Return the nominal robot and the engine's."""
     kind = read_plugin(top, "robot", "robots", reserved=list(top)).factory
     if not (isinstance(kind, type) and issubclass(kind, Robot)):
