@@ -11,7 +11,7 @@ from cosim.scenario.reader import load_scenario
 
 
 def test_a_model_given_its_own_run_follows_it_through_delay_and_push():
-    push = {"start": 0.1, "duration": 0.1, "force": [1.0, 0, 0]}
+    push = {"at": 0.1, "duration": 0.1, "force": [1.0, 0, 0]}
     changes = {"duration": 0.4, "actuators.left.delay": 0.013, "pushes": [push]}
     scenario = load_scenario("qball2/roll-step", changes)
     horizon = replay(scenario, "exact", simulate(scenario, "exact"), 0.15)
