@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from cosim.errors import InputError
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
@@ -25,11 +24,6 @@ class Layout:
 
 
 def lay_out(mechanism: Mechanism) -> Layout:
-    if mechanism.loops or any(joint.mimic for joint in mechanism.joints):
-        raise InputError(
-            f"the engine cannot simulate the loops or mimic joints of {mechanism.name!r}. "
-            "Run the exact plant, or remove them."
-        )
     # Only the base link takes a collision margin, and a spinning wheel is more accurate there.
     lone_wheel = len(mechanism.wheels) == 1 and mechanism.world.floating
     tree = rigid_tree(mechanism, mechanism.wheels[0].link if lone_wheel else None)

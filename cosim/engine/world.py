@@ -5,6 +5,7 @@ import weakref
 from pathlib import Path
 
 from cosim.engine.client import bullet, quiet
+from cosim.engine.couplings import add_couplings
 from cosim.engine.layout import Layout
 from cosim.engine.scenery import Scenery
 from cosim.engine.solver import Solver
@@ -34,6 +35,7 @@ class EngineWorld:
             self.index[name.decode()] = number
         self.joints = {j.name: self.index[f"body{i}"] for i, j in enumerate(layout.tree.joints, 1)}
         self._set_up_links(mechanism, layout)
+        add_couplings(mechanism, layout, self.robot, self.index, client)
         self.carriers = {link: self.index[name] for link, name in layout.carriers.items()}
         for joint in layout.tree.joints:
             held = joint.held_rate is not None
