@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, TypeAlias
 
 from cosim.dynamics.ladder import build_model
 from cosim.dynamics.linearisation import DesignModel
+from cosim.dynamics.steady import trim
 from cosim.reference import Reference
 from cosim.robot import Robot
 from cosim.signals import Array, Reading
@@ -26,6 +28,14 @@ class Controller(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class TrimRequest:
+    """The state that `[trim]` describes, and the signals that it names."""
+
+    near: Reading
+    given: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Setup:
     """The nominal robot and its task. It is the same whichever plant is being run."""
 
@@ -34,10 +44,19 @@ class Setup:
     duration: float  # [s]
     start: Reading
     reference: Reference | None = None
+    trim: TrimRequest | None = None
     _models: dict[str, DesignModel] = field(default_factory=dict, repr=False)
 
     def model(self, name: str = "exact") -> DesignModel:
         """Return "exact", "published" or "linear", to trim and linearise."""
         if name not in self._models:
-            self._models[name] = DesignModel(build_model(self.robot, name, self.start))
+            about = self.about if name == "linear" else self.start
+            self._models[name] = DesignModel(build_model(self.robot, name, about))
         return self._models[name]
+
+    @cached_property
+    def about(self) -> Reading:
+        """The operating point: `[trim]` made steady on `exact` if it can be, or else the start."""
+        if self.trim is None:
+            return self.start
+        return trim(self.model(), self.trim.near, self.trim.given).point.measurements

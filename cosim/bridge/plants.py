@@ -41,7 +41,7 @@ def plant_model(scenario: Scenario, name: str) -> Model:
     exposed = _exposed(scenario, name)
     if name == "exact":
         return exact_model(exposed)
-    return disturbed_model(build_model(scenario.robot, name, scenario.setup.start), exposed)
+    return disturbed_model(build_model(scenario.robot, name, scenario.setup.about), exposed)
 
 
 def start_of(scenario: Scenario, plant: str) -> Reading:

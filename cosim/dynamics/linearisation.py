@@ -57,7 +57,7 @@ class DesignModel:
     """Trims and linearises a model, with exact derivatives and without torque limits."""
 
     def __init__(self, model: Model) -> None:
-        self._robot = model.robot
+        self.robot = model.robot
         self._names = tuple(signal.name for signal in model.robot.measurements)
         self._inputs = tuple(signal.name for signal in model.robot.inputs)
         self._size = model.state.numel()
@@ -67,27 +67,31 @@ class DesignModel:
         self._evaluate = Buffered([point], [values, ca.jacobian(values, point)])
         self._start = Buffered([model.symbols.measured], [model.start])
 
-    def _at(self, point: Array) -> tuple[list[Array], list[Array]]:
+    def expand(self, point: Array) -> tuple[list[Array], list[Array]]:
         """Measurements, their rates and the residuals; then the Jacobian of each."""
         values, jacobian = self._evaluate(point)
         cuts = [len(self._names), 2 * len(self._names)]
         return np.split(values, cuts), np.split(jacobian.reshape(len(values), -1), cuts)
 
-    def _named(self, point: Array) -> OperatingPoint:
-        (y, rates, _), _ = self._at(point)
+    def state_at(self, measurements: Array) -> Array:
+        return self._start(measurements)[0]
+
+    def named(self, point: Array) -> OperatingPoint:
+        """`point` is the model's state followed by the inputs."""
+        (y, rates, _), _ = self.expand(point)
         inputs = reading_type(self._inputs)(point[self._size :].tolist())
-        named = self._robot.reading
+        named = self.robot.reading
         return OperatingPoint(named(y.tolist()), named(rates.tolist()), inputs, point[: self._size])
 
     def balance(self, at: Reading) -> OperatingPoint:
         """Return this state, with the inputs that come nearest to holding it steady."""
         point = np.concatenate([self._start(list(at))[0], np.zeros(len(self._inputs))])
         for _ in range(5 if self._inputs else 0):
-            (_, rates, residuals), (_, drates, dresiduals) = self._at(point)
+            (_, rates, residuals), (_, drates, dresiduals) = self.expand(point)
             slopes = np.vstack([drates, dresiduals])[:, self._size :]
             error = np.concatenate([rates, residuals])
             point[self._size :] -= np.linalg.lstsq(slopes, error, rcond=1e-12)[0]
-        return self._named(point)
+        return self.named(point)
 
     def trim(
         self, near: Reading, fixed: Mapping[str, float], steady: Sequence[str]
@@ -102,13 +106,13 @@ class DesignModel:
         point = np.concatenate([self._start(list(near))[0], np.zeros(len(self._inputs))])
         picks_inputs = np.eye(len(point))[self._size :]
         for _ in range(50):
-            (y, rates, residuals), (dy, drates, dresiduals) = self._at(point)
+            (y, rates, residuals), (dy, drates, dresiduals) = self.expand(point)
             offsets = np.concatenate([y, point[self._size :]])[held] - list(fixed.values())
             error = np.concatenate([offsets, rates[still], residuals])
             if not np.isfinite(error).all():
                 break
             if np.abs(error).max(initial=0) < 1e-10:
-                return self._named(point)
+                return self.named(point)
             slopes = np.vstack([np.vstack([dy, picks_inputs])[held], drates[still], dresiduals])
             point = point - np.linalg.lstsq(slopes, error, rcond=1e-12)[0]
         asked = ", ".join(f"{name} = {value:.4g}" for name, value in fixed.items())
@@ -117,7 +121,7 @@ class DesignModel:
     def linearize(self, point: OperatingPoint, prefer: Sequence[str] = ()) -> LinearModel:
         """Linearise. The states are the first independent measurements, `prefer` taken first."""
         size = self._size
-        _, (dy, drates, dresiduals) = self._at(np.concatenate([point.state, point.inputs]))
+        _, (dy, drates, dresiduals) = self.expand(np.concatenate([point.state, point.inputs]))
         tangent = _null_space(dresiduals[:, :size])
         order = [*_indices("signal", prefer, self._names), *range(len(self._names))]
         chosen = _independent_rows(dy[:, :size] @ tangent, order)

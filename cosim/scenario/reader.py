@@ -20,12 +20,14 @@ from cosim.reference import Reference
 from cosim.registry import scenario_files
 from cosim.robot import Robot
 from cosim.scenario.disturbances import read_imperfections, read_spells
+from cosim.scenario.equations import supply_equations
 from cosim.scenario.judging import read_expectations, read_tolerances
 from cosim.scenario.plugins import Plugin, blame, read_plugin
 from cosim.scenario.robots import checked_start, read_initial, read_robots
 from cosim.scenario.scenario import Expectation, Scenario
 from cosim.scenario.sensors import read_sensing
 from cosim.scenario.timing import read_rate, read_solver, read_ticks
+from cosim.scenario.trim import read_trim
 from cosim.section import Section
 from cosim.signals import Array, Reading
 
@@ -70,14 +72,15 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     exact.only(["accuracy"])
 
     robot, engine_robot = read_robots(top, for_engine)
+    start = checked_start(top.table("initial"), robot)
+    supply_equations(top, robot, start)
     models, rate = model_names(robot), read_rate(control)
     ticks = read_ticks(top, rate, (len(robot.measurements) + 20) * (len(models) + 1))
     solver = read_solver(engine, rate)
-    start = checked_start(top.table("initial"), robot)
     if engine_robot is not robot:
         checked_start(top.table("initial"), engine_robot)
     reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
-    setup = Setup(robot, 1 / rate, ticks / rate, start, reference)
+    setup = Setup(robot, 1 / rate, ticks / rate, start, reference, read_trim(top, robot))
     with top.at("path" if reference else None):
         robot.check_task(reference)
     seed = top.integer("seed", 0)
