@@ -45,6 +45,8 @@ class Robot(ABC):
     # The signals worth plotting, most telling first.
     featured: Sequence[str]
     upright: Sequence[Upright] = ()
+    # A scenario's own equations, which take the place of `published` and `linear`.
+    supplied: Equations | None = None
     derived_signals: Sequence[Signal] = ()
 
     def __init__(self, parameters: Any = None) -> None:

@@ -6,9 +6,12 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+from cosim.analysis import explaining
+from cosim.analysis import replay as replaying
 from cosim.analysis.gaps import gaps
 from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
+from cosim.bridge.parallel import Job, simulate_all
 from cosim.bridge.plants import check_plant
 from cosim.errors import unknown
 from cosim.parameters import describe
@@ -17,6 +20,7 @@ from cosim.results.recording import Recording
 from cosim.results.result import Result
 from cosim.scenario.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.units import to_si
 
 
 def run(
@@ -37,19 +41,43 @@ def compare(
     scenario: Source,
     *,
     models: Sequence[str] | None = None,
+    explain: bool = False,
+    replay: float | str | None = None,
     overrides: Overrides | None = None,
     out: str | Path | None = None,
+    jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Run a scenario on the engine and on `models` (by default all), and measure their gaps."""
+    """Run a scenario on the engine and on `models` (by default all), and measure their gaps.
+
+    `explain` splits each gap by cause. `replay` [s] also feeds the engine's inputs to each model,
+    restarting it that often. `jobs` limits the processes; with 1, every plant runs in this one.
+    """
     loaded = prepare(scenario, overrides, out)
     chosen = [models] if isinstance(models, str) else models or loaded.models
     for model in chosen:
         if model not in loaded.models:
             raise unknown("model", model, loaded.models)
-    plants = [ENGINE, *(model for model in loaded.models if model in chosen)]
-    runs = {plant: simulate(loaded, plant, progress) for plant in plants}
-    return deliver(loaded, judge(loaded, runs), out, progress)
+    shown = [model for model in loaded.models if model in chosen]
+    interval = None if replay is None else to_si(replay, "s")
+    if interval is not None:
+        replaying.check_interval(loaded, interval)
+    needed, extra = shown, {}
+    if explain:
+        loaded = explaining.sharpened(loaded)
+        needed = list(loaded.models[: loaded.models.index(shown[-1]) + 1])
+        extra = explaining.extra_jobs(loaded)
+    work = {plant: Job(loaded, plant) for plant in (ENGINE, *needed)} | extra
+    runs = simulate_all(work, progress, jobs)
+    result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
+    if explain:
+        result = replace(result, explanation=explaining.explain(loaded, result, runs))
+    if interval is not None:
+        horizons = {
+            model: replaying.replay(loaded, model, runs[ENGINE], interval) for model in shown
+        }
+        result = replace(result, horizons=horizons)
+    return deliver(loaded, result, out, progress)
 
 
 def prepare(source: Source, overrides: Overrides | None, out: str | Path | None) -> Scenario:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cosim.cli.terminal import Outcome, columns
+from cosim.cli.terminal import Outcome, columns, paragraphs
 from cosim.document import parse_override
 from cosim.registry import scenario_files
 
@@ -45,6 +45,12 @@ def outcome(result: "Result") -> Outcome:
     parts = [f"{'PASS' if result.passed else 'FAIL'}  {result.scenario}\n{result.verdict}\n"]
     parts += [f"Warning: {warning}\n" for warning in result.warnings]
     parts += [_runs(result), _gaps(result), _checks(result)]
+    if result.explanation:
+        parts.append(paragraphs("Why they differ", result.explanation.sentences))
+    if result.horizons:
+        parts.append(
+            paragraphs("Replay", [horizon.sentence for horizon in result.horizons.values()])
+        )
     if result.folder:
         parts.append(f"Report: {result.folder / 'report.html'}\n")
     return Outcome("\n".join(filter(None, parts)), summary(result), result.passed)

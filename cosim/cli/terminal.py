@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -30,6 +31,13 @@ def columns(rows: Iterable[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in listed)
     return "".join(f"  {line}\n" for line in lines)
+
+
+def paragraphs(title: str, texts: Iterable[str]) -> str:
+    """A heading over an indented list."""
+    style: dict[str, Any] = {"initial_indent": "  - ", "subsequent_indent": "    "}
+    filled = (textwrap.fill(text, 100, break_on_hyphens=False, **style) for text in texts)
+    return "\n".join([title, *filled, ""])
 
 
 @contextmanager

@@ -11,15 +11,19 @@ from cosim.signals import Reading
 
 def model_names(robot: Robot) -> tuple[str, ...]:
     """The models that this robot has, from the one nearest the engine down."""
-    return ("exact", "published", "linear") if robot.published() else ("exact", "linear")
+    return (
+        ("exact", "published", "linear")
+        if robot.supplied or robot.published()
+        else ("exact", "linear")
+    )
 
 
 def build_model(robot: Robot, name: str, about: Reading) -> Model:
     """`linear` is the source's own, or else `published` or `exact` linearised at `about`."""
     if name not in model_names(robot):
         raise unknown("model", name, model_names(robot))
-    if name == "linear" and (own := robot.linear(about)):
+    if name == "linear" and not robot.supplied and (own := robot.linear(about)):
         return written_model(robot, own)
-    equations = None if name == "exact" else robot.published()
+    equations = None if name == "exact" else robot.supplied or robot.published()
     model = written_model(robot, equations) if equations else exact_model(robot)
     return linearised_model(model, about) if name == "linear" else model

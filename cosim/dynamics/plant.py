@@ -35,6 +35,7 @@ class ModelPlant:
         self.diagnostics = tuple(model.diagnostics)
         self._period, self._step = period, period
         self._budget = 2000 + round(_MOST_STEPS_PER_SECOND * period)
+        self._supplied = model.robot.supplied
         self._breaches = [guard.breach for guard in model.guards]
         symbols, state = model.symbols, model.state
         inputs, step, previous = (
@@ -115,7 +116,8 @@ class ModelPlant:
             if pieces == 1:
                 return
             remaining -= length
-        raise Halt("diverged", "the equations are singular, not finite or too stiff to integrate")
+        unknown = "the equations are singular, not finite or too stiff to integrate"
+        raise Halt("diverged", getattr(self._supplied, "failure", "") or unknown)
 
     def close(self) -> None:
         pass

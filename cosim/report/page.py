@@ -5,6 +5,8 @@ from importlib.resources import files
 from matplotlib.figure import Figure
 
 from cosim.report import figures, paper, tables
+from cosim.report.causes import cause_section
+from cosim.report.horizons import horizon_section
 from cosim.report.markup import Html, folded, join, note, section, table, tag
 from cosim.report.replay import replay
 from cosim.results.result import Result
@@ -24,6 +26,8 @@ def render_report(result: Result) -> str:
         "body",
         _verdict(result),
         _evidence(result),
+        cause_section(result),
+        horizon_section(result.horizons, result) if result.horizons else Html(),
         section("Replay", replay(result)),
         _plots(result),
         _parameters(result),

@@ -3,11 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cosim.mechanism.description import Mechanism
 from cosim.parameters import Parameter
+from cosim.results.explanation import Explanation
 from cosim.results.recording import Recording
 from cosim.signals import Array
+
+if TYPE_CHECKING:
+    from cosim.results.horizon import Horizon
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +58,8 @@ class Result:
     versions: Mapping[str, str]
     resolved_scenario: str  # TOML that repeats this run
     warnings: tuple[str, ...] = ()
+    explanation: Explanation | None = None
+    horizons: Mapping[str, "Horizon"] = field(default_factory=dict)  # by model, from a replay
     folder: Path | None = field(default=None)  # where it was saved
 
     @property

@@ -10,6 +10,7 @@ FORMAT = 1
 
 
 def summary(result: Result) -> dict[str, Any]:
+    replays = {model: horizon.summary() for model, horizon in result.horizons.items()}
     return {
         "format": FORMAT,
         "scenario": result.scenario,
@@ -21,6 +22,8 @@ def summary(result: Result) -> dict[str, Any]:
             model: {name: _gap(gap) for name, gap in gaps.items()}
             for model, gaps in result.gaps.items()
         },
+        **(result.explanation.summary() if result.explanation else {}),
+        **({"replay": replays} if replays else {}),
         "checks": [asdict(check) for check in result.checks],
         "warnings": list(result.warnings),
         "metric_units": dict(result.metric_units),

@@ -53,10 +53,11 @@ class Scenario:
     expectations: Mapping[str, Expectation]  # by plant; those listed are judged
     metric_units: Mapping[str, str]  # of every metric that a run could give
     wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
+    model_robot: Robot | None = None  # for `exact` to run in place of the nominal one
 
     @property
     def robot(self) -> Robot:
         return self.setup.robot
 
     def robot_of(self, plant: str) -> Robot:
-        return self.engine_robot if plant == ENGINE else self.robot
+        return self.engine_robot if plant == ENGINE else self.model_robot or self.robot

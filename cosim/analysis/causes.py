@@ -1,0 +1,100 @@
+"""Splits gaps along the ladder of plants, from the linear model up to the engine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosim.analysis.convergence import extrapolate
+from cosim.results.explanation import Cause, Convergence, Split
+from cosim.results.recording import Recording
+from cosim.signals import Array
+
+# The runs that an explanation needs beside the plants' own.
+HALF_STEP, QUARTER_STEP = "engine at half the step", "engine at a quarter of the step"
+MATCHED = "exact with the engine's parameters"
+
+# What separates each rung from the next one up.
+_ABOVE: dict[str, Cause] = {"linear": "linearisation", "published": "simplification"}
+# Without convergence, the finest run stands in for the limit only where the engine's runs agree
+# among themselves to this share of their distance from `exact`.
+_SETTLED = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """One signal on every rung, over the engine's span. A rung is NaN after its run has ended."""
+
+    t: Array
+    rungs: Sequence[tuple[str, Array, Cause]]  # each with the cause up to the next
+    engine: Array
+    convergence: Convergence
+
+    def split(self, model: str, unit: str) -> Split:
+        first = [name for name, _, _ in self.rungs].index(model)
+        below = self.rungs[first][1]
+        gap = below - self.engine
+        count = int(np.isfinite(gap).all(axis=1).sum())
+        size = np.linalg.norm(gap[:count], axis=1)
+        along = gap[:count] / np.where(size > 0, size, 1.0)[:, None]
+        series: dict[Cause, Array] = {}
+        rungs = self.rungs[first:]
+        uppers = [values for _, values, _ in rungs[1:]] + [self.engine]
+        for (_, lower, cause), upper in zip(rungs, uppers, strict=True):
+            series[cause] = np.nan_to_num(((lower - upper)[:count] * along).sum(axis=1), nan=0.0)
+        complete = np.all([np.isfinite(values[:count]).all(axis=1) for values in uppers], axis=0)
+        if not complete.all():
+            series["unresolved"] = np.where(complete, 0.0, size - sum(series.values()))
+            series = {cause: part for cause, part in series.items() if part.any()}
+        worst = int(size.argmax())
+        parts = sorted(series.items(), key=lambda item: -item[1][worst])
+        at_worst = {cause: float(part[worst]) for cause, part in parts} or {"unresolved": 0.0}
+        return Split(unit, self.t[:count], series, float(self.t[worst]), at_worst)
+
+    @property
+    def limit(self) -> Array:
+        return self.rungs[-1][1]
+
+
+def ladder(runs: Mapping[str, Recording], columns: Sequence[str]) -> Ladder:
+    """`columns` make up the signal: one, or the axes of a position."""
+    t = runs["engine"].t
+
+    def values(name: str) -> Array:
+        padded = np.full((len(t), len(columns)), np.nan)
+        own = np.column_stack([runs[name][column][: len(t)] for column in columns])
+        padded[: len(own)] = own
+        return padded
+
+    rungs = [(name, values(name), cause) for name, cause in _ABOVE.items() if name in runs]
+    if MATCHED in runs:
+        rungs.append(("exact", values("exact"), "parameters"))
+    nearest = MATCHED if MATCHED in runs else "exact"
+    rungs.append((nearest, values(nearest), "contact"))
+    engines = [values(name) for name in ("engine", HALF_STEP, QUARTER_STEP)]
+    limit, convergence = _limit(engines, rungs[-1][1])
+    return Ladder(t, [*rungs, ("limit", limit, "step_size")], engines[0], convergence)
+
+
+def _limit(engines: Sequence[Array], exact: Array) -> tuple[Array, Convergence]:
+    """The engine at a step of zero, where that is known."""
+    count = min(int(np.isfinite(values).all(axis=1).sum()) for values in engines)
+    modelled = min(count, int(np.isfinite(exact).all(axis=1).sum()))
+    limit = np.full_like(exact, np.nan)
+    # An impact after `exact` has ended does not spoil the smooth motion before it.
+    for span in dict.fromkeys((count, modelled)):
+        found = extrapolate(*(values[:span] for values in engines))
+        if found.converged and span > 1:
+            limit[:span] = found.value
+            apart = _largest(exact - limit)
+            return limit, Convergence(found.order, True, _largest(engines[0] - limit), apart)
+    finest = engines[2]
+    spread = np.maximum(*(np.linalg.norm(values - finest, axis=1) for values in engines[:2]))
+    settled = spread < _SETTLED * np.linalg.norm(exact - finest, axis=1)
+    limit[settled] = finest[settled]
+    order = extrapolate(*(values[:count] for values in engines)).order
+    return limit, Convergence(order, False, float(np.nanmax(spread)), None)
+
+
+def _largest(differences: Array) -> float:
+    return float(np.nanmax(np.linalg.norm(differences, axis=1)))

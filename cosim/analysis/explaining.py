@@ -1,0 +1,182 @@
+"""`compare --explain`: the runs that it needs, and what they say in plain words."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from cosim.analysis.causes import HALF_STEP, MATCHED, QUARTER_STEP, Ladder, ladder
+from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.analysis.verdict import ending
+from cosim.bridge.parallel import Job
+from cosim.results.explanation import Cause, Explanation, Split
+from cosim.results.recording import Recording
+from cosim.results.result import Result
+from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.units import show
+
+# Extrapolation resolves gaps far below any tolerance, so the models must be finer still.
+_ACCURACY = 1e-9
+_MARGIN = 0.9  # a recommended step aims at this share of each tolerance
+_MOST_HALVINGS = 12
+
+_MEANINGS: dict[Cause, str] = {
+    "linearisation": "linearisation: the motion strays too far from the operating point",
+    "simplification": "simplification: the written equations lack a term that the mechanism has, "
+    "or have a different value in one",
+    "parameters": "parameters: [engine.parameters] makes the engine's robot a different one",
+    "contact": "contact: the engine slips, lifts off or meets a stop, and the models cannot",
+    "step_size": "step size: it is the engine's own integration error, and no fault of the model",
+    "unresolved": "unresolved: a run that would split it ended early, or the engine's runs do not "
+    "converge",
+}
+_EVENTS = {
+    "slip": "slipped",
+    "lift_off": "lifted off",
+    "impact": "struck something",
+    "joint_stop": "reached its stop",
+    "saturation": "saturated",
+}
+
+
+def sharpened(scenario: Scenario) -> Scenario:
+    return replace(scenario, accuracy=min(scenario.accuracy, _ACCURACY))
+
+
+def extra_jobs(scenario: Scenario) -> dict[str, Job]:
+    """Beyond the engine and the models, what an explanation needs."""
+    step = scenario.solver.step
+    jobs = {
+        name: Job(replace(scenario, solver=replace(scenario.solver, step=step / parts)), ENGINE)
+        for name, parts in ((HALF_STEP, 2), (QUARTER_STEP, 4))
+    }
+    if scenario.engine_robot is not scenario.robot:
+        jobs[MATCHED] = Job(replace(scenario, model_robot=scenario.engine_robot), "exact")
+    return jobs
+
+
+def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -> Explanation:
+    """`runs` has every model from those in `result` up to `exact`, and the extra jobs' runs."""
+    units, axes = gap_units(scenario.robot), position_axes(scenario.robot)
+    ladders = {name: ladder(runs, axes if name == POSITION and axes else [name]) for name in units}
+    splits = {
+        model: {name: ladders[name].split(model, unit) for name, unit in units.items()}
+        for model in result.gaps
+    }
+    leading = {model: _leading(result, model) for model in result.gaps}
+    failed = {check.plant for check in result.checks if not check.passed}
+    sentences = [
+        _cause_sentence(model, leading[model], splits[model][leading[model]])
+        for model in sorted(splits, key=lambda model: model not in failed)
+    ]
+    step, first = scenario.solver.step, next(iter(leading.values()))
+    recommended, advice = _recommend(result, ladders, runs, step)
+    sentences += [*_broken_assumption(runs), _convergence_sentence(first, ladders[first], units)]
+    return Explanation(
+        steps=(step, step / 2, step / 4),
+        convergence={name: found.convergence for name, found in ladders.items()},
+        splits=splits,
+        leading=leading,
+        recommended_step=recommended,
+        sentences=tuple(filter(None, [*sentences, advice])),
+    )
+
+
+def _leading(result: Result, model: str) -> str:
+    """The signal that is furthest over its tolerance, or else the most telling that has a gap."""
+    gaps = result.gaps[model]
+    shares = {name: gap.max / gap.tolerance for name, gap in gaps.items() if gap.tolerance}
+    if shares:
+        return max(shares, key=shares.__getitem__)
+    telling = result.telling_gaps
+    return next((name for name in telling if gaps[name].max > 1e-12), telling[0])
+
+
+def _cause_sentence(model: str, signal: str, split: Split) -> str:
+    whole = sum(split.parts.values())
+    if whole < 1e-12:
+        return f"The {model} model agrees with the engine in {signal} to rounding."
+    parts = ", ".join(
+        f"{cause.replace('_', ' ')} {show(part, split.unit)}" for cause, part in split.parts.items()
+    )
+    return (
+        f"The {model} model is {show(whole, split.unit)} from the engine in {signal} at "
+        f"{split.time:.4g} s ({parts}). The first cause is {_MEANINGS[split.cause]}."
+    )
+
+
+def _broken_assumption(runs: Mapping[str, Recording]) -> Iterator[str]:
+    engine, exact = runs[ENGINE], runs["exact"]
+    found = [
+        (
+            event.start,
+            f"in the engine, {event.subject} {_EVENTS[event.kind]} at {event.start:.4g} s",
+        )
+        for event in engine.events
+        # Every model clips its inputs; only a servo's torque limit is news to some of them.
+        if event.kind != "saturation" or f"{event.subject}_rate_command" in engine
+    ]
+    found += [
+        (run.stop.time, ending(run.plant, run.stop))
+        for run in (engine, exact)
+        if run.stop.reason in ("outside_model", "step_too_coarse", "diverged")
+    ]
+    if found:
+        yield f"The first event that broke an assumption: {min(found)[1]}."
+
+
+def _convergence_sentence(signal: str, found: Ladder, units: Mapping[str, str]) -> str:
+    settled, size = found.convergence, show(found.convergence.step_error, units[signal])
+    if not settled.converged:
+        return (
+            f"The engine's runs at three steps do not converge in {signal}, as happens with "
+            f"impacts, chaos or far too coarse a step. They differ by up to {size}, and nothing "
+            "is extrapolated."
+        )
+    if settled.order is None:
+        return f"The engine's step does not change {signal} beyond rounding."
+    known = found.t[np.isfinite(found.limit).all(axis=1)][-1]
+    span = f" up to {known:.4g} s" if known < found.t[-1] else ""
+    return (
+        f"The engine converges in {signal} at order {settled.order:.2f}{span}. Its own error is up "
+        f"to {size}, and without that it is within "
+        f"{show(settled.from_exact or 0.0, units[signal])} of exact."
+    )
+
+
+def _recommend(
+    result: Result, ladders: Mapping[str, Ladder], runs: Mapping[str, Recording], step: float
+) -> tuple[float | None, str]:
+    """The longest of the step's halvings that meets every tolerance, by first-order error."""
+    judged = [
+        (model, name, gap)
+        for model, gaps in result.gaps.items()
+        for name, gap in gaps.items()
+        if gap.tolerance is not None
+    ]
+    if runs[ENGINE].stop.reason == "step_too_coarse":
+        return None, "The engine's run ended on too coarse a step: shorten it, and explain again."
+    if not judged:
+        return None, ""
+    if all(gap.max <= (gap.tolerance or 0.0) for _, _, gap in judged):
+        return step, f"The step of {step * 1e3:g} ms meets every tolerance."
+    halvings = 0
+    for model, name, gap in judged:
+        found, tolerance = ladders[name], gap.tolerance or 0.0
+        if gap.max <= tolerance and not found.convergence.converged:
+            continue
+        count = len(gap.t)
+        if not found.convergence.converged or np.isnan(found.limit[:count]).any():
+            return None, f"No step can be recommended, since {name} has no known limit."
+        own = next(values for rung, values, _ in found.rungs if rung == model)
+        lasting, passing = (own - found.limit)[:count], (found.limit - found.engine)[:count]
+        while np.linalg.norm(lasting + passing / 2**halvings, axis=1).max() > _MARGIN * tolerance:
+            halvings += 1
+            if halvings > _MOST_HALVINGS:
+                left = show(np.linalg.norm(lasting, axis=1).max(), gap.unit)
+                return None, (
+                    f"No step meets the {model} model's tolerance in {name} with a margin: "
+                    f"{left} is left at a step of zero."
+                )
+    shorter = step / 2**halvings
+    return shorter, f"A step that meets every tolerance: --set engine.step={shorter:.10g}"

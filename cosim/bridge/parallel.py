@@ -1,0 +1,122 @@
+"""Several runs side by side, with the numbers that each would give alone."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple
+
+from cosim.bridge.loop import Progress, simulate
+from cosim.results.recording import Recording
+from cosim.scenario.scenario import ENGINE, Scenario
+
+_WORTH_A_PROCESS = 4000  # engine steps, or their like
+
+
+class Job(NamedTuple):
+    scenario: Scenario
+    plant: str
+
+    @property
+    def cost(self) -> float:
+        """Roughly, in engine steps."""
+        steps = self.scenario.setup.period / self.scenario.solver.step
+        return self.scenario.ticks * (2 + (steps if self.plant == ENGINE else 0))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def simulate_all(
+    jobs: Mapping[str, Job], progress: Progress | None = None, processes: int | None = None
+) -> dict[str, Recording]:
+    names = sorted(jobs, key=lambda name: -jobs[name].cost)
+    done: dict[str, Recording] = {}
+    helpers = min(processes or cores(), len(jobs)) - 1
+    # A user's controller need not be picklable, so the helpers are forks. A fork is safe only
+    # on Linux, in a process with one thread.
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    can_fork = can_fork and not multiprocessing.current_process().daemon
+    if helpers > 0 and can_fork and sum(jobs[n].cost for n in names[1:]) > _WORTH_A_PROCESS:
+        done = _Team([(name, jobs[name]) for name in names], progress).run(helpers)
+    # What a helper could not do is done here, where its error can be raised.
+    for name in jobs:
+        if name not in done:
+            tell = progress and (lambda _, share, name=name: progress(name, share))
+            done[name] = simulate(*jobs[name], tell)
+    return {name: done[name] for name in jobs}
+
+
+class _Team:
+    """This process takes the longest job; then each takes the next that is left."""
+
+    def __init__(self, jobs: list[tuple[str, Job]], progress: Progress | None) -> None:
+        self._jobs, self._progress = jobs, progress
+        self._context = multiprocessing.get_context("fork")
+        self._taken: Any = self._context.Value("i", 1)
+        self._shares: Any = self._context.RawArray("d", len(jobs))
+
+    def run(self, count: int) -> dict[str, Recording]:
+        pipes, helpers = [], []
+        sys.stdout.flush()
+        try:
+            for _ in range(count):
+                receiver, sender = self._context.Pipe(duplex=False)
+                helper = self._context.Process(target=self._help, args=(receiver, sender))
+                helper.start()
+                sender.close()
+                pipes.append(receiver)
+                helpers.append(helper)
+            done = dict(self._work(0, self._report))
+            for pipe in pipes:
+                while not wait([pipe], 0.1):
+                    self._report()
+                with suppress(EOFError, OSError):
+                    done |= pipe.recv()
+            self._report()
+            return done
+        finally:
+            for helper in helpers:
+                helper.kill()
+                helper.join()
+
+    def _help(self, receiver: Connection, sender: Connection) -> None:
+        receiver.close()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        parent, done = os.getppid(), {}
+
+        def stop_if_orphaned() -> None:
+            if os.getppid() != parent:
+                os._exit(1)
+
+        with suppress(BaseException):
+            done.update(self._work(self._take(), stop_if_orphaned))
+        sys.stdout.flush()
+        with suppress(OSError):
+            sender.send(done)
+
+    def _work(self, index: int, between: Callable[[], None]) -> Iterator[tuple[str, Recording]]:
+        def note(_: str, share: float) -> None:
+            self._shares[index] = share
+            between()
+
+        while index < len(self._jobs):
+            name, job = self._jobs[index]
+            yield name, simulate(*job, note)
+            index = self._take()
+
+    def _take(self) -> int:
+        with self._taken.get_lock():
+            self._taken.value += 1
+            return int(self._taken.value) - 1
+
+    def _report(self) -> None:
+        if self._progress:
+            costs = [job.cost for _, job in self._jobs]
+            done = sum(cost * share for cost, share in zip(costs, self._shares, strict=True))
+            self._progress(f"{len(costs)} runs", done / sum(costs))
