@@ -41,6 +41,7 @@ _KEYS = (
     *("path", "controller", "engine", "exact", "tolerance", "expect"),
     *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground"),
     *("published", "trim"),
+    *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
 )
 
 

@@ -1,7 +1,7 @@
 """A scenario's robot: its parameters, its actuators and where it starts."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,41 +12,55 @@ from cosim.parameters import describe
 from cosim.robot import Robot
 from cosim.scenario.plugins import read_plugin
 from cosim.scenario.surroundings import read_surroundings
+from cosim.scenario.urdf_robot import URDF_KEYS, names_urdf, read_urdf_robot
 from cosim.section import Section
 from cosim.signals import Reading
 
 
 def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
     """Return the nominal robot and the engine's."""
+    kind, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
+    nominal = _robot(top, kind, top.table("parameters"), kind.Parameters(), efforts)
+    changes = top.table("engine").table("parameters")
+    return nominal, _robot(top, kind, changes, nominal.parameters, efforts) if changes else nominal
+
+
+def _class(top: Section) -> type[Robot]:
     kind = read_plugin(top, "robot", "robots", reserved=list(top)).factory
     if not (isinstance(kind, type) and issubclass(kind, Robot)):
         raise top.error("robot", "this class is not a robot. Derive it from cosim.Robot.")
-    nominal = _robot(top, kind, top.table("parameters"), kind.Parameters())
-    changes = top.table("engine").table("parameters")
-    return nominal, _robot(top, kind, changes, nominal.parameters) if changes else nominal
+    for key in URDF_KEYS:
+        if key in top:
+            raise top.error(key, "only a robot from a URDF file takes this. Remove it.")
+    return kind
 
 
-def _robot(top: Section, kind: type[Robot], changes: Section, defaults: Any) -> Robot:
+def _robot(
+    top: Section, kind: type[Robot], changes: Section, defaults: Any, efforts: Mapping[str, float]
+) -> Robot:
     declared = {parameter.name: parameter for parameter in describe(defaults)}
     changes.only(declared, "parameter")
     values = {
         name: changes.number(name, declared[name].unit, sign=declared[name].sign)
         for name in changes
     }
-    with changes.at():
+    with changes.at() if changes else top.at("robot"):
         robot = kind(replace(defaults, **values))
-    actuators = _actuators(top.table("actuators"), robot.mechanism)
+    actuators = _actuators(top.table("actuators"), robot.mechanism, efforts)
     world = read_surroundings(top, robot.mechanism.world)
     robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators), world=world)
     return robot
 
 
-def _actuators(table: Section, mechanism: Mechanism) -> Iterable[Actuator]:
+def _actuators(
+    table: Section, mechanism: Mechanism, efforts: Mapping[str, float]
+) -> Iterable[Actuator]:
     actuators = {actuator.name: actuator for actuator in mechanism.actuators}
     drivable = [joint.name for joint in mechanism.movable_joints if joint.held_rate is None]
     table.only(dict.fromkeys([*actuators, *drivable]), "actuator or joint")
     for name in table:
-        section, actuator = table.table(name), actuators.get(name, Motor(name=name))
+        motor = Motor(name=name, limit=efforts.get(name, math.inf))
+        section, actuator = table.table(name), actuators.get(name, motor)
         lag = section.number("lag", "s", actuator.lag, "non-negative")
         if isinstance(actuator, Motor):
             section.only(["mode", "limit", "lag", "delay", "rate_limit"])

@@ -1,0 +1,136 @@
+"""XML elements that know their line, and which of their parts nobody read."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+
+from cosim.cad.findings import Finding, RefusedError, Severity
+from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
+from cosim.text import read_text
+
+_MOST_BYTES, _MOST_ELEMENTS, _DEEPEST = 20_000_000, 200_000, 100
+_LARGEST = 1e100  # so that products of a file's numbers stay finite
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+@dataclass(eq=False)
+class Element:
+    """A getter without a default makes its attribute required."""
+
+    tag: str
+    attributes: dict[str, str]
+    file: Path
+    line: int
+    children: list["Element"] = field(default_factory=list)
+    _asked: set[str] = field(default_factory=set)
+
+    def finding(self, severity: Severity, message: str, remedy: str) -> Finding:
+        return Finding(severity, message, self.file, self.line, remedy)
+
+    def error(self, message: str, remedy: str) -> RefusedError:
+        return RefusedError(self.finding("error", message, remedy))
+
+    def all(self, tag: str) -> list["Element"]:
+        self._asked.add(f"<{tag}>")
+        return [child for child in self.children if child.tag == tag]
+
+    def optional(self, tag: str) -> "Element | None":
+        found = self.all(tag)
+        if len(found) > 1:
+            raise found[1].error(f"<{self.tag}> has a second <{tag}>", "Keep one.")
+        return found[0] if found else None
+
+    def one(self, tag: str) -> "Element":
+        if found := self.optional(tag):
+            return found
+        raise self.error(f"<{self.tag}> has no <{tag}>", "Add it.")
+
+    def or_empty(self, tag: str) -> "Element":
+        return self.optional(tag) or Element(tag, {}, self.file, self.line)
+
+    def text(self, name: str, default: str | None = None) -> str:
+        self._asked.add(name)
+        value = self.attributes.get(name, "").strip() or default
+        if value is None:
+            raise self.error(f"<{self.tag}> has no {name}", f'Add {name}="…".')
+        return value
+
+    def numbers(self, name: str, count: int, default: Sequence[float] = ()) -> tuple[float, ...]:
+        typed = self.text(name, "" if default else None)
+        if not typed:
+            return tuple(default)
+        words = typed.split()
+        if len(words) != count or not all(map(_NUMBER.fullmatch, words)):
+            wanted = "a number" if count == 1 else f"{count} numbers"
+            remedy = "Use decimal points, and spaces between numbers."
+            if "$" in typed:
+                remedy = "Expand the file with xacro first."
+            raise self.error(f"{name}={typed[:80]!r} in <{self.tag}> is not {wanted}", remedy)
+        if any(abs(float(word)) > _LARGEST for word in words):
+            raise self.error(f"{name}={typed[:80]!r} in <{self.tag}> is too large", "Correct it.")
+        return tuple(map(float, words))
+
+    def number(self, name: str, default: float | None = None) -> float:
+        return self.numbers(name, 1, () if default is None else (default,))[0]
+
+    def amount(self, name: str, default: float | None = None) -> float:
+        """A number that cannot be negative."""
+        if (value := self.number(name, default)) < 0:
+            raise self.error(f"{name}={value:g} in <{self.tag}> is negative", "Correct it.")
+        return value
+
+    def limit(self, name: str) -> float:
+        """Exporters write 0 for a limit that was left blank."""
+        return self.amount(name, 0.0) or math.inf
+
+    def vector(self, name: str, default: Sequence[float] = ()) -> Vector:
+        return vector(self.numbers(name, 3, default))
+
+    def origin(self) -> Pose:
+        origin = self.or_empty("origin")
+        return Pose.from_rpy(origin.vector("xyz", ORIGIN), origin.vector("rpy", ORIGIN))
+
+    def unread(self) -> Iterator[tuple["Element", str]]:
+        """Each attribute and element from here down that no getter asked for, and its place."""
+        for name in self.attributes:
+            if name not in self._asked and name != "name" and not name.startswith(("xml", "xsi:")):
+                yield self, f"{name} in <{self.tag}>"
+        for child in self.children:
+            if f"<{child.tag}>" in self._asked:
+                yield from child.unread()
+            else:
+                yield child, f"<{child.tag}> in <{self.tag}>"
+
+
+def read_xml(path: Path) -> Element:
+    """Entities are refused, so nothing is fetched or expanded."""
+    parser, count = expat.ParserCreate(), 0
+    open_elements = [Element("", {}, path, 0)]
+
+    def refuse(message: str, remedy: str) -> RefusedError:
+        return RefusedError(Finding("error", message, path, parser.CurrentLineNumber, remedy))
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal count
+        count += 1
+        if count > _MOST_ELEMENTS or len(open_elements) > _DEEPEST:
+            limits = f"{_MOST_ELEMENTS} elements or {_DEEPEST} levels"
+            raise refuse(f"the XML is over the limit of {limits}", "Simplify it.")
+        element = Element(tag, attributes, path, parser.CurrentLineNumber)
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+
+    def entity(*_: object) -> None:
+        raise refuse("XML entities are not expanded", "Write their values out.")
+
+    parser.StartElementHandler, parser.EntityDeclHandler = start, entity
+    parser.EndElementHandler = lambda _: open_elements.pop()
+    try:
+        parser.Parse(read_text(path, _MOST_BYTES), True)
+    except expat.ExpatError as error:
+        message = f"not valid XML: {expat.ErrorString(error.code)}"
+        raise refuse(message, "Correct it, or export the URDF again.") from None
+    return open_elements[0].children[0]

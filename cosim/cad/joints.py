@@ -1,0 +1,85 @@
+"""A URDF's <joint> elements."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosim.cad.elements import Element
+from cosim.cad.findings import Finding
+from cosim.errors import suggest
+from cosim.mechanism.description import Joint, Mimic
+from cosim.mechanism.pose import vector
+
+_KINDS = ("revolute", "continuous", "prismatic", "fixed")
+
+
+@dataclass(frozen=True)
+class Rating:
+    """The most that a joint's actuator gives, by the file."""
+
+    effort: float = math.inf  # [N m] or [N]
+    speed: float = math.inf  # [rad/s] or [m/s]
+
+
+def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating]:
+    name, kind = element.text("name"), element.text("type")
+    if kind in ("floating", "planar"):
+        remedy = "Build it from two prismatic joints and a continuous one."
+        if kind == "floating":
+            remedy = 'Remove it and its parent link, and set world = "free" or "floor".'
+        raise element.error(f"joint {name!r} is {kind}, which cosim does not simulate", remedy)
+    if kind not in _KINDS:
+        raise element.error(f"joint {name!r} has the unknown type {kind!r}", suggest(kind, _KINDS))
+    parent, child = element.one("parent").text("link"), element.one("child").text("link")
+    if kind == "fixed":
+        # Exporters write these for every joint. They mean nothing on one that cannot move.
+        element.children = [
+            c for c in element.children if c.tag not in ("axis", "limit", "dynamics")
+        ]
+        return Joint(name, "fixed", parent, child, element.origin()), Rating()
+
+    axis = element.or_empty("axis").vector("xyz", (1.0, 0.0, 0.0))
+    if not any(axis):
+        raise element.one("axis").error(f"joint {name!r} has a zero axis", "Give its direction.")
+    limit, dynamics = element.or_empty("limit"), element.or_empty("dynamics")
+    if friction := dynamics.amount("friction", 0.0):
+        message = f"the dry friction of joint {name!r}, {friction:g}, is ignored by every plant"
+        findings.append(dynamics.finding("warning", message, "Use damping, or remove it."))
+    mimic = None
+    if leader := element.optional("mimic"):
+        ratio, offset = leader.number("multiplier", 1.0), leader.number("offset", 0.0)
+        mimic = Mimic(leader.text("joint"), ratio, offset)
+    joint = Joint(
+        name,
+        "prismatic" if kind == "prismatic" else "revolute",
+        parent,
+        child,
+        element.origin(),
+        vector(np.divide(axis, math.hypot(*axis))),
+        _stops(limit, name, kind, findings),
+        dynamics.amount("damping", 0.0),
+        mimic,
+    )
+    return joint, Rating(limit.limit("effort"), limit.limit("velocity"))
+
+
+def _stops(
+    limit: Element, name: str, kind: str, findings: list[Finding]
+) -> tuple[float, float] | None:
+    lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
+    if kind == "continuous":
+        if lower or upper:
+            message = f"joint {name!r} is continuous, so its lower and upper limits are ignored"
+            findings.append(limit.finding("warning", message, "Make it revolute, or remove them."))
+        return None
+    if lower == upper == 0:
+        message = f"the limits of joint {name!r} are zero or missing, so it moves without stops"
+        findings.append(limit.finding("warning", message, "Give lower and upper, if it has stops."))
+        return None
+    if lower >= upper:
+        raise limit.error(
+            f"the limits of joint {name!r}, {lower:g} to {upper:g}, leave it no room",
+            "Put lower below upper, or make the joint fixed.",
+        )
+    return lower, upper

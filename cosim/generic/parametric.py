@@ -1,0 +1,78 @@
+"""A robot class whose parameters are a mechanism's masses, dampings and frictions."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import make_dataclass, replace
+from typing import Any, ClassVar
+
+from cosim.generic.robot import MechanismRobot
+from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.parameters import Provenance, parameter
+from cosim.robot import Robot
+
+
+class ParametricRobot(MechanismRobot):
+    """Like any robot, it is built from its parameters alone."""
+
+    nominal: ClassVar[Mechanism]
+    # The parameter's name, by the link or joint and its quantity.
+    names: ClassVar[dict[tuple[str, str], str]]
+
+    def __init__(self, parameters: Any = None) -> None:
+        parameters = self.Parameters() if parameters is None else parameters
+        values = {key: getattr(parameters, name) for key, name in self.names.items()}
+
+        def link(old: Link) -> Link:
+            inertia = old.inertia
+            if mass := values.get((old.name, "mass")):
+                inertia = replace(inertia, mass=mass, tensor=inertia.tensor * (mass / inertia.mass))
+            friction = values.get((old.name, "friction"), old.friction)
+            return replace(old, inertia=inertia, friction=friction)
+
+        def joint(old: Joint) -> Joint:
+            return replace(old, damping=values.get((old.name, "damping"), old.damping))
+
+        links, joints = map(link, self.nominal.links), map(joint, self.nominal.joints)
+        super().__init__(replace(self.nominal, links=tuple(links), joints=tuple(joints)))
+        self.parameters = parameters
+
+
+def robot_class(
+    mechanism: Mechanism, source: str, touching: bool, stated: Collection[str] = ()
+) -> type[Robot]:
+    """`source` names the file. The links in `stated` have their friction from the scenario."""
+    declared: dict[tuple[str, str], float] = {}
+    for link in mechanism.links:
+        if link.inertia.mass:
+            meaning = f"from {source}; the inertia scales with it"
+            declared[link.name, "mass"] = parameter(link.inertia.mass, "kg", "derived", meaning)
+    for joint in mechanism.movable_joints:
+        unit = "N s/m" if joint.kind == "prismatic" else "N m s"
+        origin: Provenance = "derived" if joint.damping else "assumed"
+        meaning = f"from {source}" if joint.damping else f"{source} gives none"
+        declared[joint.name, "damping"] = parameter(
+            joint.damping, unit, origin, meaning, "non-negative"
+        )
+    wheels, skids = {w.link for w in mechanism.wheels}, {s.link for s in mechanism.skids}
+    for link in mechanism.links if touching else ():
+        if (link.collisions or link.name in wheels) and link.name not in skids:
+            origin = "scenario" if link.name in stated else "assumed"
+            declared[link.name, "friction"] = parameter(
+                link.friction, "1", origin, "against what it touches", "non-negative"
+            )
+    names: dict[tuple[str, str], str] = {}
+    for part, quantity in declared:
+        stem = _identifier(part)
+        while f"{stem}_{quantity}" in names.values():
+            stem += "_"
+        names[part, quantity] = f"{stem}_{quantity}"
+    fields = [(names[key], float, field) for key, field in declared.items()]
+    members = {"nominal": mechanism, "names": names}
+    members["Parameters"] = make_dataclass("Parameters", fields, frozen=True)
+    return type("UrdfRobot", (ParametricRobot,), members)
+
+
+def _identifier(name: str) -> str:
+    letters = unicodedata.normalize("NFKC", name)
+    stem = "".join(c if f"_{c}".isidentifier() else "_" for c in letters).lstrip("_")
+    return stem if stem.isidentifier() else f"_{stem or 'part'}"

@@ -1,0 +1,121 @@
+"""A URDF robot's `[wheels]` and `[skids]`: those declared, and those recognised."""
+
+from dataclasses import replace
+
+from cosim.generic.supports import ENGINE_CROWN, Stance, engine_crown, with_caster
+from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
+from cosim.mechanism.pose import ORIGIN
+from cosim.mechanism.shapes import Cylinder, Sphere
+from cosim.scenario.fittings import read_direction, require_surface
+from cosim.section import Section
+
+
+def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mechanism:
+    wheels, skids = top.table("wheels"), top.table("skids")
+    for table in (wheels, skids):
+        table.only((link.name for link in mechanism.links), "link")
+        if table:
+            require_surface(table, mechanism)
+    if not mechanism.world.has_surface:
+        return mechanism
+    stance = Stance(mechanism)
+    # `link = false` turns recognition off for that link.
+    rolling, sliding = ([n for n in t if t.raw(n) is not False] for t in (wheels, skids))
+    for name in set(rolling) & set(sliding):
+        raise skids.error(name, "this link is also a wheel. Remove one of the two.")
+    mechanism = replace(
+        mechanism,
+        wheels=tuple(_wheel(wheels.table(n), mechanism.link(n), stance) for n in rolling),
+        skids=tuple(_skid(skids.table(n), mechanism.link(n)) for n in sliding),
+    )
+    mechanism = _recognised(top, mechanism, stance)
+    if not mechanism.wheels + mechanism.skids and not any(k.collisions for k in mechanism.links):
+        kind = mechanism.world.kind
+        raise top.error(
+            "world",
+            f"no link has a <collision>, so the robot would fall through the {kind}. Add one.",
+        )
+    return _honoured(wheels, mechanism) if for_engine else mechanism
+
+
+def _wheel(table: Section, link: Link, stance: Stance) -> Wheel:
+    table.only(["radius", "crown", "axis", "centre"])
+    seen = stance.outline(link)
+    radius = table.number("radius", "m", (seen and seen.radius) or None, "positive")
+    usual = radius if seen and seen.crown == seen.radius else min(ENGINE_CROWN, radius)
+    crown = table.number("crown", "m", usual, "non-negative")
+    if crown > radius:
+        raise table.error("crown", f"it exceeds the radius, {radius:g} m. Lower it.")
+    axis = read_direction(table, "axis", seen.axis if seen else None)
+    centre = table.vector("centre", "m", seen.centre if seen else ORIGIN)
+    _warn_of_lost_shapes(table, link)
+    return Wheel(link.name, radius, crown, axis, centre)
+
+
+def _skid(table: Section, link: Link) -> Skid:
+    table.only(["radius", "centre"])
+    radius, centre = None, ORIGIN
+    if len(link.collisions) == 1:
+        geometry, centre = link.collisions[0].geometry, link.collisions[0].pose.position
+        radius = geometry.radius if isinstance(geometry, Sphere) else None
+    _warn_of_lost_shapes(table, link)
+    return Skid(
+        link.name,
+        table.vector("centre", "m", centre),
+        table.number("radius", "m", radius, "positive"),
+    )
+
+
+def _warn_of_lost_shapes(table: Section, link: Link) -> None:
+    if (count := len(link.collisions)) > 1:
+        table.warn(None, f"this takes the place of all {count} collision shapes of the link.")
+
+
+def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism:
+    named = {*top.table("wheels"), *(skid.link for skid in mechanism.skids)}
+    found = [wheel for wheel in stance.wheels() if wheel.link not in named]
+    if top.table("initial").number("z", "m", -stance.ground) > 1e-6 - stance.ground:
+        if found:
+            top.table("initial").warn(
+                "z", "the robot starts in the air, so no wheel or caster is recognised."
+            )
+        return mechanism
+    mechanism = replace(mechanism, wheels=(*mechanism.wheels, *found))
+    shapes = {wheel.link: mechanism.link(wheel.link).collisions[0].geometry for wheel in found}
+    if rims := [repr(link) for link, shape in shapes.items() if isinstance(shape, Cylinder)]:
+        top.warn(
+            "world",
+            f"the cylinder of {', '.join(rims)} rolls on one point, as a thin rim with a crown of "
+            f"{ENGINE_CROWN * 1e3:g} mm. Declare [wheels.LINK] to confirm or change that.",
+        )
+    wheels = {wheel.link for wheel in mechanism.wheels}
+    for link, ball in stance.casters() if wheels else ():
+        if link not in wheels and link not in top.table("skids"):
+            mechanism = with_caster(mechanism, link, ball)
+            top.warn(
+                "world",
+                f"a sphere of {link!r} is taken as a frictionless caster. To keep its friction, "
+                f"write {link} = false under [skids].",
+            )
+    for link in stance.rollers():
+        if link not in named | wheels | {skid.link for skid in mechanism.skids}:
+            top.warn(
+                "world",
+                f"link {link!r} turns and touches the {mechanism.world.kind}, but is not one "
+                f"cylinder or sphere on its axle. If it is a wheel, declare [wheels.{link}].",
+            )
+    return mechanism
+
+
+def _honoured(table: Section, mechanism: Mechanism) -> Mechanism:
+    wheels = []
+    for wheel in mechanism.wheels:
+        crown = engine_crown(wheel, alone=len(mechanism.wheels) == 1)
+        if abs(crown - wheel.crown) > 1e-12:
+            table.table(wheel.link).warn(
+                "crown",
+                f"the engine cannot give this wheel a crown of {wheel.crown * 1e3:g} mm, so every "
+                f"plant here has {crown * 1e3:g} mm. `run --plant exact` keeps the stated one.",
+            )
+        wheels.append(replace(wheel, crown=crown))
+    return replace(mechanism, wheels=tuple(wheels))

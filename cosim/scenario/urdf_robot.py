@@ -1,0 +1,83 @@
+"""A scenario's robot, when that is a URDF file."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from cosim.cad import Imported, read_cad
+from cosim.generic.parametric import robot_class
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.tree import rigid_tree
+from cosim.mechanism.world import GRAVITY, World, WorldKind
+from cosim.robot import Robot
+from cosim.scenario.fittings import read_fittings
+from cosim.scenario.supports import read_supports
+from cosim.section import Section
+
+URDF_KEYS = ("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links")
+
+
+def names_urdf(top: Section) -> bool:
+    return top.text("robot").strip().lower().endswith((".urdf", ".xml", ".xacro"))
+
+
+def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mapping[str, float]]:
+    """Return the robot's class, and the file's limit on each joint's effort."""
+    path = top.file("robot")
+    with top.at("robot"):
+        imported = read_cad(path)
+    _pass_on_warnings(top, imported)
+    kind = top.choice("world", get_args(WorldKind), "fixed")
+    world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))
+    mechanism = read_fittings(top, replace(imported.mechanism, world=world))
+    mechanism = read_supports(top, mechanism, for_engine)
+    _check_base(top, mechanism)
+    touching = world.has_surface or "obstacles" in top
+    stated = _stated_frictions(top, mechanism, touching)
+    efforts = {name: rating.effort for name, rating in imported.ratings.items()}
+    return robot_class(mechanism, path.name, touching, stated), efforts
+
+
+def _pass_on_warnings(top: Section, imported: Imported) -> None:
+    for finding in imported.findings:
+        if finding.severity == "warning":
+            top.warn(
+                "robot", str(replace(finding, file=finding.file.relative_to(finding.file.parent)))
+            )
+    for name in top.table("actuators"):
+        if name in imported.ratings and (speed := imported.ratings[name].speed) < math.inf:
+            unit = imported.mechanism.joint(name).unit
+            top.table("actuators").warn(
+                name,
+                f"no plant enforces the URDF's velocity limit of {speed:g} {unit}/s. "
+                f"Check {name}_rate against it.",
+            )
+
+
+def _check_base(top: Section, mechanism: Mechanism) -> None:
+    """The engine takes a base without mass as fixed, and cannot turn one without inertia."""
+    base = rigid_tree(mechanism).bodies[0].inertia
+    if mechanism.world.floating and not (base.mass and np.linalg.eigvalsh(base.tensor)[0] > 0):
+        raise top.error(
+            "world",
+            f"the base, {mechanism.root!r} with what is fixed to it, lacks mass or inertia, so it "
+            'cannot move freely. Give it an <inertial>, or set world = "fixed".',
+        )
+
+
+def _stated_frictions(top: Section, mechanism: Mechanism, touching: bool) -> list[str]:
+    links, parameters = top.table("links"), top.table("parameters")
+    wheels, skids = {w.link for w in mechanism.wheels}, {s.link for s in mechanism.skids}
+    stated = [name for name in links if "friction" in links.table(name)]
+    for name in links:
+        link, twin = mechanism.link(name), f"{name}_friction"
+        if name in stated and name in skids:
+            links.warn(name, "its friction is ignored, since a skid has none.")
+        elif not touching or not (link.collisions or name in wheels | skids):
+            links.warn(name, "ignored, since this link can touch nothing.")
+        elif name in stated and parameters.number(twin, "1", link.friction) != link.friction:
+            links.warn(name, f"its friction is overridden by parameters.{twin}.")
+    return stated
