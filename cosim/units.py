@@ -143,9 +143,9 @@ def display_unit(unit: str, magnitude: float) -> tuple[str, float]:
     return ("" if unit == "1" else unit), 1.0
 
 
-def show(value: float, unit: str) -> str:
-    """Format an SI value to three significant digits, such as "4.41 mm" or "0.022°"."""
+def show(value: float, unit: str, digits: int = 3) -> str:
+    """Format an SI value to some significant digits, such as "4.41 mm" or "0.022°"."""
     name, factor = display_unit(unit, value)
     scaled = value * factor
-    number = f"{scaled:.0f}" if 999.5 <= abs(scaled) < 1e6 else f"{scaled:.3g}"
+    number = f"{scaled:.0f}" if 10**digits - 0.5 <= abs(scaled) < 1e6 else f"{scaled:.{digits}g}"
     return number + name if name.startswith("°") or not name else f"{number} {name}"

@@ -33,9 +33,10 @@ def checks(
             found += _expected(plant, run, expected, units)
         for name, gap in gaps.get(plant, {}).items():
             if gap.tolerance is not None:
-                wanted, met = f"at most {show(gap.tolerance, gap.unit)}", gap.max <= gap.tolerance
+                digits, met = _digits(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
+                wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
                 key = f"tolerance.{plant}.{name}"
-                size = show(gap.max, gap.unit) if len(gap.t) > 1 else "no time to compare over"
+                size = show(gap.max, gap.unit, digits) if len(gap.t) > 1 else "not compared"
                 found.append(Check(key, plant, wanted, size, met and len(gap.t) > 1))
     return tuple(found)
 
@@ -48,9 +49,22 @@ def _expected(
     yield Check(f"expect.{plant}.stop", plant, wanted, found, stop.reason in expected.stops)
     for name, bounds in expected.metrics.items():
         value, unit = run.metrics.get(name), units[name]
-        found = "not measured in this run" if value is None else show(value, unit)
+        digits = _digits(unit, value, bounds.low, bounds.high)
+        found = "not measured in this run" if value is None else show(value, unit, digits)
         met = value is not None and within(value, bounds)
-        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit), found, met)
+        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met)
+
+
+def _digits(unit: str, *values: float | None) -> int:
+    """Enough to tell these values apart, and to show a bound as it was typed."""
+    known = {value for value in values if value is not None}
+    typed = [value for value in values[1:] if value is not None]
+    for digits in range(3, 9):
+        apart = len({show(value, unit, digits) for value in known}) == len(known)
+        whole = all(show(value, unit, digits) == show(value, unit, 9) for value in typed)
+        if apart and (whole or digits > 3):
+            return digits
+    return 9
 
 
 def within(value: float, bounds: Bounds) -> bool:
@@ -58,9 +72,11 @@ def within(value: float, bounds: Bounds) -> bool:
     return above and (bounds.high is None or value <= bounds.high)
 
 
-def worded(bounds: Bounds, unit: str) -> str:
+def worded(bounds: Bounds, unit: str, digits: int = 3) -> str:
     ends = (("at least", bounds.low), ("at most", bounds.high))
-    return " and ".join(f"{word} {show(end, unit)}" for word, end in ends if end is not None)
+    return " and ".join(
+        f"{word} {show(end, unit, digits)}" for word, end in ends if end is not None
+    )
 
 
 def ending(plant: str, stop: Stop) -> str:

@@ -2,6 +2,11 @@
 <!-- A rotary pendulum with made-up dimensions. The arm and the pendulum are uniform rods. -->
 <robot name="furuta">
   <link name="base">
+    <inertial>
+      <origin xyz="0 0 0.19"/>
+      <mass value="2"/>
+      <inertia ixx="0.025" iyy="0.025" izz="0.0016" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
     <visual>
       <origin xyz="0 0 0.19"/>
       <geometry><cylinder radius="0.04" length="0.38"/></geometry>

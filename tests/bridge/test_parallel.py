@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+# In a process of its own: one with the test runner's threads would not fork.
+SCRIPT = """
+import sys, cosim
+changes = {"duration": 1.2, "controller.use": sys.argv[1] + ":Law"}
+alone, together = (
+    cosim.compare("gyrobot/release", explain=True, overrides=changes, jobs=jobs) for jobs in (1, 2)
+)
+for plant, run in alone.runs.items():
+    assert run.data.tobytes() == together.runs[plant].data.tobytes()
+assert alone.explanation.sentences == together.explanation.sentences
+"""
+LAW = """
+import os
+class Law:
+    def reset(self): print(os.getpid())
+    def command(self, t, y): return 0, y.lean
+"""
+
+
+def test_runs_side_by_side_give_the_numbers_of_runs_alone(tmp_path):
+    (tmp_path / "law.py").write_text(LAW)
+    command = [sys.executable, "-c", SCRIPT, str(tmp_path / "law.py")]
+    processes = subprocess.run(command, check=True, capture_output=True).stdout.split()
+    assert (len(processes), len(set(processes))) == (12, 2)
