@@ -1,0 +1,48 @@
+"""Reasons not to trust a fit, in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cosim.fitting.search import Solution
+from cosim.fitting.shots import Shot, finest, motion, rms
+from cosim.parameters import Parameter
+from cosim.signals import Signal
+
+_ABOVE_NOISE, _OF_MOTION = 5.0, 0.02
+
+
+def parameter_doubts(unknowns: Sequence[Parameter], solution: Solution) -> Iterator[str]:
+    information = solution.information
+    if not solution.converged:
+        yield "The search did not converge: do not use its values. Start nearer, or fit fewer."
+    for index, parameter in enumerate(unknowns):
+        name, partners = parameter.name, information.partners(index)
+        value, width = solution.values[index], solution.half_widths[index]
+        group = " and ".join(unknowns[other].name for other in sorted([index, *partners]))
+        if not information.excited[index]:
+            yield (
+                f"The data does not excite {name}, or this model does not use it. "
+                "Record a motion that depends on it."
+            )
+        elif not information.determined[index]:
+            yield f"The data cannot separate {group}: only a combination is found. Fix one of them."
+        elif partners:
+            yield f"The data barely separates {group}: their errors go together."
+        elif parameter.value and width > 0.5 * max(abs(value), abs(parameter.value)):
+            yield f"The data barely excites {name}. Record a motion that depends on it more."
+        if value <= 0 and parameter.sign != "any" and information.excited[index]:
+            yield f"{name} ended at its bound of zero, where the intervals are only rough."
+
+
+def misfit(signals: Sequence[Signal], shots: Sequence[Shot], solution: Solution) -> Iterator[str]:
+    """Errors that are smooth and large are the model's, not noise."""
+    windows = [shot.window for shot in shots]
+    errors = [shot.errors(solution.model) for shot in shots]
+    noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
+    allowed = np.maximum(_ABOVE_NOISE * noise, _OF_MOTION * motion(windows) + 10 * finest(windows))
+    if names := [signals[index].name for index in np.flatnonzero(rms(errors) > allowed)]:
+        yield (
+            f"The fitted model still misses {', '.join(names)} by more than noise. The values may "
+            "be making up for another wrong parameter or a missing term; no interval covers that."
+        )
