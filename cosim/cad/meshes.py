@@ -40,7 +40,7 @@ def locate(element: Element) -> Path:
     if uri := re.fullmatch(r"(?:package|model)://([^/]*)/+(.*)", name):
         around = [folder, *folder.parents]
         places = [above / uri[1] / uri[2] for above in around]
-        places += [above / uri[2] for above in around[:3]]
+        places += [above / uri[2] for above in around[:5]]
     elif name.startswith("file://"):
         places = [folder / unquote(name.removeprefix("file://"))]
     else:

@@ -1,6 +1,7 @@
 """The wheels and casters that a mechanism stands on, as its collision shapes show them."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from cosim.dynamics.clearance import lowest
 from cosim.mechanism.description import Joint, Link, Mechanism, Skid, Wheel
 from cosim.mechanism.motion import Motion, State
-from cosim.mechanism.pose import Pose
+from cosim.mechanism.pose import Pose, Vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.tree import rigid_tree
+from cosim.signals import Array
 from cosim.symbolic import evaluate
 
 # [m] The crown that the engine gives every wheel but a lone one or a sphere.
@@ -46,14 +48,22 @@ class Stance:
                 found.append(wheel)
         return found
 
-    def casters(self) -> list[tuple[str, Shape]]:
-        """Spheres on the ground, by link."""
-        return [
+    def casters(self, excepted: Collection[str]) -> list[tuple[str, Shape]]:
+        """Spheres on the ground or, if all are a little above it, the one that it tips onto."""
+        near = [
             (link, shape)
             for link, shape in self._heights
-            if isinstance(shape.geometry, Sphere)
+            if link not in excepted
+            and isinstance(shape.geometry, Sphere)
             and self._is_down(link, shape, shape.geometry.radius)
         ]
+        level = [key for key in near if self._heights[key] - self.ground < 1e-9]
+        if level or len(near) < 2:
+            return level or near
+        links = self._mechanism.links
+        moment = sum(k.inertia.mass * self._point(k.name, k.inertia.com) for k in links)
+        centre = np.divide(moment, self._mechanism.mass or 1.0)
+        return [min(near, key=lambda k: math.dist(self._point(k[0], k[1].pose.position), centre))]
 
     def rollers(self) -> list[str]:
         """Links of any shape that turn without end and reach the ground."""
@@ -98,6 +108,9 @@ class Stance:
         centre = axle.point((0.0, 0.0, (tread.min() + tread.max()) / 2))
         return Wheel(link.name, float(radii.max()), ENGINE_CROWN, axle.direction((0, 0, 1)), centre)
 
+    def _point(self, link: str, point: Vector) -> Array:
+        return evaluate(self._motion.link(link).point(point)).ravel()
+
     def _height(self, link: str, shape: Shape) -> float:
         frame = self._motion.link(link).moved(shape.pose)
         return float(evaluate(lowest(shape.geometry, frame)).item())
@@ -106,7 +119,7 @@ class Stance:
         return self._heights[link, shape] - self.ground <= _NEAR * radius
 
     def _axles(self, link: str, own: bool = False) -> list[Pose]:
-        """In a link's frame, z along each endless joint of its body; if `own`, its parent's only."""
+        """In a link's frame, z along its body's endless joint and, unless `own`, the root's."""
         index, placed = self._tree.placements[link]
         axles = []
         for number, body in enumerate(self._tree.bodies):
@@ -143,6 +156,6 @@ def with_caster(mechanism: Mechanism, name: str, ball: Shape) -> Mechanism:
 
 def engine_crown(wheel: Wheel, alone: bool) -> float:
     """The crown nearest to a wheel's that the engine can honour."""
-    if wheel.crown == wheel.radius or (alone and wheel.crown >= ENGINE_CROWN):
+    if wheel.crown == wheel.radius or alone:
         return wheel.crown
     return wheel.radius if wheel.crown > wheel.radius / 2 else min(ENGINE_CROWN, wheel.radius)

@@ -89,14 +89,13 @@ def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism
             f"{ENGINE_CROWN * 1e3:g} mm. Declare [wheels.LINK] to confirm or change that.",
         )
     wheels = {wheel.link for wheel in mechanism.wheels}
-    for link, ball in stance.casters() if wheels else ():
-        if link not in wheels and link not in top.table("skids"):
-            mechanism = with_caster(mechanism, link, ball)
-            top.warn(
-                "world",
-                f"a sphere of {link!r} is taken as a frictionless caster. To keep its friction, "
-                f"write {link} = false under [skids].",
-            )
+    for link, ball in stance.casters({*wheels, *top.table("skids")}) if wheels else ():
+        mechanism = with_caster(mechanism, link, ball)
+        top.warn(
+            "world",
+            f"a sphere of {link!r} is taken as a frictionless caster. To keep its friction, "
+            f"write {link} = false under [skids].",
+        )
     for link in stance.rollers():
         if link not in named | wheels | {skid.link for skid in mechanism.skids}:
             top.warn(

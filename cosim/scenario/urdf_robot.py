@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from cosim.cad import Imported, read_cad
+from cosim.dynamics.standing import can_stand
 from cosim.generic.parametric import robot_class
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
@@ -35,6 +36,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     mechanism = read_fittings(top, replace(imported.mechanism, world=world))
     mechanism = read_supports(top, mechanism, for_engine)
     _check_base(top, mechanism)
+    _check_footing(top, mechanism)
     touching = world.has_surface or "obstacles" in top
     stated = _stated_frictions(top, mechanism, touching)
     efforts = {name: rating.effort for name, rating in imported.ratings.items()}
@@ -65,6 +67,20 @@ def _check_base(top: Section, mechanism: Mechanism) -> None:
             "world",
             f"the base, {mechanism.root!r} with what is fixed to it, lacks mass or inertia, so it "
             'cannot move freely. Give it an <inertial>, or set world = "fixed".',
+        )
+
+
+def _check_footing(top: Section, mechanism: Mechanism) -> None:
+    on_wall = mechanism.world.kind == "wall"
+    if on_wall and can_stand(mechanism):
+        raise top.error("world", "a rigid robot on a wall needs wheels or skids. Declare them.")
+    if on_wall and not mechanism.forces and not mechanism.actuators:
+        top.warn("world", "nothing holds the robot on the wall. Add [[magnets]] or [[thrusters]].")
+    if mechanism.actuators and can_stand(mechanism):
+        top.warn(
+            "thrusters",
+            "the models hold a standing robot still until it lifts off. Only the engine shows "
+            "whether thrust slides or tips it first.",
         )
 
 
