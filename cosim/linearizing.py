@@ -138,5 +138,7 @@ def linearize(
 
 def _mat_file(path: str | Path) -> Path:
     if Path(path).suffix.lower() != ".mat":
-        raise InputError(f"{str(path)!r} is not a MATLAB file. Give --out a name that ends in .mat.")
+        raise InputError(
+            f"{str(path)!r} is not a MATLAB file. Give --out a name that ends in .mat."
+        )
     return Path(path)

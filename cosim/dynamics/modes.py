@@ -29,7 +29,7 @@ class Mode:
 
 def without_rounding(matrix: Array) -> Array:
     """Zero the entries that are only rounding, which would split a repeated eigenvalue."""
-    return np.where(np.abs(matrix) > 1e-13 * np.abs(matrix).max(initial=0), matrix, 0.0)
+    return np.where(np.abs(matrix) > 1e-13 * np.abs(matrix).max(initial=1), matrix, 0.0)
 
 
 def modes_of(a: Array, states: Sequence[str]) -> tuple[Mode, ...]:

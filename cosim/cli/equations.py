@@ -1,0 +1,23 @@
+"""`cosim equations`."""
+
+from argparse import ArgumentParser, Namespace
+
+import cosim
+from cosim.cli import scenarios
+from cosim.cli.terminal import Outcome, columns
+
+
+def declare(parser: ArgumentParser) -> None:
+    scenarios.declare_scenario(parser)
+    parser.add_argument("--out", metavar="DIR", help="the folder (default: results/NAME-equations)")
+
+
+def execute(options: Namespace) -> Outcome:
+    from cosim.printing import LATEX_FILE, PYTHON_FILE
+
+    folder = scenarios.destination(options, "-equations")
+    result = cosim.derive_equations(options.scenario, scenarios.overrides(options), folder)
+    names = {k: getattr(result, k) for k in ("positions", "velocities", "inputs", "constraints")}
+    files = {"latex": str(folder / LATEX_FILE), "python": str(folder / PYTHON_FILE)}
+    rows = [(kind, ", ".join(dict.fromkeys(listed)) or "none") for kind, listed in names.items()]
+    return Outcome(columns([*rows, *files.items()]), {"format": 1, **names, **files})
