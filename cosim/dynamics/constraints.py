@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import casadi as ca
+
 from cosim.mechanism.description import Mechanism, Wheel
 from cosim.mechanism.motion import Motion
 from cosim.signals import Scalar
@@ -16,6 +18,8 @@ class Constraint:
     position: Scalar | None = None
     # The rate of change of a prescribed rate within `velocity`.
     feedforward: Scalar = 0.0
+    # For a loop, the sum of the squared angular speeds of the links that it joins.
+    turning: Scalar = 0.0
 
 
 def constraints(mechanism: Mechanism, motion: Motion) -> list[Constraint]:
@@ -36,7 +40,8 @@ def constraints(mechanism: Mechanism, motion: Motion) -> list[Constraint]:
         parting = one.velocity_at(one.direction(loop.point))
         parting = parting - other.velocity_at(other.direction(loop.other_point))
         name = f"the loop from {loop.link!r} to {loop.other!r}"
-        rows += [Constraint(name, parting[axis], apart[axis]) for axis in range(3)]
+        turning = ca.sumsqr(one.angular_velocity) + ca.sumsqr(other.angular_velocity)
+        rows += [Constraint(name, parting[i], apart[i], turning=turning) for i in range(3)]
     for joint in mechanism.movable_joints:
         position, rate = motion.joints[joint.name], motion.rates[joint.name]
         if mimic := joint.mimic:

@@ -23,6 +23,9 @@ from cosim.symbolic import column, constant, entries, quaternion_product, rotati
 
 # Drift from a constraint decays at this rate [1/s]. On the constraint the term is zero.
 _RECOVERY = 10.0
+# Each singular position of a loop magnifies its drift some 10⁵ times, until the linkage folds the
+# wrong way. So a loop's drift also decays by this much per radian, and is gone before the next.
+_RECOVERY_PER_RADIAN = 10.0
 # Drift past this [m, rad or per second] means that the constraints contradict each other.
 _BROKEN = 1e-3
 
@@ -167,7 +170,8 @@ def exact_model(robot: Robot) -> Model:
 def _recovery(row: Constraint) -> Scalar:
     if row.position is None:
         return _RECOVERY * row.velocity
-    return 2 * _RECOVERY * row.velocity + _RECOVERY**2 * row.position
+    rate = ca.sqrt(_RECOVERY**2 + _RECOVERY_PER_RADIAN**2 * row.turning)
+    return 2 * rate * row.velocity + rate**2 * row.position
 
 
 def _holds(row: Constraint) -> Guard:
