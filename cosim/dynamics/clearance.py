@@ -15,6 +15,8 @@ from cosim.signals import Scalar
 from cosim.symbolic import column, constant, function
 
 _ROUNDING = 1e-9  # [m or rad] so that starting exactly at a stop is not past it
+# A rim that lies flat has no single point of contact, and that point races round as it nears this.
+_FLAT = math.radians(3)
 
 
 def clearances(mechanism: Mechanism, motion: Motion) -> list[Guard]:
@@ -36,6 +38,11 @@ def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     for support in supports if world.board else ():
         margin = _ROUNDING - _overhang(_foot(support, motion), world)
         guards.append(Guard(margin, f"link {support.link!r} passed the edge of the board"))
+    for wheel in mechanism.wheels:
+        if wheel.crown < wheel.radius:
+            axle = motion.link(wheel.link).direction(wheel.axis)
+            margin = math.cos(_FLAT) - ca.fabs(axle[2])
+            guards.append(Guard(margin, f"wheel {wheel.link!r} fell flat"))
     for link in mechanism.links:
         if link.collisions and all(link.name != support.link for support in supports):
             frame, heights = motion.link(link.name), []

@@ -31,7 +31,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     with top.at("robot"):
         imported = read_cad(path)
     _pass_on_warnings(top, imported)
-    kind = top.choice("world", get_args(WorldKind), "fixed")
+    kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")
     world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))
     mechanism = read_fittings(top, replace(imported.mechanism, world=world))
     mechanism = read_supports(top, mechanism, for_engine)

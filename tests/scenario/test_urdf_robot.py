@@ -77,6 +77,13 @@ def test_a_magnet_holds_a_cart_on_the_wall(write):
     assert runs["engine"]["heading"][-1] == pytest.approx(runs["exact"]["heading"][-1], rel=0.01)
 
 
+def test_the_exact_run_ends_when_a_wheel_falls_flat(write):
+    stop = (
+        cosim.run(write(disc(), f"{FLOOR}[initial]\nroll = 1.3"), plant="exact").runs["exact"].stop
+    )
+    assert (stop.reason, stop.detail) == ("outside_model", "wheel 'disc' fell flat")
+
+
 def test_a_loop_closes_on_assembly(write):
     parts = [link(name) for name in "oabc"]
     parts += [joint("j", "o", "a"), joint("k", "a", "b", xyz="0 0 -1")]
