@@ -106,7 +106,8 @@ def contest(slope: Any, controlled: bool) -> tuple[float, str]:
         runs = (partial(peer_run, slope, method, t, controlled) for t in TOLERANCES)
         if run := next(filter(accurate, runs), None):
             peers[method] = run
-    mine, *theirs = best_of(5, *(partial(cpu_time, run) for run in (ours, *peers.values())))
+    contestants: list[Run] = [ours, *peers.values()]
+    mine, *theirs = best_of(5, *(partial(cpu_time, run) for run in contestants))
     best, method = min(zip(theirs, peers, strict=True))
     return best / mine, f" ({mine * 1e3:.1f} ms against {best * 1e3:.1f} ms with {method})"
 

@@ -50,7 +50,9 @@ class LQR:
         pass
 
     def command(self, t: float, y: Reading) -> Array:
-        return self._inputs - self._gains @ (np.asarray(y) - self._origin - t * self._rates)
+        error = np.asarray(y) - self._origin - t * self._rates
+        inputs: Array = self._inputs - self._gains @ error
+        return inputs
 
 
 def _checked(scales: Mapping[str, object], robot: Robot) -> dict[str, float]:

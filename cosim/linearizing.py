@@ -1,7 +1,7 @@
 """`linearize`: a scenario's state-space model at its operating point."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +122,7 @@ def linearize(
         linear = perturbed(robot, linear, loaded.solver)
     a, b, c, d = (without_rounding(matrix) for matrix in (linear.A, linear.B, linear.C, linear.D))
     result = Linearization(
-        **vars(linear) | {"A": a, "B": b, "C": c, "D": d},
+        **vars(replace(linear, A=a, B=b, C=c, D=d)),
         scenario=loaded.name,
         plant=plant,
         units={signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)},

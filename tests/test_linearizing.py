@@ -60,6 +60,11 @@ def test_the_linear_plant_and_lqr_use_the_trim(pendulum):
     assert result.gaps["linear"]["pivot"].max < 1e-4
 
 
+def test_a_mistake_in_the_trim_names_its_place(pendulum):
+    with pytest.raises(cosim.InputError, match=r"trim.*Did you mean 'pivot'"):
+        cosim.linearize(pendulum, overrides={"trim.pivto": 1.0})
+
+
 def test_json_and_matlab_agree(pendulum, tmp_path, capsys):
     out, motor = tmp_path / "model.mat", "actuators.pivot.mode=torque"
     assert main(["linearize", str(pendulum), "--set", motor, "--json", "--out", str(out)]) == 0

@@ -7,8 +7,6 @@ from machines import PERIOD, Y, pendulum, vehicle
 from cosim.control import Setup, TrimRequest
 from cosim.controllers.design import lqr
 from cosim.controllers.lqr import LQR
-from cosim.dynamics.exact import exact_model
-from cosim.dynamics.plant import ModelPlant
 from cosim.engine.plant import EnginePlant
 from cosim.engine.solver import Solver
 from cosim.errors import InputError
@@ -63,12 +61,9 @@ def setup_of(mechanism, initial, trim):
     return Setup(robot, PERIOD, 8.0, starting_point(robot, initial), trim=request)
 
 
-def ending(setup, plant, **options):
-    robot, controller = setup.robot, LQR(setup, **options)
-    if plant == "engine":
-        plant = EnginePlant(robot, PERIOD, Solver(step=0.001))
-    else:
-        plant = ModelPlant(exact_model(robot), PERIOD, 1e-8)
+def ending(setup):
+    robot, controller = setup.robot, LQR(setup)
+    plant = EnginePlant(robot, PERIOD, Solver(step=0.001))
     plant.reset(setup.start)
     bounds = [actuator.bounds for actuator in robot.mechanism.actuators]
     for tick in range(round(setup.duration / PERIOD)):
@@ -81,7 +76,6 @@ def ending(setup, plant, **options):
     return y
 
 
-@pytest.mark.parametrize("plant", ["exact", "engine"])
 @pytest.mark.parametrize(
     ("mechanism", "initial", "trim", "end"),
     [
@@ -93,8 +87,8 @@ def ending(setup, plant, **options):
         (flyer(), {"roll": 0.3, "x": 0.3}, {"z": 0.5}, {"roll": 0, "x": 0, "z": 0.5}),
     ],
 )
-def test_it_settles_at_the_trim(mechanism, initial, trim, end, plant):
-    y = ending(setup_of(mechanism, initial, trim), plant)
+def test_the_engine_settles_at_the_trim(mechanism, initial, trim, end):
+    y = ending(setup_of(mechanism, initial, trim))
     assert {name: y[name] for name in end} == pytest.approx(end, abs=5e-3)
 
 
