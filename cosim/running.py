@@ -32,7 +32,7 @@ def run(
     progress: Progress | None = None,
 ) -> Result:
     """Run a scenario on one plant. Nothing is written unless `out` names a folder."""
-    loaded = prepare(scenario, overrides, out)
+    loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
     check_plant(loaded, plant)
     return deliver(loaded, judge(loaded, {plant: simulate(loaded, plant, progress)}), out, progress)
 
@@ -80,9 +80,11 @@ def compare(
     return deliver(loaded, result, out, progress)
 
 
-def prepare(source: Source, overrides: Overrides | None, out: str | Path | None) -> Scenario:
+def prepare(
+    source: Source, overrides: Overrides | None, out: str | Path | None, for_engine: bool = True
+) -> Scenario:
     """Find every mistake in the request before anything runs."""
-    scenario = load_scenario(source, overrides)
+    scenario = load_scenario(source, overrides, for_engine)
     if out is not None:
         check_destination(Path(out))
     return scenario

@@ -106,7 +106,7 @@ class Wipe:
         # As if every stroke ran to the right and then turned clockwise; odd ones are mirrored.
         tangent = np.exp(-1j * turning * (along - width) / radius)
         point = np.minimum(along, width) - width / 2 + 1j * radius * (tangent - 1 - 2 * row)
-        acceleration = tangent * (gain - 1j * turning * speed**2 / radius)
+        acceleration: _Plane = tangent * (gain - 1j * turning * speed**2 / radius)
         point, velocity, acceleration = (
             np.where(row % 2, -vector.conj(), vector)
             for vector in (point, tangent * speed, acceleration)

@@ -47,8 +47,7 @@ def simulate_all(
     # What a helper could not do is done here, where its error can be raised.
     for name in jobs:
         if name not in done:
-            tell = progress and (lambda _, share, name=name: progress(name, share))
-            done[name] = simulate(*jobs[name], tell)
+            done[name] = simulate(*jobs[name], progress)
     return {name: done[name] for name in jobs}
 
 
@@ -88,7 +87,8 @@ class _Team:
     def _help(self, receiver: Connection, sender: Connection) -> None:
         receiver.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        parent, done = os.getppid(), {}
+        parent = os.getppid()
+        done: dict[str, Recording] = {}
 
         def stop_if_orphaned() -> None:
             if os.getppid() != parent:

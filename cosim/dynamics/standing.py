@@ -59,7 +59,7 @@ def can_stand(mechanism: Mechanism) -> bool:
     """Only a rigid robot can be held at rest: joints would move while it stood."""
     solid = any(link.collisions for link in mechanism.links)
     rigid = not mechanism.movable_joints
-    return solid and rigid and mechanism.world.has_surface and _unsupported(mechanism)
+    return solid and rigid and mechanism.world.kind == "floor" and _unsupported(mechanism)
 
 
 class Standing:

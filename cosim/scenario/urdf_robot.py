@@ -72,8 +72,6 @@ def _check_base(top: Section, mechanism: Mechanism) -> None:
 
 def _check_footing(top: Section, mechanism: Mechanism) -> None:
     on_wall = mechanism.world.kind == "wall"
-    if on_wall and can_stand(mechanism):
-        raise top.error("world", "a rigid robot on a wall needs wheels or skids. Declare them.")
     if on_wall and not mechanism.forces and not mechanism.actuators:
         top.warn("world", "nothing holds the robot on the wall. Add [[magnets]] or [[thrusters]].")
     if mechanism.actuators and can_stand(mechanism):

@@ -147,7 +147,6 @@ def test_the_files_ratings_set_the_default_limit_and_a_warning(write):
         (cart(), f"{FLOOR}[wheels.left]\ncrown = 1", "exceeds the radius"),
         (cart(), f"{FLOOR}[wheels.left]\naxis = [0, 0, 0]", "no direction"),
         (BLOCK, "", "can move"),
-        (BLOCK, 'world = "wall"', "wheels or skids"),
     ],
     ids=lambda value: value[:20],
 )
