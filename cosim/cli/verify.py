@@ -43,7 +43,7 @@ def _row(figure: "Figure") -> tuple[str, ...]:
     )
     error, bar = f"{figure.error:.1e}", f"{figure.bar:.0e}"
     if figure.relative:
-        error, bar = f"{100 * figure.error:.3g} %", f"{100 * figure.bar:g} %"
+        error, bar = f"{100 * figure.error:.4f} %", f"{100 * figure.bar:g} %"
     return (
         figure.plant,
         f"{figure.quantity} [{figure.unit}]" if figure.unit else figure.quantity,
