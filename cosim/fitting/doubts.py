@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosim.fitting.search import Solution
 from cosim.fitting.shots import Shot, finest, motion, rms
 from cosim.parameters import Parameter
-from cosim.signals import Signal
 
 _ABOVE_NOISE, _OF_MOTION = 5.0, 0.02
 
 
-def parameter_doubts(unknowns: Sequence[Parameter], solution: Solution) -> Iterator[str]:
+def doubts(
+    unknowns: Sequence[Parameter], solution: Solution, missed: Sequence[str]
+) -> Iterator[str]:
     information = solution.information
     if not solution.converged:
         yield "The search did not converge: do not use its values. Start nearer, or fit fewer."
@@ -33,16 +35,17 @@ def parameter_doubts(unknowns: Sequence[Parameter], solution: Solution) -> Itera
             yield f"The data barely excites {name}. Record a motion that depends on it more."
         if value <= 0 and parameter.sign != "any" and information.excited[index]:
             yield f"{name} ended at its bound of zero, where the intervals are only rough."
+    if missed:
+        yield (
+            f"The fitted model still misses {', '.join(missed)} by more than noise. The values may "
+            "be making up for another wrong parameter or a missing term; no interval covers that."
+        )
 
 
-def misfit(signals: Sequence[Signal], shots: Sequence[Shot], solution: Solution) -> Iterator[str]:
+def misses(shots: Sequence[Shot], solution: Solution) -> NDArray[np.bool_]:
     """Errors that are smooth and large are the model's, not noise."""
     windows = [shot.window for shot in shots]
     errors = [shot.errors(solution.model) for shot in shots]
     noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
     allowed = np.maximum(_ABOVE_NOISE * noise, _OF_MOTION * motion(windows) + 10 * finest(windows))
-    if names := [signals[index].name for index in np.flatnonzero(rms(errors) > allowed)]:
-        yield (
-            f"The fitted model still misses {', '.join(names)} by more than noise. The values may "
-            "be making up for another wrong parameter or a missing term; no interval covers that."
-        )
+    return rms(errors) > allowed

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from cosim.bridge.loop import Progress, simulate
 from cosim.errors import InputError, unknown
 from cosim.files import check_folder
-from cosim.fitting.doubts import misfit, parameter_doubts
+from cosim.fitting.doubts import doubts, misses
 from cosim.fitting.prediction import Predictor
 from cosim.fitting.result import Estimate, Fit, Improvement, earlier_files, save
 from cosim.fitting.search import Search, Solution
@@ -26,8 +27,6 @@ from cosim.signals import Array
 
 _HELD_OUT = slice(2, None, 4)
 _LONGEST_STEP, _REFINEMENTS = 0.01, 6  # [s], and halvings of it
-# At first order, the engine's error is twice what halving its step changes. The rest is margin.
-_STEP_ERROR = 2.5
 
 
 def fit(
@@ -68,10 +67,14 @@ def fit(
         )
         start = np.array([parameter.value for parameter in unknowns])
         solution = search.solve(used, start, partial(tell, "fit"))
+        missed = misses(used, solution)
         if log is None:
-            solution = _with_step_error(loaded, window, search, solution, used, tell)
+            finer = _at_half_step(loaded, window, search, solution, used, tell)
+            # What shrinks with the engine's step is not the model's fault.
+            missed &= finer.scales > 0.75 * solution.scales
+            solution = search.extrapolated(solution, finer)
         signals = [loaded.robot.measurements[index] for index in data.observed]
-        warnings += [*parameter_doubts(unknowns, solution), *misfit(signals, used, solution)]
+        warnings += doubts(unknowns, solution, [s.name for s in compress(signals, missed)])
         after, before = (_gaps(held_out, each, solution.scales) for each in (solution.model, given))
     tell("fit", 1.0)
 
@@ -109,7 +112,8 @@ def _usable(scenario: Scenario, data: Data, model: Predictor) -> tuple[list[Shot
     if data.windows:
         guess, scales = np.asarray(scenario.setup.start), first_scales(data.windows)
         rough = [Shot(window, data.observed, guess) for window in data.windows]
-        model.step = min(model.step, 1.5 * float(np.median(np.diff(data.windows[0].instants))))
+        spans = np.concatenate([np.diff(each.instants) for each in data.windows])
+        model.step = min(model.step, 1.5 * float(np.quantile(spans, 0.75)))
         if not _refined(model, rough, finest(data.windows)):
             warnings.append("The model is too stiff or rough to integrate well; values may be off.")
         shots = settled(data.windows, data.observed, guess, model, scales)
@@ -137,7 +141,7 @@ def _refined(model: Predictor, shots: Sequence[Shot], floor: Array) -> bool:
     return False
 
 
-def _with_step_error(
+def _at_half_step(
     scenario: Scenario,
     window: float | None,
     search: Search,
@@ -156,9 +160,7 @@ def _with_step_error(
     ]
     if len(shots) < len(used) / 2:
         raise InputError("the engine's run changes at half its step. Shorten engine.step.")
-    again = search.solve(shots, solution.values, partial(tell, "fit at half the step"))
-    widths = solution.half_widths + _STEP_ERROR * np.abs(again.values - solution.values)
-    return replace(solution, half_widths=widths)
+    return search.solve(shots, solution.values, partial(tell, "fit at half the step"))
 
 
 def _gaps(shots: Sequence[Shot], model: Predictor, scales: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ _NUDGE = 1e-5
 _ROUNDS, _HALVINGS = 30, 8
 _CLOSE = 0.1  # standard errors
 _STALE = 0.02  # relative change of a parameter, after which the starts' slopes are found again
+# Times the change that halving the step makes: enough for any order of error from a half upwards.
+_STEP_DOUBT = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,18 @@ class Search:
             stale = found is None or done == 0 or np.abs(step).max() > _STALE
         widths = sizes * information.half_widths(residuals)
         return Solution(values, widths, information, model, scales, converged)
+
+    def extrapolated(self, coarse: Solution, fine: Solution) -> Solution:
+        """From fits to the engine at one step and at half of it, to a step of zero."""
+        change = fine.values - coarse.values
+        widths = np.maximum(coarse.half_widths, fine.half_widths) + _STEP_DOUBT * np.abs(change)
+        values = fine.values + self._allowed(fine.values, change)
+        try:
+            model = self._build(values)
+        except InputError:
+            values, model, widths = fine.values, fine.model, widths + np.abs(change)
+        converged = coarse.converged and fine.converged
+        return replace(coarse, values=values, half_widths=widths, model=model, converged=converged)
 
     def _absorbed(
         self, shots: Sequence[Shot], errors: list[Array], values: Array, sizes: Array, scales: Array
