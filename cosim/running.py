@@ -18,6 +18,7 @@ from cosim.parameters import describe
 from cosim.results.folder import check_destination, save
 from cosim.results.recording import Recording
 from cosim.results.result import Result
+from cosim.robot import is_servo
 from cosim.scenario.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.units import to_si
@@ -116,7 +117,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
         settings=_settings(scenario),
         versions=_versions(),
         resolved_scenario=resolved(scenario),
-        warnings=tuple(dict.fromkeys(scenario.document.warnings)),
+        warnings=tuple(dict.fromkeys([*scenario.document.warnings, *_jolts(scenario, runs)])),
     )
 
 
@@ -135,6 +136,18 @@ def deliver(
     result = save(result, Path(out), render_report(result))
     tell("report", 1.0)
     return result
+
+
+def _jolts(scenario: Scenario, runs: Mapping[str, Recording]) -> list[str]:
+    """A linearisation of `exact` has no term for a step in a servo's rate."""
+    if "linear" not in runs or "published" in scenario.models:
+        return []
+    return [
+        f"the servo {actuator.name!r} has no lag, so `linear` leaves out any jolt that a change of "
+        f"its rate gives the other bodies. Set actuators.{actuator.name}.lag."
+        for actuator in scenario.robot.mechanism.actuators
+        if is_servo(actuator) and not actuator.lag
+    ]
 
 
 def _settings(scenario: Scenario) -> dict[str, str]:
