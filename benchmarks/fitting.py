@@ -32,10 +32,11 @@ def rows() -> Iterator[Row]:
         yield coverage(memory)
 
 
-def coverage(memory: float, scenario: str = "qball2/roll-step") -> Row:
+def coverage(memory: float, scenario: str = "qball2/figure8") -> Row:
     """Logs of the pose alone, whose noise keeps the share `memory` from row to row."""
-    truth = _planted(scenario)
-    run = cosim.run(scenario, plant="exact", overrides={"parameters": truth}).runs["exact"]
+    truth = _planted("qball2/roll-step")
+    changes = {"parameters": truth, "duration": 4}
+    run = cosim.run(scenario, plant="exact", overrides=changes).runs["exact"]
     pose = ["x", "y", "z", "roll", "pitch", "heading"]
     names = ["t", *pose, *(signal.name for signal in run.with_role("input"))]
     inside = []
@@ -45,7 +46,7 @@ def coverage(memory: float, scenario: str = "qball2/roll-step") -> Row:
             data, log = np.column_stack([run[name] for name in names]), Path(folder, "log.csv")
             data[:, 1:7] += lfilter([(1 - memory**2) ** 0.5], [1, -memory], white, axis=0)
             np.savetxt(log, data, delimiter=",", header=",".join(names), comments="")
-            found = cosim.fit(scenario, list(truth), log=log).parameters
+            found = cosim.fit(scenario, list(truth), log=log, overrides={"duration": 4}).parameters
             inside += [p.determined and p.low <= truth[n] <= p.high for n, p in found.items()]
     what = f"99 % intervals that hold the truth, with noise of correlation {memory:g}"
     met = sum(inside) >= 0.95 * len(inside)

@@ -48,4 +48,4 @@ def misses(shots: Sequence[Shot], solution: Solution) -> NDArray[np.bool_]:
     errors = [shot.errors(solution.model) for shot in shots]
     noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
     allowed = np.maximum(_ABOVE_NOISE * noise, _OF_MOTION * motion(windows) + 10 * finest(windows))
-    return rms(errors) > allowed
+    return np.asarray(rms(errors) > allowed)

@@ -19,7 +19,9 @@ from cosim.table import read_table
 
 FEWEST_WINDOWS = 6
 _FEWEST_ROWS = 8  # in a window
-_USUAL_COUNT, _LONGEST = 16, 0.5  # windows, and [s]
+_LONGEST = 0.5  # [s] of a window, by default
+# Noise calls for long windows. The engine has none, but may lose windows to its contacts.
+_FOR_A_LOG, _FOR_THE_ENGINE = 8, 16
 _DROPOUT = 10  # times the usual step between rows
 _MOST_TICKS = 5_000_000
 
@@ -58,7 +60,7 @@ def from_engine(scenario: Scenario, run: Recording, length: float | None) -> Dat
     warnings = []
     if run.stop.reason != "finished":
         warnings.append(f"The engine's run ended at {run.stop.time:.5g} s: {run.stop.detail}.")
-    windows = _cut(whole, length, source)
+    windows = _cut(whole, length, _FOR_THE_ENGINE, source)
     kept = [w for w in windows if not any(spoils(event, w) for event in run.events)]
     if len(kept) < len(windows):
         kinds = {e.kind.replace("_", " ") for e in run.events if any(spoils(e, w) for w in windows)}
@@ -89,7 +91,8 @@ def from_log(scenario: Scenario, path: Path, length: float | None) -> Data:
             f"{path}: its {len(t)} rows span {t[-1]:.6g} s, too long to follow. If time is not in "
             'seconds, say so in the header, as in "t [ms]".'
         )
-    windows = _cut(Window(*_reaching(scenario, t, commands), t, measured), length, str(path))
+    whole = Window(*_reaching(scenario, t, commands), t, measured)
+    windows = _cut(whole, length, _FOR_A_LOG, str(path))
     kept = [w for w in windows if np.diff(w.t).max() <= _DROPOUT * np.median(np.diff(t))]
     if len(kept) < len(windows):
         warnings.append(left_out(windows, kept, "rows are missing"))
@@ -119,10 +122,10 @@ def _reaching(scenario: Scenario, t: Array, commands: Array) -> tuple[Array, Arr
     return instants, inputs[ticks.searchsorted(instants[:-1], "right") - 1]
 
 
-def _cut(whole: Window, length: float | None, source: str) -> list[Window]:
+def _cut(whole: Window, length: float | None, usual: int, source: str) -> list[Window]:
     """No two windows share a row, so that they do not share its noise."""
     t = whole.t
-    wanted = round(t[-1] / length) if length else max(_USUAL_COUNT, round(t[-1] / _LONGEST))
+    wanted = round(t[-1] / length) if length else max(usual, round(t[-1] / _LONGEST))
     count = min(wanted, len(t) // _FEWEST_ROWS)
     if count < FEWEST_WINDOWS:
         raise InputError(
