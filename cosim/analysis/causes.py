@@ -16,8 +16,8 @@ MATCHED = "exact with the engine's parameters"
 
 # What separates each rung from the next one up.
 _ABOVE: dict[str, Cause] = {"linear": "linearisation", "published": "simplification"}
-# Without convergence, the finest run stands in for the limit only where the engine's runs agree
-# among themselves to this share of their distance from `exact`.
+# Without convergence, the finest run stands in for the limit only after a contact, and where the
+# engine's runs agree among themselves to this share of their distance from `exact`.
 _SETTLED = 0.25
 
 
@@ -29,6 +29,8 @@ class Ladder:
     rungs: Sequence[tuple[str, Array, Cause]]  # each with the cause up to the next
     engine: Array
     convergence: Convergence
+    spread: Array  # of the engine's three runs
+    first_contact: int  # the sample of the engine's first slip, lift-off, impact or stop
 
     def split(self, model: str, unit: str) -> Split:
         first = [name for name, _, _ in self.rungs].index(model)
@@ -44,11 +46,19 @@ class Ladder:
             series[cause] = np.nan_to_num(((lower - upper)[:count] * along).sum(axis=1), nan=0.0)
         complete = np.all([np.isfinite(values[:count]).all(axis=1) for values in uppers], axis=0)
         if not complete.all():
-            series["unresolved"] = np.where(complete, 0.0, size - sum(series.values()))
+            rest = np.where(complete, 0.0, size - sum(series.values()))
+            # A gap that opens at a contact, and that every step shows alike, is the contact's.
+            before = size[: self.first_contact].max(initial=0.0)
+            opened = np.maximum(self.spread[:count], before) < _SETTLED * size
+            series["contact"] = series["contact"] + rest * opened
+            series["unresolved"] = rest * ~opened
             series = {cause: part for cause, part in series.items() if part.any()}
         worst = int(size.argmax())
         parts = sorted(series.items(), key=lambda item: -item[1][worst])
         at_worst = {cause: float(part[worst]) for cause, part in parts} or {"unresolved": 0.0}
+        if not complete[worst]:
+            # There, a zero means "not known".
+            at_worst = {cause: part for cause, part in at_worst.items() if part} or at_worst
         return Split(unit, self.t[:count], series, float(self.t[worst]), at_worst)
 
     @property
@@ -72,11 +82,19 @@ def ladder(runs: Mapping[str, Recording], columns: Sequence[str]) -> Ladder:
     nearest = MATCHED if MATCHED in runs else "exact"
     rungs.append((nearest, values(nearest), "contact"))
     engines = [values(name) for name in ("engine", HALF_STEP, QUARTER_STEP)]
-    limit, convergence = _limit(engines, rungs[-1][1])
-    return Ladder(t, [*rungs, ("limit", limit, "step_size")], engines[0], convergence)
+    spread = np.maximum(*(np.linalg.norm(run - engines[2], axis=1) for run in engines[:2]))
+    contacts = (event.start for event in runs["engine"].events if event.kind != "saturation")
+    first = int(t.searchsorted(min(contacts, default=np.inf)))
+    if runs[nearest].stop.reason == "outside_model":
+        first = min(first, len(runs[nearest].t))
+    limit, convergence = _limit(engines, rungs[-1][1], spread, first)
+    rungs.append(("limit", limit, "step_size"))
+    return Ladder(t, rungs, engines[0], convergence, spread, first)
 
 
-def _limit(engines: Sequence[Array], exact: Array) -> tuple[Array, Convergence]:
+def _limit(
+    engines: Sequence[Array], exact: Array, spread: Array, first_contact: int
+) -> tuple[Array, Convergence]:
     """The engine at a step of zero, where that is known."""
     count = min(int(np.isfinite(values).all(axis=1).sum()) for values in engines)
     modelled = min(count, int(np.isfinite(exact).all(axis=1).sum()))
@@ -89,8 +107,8 @@ def _limit(engines: Sequence[Array], exact: Array) -> tuple[Array, Convergence]:
             apart = _largest(exact - limit)
             return limit, Convergence(found.order, True, _largest(engines[0] - limit), apart)
     finest = engines[2]
-    spread = np.maximum(*(np.linalg.norm(values - finest, axis=1) for values in engines[:2]))
     settled = spread < _SETTLED * np.linalg.norm(exact - finest, axis=1)
+    settled[:first_contact] = False
     limit[settled] = finest[settled]
     order = extrapolate(*(values[:count] for values in engines)).order
     return limit, Convergence(order, False, float(np.nanmax(spread)), None)

@@ -55,7 +55,9 @@ class Horizon:
         if shortest is None or median is None:
             name, gap = next(iter(self.gaps.items()))
             stops = [stretch.stop for stretch in self.stretches if stretch.stop]
-            early = f" but stops early after {len(stops)} restarts ({stops[0]})" if stops else ""
+            early = (
+                f" but ends early in {len(stops)} of the intervals ({stops[0]})" if stops else ""
+            )
             return (
                 f"{opening} stays within {show(gap.max, gap.unit)} of the engine in {name}{early}; "
                 "set a tolerance on a measurement to learn how long it holds."

@@ -1,5 +1,8 @@
 """Planted faults, each of which must be named as the first cause."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +10,10 @@ from hypothesis import strategies as st
 
 import cosim
 from cosim.analysis.convergence import extrapolate
+from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.urdf_writer import write_urdf
 
 # The robot's own equations, with the largest term of one acceleration left out.
 LACKING = """
@@ -111,3 +118,38 @@ def test_extrapolation_removes_two_orders(limit, linear, square):
 def test_results_that_do_not_converge_are_not_extrapolated(results):
     found = extrapolate(*([value] for value in results))
     assert (found.converged, found.value.tolist()) == (False, [results[-1]])
+
+
+def furuta(folder, old, new, changes):
+    shutil.copytree(Path(__file__).parents[2] / "examples/furuta", folder, dirs_exist_ok=True)
+    urdf = folder / "furuta.urdf"
+    urdf.write_text(urdf.read_text().replace(old, new))
+    changes |= {"published.rod_inertia": 0.00075}
+    return explained(folder / "swing.toml", "published", changes).explanation
+
+
+def test_a_gap_that_opens_at_a_joint_stop_is_contact(tmp_path):
+    stop = '"swing" type="revolute"><limit lower="-0.2" upper="2" effort="1" velocity="99"/>'
+    explanation = furuta(tmp_path, '"swing" type="continuous">', stop, {})
+    assert explanation.cause("published") == "contact"
+    assert "reached its stop" in explanation.sentences[1]
+
+
+def test_chaos_is_neither_extrapolated_nor_blamed_on_contact(tmp_path):
+    path = write_double_pendulum(tmp_path)
+    explanation = explained(path, "exact", {"duration": 12}).explanation
+    assert not explanation.convergence["upper"].converged
+    assert explanation.cause("exact") == "unresolved"
+    assert "contact" not in explanation.splits["exact"]["upper"].series
+
+
+def write_double_pendulum(folder):
+    bob = Inertia.diagonal(1.0, (0.001,) * 3, (0, 0, -0.3))
+    joints = (
+        Joint("upper", "revolute", "base", "a"),
+        Joint("lower", "revolute", "a", "b", Pose((0, 0, -0.3))),
+    )
+    write_urdf(Mechanism("double", (Link("base"), Link("a", bob), Link("b", bob)), joints), folder)
+    text = 'format = 1\nrobot = "robot.urdf"\ninitial = { upper = 2.5, lower = 0.5 }'
+    (folder / "chaos.toml").write_text(text)
+    return folder / "chaos.toml"
