@@ -11,6 +11,7 @@ CONFIDENCE = 0.99
 _LEAST_EFFECT = 0.1  # in standard deviations of the data, of doubling a parameter
 _SINGULAR = 1e-3  # of slopes scaled to length one
 _INVOLVED = 0.01  # share of a direction that the data cannot see
+_MOST_LEVERAGE = 0.9
 _ALIKE = 0.995  # correlation
 
 
@@ -47,15 +48,17 @@ class Information:
         return [int(other) for other in np.flatnonzero(alike & self.excited) if other != index]
 
     def half_widths(self, errors: Sequence[Array]) -> Array:
-        """The wider of two intervals: that for independent noise, and a jackknife over windows.
+        """The widest of three intervals: for independent noise, by jackknife, and by exchange.
 
         Leaving out whole windows keeps errors that are correlated in time from counting as many.
+        That fails for a parameter that one window decides, so each is also given the others' errors.
         """
         shifts, shares = [], []
         for slopes, error in zip(self._slopes, errors, strict=True):
             white = slopes @ self._whitening
-            rest = np.eye(white.shape[1]) * (1 + 1e-9) - white.T @ white
-            shifts.append(self._whitening @ np.linalg.solve(rest, white.T @ error))
+            leverages, ways = np.linalg.eigh(white.T @ white)
+            rest = 1 - np.minimum(leverages, _MOST_LEVERAGE)
+            shifts.append(self._whitening @ ways @ ((white @ ways).T @ error / rest))
             shares.append(np.sum((slopes @ self.covariance) ** 2, axis=0))
         count, variance = len(shifts), np.diag(self.covariance)
         # A parameter that few windows inform has a scatter that is itself uncertain.
@@ -64,4 +67,13 @@ class Information:
         scatter = np.sqrt((count - 1) * np.var(shifts, axis=0))
         jackknife = stdtrit(np.maximum(informing - 1, 2), level) * scatter
         independent = stdtrit(max(sum(map(len, errors)) // 2, 2), level) * np.sqrt(variance)
-        return np.where(self.determined, np.maximum(jackknife, independent), np.inf)
+        exchange = stdtrit(count - 1, level) * self._exchanged(errors)
+        return np.where(self.determined, np.max([jackknife, independent, exchange], axis=0), np.inf)
+
+    def _exchanged(self, errors: Sequence[Array]) -> Array:
+        """The standard error, if any window's errors could have been any other's."""
+        shortest = min(map(len, errors))
+        pool = np.array([error[:shortest] for error in errors])
+        shifts = (pool @ slopes[:shortest] @ self.covariance for slopes in self._slopes)
+        variance = np.sum([np.sum(shift**2, axis=0) for shift in shifts], axis=0) / (len(pool) - 1)
+        return np.asarray(np.sqrt(variance))

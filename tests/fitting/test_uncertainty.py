@@ -6,7 +6,7 @@ from cosim.fitting.uncertainty import Information
 
 
 @pytest.mark.parametrize("memory", [0.0, 0.95])
-@pytest.mark.parametrize("informing", [12, 4])
+@pytest.mark.parametrize("informing", [12, 4, 1])
 def test_intervals_cover_the_truth_under_correlated_noise(memory, informing):
     random, ramp = np.random.default_rng(1), np.linspace(-1, 1, 50)[:, None]
     slopes = [ramp * (1.0 if k < informing else 0.01) for k in range(12)]
