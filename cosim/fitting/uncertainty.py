@@ -51,7 +51,7 @@ class Information:
         """The widest of three intervals: for independent noise, by jackknife, and by exchange.
 
         Leaving out whole windows keeps errors that are correlated in time from counting as many.
-        That fails for a parameter that one window decides, so each is also given the others' errors.
+        That fails where one window decides a parameter, so each is also given the others' errors.
         """
         shifts, shares = [], []
         for slopes, error in zip(self._slopes, errors, strict=True):
