@@ -11,9 +11,12 @@ if (_root / "pyproject.toml").is_file() and (_root / "assets" / "__init__.py").i
 
 if _TYPE_CHECKING:
     from cosim.control import Controller, Setup
+    from cosim.diffing import diff
     from cosim.equations import Equations
     from cosim.errors import InputError
     from cosim.fitting import fit
+    from cosim.importing import import_cad
+    from cosim.inspecting import inspect
     from cosim.linearizing import linearize
     from cosim.listing import Catalogue, catalogue
     from cosim.printing import derive_equations
@@ -22,8 +25,10 @@ if _TYPE_CHECKING:
     from cosim.robot import Robot
     from cosim.running import compare, run
     from cosim.signals import Reading
+    from cosim.studies import study
     from cosim.testing import assert_agrees
     from cosim.verification import verify
+    from cosim.watching import watch
 
 __all__ = [
     "Catalogue",
@@ -39,10 +44,15 @@ __all__ = [
     "catalogue",
     "compare",
     "derive_equations",
+    "diff",
     "fit",
+    "import_cad",
+    "inspect",
     "linearize",
     "run",
+    "study",
     "verify",
+    "watch",
 ]
 
 # Each name is imported on first use, so that `cosim --help` does not wait for NumPy.
@@ -55,6 +65,11 @@ _HOMES = {
     "printing": ("derive_equations",),
     "testing": ("assert_agrees",),
     "verification": ("verify",),
+    "diffing": ("diff",),
+    "importing": ("import_cad",),
+    "inspecting": ("inspect",),
+    "studies": ("study",),
+    "watching": ("watch",),
     "listing": ("Catalogue", "catalogue"),
     "results.recording": ("Recording",),
     "results.result": ("Result",),

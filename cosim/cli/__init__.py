@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from cosim.cli.terminal import Outcome, output_withheld, printable
 from cosim.errors import InputError, suggest
+from cosim.jsonform import to_json
 
 _COMMANDS = {
     "list": "show the built-in scenarios, controllers and paths",
@@ -18,6 +19,10 @@ _COMMANDS = {
     "equations": "write the equations of motion as LaTeX and NumPy",
     "fit": "find the model parameters that best explain an engine run or a log",
     "verify": "check the exact plant and the engine on problems with known answers",
+    "inspect": "show what a CAD export holds, and what is wrong with it",
+    "import": "turn a CAD export into a clean URDF package",
+    "diff": "show what changed between two CAD exports",
+    "study": "sweep, sample, search or optimise over a scenario",
 }
 
 
@@ -45,9 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Return 0 if every check holds, 1 if one does not, and 2 for bad input."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        outcome = _dispatch(command, rest)
-        sys.stdout.write(printable(outcome.text))
-        sys.stdout.flush()
+        for outcome in _dispatch(command, rest):
+            sys.stdout.write(printable(outcome.text))
+            sys.stdout.flush()
     except InputError as error:
         print(printable(f"cosim: {error}"), file=sys.stderr)
         return 2
@@ -61,23 +66,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0 if outcome.passed else 1
 
 
-def _dispatch(command: str, arguments: Sequence[str]) -> Outcome:
+def _dispatch(command: str, arguments: Sequence[str]) -> Iterable[Outcome]:
     if command in ("-h", "--help"):
-        return Outcome(_overview())
+        return [Outcome(_overview())]
     if command == "--version":
         from importlib.metadata import version
 
-        return Outcome(f"cosim {version('pybullet-cosim')}\n")
+        return [Outcome(f"cosim {version('pybullet-cosim')}\n")]
     if command not in _COMMANDS:
         raise InputError(f"unknown command {command!r}. {suggest(command, _COMMANDS)}")
-    options = parser_of(command).parse_args(arguments)
-    with output_withheld(options.json):
-        outcome: Outcome = import_module(f"cosim.cli.{command}").execute(options)
-    if options.json:
-        from cosim.jsonform import to_json
+    return _execute(command, parser_of(command).parse_args(arguments))
 
-        return outcome._replace(text=to_json(outcome.data))
-    return outcome
+
+def _execute(command: str, options: argparse.Namespace) -> Iterator[Outcome]:
+    """A command gives one outcome or, if it keeps watching, a series."""
+    with output_withheld(options.json):
+        given = import_module(f"cosim.cli.{command}").execute(options)
+    outcomes = iter([given]) if isinstance(given, Outcome) else given
+    while True:
+        with output_withheld(options.json):
+            outcome = next(outcomes, None)
+        if outcome is None:
+            return
+        yield outcome._replace(text=to_json(outcome.data)) if options.json else outcome
 
 
 def _overview() -> str:

@@ -1,10 +1,13 @@
 """`cosim compare`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
 
 import cosim
 from cosim.cli import scenarios
-from cosim.cli.terminal import Outcome, ProgressLine
+from cosim.cli.terminal import Outcome, ProgressLine, printable
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -22,18 +25,29 @@ def declare(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="also feed the engine's inputs to each model, restarting it this often",
     )
+    parser.add_argument("--watch", action="store_true", help="run again whenever a file changes")
     parser.add_argument("--jobs", type=int, metavar="N", help="use at most N processes")
 
 
-def execute(options: Namespace) -> Outcome:
-    result = cosim.compare(
-        options.scenario,
-        models=options.model,
-        explain=options.explain,
-        replay=options.replay,
-        jobs=options.jobs,
-        overrides=scenarios.overrides(options),
-        out=scenarios.destination(options),
-        progress=ProgressLine(),
-    )
-    return scenarios.outcome(result)
+def execute(options: Namespace) -> Outcome | Iterator[Outcome]:
+    request: dict[str, Any] = {
+        "models": options.model,
+        "explain": options.explain,
+        "replay": options.replay,
+        "jobs": options.jobs,
+        "overrides": scenarios.overrides(options),
+        "out": scenarios.destination(options),
+        "progress": ProgressLine(),
+    }
+    if options.watch:
+        return _watch(options.scenario, request)
+    return scenarios.outcome(cosim.compare(options.scenario, **request))
+
+
+def _watch(scenario: str, request: dict[str, Any]) -> Iterator[Outcome]:
+    for found in cosim.watch(scenario, **request):
+        if isinstance(found, cosim.InputError):
+            print(printable(f"cosim: {found}"), file=sys.stderr)
+        else:
+            yield scenarios.outcome(found)
+        print("Watching for changes; Ctrl-C ends it.\n", file=sys.stderr, flush=True)

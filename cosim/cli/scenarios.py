@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 def declare_scenario(parser: ArgumentParser) -> None:
     parser.add_argument("scenario", help="a name from `cosim list`, or a TOML file")
+    declare_set(parser)
+
+
+def declare_set(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
