@@ -18,6 +18,14 @@ lean = "3 deg"
 """
 
 
+@pytest.fixture(autouse=True, scope="session")
+def mesh_cache(tmp_path_factory):
+    """Keep tests out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COSIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def scenario(tmp_path):
     """Write a short scenario with more lines after it, and other files beside it."""

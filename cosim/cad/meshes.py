@@ -1,19 +1,57 @@
-"""The mesh files that a URDF names."""
+"""Mesh files: STL, OBJ, DAE and GLB."""
 
-import io
 import re
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
+from cosim.cad import mesh_formats
+from cosim.cad.cache import Arrays, cached
 from cosim.cad.elements import Element
+from cosim.cad.hulls import convex_hull
+from cosim.errors import InputError
 from cosim.mechanism.shapes import Mesh
 from cosim.text import read_bytes
 
 _MOST_BYTES = 500_000_000
-_FORMATS = (".stl", ".obj")
+_READERS = {
+    ".stl": mesh_formats.read_stl,
+    ".obj": mesh_formats.read_obj,
+    ".dae": mesh_formats.read_dae,
+    ".glb": mesh_formats.read_glb,
+}
+FORMATS = tuple(_READERS)
+
+
+def load_mesh(path: str | Path) -> Mesh:
+    """All of a file's triangles, with the unit and the placements that it states applied."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in _READERS:
+        raise InputError(f"the mesh {path.name!r} is not STL, OBJ, DAE or GLB. Export it as STL.")
+    data = read_bytes(path, _MOST_BYTES)
+    if suffix == ".stl" and mesh_formats.is_binary_stl(data):
+        return Mesh(**_parsed(path, data))  # a cached copy would be no quicker to read
+    return Mesh(**cached(suffix[1:], [data], lambda: _parsed(path, data)))
+
+
+def _parsed(path: Path, data: bytes) -> Arrays:
+    broken = InputError(f"the mesh {path.name!r} is empty or damaged. Export it again.")
+    try:
+        with np.errstate(all="ignore"):
+            mesh = _READERS[path.suffix.lower()](data)
+    except InputError as error:
+        raise InputError(f"the mesh {path.name!r} {error}") from None
+    except ImportError:
+        raise
+    except Exception as error:  # the parsers have no one error for a bad file
+        raise broken from error
+    if not len(mesh.faces) or mesh.vertices.shape[1:] != (3,):
+        raise broken
+    if not np.isfinite(mesh.vertices).all():
+        raise broken
+    return {"vertices": mesh.vertices, "faces": mesh.faces}
 
 
 class MeshFiles:
@@ -57,32 +95,13 @@ def locate(element: Element) -> Path:
 
 
 def _load(path: Path, element: Element) -> Mesh:
-    # Imported late: it is slow to load, and many robots have no mesh.
-    import trimesh
-
-    suffix = path.suffix.lower()
-    if suffix not in _FORMATS:
-        raise element.error(f"the mesh {path.name!r} is not STL or OBJ", "Export it as STL.")
-    data = read_bytes(path, _MOST_BYTES)
-    broken = element.error(f"the mesh {path.name!r} is empty or damaged", "Export it again.")
     try:
-        mesh = trimesh.load_mesh(io.BytesIO(data), suffix[1:], process=False, skip_materials=True)
-        vertices, faces = np.array(mesh.vertices, float), np.array(mesh.faces, np.int64)
-    except Exception as error:  # trimesh has no error of its own for a bad file
-        raise broken from error
-    if not len(faces) or vertices.shape[1:] != (3,) or not np.isfinite(vertices).all():
-        raise broken
-    return Mesh(vertices, faces)
+        return load_mesh(path)
+    except InputError as error:
+        message, _, remedy = str(error).rpartition(". ")
+        raise element.error(message, remedy) from None
 
 
 def hull(mesh: Mesh) -> Mesh:
-    """What a mesh collides as. One that is flat stays as it is."""
-    try:
-        convex = ConvexHull(mesh.vertices)
-    except QhullError:
-        return mesh
-    a, b, c = mesh.vertices[convex.simplices].transpose(1, 0, 2)
-    inward = np.sum(np.cross(b - a, c - a) * convex.equations[:, :3], axis=1) < 0
-    triangles = np.where(inward[:, None], convex.simplices[:, ::-1], convex.simplices)
-    used, faces = np.unique(triangles, return_inverse=True)
-    return Mesh(mesh.vertices[used], faces.reshape(-1, 3).astype(np.int64))
+    """One that is flat stays as it is."""
+    return convex_hull(mesh.vertices) or mesh

@@ -1,0 +1,130 @@
+"""Triangles from the bytes of each mesh format. Damage raises whatever the parser raises."""
+
+import io
+import re
+
+import numpy as np
+
+from cosim.errors import InputError
+from cosim.mechanism.shapes import Mesh
+from cosim.signals import Array
+
+MOST_TRIANGLES = 5_000_000
+_STL_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+# Each turns a COLLADA file's up axis onto z.
+_UPRIGHT = {
+    "X_UP": [[0, -1, 0], [0, 0, -1], [1, 0, 0]],
+    "Y_UP": [[1, 0, 0], [0, 0, -1], [0, 1, 0]],
+    "Z_UP": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+}
+
+
+def is_binary_stl(data: bytes) -> bool:
+    """By its length, as some exporters begin a binary file with "solid", and some pad its end."""
+    count = int.from_bytes(data[80:84], "little")
+    return count > 0 and 0 <= len(data) - 84 - count * _STL_RECORD.itemsize < _STL_RECORD.itemsize
+
+
+def read_stl(data: bytes) -> Mesh:
+    if is_binary_stl(data):
+        count = _allowed(int.from_bytes(data[80:84], "little"))
+        return _loose(np.frombuffer(data, _STL_RECORD, count, 84)["corners"].astype(float))
+    text = _plain(data).lower()
+    count = _allowed(text.count(b"endfacet"))
+    # A solid's name may hold any word, and follows the last facet only after "endsolid".
+    ending = text.rpartition(b"endfacet")[2]
+    loops = re.findall(rb"outer\s+loop\s+(vertex\s[^l]*)endloop", text)
+    if b"endsolid" not in ending or len(loops) != count:
+        raise ValueError("cut short")
+    numbers = b" ".join(loops).replace(b"vertex", b" ").replace(b",", b".")
+    return _loose(np.fromstring(numbers, sep=" ").reshape(count, 3, 3))
+
+
+def read_obj(data: bytes) -> Mesh:
+    """Only vertices and faces are passed on, so names may be in any encoding."""
+    import trimesh
+
+    text = re.sub(rb"#.*", b"", _plain(data).replace(b"\\\n", b" "))
+    vertices: list[list[bytes]] = []
+    lines = []
+    for line in text.splitlines():
+        kind, *words = line.split() or [b""]
+        if kind == b"v":
+            vertices.append(words[:3])
+            lines.append(b"v " + b" ".join(words[:3]).replace(b",", b"."))
+        elif kind == b"f":
+            # A negative number counts back from the vertices so far.
+            numbers = [int(word.partition(b"/")[0]) for word in words]
+            numbers = [n if n >= 0 else n + len(vertices) + 1 for n in numbers]
+            if len(numbers) < 3 or min(numbers) < 1:
+                raise ValueError("not a face")
+            lines.append(b"f " + b" ".join(b"%d" % n for n in numbers))
+            _allowed(len(lines) - len(vertices))
+    if any(len(vertex) < 3 for vertex in vertices):
+        raise ValueError("not a vertex")
+    mesh = trimesh.load_mesh(io.BytesIO(b"\n".join(lines)), "obj", process=False)
+    _allowed(len(mesh.faces))
+    return Mesh(np.array(mesh.vertices, float), np.array(mesh.faces, np.int64))
+
+
+def read_glb(data: bytes) -> Mesh:
+    import trimesh
+
+    if int.from_bytes(data[8:12], "little") > len(data):
+        raise ValueError("cut short")
+    if b"KHR_draco_mesh_compression" in data or b"_meshopt_compression" in data:
+        raise InputError("is compressed. Export it without mesh compression.")
+    scene = trimesh.load_scene(io.BytesIO(data), "glb", process=False, skip_materials=True)
+    nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
+    parts = [(matrix, scene.geometry[name]) for matrix, name in nodes]
+    parts = [(matrix, part) for matrix, part in parts if isinstance(part, trimesh.Trimesh)]
+    _allowed(sum(len(part.faces) for _, part in parts))
+    return _loose(np.concatenate([_placed(part.triangles, matrix) for matrix, part in parts]))
+
+
+def read_dae(data: bytes) -> Mesh:
+    import collada
+
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise InputError("declares XML entities, which are not expanded. Export it as STL.")
+    document = collada.Collada(io.BytesIO(data))
+    unit = document.assetInfo.unitmeter
+    if unit is not None and unit <= 0:
+        raise ValueError("not a unit")
+    upright = np.eye(4)
+    upright[:3, :3] = np.multiply(_UPRIGHT[document.assetInfo.upaxis], unit or 1.0)
+    parts: list[Array] = []
+    count = 0
+    for placed in (document.scene or document.scenes[0]).objects("geometry"):
+        for primitive in placed.original.primitives:
+            faces = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
+            if isinstance(faces, collada.triangleset.TriangleSet) and len(faces):
+                count = _allowed(count + len(faces))
+                parts.append(_placed(faces.vertex[faces.vertex_index], upright @ placed.matrix))
+    return _loose(np.concatenate(parts))
+
+
+def _allowed(count: int) -> int:
+    if count > MOST_TRIANGLES:
+        raise InputError(
+            f"has more than {MOST_TRIANGLES} triangles, the limit. Export it more coarsely."
+        )
+    return count
+
+
+def _plain(data: bytes) -> bytes:
+    """Text as single bytes, with lines that end in \\n."""
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        data = data.decode("utf-16").encode()
+    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _placed(triangles: Array, matrix: Array) -> Array:
+    moved: Array = triangles.astype(float) @ matrix[:3, :3].T + matrix[:3, 3]
+    return moved[:, ::-1] if np.linalg.det(matrix[:3, :3]) < 0 else moved
+
+
+def _loose(triangles: Array) -> Mesh:
+    """Triangles that share no vertices."""
+    vertices = triangles.reshape(-1, 3)
+    return Mesh(vertices, np.arange(len(vertices), dtype=np.int64).reshape(-1, 3))
