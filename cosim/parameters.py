@@ -4,7 +4,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 # "second-hand" was read in public code for the machine, not in its own documentation.
-Provenance: TypeAlias = Literal["published", "second-hand", "derived", "assumed", "scenario"]
+# "measured" was taken from the scenario's CAD export.
+Provenance: TypeAlias = Literal[
+    "published", "second-hand", "derived", "assumed", "measured", "scenario"
+]
 Sign: TypeAlias = Literal["positive", "non-negative", "any"]
 
 

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from cosim.contact_signals import contact_signals
 from cosim.equations import Equations
+from cosim.errors import InputError
 from cosim.mechanism.actuators import Actuator, Motor, Thruster
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
@@ -16,6 +17,9 @@ from cosim.plant import ENERGY
 from cosim.reference import Reference
 from cosim.results.recording import Recording
 from cosim.signals import Array, Reading, Scalar, Signal, reading_type
+
+if TYPE_CHECKING:
+    from cosim.cad.matching import CadBody, Export
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Robot(ABC):
     # A scenario's own equations, which take the place of `published` and `linear`.
     supplied: Equations | None = None
     derived_signals: Sequence[Signal] = ()
+    # Whether a scenario's `cad` has replaced the body that `build` gives.
+    from_cad: ClassVar[bool] = False
 
     def __init__(self, parameters: Any = None) -> None:
         self.parameters = self.Parameters() if parameters is None else parameters
@@ -73,6 +79,11 @@ class Robot(ABC):
     def visuals(self) -> Mapping[str, tuple[Shape, ...]]:
         """Return shapes by link, where they are too costly to make in `build`."""
         return {}
+
+    @classmethod
+    def measure_cad(cls, export: "Export") -> "CadBody":
+        """Return the parameters and body of an export, or raise InputError if it does not fit."""
+        raise InputError("this robot cannot take its body from an export. Remove cad.")
 
     def published(self) -> Equations | None:
         """Return the source's nonlinear model."""

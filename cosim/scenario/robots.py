@@ -10,6 +10,7 @@ from cosim.mechanism.actuators import Actuator, Motor
 from cosim.mechanism.description import Mechanism
 from cosim.parameters import describe
 from cosim.robot import Robot
+from cosim.scenario.cad_body import with_cad
 from cosim.scenario.plugins import read_plugin
 from cosim.scenario.surroundings import read_surroundings
 from cosim.scenario.urdf_robot import URDF_KEYS, names_urdf, read_urdf_robot
@@ -20,6 +21,8 @@ from cosim.signals import Reading
 def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
     """Return the nominal robot and the engine's."""
     kind, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
+    if "cad" in top:
+        kind = with_cad(top, kind)
     nominal = _robot(top, kind, top.table("parameters"), kind.Parameters(), efforts)
     changes = top.table("engine").table("parameters")
     return nominal, _robot(top, kind, changes, nominal.parameters, efforts) if changes else nominal

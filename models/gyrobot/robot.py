@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import casadi as ca
 
+from cosim.cad.matching import CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Motor
@@ -19,6 +20,7 @@ from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Cylinder, Shape
 from cosim.mechanism.world import World
+from cosim.models.gyrobot import cad
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.published import Linear, TiltRateInput, TiltTorqueInput
 from cosim.robot import Robot, Upright, is_servo
@@ -65,7 +67,7 @@ class Gyrobot(Robot):
 
     def build(self) -> Mechanism:
         p = self.parameters
-        _check(p)
+        _check(p, self.from_cad)
         below = (0.0, 0.0, -p.hang)
         iw, jf = p.wheel_inertia, p.flywheel_inertia
         rim = Shape(Cylinder(p.wheel_radius, 2 * p.crown_radius), Pose.along(_AXLE))
@@ -103,6 +105,10 @@ class Gyrobot(Robot):
                 ),
             ),
         )
+
+    @classmethod
+    def measure_cad(cls, export: Export) -> CadBody:
+        return cad.measure(export, cls().mechanism)
 
     def visuals(self) -> Mapping[str, tuple[Shape, ...]]:
         # Imported late: trimesh is slow to load, and only pictures need it.
@@ -174,10 +180,11 @@ class Gyrobot(Robot):
         return None
 
 
-def _check(p: GyrobotParameters) -> None:
+def _check(p: GyrobotParameters, from_cad: bool) -> None:
     if p.crown_radius >= p.wheel_radius:
         raise InputError("crown_radius must be less than wheel_radius.")
-    if p.hang + p.flywheel_radius >= p.wheel_radius:
+    # An export's flywheel_radius is that of an equivalent disc, which need not fit.
+    if not from_cad and p.hang + p.flywheel_radius >= p.wheel_radius:
         raise InputError(
             "the flywheel does not fit: hang + flywheel_radius must be less than wheel_radius."
         )
