@@ -106,6 +106,17 @@ class Export:
         for joint in rigid.descent:
             poses[joint.child] = poses[joint.parent] @ joint.origin
         placed = {link.name: _moved(link, poses[link.name]) for link in rigid.links}
+        marked = {}
+        _only(self.link_names, marks, "links")
+        for mark in marks:
+            if name := _named(mark, self.link_names, list(placed), "link"):
+                if body_of[name] != bodies[own.root]:
+                    raise InputError(f"link {name!r} must be fixed to the {own.root}. Fix it.")
+                marked[mark] = placed[name], poses[name].position
+                if any(skid.link == mark for skid in own.skids):
+                    # The robot's own skid touches in its place.
+                    looks = placed[name].visuals or placed[name].collisions
+                    placed[name] = replace(placed[name], visuals=looks, collisions=())
         parts = {
             name: _merged(name, [link for link in placed.values() if body_of[link.name] == body])
             for name, body in bodies.items()
@@ -125,13 +136,6 @@ class Export:
             parts[mine.child] = _moved(parts[mine.child], squaring)
             if parts[mine.child].inertia.mass <= 0:
                 raise InputError(f"the {mine.child} has no mass. Give it a material or a mass.")
-        marked = {}
-        _only(self.link_names, marks, "links")
-        for mark in marks:
-            if name := _named(mark, self.link_names, list(placed), "link"):
-                if body_of[name] != bodies[own.root]:
-                    raise InputError(f"link {name!r} must be fixed to the {own.root}. Fix it.")
-                marked[mark] = placed[name], poses[name].position
         return Assembly(parts, restated, marked, tuple(remarks))
 
     def _joints(self, own: Mechanism, lock: bool) -> dict[str, Joint]:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cosim.cad.gauging import reach
+from cosim.cad.matching import CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Thruster
@@ -18,6 +20,7 @@ from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import GRAVITY, World
+from cosim.models.qball2 import cad
 from cosim.models.qball2.parameters import ROTORS, QBallParameters
 from cosim.models.qball2.published import POSE, RATES, Decoupled, Linear
 from cosim.reference import Reference
@@ -50,7 +53,7 @@ class QBall(Robot):
 
     def build(self) -> Mechanism:
         p = self.parameters
-        _check(p)
+        _check(p, self.from_cad)
         body = Link(
             "body",
             Inertia.diagonal(p.total_mass, (p.inertia, p.inertia, p.yaw_inertia)),
@@ -77,6 +80,10 @@ class QBall(Robot):
         cage = ((0.0, 0.0, p.cage_rise), p.cage_diameter / 2)
         return [cage, *((foot, p.foot_radius) for foot in p.feet)]
 
+    @classmethod
+    def measure_cad(cls, export: Export) -> CadBody:
+        return cad.measure(export, cls().mechanism)
+
     def visuals(self) -> Mapping[str, tuple[Shape, ...]]:
         # Imported late: trimesh is slow to load, and only pictures need it.
         from cosim.models.qball2.looks import visuals
@@ -102,7 +109,7 @@ class QBall(Robot):
     def place(self, initial: Mapping[str, float]) -> State:
         y = dict.fromkeys(self.settable, 0.0) | dict(initial)
         tilted = Pose.from_rpy(rpy=(y["roll"], y["pitch"], 0.0))
-        touching = max(radius - tilted.point(at)[2] for at, radius in self._balls())
+        touching = reach(self.mechanism.link("body").collisions, -tilted.rotation[2])
         if initial.get("z", touching) < touching - _ROUNDING:
             raise InputError(
                 f"z is the height of the mass centre, and under {touching:.4g} m the cage is in "
@@ -149,10 +156,12 @@ class QBall(Robot):
         return Linear(self.parameters)
 
 
-def _check(p: QBallParameters) -> None:
+def _check(p: QBallParameters, from_cad: bool) -> None:
     radius = p.cage_diameter / 2
     if p.restitution > 1:
         raise InputError("restitution cannot be more than 1.")
+    if from_cad:
+        return
     if p.yaw_inertia > 2 * p.inertia:
         raise InputError("no body has a yaw_inertia of more than twice its inertia in roll.")
     if math.hypot(p.arm_length + p.propeller_diameter / 2, p.cage_rise) >= radius:

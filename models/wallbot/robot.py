@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cosim.cad.matching import CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Motor
@@ -18,6 +19,7 @@ from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World
+from cosim.models.wallbot import cad
 from cosim.models.wallbot.forces import EraserDrag, Magnet, MotorFade
 from cosim.models.wallbot.ink import erased_share
 from cosim.models.wallbot.parameters import WallbotParameters
@@ -88,7 +90,7 @@ class Wallbot(Robot):
             name="wallbot",
             world=World("wall", board=board),
             links=(
-                Link("body", _body_inertia(p)),
+                Link("body", Inertia() if self.from_cad else _body_inertia(p)),
                 *(
                     Link(wheel, disc, collisions=(Shape(Sphere(r)),), friction=p.wheel_friction)
                     for wheel in _SIDES
@@ -130,6 +132,10 @@ class Wallbot(Robot):
                 ),
             ),
         )
+
+    @classmethod
+    def measure_cad(cls, export: Export) -> CadBody:
+        return cad.measure(export, cls().mechanism)
 
     def visuals(self) -> Mapping[str, tuple[Shape, ...]]:
         # Imported late: trimesh is slow to load, and only pictures need it.
