@@ -5,8 +5,9 @@ from dataclasses import replace
 from cosim.generic.supports import ENGINE_CROWN, Stance, engine_crown, with_caster
 from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
 from cosim.mechanism.pose import ORIGIN
-from cosim.mechanism.shapes import Cylinder, Sphere
+from cosim.mechanism.shapes import Sphere
 from cosim.scenario.fittings import read_direction, require_surface
+from cosim.scenario.outlines import with_hollows, with_rims
 from cosim.section import Section
 
 
@@ -17,18 +18,22 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
         if table:
             require_surface(table, mechanism)
     if not mechanism.world.has_surface:
-        return mechanism
-    stance = Stance(mechanism)
+        return with_hollows(top, mechanism)
+    rimmed = with_rims(mechanism)
+    stance = Stance(rimmed)
     # `link = false` turns recognition off for that link.
     rolling, sliding = ([n for n in t if t.raw(n) is not False] for t in (wheels, skids))
     for name in set(rolling) & set(sliding):
         raise skids.error(name, "this link is also a wheel. Remove one of the two.")
     mechanism = replace(
         mechanism,
-        wheels=tuple(_wheel(wheels.table(n), mechanism.link(n), stance) for n in rolling),
+        wheels=tuple(
+            _wheel(wheels.table(n), mechanism.link(n), stance.outline(rimmed.link(n)))
+            for n in rolling
+        ),
         skids=tuple(_skid(skids.table(n), mechanism.link(n)) for n in sliding),
     )
-    mechanism = _recognised(top, mechanism, stance)
+    mechanism = with_hollows(top, _recognised(top, mechanism, stance))
     if not mechanism.wheels + mechanism.skids and not any(k.collisions for k in mechanism.links):
         kind = mechanism.world.kind
         raise top.error(
@@ -38,9 +43,8 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
     return _honoured(wheels, mechanism) if for_engine else mechanism
 
 
-def _wheel(table: Section, link: Link, stance: Stance) -> Wheel:
+def _wheel(table: Section, link: Link, seen: Wheel | None) -> Wheel:
     table.only(["radius", "crown", "axis", "centre"])
-    seen = stance.outline(link)
     radius = table.number("radius", "m", (seen and seen.radius) or None, "positive")
     usual = radius if seen and seen.crown == seen.radius else min(ENGINE_CROWN, radius)
     crown = table.number("crown", "m", usual, "non-negative")
@@ -81,8 +85,7 @@ def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism
             )
         return mechanism
     mechanism = replace(mechanism, wheels=(*mechanism.wheels, *found))
-    shapes = {wheel.link: mechanism.link(wheel.link).collisions[0].geometry for wheel in found}
-    if rims := [repr(link) for link, shape in shapes.items() if isinstance(shape, Cylinder)]:
+    if rims := [repr(wheel.link) for wheel in found if wheel.crown < wheel.radius]:
         top.warn(
             "world",
             f"the cylinder of {', '.join(rims)} rolls on one point, as a thin rim with a crown of "
@@ -100,8 +103,8 @@ def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism
         if link not in named | wheels | {skid.link for skid in mechanism.skids}:
             top.warn(
                 "world",
-                f"link {link!r} turns and touches the {mechanism.world.kind}, but is not one "
-                f"cylinder or sphere on its axle. If it is a wheel, declare [wheels.{link}].",
+                f"link {link!r} turns and touches the {mechanism.world.kind}, but is not round "
+                f"about its axle. If it is a wheel, declare [wheels.{link}].",
             )
     return mechanism
 

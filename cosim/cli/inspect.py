@@ -1,0 +1,85 @@
+"""`cosim inspect`."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import cosim
+from cosim.cli.terminal import Outcome, columns, paragraphs
+
+if TYPE_CHECKING:
+    from cosim.inspecting import Inspection
+    from cosim.mechanism.description import Joint
+
+_ENTRIES = {"xx": (0, 0), "yy": (1, 1), "zz": (2, 2), "xy": (0, 1), "xz": (0, 2), "yz": (1, 2)}
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a CAD export")
+    parser.add_argument(
+        "--draw",
+        metavar="OUT.html",
+        help="also write a 3D page of frames, joint axes, collision shapes and inertia boxes",
+    )
+
+
+def execute(options: Namespace) -> Outcome:
+    seen = cosim.inspect(options.file, options.draw)
+    parts = [_whole(seen), _tree(seen), _inertias(seen)]
+    for severity in ("error", "warning", "note"):
+        if found := [str(finding) for finding in seen.findings if finding.severity == severity]:
+            parts.append(paragraphs(f"{severity.capitalize()}s", found))
+    parts += [] if seen.findings else ["No findings.\n"]
+    parts += [f"Written: {options.draw}\n"] if options.draw else []
+    return Outcome("\n".join(parts), seen.summary())
+
+
+def _whole(seen: "Inspection") -> str:
+    rows = [
+        ("mass", f"{seen.total_mass:.6g} kg"),
+        ("centre of mass", f"{_numbers(seen.com)} m" if seen.total_mass else "none"),
+        ("visual extent", f"{_numbers(seen.visual_extent, ' x ')} m"),
+        ("movable joints", str(seen.movable_joints)),
+        ("degrees of freedom", f"{seen.degrees_of_freedom}, and 6 more if the root is free"),
+    ]
+    return f"{seen.name}, in the frame of {seen.mechanism.root} with joints at zero\n" + columns(
+        rows
+    )
+
+
+def _tree(seen: "Inspection") -> str:
+    rows = [("link", "joint", "mass [kg]", "centre of mass [m]", "collides as")]
+    waiting = [(seen.mechanism.root, "", 0)]
+    while waiting:
+        name, joint, depth = waiting.pop()
+        link = seen.links[name]
+        counts = {kind: link.collisions.count(kind) for kind in link.collisions}
+        shapes = ", ".join(kind if n == 1 else f"{kind} x {n}" for kind, n in counts.items())
+        centre = _numbers(link.com) if link.mass else ""
+        rows.append(("  " * depth + name, joint, f"{link.mass:.6g}", centre, shapes))
+        below = [joint for joint in seen.mechanism.joints if joint.parent == name]
+        waiting += [(joint.child, _joint(joint), depth + 1) for joint in reversed(below)]
+    return "Tree, with each link in its own frame\n" + columns(rows)
+
+
+def _joint(joint: "Joint") -> str:
+    text = f"{joint.name}: {joint.kind}"
+    text += f" ({_numbers(joint.axis)})" if joint.kind != "fixed" else ""
+    text += f", {_numbers(joint.limits, ' to ')} {joint.unit}" if joint.limits else ""
+    return text + (f", mimics {joint.mimic.joint}" if joint.mimic else "")
+
+
+def _inertias(seen: "Inspection") -> str:
+    tensors = [(name, link.inertia) for name, link in seen.links.items() if link.mass]
+    rows = [
+        (name, *_numbers((tensor[at] for at in _ENTRIES.values()), " ").split())
+        for name, tensor in [*tensors, ("(whole)", seen.inertia)]
+    ]
+    return "Inertia about the centre of mass [kg m^2]\n" + columns([("link", *_ENTRIES), *rows])
+
+
+def _numbers(values: Iterable[float], between: str = ", ") -> str:
+    """What is only rounding error beside the largest is shown as 0."""
+    listed = list(values)
+    least = 1e-9 * max(map(abs, listed))
+    return between.join(f"{value:.5g}" if abs(value) > least else "0" for value in listed)
