@@ -6,7 +6,7 @@ import numpy as np
 
 from cosim.cad.elements import Element
 from cosim.errors import suggest
-from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.description import Joint, Mechanism
 from cosim.mechanism.inertia import Inertia
 
 Places = Mapping[str, Element]
@@ -74,15 +74,15 @@ def _ring(following: Mapping[str, str]) -> str | None:
     return None
 
 
-def check_inertia(link: Link, place: Element) -> None:
-    least, middle, most = moments = np.linalg.eigvalsh(link.inertia.tensor)
-    if not link.inertia.mass and moments.any():
+def check_inertia(name: str, inertia: Inertia, place: Element) -> None:
+    least, middle, most = moments = np.linalg.eigvalsh(inertia.tensor)
+    if not inertia.mass and moments.any():
         raise place.one("inertial").error(
-            f"link {link.name!r} has an inertia but no mass", "Give its mass, or remove <inertial>."
+            f"link {name!r} has an inertia but no mass", "Give its mass, or remove <inertial>."
         )
     if least < -1e-12 * abs(most) or least + middle < most * (1 - _ROUNDING):
         raise place.one("inertial").error(
-            f"the inertia of link {link.name!r} is impossible: its principal moments are "
+            f"the inertia of link {name!r} is impossible: its principal moments are "
             f"{least:.4g}, {middle:.4g} and {most:.4g} kg m²",
             "None may be negative or exceed the other two together. Export it again.",
         )

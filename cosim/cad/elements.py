@@ -1,5 +1,6 @@
 """XML elements that know their line, and which of their parts nobody read."""
 
+import contextlib
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -9,10 +10,12 @@ from xml.parsers import expat
 
 from cosim.cad.findings import Finding, RefusedError, Severity
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
-from cosim.text import read_text
+from cosim.text import read_bytes, read_text
 
-_MOST_BYTES, _MOST_ELEMENTS, _DEEPEST = 20_000_000, 200_000, 100
+_MOST_BYTES, MOST_ELEMENTS, DEEPEST = 20_000_000, 200_000, 100
 _LARGEST = 1e100  # so that products of a file's numbers stay finite
+_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
+_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([-\w]+)""")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -66,8 +69,6 @@ class Element:
         if len(words) != count or not all(map(_NUMBER.fullmatch, words)):
             wanted = "a number" if count == 1 else f"{count} numbers"
             remedy = "Use decimal points, and spaces between numbers."
-            if "$" in typed:
-                remedy = "Expand the file with xacro first."
             raise self.error(f"{name}={typed[:80]!r} in <{self.tag}> is not {wanted}", remedy)
         if any(abs(float(word)) > _LARGEST for word in words):
             raise self.error(f"{name}={typed[:80]!r} in <{self.tag}> is too large", "Correct it.")
@@ -91,7 +92,16 @@ class Element:
 
     def origin(self) -> Pose:
         origin = self.or_empty("origin")
-        return Pose.from_rpy(origin.vector("xyz", ORIGIN), origin.vector("rpy", ORIGIN))
+        rpy = origin.vector("rpy", ORIGIN)
+        if any(map(looks_like_degrees, rpy)):
+            message = f"rpy={origin.text('rpy')!r} seems to be in degrees"
+            raise origin.error(message, "Give radians.")
+        return Pose.from_rpy(origin.vector("xyz", ORIGIN), rpy)
+
+    def walk(self) -> Iterator["Element"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
     def unread(self) -> Iterator[tuple["Element", str]]:
         """Each attribute and element from here down that no getter asked for, and its place."""
@@ -105,7 +115,29 @@ class Element:
                 yield child, f"<{child.tag}> in <{self.tag}>"
 
 
-def read_xml(path: Path) -> Element:
+def looks_like_degrees(angle: float) -> bool:
+    return 10 <= abs(angle) <= 360 and angle % 2.5 == 0
+
+
+def _decoded(path: Path, findings: list[Finding]) -> str:
+    """Valid UTF-8 comes first: editors change a file's encoding and leave its declaration."""
+    raw = read_bytes(path, _MOST_BYTES)
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
+        return read_text(path, _MOST_BYTES)
+    encodings = [{b"<\0": "utf-16-le", b"\0<": "utf-16-be"}.get(raw[:2], "utf-8-sig")]
+    if declared := _ENCODING.match(raw):
+        encodings.append(declared[1].decode())
+    for encoding in encodings:
+        with contextlib.suppress(ValueError, LookupError):
+            if (text := raw.decode(encoding)).lstrip().startswith("<") or encoding == "utf-8-sig":
+                return text
+    text = read_text(path, _MOST_BYTES)
+    message = "the text is not in UTF-8 or an encoding that it declares, so Windows-1252 is assumed"
+    findings.append(Finding("warning", message, path, 1, "Check the names, and save it as UTF-8."))
+    return text
+
+
+def read_xml(path: Path, findings: list[Finding]) -> Element:
     """Entities are refused, so nothing is fetched or expanded."""
     parser, count = expat.ParserCreate(), 0
     open_elements = [Element("", {}, path, 0)]
@@ -116,8 +148,8 @@ def read_xml(path: Path) -> Element:
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal count
         count += 1
-        if count > _MOST_ELEMENTS or len(open_elements) > _DEEPEST:
-            limits = f"{_MOST_ELEMENTS} elements or {_DEEPEST} levels"
+        if count > MOST_ELEMENTS or len(open_elements) > DEEPEST:
+            limits = f"{MOST_ELEMENTS} elements or {DEEPEST} levels"
             raise refuse(f"the XML is over the limit of {limits}", "Simplify it.")
         element = Element(tag, attributes, path, parser.CurrentLineNumber)
         open_elements[-1].children.append(element)
@@ -128,8 +160,10 @@ def read_xml(path: Path) -> Element:
 
     parser.StartElementHandler, parser.EntityDeclHandler = start, entity
     parser.EndElementHandler = lambda _: open_elements.pop()
+    # The declaration has done its work, and XML forbids the blank lines that often precede it.
+    text = _DECLARATION.sub(lambda old: "\n" * old[0].count("\n"), _decoded(path, findings))
     try:
-        parser.Parse(read_text(path, _MOST_BYTES), True)
+        parser.Parse(text, True)
     except expat.ExpatError as error:
         message = f"not valid XML: {expat.ErrorString(error.code)}"
         raise refuse(message, "Correct it, or export the URDF again.") from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cosim.cad.elements import Element
+from cosim.cad.elements import Element, looks_like_degrees
 from cosim.cad.findings import Finding
 from cosim.errors import suggest
 from cosim.mechanism.description import Joint, Mimic
@@ -32,6 +32,12 @@ def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating
     if kind not in _KINDS:
         raise element.error(f"joint {name!r} has the unknown type {kind!r}", suggest(kind, _KINDS))
     parent, child = element.one("parent").text("link"), element.one("child").text("link")
+    # SolidWorks writes this with zeros when it was left blank.
+    element.children = [
+        c
+        for c in element.children
+        if c.tag != "safety_controller" or any(v.strip("0. ") for v in c.attributes.values())
+    ]
     if kind == "fixed":
         # Exporters write these for every joint. They mean nothing on one that cannot move.
         element.children = [
@@ -50,6 +56,11 @@ def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating
     if leader := element.optional("mimic"):
         ratio, offset = leader.number("multiplier", 1.0), leader.number("offset", 0.0)
         mimic = Mimic(leader.text("joint"), ratio, offset)
+        message = (
+            f"joint {name!r} mimics {mimic.joint!r}, so an ideal gear of ratio {ratio:g} couples "
+            "them and passes force both ways"
+        )
+        findings.append(leader.finding("warning", message, "Remove <mimic> if nothing joins them."))
     joint = Joint(
         name,
         "prismatic" if kind == "prismatic" else "revolute",
@@ -82,4 +93,7 @@ def _stops(
             f"the limits of joint {name!r}, {lower:g} to {upper:g}, leave it no room",
             "Put lower below upper, or make the joint fixed.",
         )
+    if kind == "revolute" and (looks_like_degrees(lower) or looks_like_degrees(upper)):
+        message = f"the limits of joint {name!r}, {lower:g} to {upper:g}, are taken as radians"
+        findings.append(limit.finding("warning", message, "Convert them if they are degrees."))
     return lower, upper

@@ -1,20 +1,36 @@
-"""From a file to a Mechanism, in stages: XML, joints, links and their meshes, checks."""
+"""From a file to a Mechanism, in stages: package, XML, macros, joints, links and their meshes, checks."""
 
+import math
+import os
+import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cosim.cad import checks
+from cosim.cad import archives, checks, macros
 from cosim.cad.elements import Element, read_xml
-from cosim.cad.findings import Finding
+from cosim.cad.findings import Finding, RefusedError
 from cosim.cad.joints import Rating, read_joint
-from cosim.cad.links import read_links
-from cosim.cad.meshes import MeshFiles
+from cosim.cad.links import LinkReader
+from cosim.cad.masses import DENSITY
+from cosim.cad.paths import Paths
+from cosim.cad.spellings import respell
 from cosim.mechanism.description import Mechanism
 
 _MOST_LINKS = 1000
-# These cannot change how anything moves.
-_HARMLESS = ("<texture>", "<material>", "<calibration>", "<sensor>", "version ")
+_FAR = 20.0  # [m] between joints, which is more likely millimetres
+_PARTS = (".step", ".stp", ".stl", ".obj", ".dae", ".glb", ".gltf")
+# These describe looks, or set up other programs.
+_HARMLESS = (
+    "<texture>",
+    "<material>",
+    "<calibration>",
+    "<sensor>",
+    "version ",
+    "<gazebo>",
+    "<transmission>",
+    "<ros2_control>",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,49 +41,90 @@ class Imported:
     findings: tuple[Finding, ...]
     files: tuple[Path, ...]
     ratings: Mapping[str, Rating]  # by joint
+    assumed_masses: tuple[str, ...] = ()  # links whose mass rests on an assumed density
 
 
-def read_cad(path: str | Path) -> Imported:
-    """Read a URDF. One that cannot be simulated raises InputError."""
-    robot, meshes = read_xml(Path(path)), MeshFiles()
-    _check_kind(robot)
+def read_cad(path: str | Path, density: float = DENSITY) -> Imported:
+    """Read a URDF or xacro file, a folder or zip that holds one, or an assembly's TOML file.
+
+    `density` [kg/m³] is for a URDF's links that have shapes but no mass. What cannot be simulated
+    raises InputError.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if os.path.isdir(path):
+        return _read_urdf(archives.main_file(path), density)
+    if suffix == ".zip":
+        return _read_zip(path, density)
+    if suffix == ".toml":
+        # Imported late: it builds on this module.
+        from cosim.cad.assembly import read_assembly
+
+        return read_assembly(path)
+    if suffix in _PARTS:
+        remedy = "Run `cosim import` on it, and name the TOML file that this drafts."
+        message = "this file holds shapes, but no joints or masses"
+        raise RefusedError(Finding("error", message, path, None, remedy))
+    return _read_urdf(path, density)
+
+
+def _read_zip(archive: Path, density: float) -> Imported:
+    with tempfile.TemporaryDirectory() as temporary:
+        fence = Path(temporary).resolve()
+        folder = fence / archive.stem  # a zip without a top folder is named for its package
+
+        def inside(finding: Finding) -> Finding:
+            message = finding.message.replace(str(folder), archive.name)
+            file = Path(str(finding.file).replace(str(folder), str(archive)))
+            return replace(finding, message=message, file=file)
+
+        try:
+            archives.unpack(archive, folder)
+            imported = _read_urdf(archives.main_file(folder), density, folder)
+        except RefusedError as error:
+            raise RefusedError(inside(error.finding)) from None
+    findings = tuple(map(inside, imported.findings))
+    return replace(imported, findings=findings, files=(archive.resolve(),))
+
+
+def _read_urdf(path: Path, density: float, fence: Path | None = None) -> Imported:
     findings: list[Finding] = []
+    robot = read_xml(path, findings)
+    paths = Paths(path, findings, fence)
+    if macros.has_macros(robot):
+        robot = macros.expand(robot, paths)
+    _check_kind(robot)
+    respell(robot, findings)
     link_places, places = checks.by_name(robot.all("link")), checks.by_name(robot.all("joint"))
     rated = [read_joint(element, findings) for element in places.values()]
     joints = tuple(joint for joint, _ in rated)
     checks.check_tree(joints, link_places, places)
     checks.check_mimics(joints, places)
-    links = tuple(read_links(robot, meshes, findings))
-    for link in links:
-        checks.check_inertia(link, link_places[link.name])
-        if not link.inertia.mass and (link.visuals or link.collisions):
-            findings.append(_weightless(link.name, link_places[link.name]))
+    reader = LinkReader(robot, paths, density)
+    links = tuple(reader.read(element) for element in link_places.values())
+    for joint in joints:
+        if (distance := math.hypot(*joint.origin.position)) > _FAR:
+            message = f"joint {joint.name!r} is {distance:g} m from its parent"
+            remedy = "Convert the file's lengths to metres, if they are not."
+            findings.append(places[joint.name].finding("warning", message, remedy))
+            break
     mechanism = Mechanism(robot.text("name", robot.file.stem), links, joints)
     checks.check_moving_masses(mechanism, places)
     findings += _ignored(robot)
     return Imported(
         mechanism,
-        tuple(sorted(findings, key=lambda finding: finding.line or 0)),
-        (robot.file.resolve(), *meshes.loaded),
+        tuple(sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0)),
+        tuple(paths.read),
         {joint.name: rating for joint, rating in rated},
+        tuple(reader.assumed),
     )
 
 
 def _check_kind(robot: Element) -> None:
     if robot.tag != "robot":
         raise robot.error(f"this is not a URDF: it begins with <{robot.tag}>", "Export a URDF.")
-    elements = [robot]
-    for element in elements:
-        if element.tag.startswith("xacro:"):
-            raise element.error(f"<{element.tag}> is a macro", "Expand the file with xacro first.")
-        elements += element.children
     if not 1 <= (count := len(robot.all("link"))) <= _MOST_LINKS:
         raise robot.error(f"the robot has {count} links", f"Give it from 1 to {_MOST_LINKS}.")
-
-
-def _weightless(name: str, place: Element) -> Finding:
-    message = f"link {name!r} has a shape but no mass, so it weighs nothing"
-    return place.finding("warning", message, "Give it an <inertial>.")
 
 
 def _ignored(robot: Element) -> list[Finding]:

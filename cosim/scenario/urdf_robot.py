@@ -1,13 +1,16 @@
-"""A scenario's robot, when that is a URDF file."""
+"""A scenario's robot, when that comes from CAD."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
+from cosim import registry
 from cosim.cad import Imported, read_cad
+from cosim.cad.masses import DENSITY
 from cosim.dynamics.standing import can_stand
 from cosim.generic.parametric import robot_class
 from cosim.mechanism.description import Mechanism
@@ -18,18 +21,51 @@ from cosim.scenario.fittings import read_fittings
 from cosim.scenario.supports import read_supports
 from cosim.section import Section
 
-URDF_KEYS = ("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links")
+URDF_KEYS = (
+    "world",
+    "gravity",
+    "thrusters",
+    "loops",
+    "magnets",
+    "wheels",
+    "skids",
+    "links",
+    "density",
+)
+_SUFFIXES = (
+    ".urdf",
+    ".xml",
+    ".xacro",
+    ".zip",
+    ".toml",
+    ".step",
+    ".stp",
+    ".stl",
+    ".obj",
+    ".dae",
+    ".glb",
+)
 
 
 def names_urdf(top: Section) -> bool:
-    return top.text("robot").strip().lower().endswith((".urdf", ".xml", ".xacro"))
+    """A built-in robot's name wins over a folder's, which then needs a slash."""
+    name = top.text("robot").strip().replace("\\", "/")
+    if name.lower().endswith(_SUFFIXES):
+        return True
+    if ":" in name.rpartition("/")[2]:
+        return False
+    beside = os.path.isdir(top.document.folder / name)
+    return "/" in name or (bool(name) and beside and name not in registry.registered("robots"))
 
 
 def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mapping[str, float]]:
     """Return the robot's class, and the file's limit on each joint's effort."""
     path = top.file("robot")
+    density = top.number("density", "kg/m^3", DENSITY, "positive")
     with top.at("robot"):
-        imported = read_cad(path)
+        imported = read_cad(path, density)
+    if "density" in top and not imported.assumed_masses:
+        top.warn("density", "ignored, since no link takes its mass from it.")
     _pass_on_warnings(top, imported)
     kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")
     world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))

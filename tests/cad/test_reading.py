@@ -32,7 +32,7 @@ def test_a_joint_keeps_all_that_the_file_says(read):
     assert (k.kind, k.limits, k.damping, k.axis) == ("prismatic", (-1, 2), 0.5, (0, 0.6, 0.8))
     assert (k.mimic, k.origin.position) == (Mimic("j", -2, 0.1), (1, 2, 3))
     assert (imported.ratings["k"].effort, imported.ratings["k"].speed) == (3, 4)
-    assert not imported.findings
+    assert ["mimics" in finding.message for finding in imported.findings] == [True]
 
 
 @given(st.lists(st.floats(-3, 3), min_size=6, max_size=6))

@@ -1,0 +1,142 @@
+"""Expanding xacro without ROS, so that each element keeps its file and line."""
+
+import os
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+from xml.dom import minidom
+
+from cosim.cad.elements import DEEPEST, MOST_ELEMENTS, Element, read_xml
+from cosim.cad.findings import RefusedError
+from cosim.cad.paths import Paths
+
+_DEEPEST_INCLUDE = 30
+_SOURCE = "cosim-source"
+_NO_PACKAGE = "/package-not-found"
+_ONE_AT_A_TIME = threading.Lock()  # xacro keeps its state in globals
+
+
+def has_macros(robot: Element) -> bool:
+    return any(
+        element.tag.startswith("xacro:")
+        or any("${" in value or "$(" in value for value in element.attributes.values())
+        for element in robot.walk()
+    )
+
+
+def expand(robot: Element, paths: Paths) -> Element:
+    # Imported late: most files need none of it.
+    from unittest.mock import patch
+
+    import xacro
+    from xacro import substitution_args
+
+    expansion = _Expansion(robot, paths, xacro)
+    # xacro has no hooks. These give it our paths, our XML reader and our limits.
+    hooks: dict[str, Any] = {
+        "parse": expansion.include,
+        "eval_all": expansion.evaluate,
+        "warning": expansion.warn,
+        "print_location": lambda: None,
+        "all_includes": [],
+        "filestack": [str(robot.file.resolve())],
+        "macrostack": [],
+    }
+    with (
+        _ONE_AT_A_TIME,
+        patch.multiple(xacro, **hooks),
+        patch.object(substitution_args, "_eval_find", expansion.find),
+    ):
+        document = expansion.document(robot)
+        try:
+            xacro.process_doc(document)
+        except RefusedError:
+            raise
+        except Exception as error:  # an expression can raise anything
+            reason = " ".join(str(error).split())[:300]
+            if isinstance(error, RecursionError):
+                reason = "a macro calls itself without end"
+            place = expansion.culprit(error)
+            raise place.error(f"xacro cannot expand this: {reason}", "Correct it.") from None
+        # Tables that expressions loaded.
+        tables = [Path(name).resolve() for name in xacro.all_includes if os.path.isfile(name)]
+    paths.read.update(dict.fromkeys(filter(paths.allows, tables)))
+    return expansion.element(document.documentElement, 1)
+
+
+class _Expansion:
+    def __init__(self, robot: Element, paths: Paths, xacro: Any) -> None:
+        self.paths, self.xacro, self._evaluate = paths, xacro, xacro.eval_all
+        self.sources: list[Element] = []
+        self.robot, self.steps = robot, 0
+
+    def document(self, root: Element) -> minidom.Document:
+        document = minidom.Document()
+
+        def add(parent: Any, element: Element) -> None:
+            node: Any = parent.appendChild(document.createElement(element.tag))
+            for name, value in element.attributes.items():
+                node.setAttribute(name, value)
+            # Only an XML attribute survives a macro's copying, and xacro's own tags take none.
+            node.source = element
+            if not element.tag.startswith("xacro:"):
+                node.setAttribute(_SOURCE, str(len(self.sources)))
+                self.sources.append(element)
+            for child in element.children:
+                add(node, child)
+
+        add(document, root)
+        return document
+
+    def element(self, node: Any, depth: int) -> Element:
+        source = self._source(node) or self.robot
+        if depth > DEEPEST:
+            raise source.error(f"the XML is over the limit of {DEEPEST} levels", "Simplify it.")
+        attributes = {name: value for name, value in node.attributes.items() if name != _SOURCE}
+        nodes = [child for child in node.childNodes if child.nodeType == child.ELEMENT_NODE]
+        children = [self.element(child, depth + 1) for child in nodes]
+        return Element(node.tagName, attributes, source.file, source.line, children)
+
+    def evaluate(self, node: Any, macros: Any, symbols: Any) -> None:
+        self.steps += 1
+        if self.steps > MOST_ELEMENTS:
+            message = f"the macros expand past the limit of {MOST_ELEMENTS} elements"
+            raise self.robot.error(message, "Simplify them.")
+        self._evaluate(node, macros, symbols)
+
+    def find(self, package: str) -> str:
+        return str(self.paths.package(package) or f"{_NO_PACKAGE}/{package}")
+
+    def include(self, _: None, filename: str) -> minidom.Document:
+        place, stack = self._current(), self.xacro.filestack
+        if len(stack) > _DEEPEST_INCLUDE + 1:
+            message = f"includes are nested past the limit of {_DEEPEST_INCLUDE}"
+            raise place.error(message, "Check that no file includes itself.")
+        optional = place.attributes.get("optional", "").lower() in ("true", "1")
+        if optional and not os.path.isfile(filename):
+            return self.document(Element("robot", {}, place.file, place.line))
+        typed = filename.replace(f"{_NO_PACKAGE}/", "package://", 1)
+        path = self.paths.locate(typed, place, place.file.resolve().parent)
+        stack[-1] = str(path)
+        return self.document(read_xml(path, self.paths.findings))
+
+    def warn(self, *words: object, **_: object) -> None:
+        message = f"xacro says: {' '.join(map(str, words)).rstrip('.')}"
+        self.paths.findings.append(self._current().finding("warning", message, "Check it."))
+
+    def culprit(self, error: Exception) -> Element:
+        return self._innermost([frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1])
+
+    def _current(self) -> Element:
+        return self._innermost([frame for frame, _ in traceback.walk_stack(None)])
+
+    def _innermost(self, frames: list[Any]) -> Element:
+        """xacro's errors do not say where, but its calls hold the node."""
+        sources = (self._source(frame.f_locals.get("node")) for frame in frames)
+        return next(filter(None, sources), self.robot)
+
+    def _source(self, node: object) -> Element | None:
+        if isinstance(node, minidom.Element) and node.hasAttribute(_SOURCE):
+            return self.sources[int(node.getAttribute(_SOURCE))]
+        return getattr(node, "source", None)
