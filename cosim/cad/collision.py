@@ -44,9 +44,9 @@ def collision_shapes(shape: Shape) -> tuple[tuple[Shape, ...], str | None]:
     if found["convex"]:
         return (replace(shape, geometry=Mesh(found["vertices"], found["faces"])),), None
     note = (
-        "is concave, and is split into convex pieces where there are obstacles"
+        "is concave, and is split into convex pieces for obstacles and bumps"
         if can_split()
-        else f"is concave, but collides as its convex hull until you run {INSTALL}"
+        else f"is concave, but collides as its hull until you run {INSTALL}"
     )
     return (replace(shape, geometry=ConcaveHull(found["vertices"], found["faces"], mesh)),), note
 

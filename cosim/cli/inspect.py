@@ -8,6 +8,7 @@ import cosim
 from cosim.cli.terminal import Outcome, columns, paragraphs
 
 if TYPE_CHECKING:
+    from cosim.cad import Finding
     from cosim.inspecting import Inspection
     from cosim.mechanism.description import Joint
 
@@ -26,9 +27,9 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> Outcome:
     seen = cosim.inspect(options.file, options.draw)
     parts = [_whole(seen), _tree(seen), _inertias(seen)]
-    for severity in ("error", "warning", "note"):
-        if found := [str(finding) for finding in seen.findings if finding.severity == severity]:
-            parts.append(paragraphs(f"{severity.capitalize()}s", found))
+    for file in dict.fromkeys(finding.file for finding in seen.findings):
+        found = (_finding(finding) for finding in seen.findings if finding.file == file)
+        parts.append(paragraphs(f"Findings in {file}", found))
     parts += [] if seen.findings else ["No findings.\n"]
     parts += [f"Written: {options.draw}\n"] if options.draw else []
     return Outcome("\n".join(parts), seen.summary())
@@ -76,6 +77,11 @@ def _inertias(seen: "Inspection") -> str:
         for name, tensor in [*tensors, ("(whole)", seen.inertia)]
     ]
     return "Inertia about the centre of mass [kg m^2]\n" + columns([("link", *_ENTRIES), *rows])
+
+
+def _finding(finding: "Finding") -> str:
+    line = f", line {finding.line}" if finding.line else ""
+    return f"{finding.severity}{line}: {finding.message}. {finding.remedy}"
 
 
 def _numbers(values: Iterable[float], between: str = ", ") -> str:

@@ -38,13 +38,14 @@ def with_hollows(top: Section, mechanism: Mechanism) -> Mechanism:
         if link.name not in replaced
         and any(isinstance(shape.geometry, ConcaveHull) for shape in link.collisions)
     ]
-    if not concave or "obstacles" not in top:
+    uneven = [key for key in ("obstacles", "ground") if key in top]
+    if not concave or not uneven:
         return mechanism
     if not can_split():
         top.warn(
-            "obstacles",
-            f"they meet the convex hull of {', '.join(map(repr, concave))}, and cannot enter its "
-            f"hollows. Run {INSTALL}.",
+            uneven[0],
+            f"nothing can enter the hollows of {', '.join(map(repr, concave))}, as each mesh "
+            f"collides as its convex hull. Run {INSTALL}.",
         )
         return mechanism
     links = (

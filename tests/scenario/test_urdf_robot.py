@@ -103,13 +103,13 @@ def test_the_engines_crown_replaces_only_one_that_it_cannot_honour(write):
     assert alone.robot.mechanism.wheels[0].crown == 0
 
 
-def test_a_mesh_wheel_is_pointed_out_and_measured_once_declared(write, tmp_path):
+def test_a_mesh_wheel_is_measured_alike_whether_declared_or_not(write, tmp_path):
     trimesh.creation.cylinder(0.05, 0.02).export(tmp_path / "tyre.stl")
     urdf = cart('mesh filename="tyre.stl"').replace(ALONG_Y, f'{ALONG_Y} xyz="0 0.03 0"')
     scenario = load_scenario(write(urdf, f"{FLOOR}[wheels.left]"))
-    (wheel,) = scenario.robot.mechanism.wheels
-    assert (wheel.radius, *wheel.centre) == pytest.approx((0.05, 0, 0.03, 0), abs=1e-8)
-    assert "declare [wheels.right]" in scenario.document.warnings[-1]
+    left, right = scenario.robot.mechanism.wheels
+    for wheel in (left, right):
+        assert (wheel.radius, *wheel.centre) == pytest.approx((0.05, 0, 0.03, 0), abs=1e-8)
 
 
 def test_parameters_have_provenance_and_reach_the_mechanism(write, tmp_path):
