@@ -53,7 +53,9 @@ class Assembly:
                 miss -= miss @ joint.axis * np.array(joint.axis)
                 at = at + np.where(np.abs(miss) < LENGTH_ROUNDING, 0.0, miss)
                 limits = joint.limits and (found.limits or joint.limits)
-                joint = replace(joint, origin=Pose(at - origins[joint.parent]), limits=limits)
+                joint = replace(
+                    joint, origin=Pose(vector(at - origins[joint.parent])), limits=limits
+                )
             origins[joint.child], joints[joint.name] = at, joint
         rolling, links = {wheel.link for wheel in own.wheels}, []
         for link in own.links:
@@ -213,7 +215,7 @@ def _restated(
     """The joint in the robot's sense, and the small turn that squares its child."""
     sign = 1 if axis @ mine.axis >= 0 else -1
     normal = np.cross(sign * axis, mine.axis)
-    skew = float(np.arcsin(min(np.linalg.norm(normal), 1)))
+    skew = float(np.arcsin(min(float(np.linalg.norm(normal)), 1.0)))
     if skew > _SKEW:
         side = ("forwards", "sideways", "upwards")[int(np.argmax(np.abs(mine.axis)))]
         raise OrientationError(

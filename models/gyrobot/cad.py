@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.cad.gauging import displaced, mm, rim, unlike
-from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError
+from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError, tidied
 from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -59,6 +59,11 @@ def measure(export: Export, own: Mechanism) -> CadBody:
             f"the tread is flat over {mm(tyre.tread)}, but every plant rolls on a rim rounded "
             "to parameters.crown_radius"
         )
+    if _unbalance(found) >= LENGTH_ROUNDING or tidied(flywheel).central[1, ::2].any():
+        remarks.append(
+            "a controller that is designed on exact takes the flywheel's unbalance as a steady "
+            "load, which spoils its trim and gains. Balance the flywheel in the export"
+        )
     return CadBody(measured, lambda mine, _: found.graft(mine), [*_omissions(found, p)], remarks)
 
 
@@ -77,8 +82,7 @@ def _omissions(found: Assembly, p: GyrobotParameters) -> Iterator[str]:
             mean = getattr(p, f"{name}_inertia")
             yield from unlike(f"the {name}", inertia, (mean,) * 3, "alike about every axis")
     yield from unlike("the flywheel", flywheel, (jf, 2 * jf, jf), "a thin disc")
-    arm = np.subtract(flywheel.com, found.joints["flywheel"].origin.position)
-    if (off := math.hypot(arm[0], arm[2])) >= LENGTH_ROUNDING:
+    if (off := _unbalance(found)) >= LENGTH_ROUNDING:
         yield (
             f"the flywheel is unbalanced by {mm(off)}, a turning force of "
             f"{flywheel.mass * off * p.flywheel_speed**2:.3g} N at {p.flywheel_speed:.4g} rad/s"
@@ -88,6 +92,12 @@ def _omissions(found: Assembly, p: GyrobotParameters) -> Iterator[str]:
     yield from displaced("the tilt axis", arm, "the flywheel's mass centre")
     if tilt.limits and abs(sum(tilt.limits)) > 1e-4:
         yield f"the tilt stops are unequal, at {_degrees(tilt.limits)}"
+
+
+def _unbalance(found: Assembly) -> float:
+    """The distance of the flywheel's mass centre from its axis."""
+    centre, axis = found.parts["flywheel"].inertia.com, found.joints["flywheel"].origin.position
+    return math.hypot(centre[0] - axis[0], centre[2] - axis[2])
 
 
 def _degrees(stops: tuple[float, float]) -> str:

@@ -40,7 +40,8 @@ def measure(export: Export, own: Mechanism) -> CadBody:
         "standing_height": (reach(shapes, _DOWN), "of the mass centre when landed"),
         "cage_diameter": (float(sides.sum()) / 2, "the mean of length and width"),
     }
-    remarks, omissions = [*found.remarks], []
+    remarks = [*found.remarks]
+    omissions: list[str] = []
     if not body.collisions:
         remarks.append("there are no collision shapes, so the visible ones touch the floor")
     if hubs := _hubs(found):
