@@ -25,9 +25,18 @@ def registered(kind: Kind) -> dict[str, EntryPoint]:
 
 def scenario_files() -> dict[str, Path]:
     """Each TOML file of a package registered under "cosim.scenarios", as `<entry>/<stem>`."""
+    return _packaged("*.toml")
+
+
+def study_files() -> dict[str, Path]:
+    """The same for the TOML files in each such package's `studies` folder."""
+    return _packaged("studies/*.toml")
+
+
+def _packaged(pattern: str) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for prefix, entry in sorted(registered("scenarios").items()):
         spec = find_spec(entry.module)
         for folder in (spec and spec.submodule_search_locations) or ():
-            found |= {f"{prefix}/{p.stem}": p for p in sorted(Path(folder).glob("*.toml"))}
+            found |= {f"{prefix}/{p.stem}": p for p in sorted(Path(folder).glob(pattern))}
     return found

@@ -1,0 +1,55 @@
+"""`cosim study`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from cosim.cli import scenarios
+from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
+from cosim.registry import study_files
+
+_MOST_ROWS = 20
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("study", help="a study from `cosim list`, or a TOML file")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a key of the study, or else of its scenario; may be repeated",
+    )
+    scenarios.declare_out(parser)
+    parser.add_argument("--jobs", type=int, metavar="N", help="runs at a time (default: all cores)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    parser.epilog = "A study that was stopped resumes when the command is run again."
+
+
+def execute(options: Namespace) -> Outcome:
+    from cosim.studies import study
+    from cosim.studies.output import summary
+    from cosim.studies.result import shown
+
+    built_in = options.study in study_files()
+    name = options.study.replace("/", "-") if built_in else Path(options.study).stem
+    out = Path("results", name) if options.out is None else Path(options.out)
+    result = study(
+        options.study,
+        out=out,
+        overrides=scenarios.overrides(options),
+        jobs=options.jobs,
+        scheduler=options.scheduler,
+        progress=ProgressLine(),
+    )
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in result.counts.items())
+    reused = f"; {result.reused} done earlier" if result.reused else ""
+    parts = [f"{result.study}: {len(result.rows)} runs ({counts}){reused}\n"]
+    parts += [f"Warning: {warning}\n" for warning in result.warnings]
+    parts.append(paragraphs(f"On {result.plant}, where {result.criteria}", result.sentences))
+    found = [answer.best for answer in result.answers if answer.best and answer.status == "found"]
+    rows = result.rows if result.kind == "grid" else found
+    if 0 < len(rows) <= _MOST_ROWS:
+        cells = [(*(shown(r.values.get(n)) for n in result.units), r.outcome) for r in rows]
+        parts.append(columns([(*map(result.header, result.units), ""), *cells]))
+    parts.append(f"Report: {out / 'report.html'}\n")
+    return Outcome("\n".join(parts), summary(result), result.passed)

@@ -1,0 +1,94 @@
+"""The files that a study's runs read."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cosim.cad import read_cad
+from cosim.errors import InputError
+
+_NAMED = re.compile(r"(.+\.[A-Za-z]\w*)(:\w+)?")
+_CAD = (".urdf", ".xml", ".xacro")
+_SURELY_FILES = (*_CAD, ".py", ".step", ".stp", ".zip", ".toml", ".csv")
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a TOML value with each text in it changed."""
+    if isinstance(value, dict):
+        return {key: with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def file_named(text: str, folders: Iterable[Path]) -> tuple[Path, str] | None:
+    """The file that a value such as "arm.urdf" or "code.py:Class" names, and what follows it."""
+    if match := _NAMED.fullmatch(text.strip()):
+        for folder in folders:
+            with suppress(OSError, ValueError, RuntimeError):
+                path = (folder / Path(match[1].replace("\\", "/")).expanduser()).resolve()
+                if path.is_file():
+                    return path, match[2] or ""
+        if match[1].lower().endswith(_SURELY_FILES):
+            raise InputError(f"{match[1]!r} is not found. Give its path from the study's folder.")
+    return None
+
+
+def with_dependencies(named: Iterable[Path]) -> set[Path]:
+    found: set[Path] = set()
+    for path in named:
+        if path.is_dir():
+            found |= {p for p in path.rglob("*") if p.is_file() and "__pycache__" not in p.parts}
+        elif path.suffix.lower() == ".py":
+            found |= _code(path)
+        elif path.is_file():
+            found.add(path)
+            if path.suffix.lower() in _CAD:
+                with suppress(InputError):
+                    found.update(read_cad(path).files)
+    return found
+
+
+def _code(file: Path) -> set[Path]:
+    found, waiting = {file}, [file]
+    while waiting:
+        for path in _mentioned(waiting.pop(), file.parent):
+            with suppress(OSError, ValueError):
+                if path not in found and path.is_file():
+                    found.add(path)
+                    waiting += [path] * (path.suffix == ".py")
+    return found
+
+
+def _mentioned(file: Path, root: Path) -> Iterator[Path]:
+    """Where each import and each quoted name in a Python file would be, if it were a neighbour."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield from _modules(root, alias.name)
+        elif isinstance(node, ast.ImportFrom):
+            start = file.parents[min(node.level, len(file.parents)) - 1] if node.level else root
+            for alias in node.names:
+                yield from _modules(start, f"{node.module or ''}.{alias.name}")
+        elif isinstance(node, ast.Constant) and _is_relative_name(node.value):
+            yield from (folder / str(node.value) for folder in (file.parent, Path.cwd()))
+
+
+def _is_relative_name(value: object) -> bool:
+    return (
+        isinstance(value, str) and bool(_NAMED.fullmatch(value)) and not Path(value).is_absolute()
+    )
+
+
+def _modules(folder: Path, dotted: str) -> Iterator[Path]:
+    for part in filter(None, dotted.split(".")):
+        yield folder / f"{part}.py"
+        folder = folder / part
+        yield folder / "__init__.py"

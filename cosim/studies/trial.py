@@ -1,0 +1,76 @@
+"""One run of a study, as a worker does it."""
+
+import math
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from typing import Literal, NamedTuple
+
+from cosim.analysis.verdict import checks
+from cosim.bridge.loop import simulate
+from cosim.document import Document
+from cosim.errors import InputError
+from cosim.scenario.plugins import blame
+from cosim.scenario.reader import read_scenario
+from cosim.scenario.scenario import ENGINE, Expectation
+
+
+class Trial(NamedTuple):
+    scenario: Document
+    plant: str
+    judged_as: str  # the plant whose `[expect]` applies, if `success` is None
+    success: Expectation | None
+    metrics: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    outcome: Literal["success", "failure", "impossible", "error"]
+    detail: str = ""
+    stop: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    # How far from success: 0 to 1 for bounds missed, 1 to 2 for an early stop.
+    shortfall: float = 3.0
+
+
+def versions() -> dict[str, str]:
+    names = ("pybullet-cosim", "pybullet", "casadi", "numpy", "scipy")
+    return {name.removeprefix("pybullet-"): version(name) for name in names}
+
+
+def attempt(trial: Trial) -> Finding:
+    try:
+        return _run(trial)
+    except InputError as error:
+        return Finding("impossible", str(error))
+    except (Exception, SystemExit) as error:
+        return Finding("error", blame(error))
+
+
+def _run(trial: Trial) -> Finding:
+    scenario = read_scenario(trial.scenario, for_engine=ENGINE in (trial.plant, trial.judged_as))
+    finishing = Expectation(("finished",), {})
+    expected = trial.success or scenario.expectations.get(trial.judged_as, finishing)
+    wanted = (*trial.metrics, *expected.metrics)
+    run = simulate(replace(scenario, wanted_metrics=wanted), trial.plant)
+    units = dict.fromkeys(wanted, "1") | dict(scenario.metric_units)
+    judged = checks({trial.plant: expected}, {trial.plant: run}, {}, units)
+    metrics = {n: run.metrics[n] for n in wanted if math.isfinite(run.metrics.get(n, math.nan))}
+    stop = run.stop
+    if stop.reason not in expected.stops:
+        detail = ": ".join(filter(None, [judged[0].found, stop.detail]))
+        lasted = stop.time / scenario.setup.duration
+        return Finding("failure", detail, stop.reason, metrics, 2 - lasted)
+    missed = [
+        f"{name} is {check.found}, wanted {check.wanted}"
+        for name, check in zip(expected.metrics, judged[1:], strict=True)
+        if not check.passed
+    ]
+    if not missed:
+        return Finding("success", "", stop.reason, metrics, 0.0)
+    excess = sum(
+        max(0.0, side * (metrics[name] - end)) / (abs(end) or 1.0) if name in metrics else 1.0
+        for name, bounds in expected.metrics.items()
+        for side, end in ((-1, bounds.low), (1, bounds.high))
+        if end is not None
+    )
+    return Finding("failure", "; ".join(missed), stop.reason, metrics, excess / (1 + excess))
