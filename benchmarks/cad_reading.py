@@ -8,6 +8,8 @@ from unittest.mock import patch
 
 from measuring import Row, at_most, best_of, python, table
 
+import cosim
+
 URDF = """<robot name="fine"><link name="part">
 <inertial><mass value="1"/><inertia ixx="0.004" iyy="0.004" izz="0.007" ixy="0" ixz="0" iyz="0"/>
 </inertial>
@@ -48,6 +50,8 @@ def rows() -> list[Row]:
             peer, cold, warm = best_of(
                 2, lambda: python(["-c", LOAD, str(mesh)]).seconds, first, second
             )
+            if abs(cosim.inspect(urdf).visual_extent[0] - 0.22) > 1e-6:
+                raise RuntimeError("inspect misread the mesh")
         redone, peak = max(rewritten), max(peaks)
         return [
             at_most("inspect on a million triangles, against trimesh loading them", cold / peer, 3),

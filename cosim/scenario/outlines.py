@@ -1,5 +1,6 @@
 """Collision shapes as a scenario needs them: rims for wheels, and pieces near obstacles."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,41 @@ import numpy as np
 from cosim.cad.collision import INSTALL, ConcaveHull, can_split, convex_pieces
 from cosim.cad.roundness import rim
 from cosim.generic.supports import ENGINE_CROWN, Stance
-from cosim.mechanism.description import Link, Mechanism
+from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape
 from cosim.section import Section
 
 
-def with_rims(mechanism: Mechanism) -> Mechanism:
+def as_standing(mechanism: Mechanism, initial: Section) -> Mechanism:
+    """A copy in which to look for wheels. It is on its side if it starts so and only then has any."""
+    joints = (replace(j, limits=None) if _is_play(mechanism, j) else j for j in mechanism.joints)
+    mechanism = replace(mechanism, joints=tuple(joints))
+    upright, quarter = _with_rims(mechanism), math.pi / 2
+    roll, pitch = (
+        quarter * round(initial.number(n, "rad", 0) / quarter) for n in ("roll", "pitch")
+    )
+    if not (roll or pitch) or Stance(upright).wheels():
+        return upright
+    name = max((part.name for part in (*mechanism.links, *mechanism.joints)), key=len) + "_"
+    turn = Joint(name, "fixed", name, mechanism.root, Pose.from_rpy(rpy=(roll, pitch, 0.0)))
+    turned = _with_rims(
+        replace(mechanism, links=(Link(name), *mechanism.links), joints=(turn, *mechanism.joints))
+    )
+    return turned if Stance(turned).wheels() else upright
+
+
+def _is_play(mechanism: Mechanism, joint: Joint) -> bool:
+    """Whether a joint turns on the axis of an endless one above it, as a gearbox's backlash does."""
+    for above in mechanism.joints:
+        if above.child == joint.parent and above.kind == joint.kind == "revolute":
+            line = (joint.origin.direction(joint.axis), joint.origin.position)
+            askew, aside = np.linalg.norm(np.cross(line, above.axis), axis=1)
+            return bool(not above.limits and askew < 2e-3 and aside < 1e-5)
+    return False
+
+
+def _with_rims(mechanism: Mechanism) -> Mechanism:
     """Make one cylinder of each wheel that is several shapes, or a mesh with a long hub."""
     rims = {
         joint.child: found

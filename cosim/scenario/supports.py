@@ -7,7 +7,7 @@ from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.shapes import Sphere
 from cosim.scenario.fittings import read_direction, require_surface
-from cosim.scenario.outlines import with_hollows, with_rims
+from cosim.scenario.outlines import as_standing, with_hollows
 from cosim.section import Section
 
 
@@ -19,8 +19,8 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
             require_surface(table, mechanism)
     if not mechanism.world.has_surface:
         return with_hollows(top, mechanism)
-    rimmed = with_rims(mechanism)
-    stance = Stance(rimmed)
+    standing = as_standing(mechanism, top.table("initial"))
+    stance = Stance(standing)
     # `link = false` turns recognition off for that link.
     rolling, sliding = ([n for n in t if t.raw(n) is not False] for t in (wheels, skids))
     for name in set(rolling) & set(sliding):
@@ -28,7 +28,7 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
     mechanism = replace(
         mechanism,
         wheels=tuple(
-            _wheel(wheels.table(n), mechanism.link(n), stance.outline(rimmed.link(n)))
+            _wheel(wheels.table(n), mechanism.link(n), stance.outline(standing.link(n)))
             for n in rolling
         ),
         skids=tuple(_skid(skids.table(n), mechanism.link(n)) for n in sliding),
@@ -101,10 +101,13 @@ def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism
         )
     for link in stance.rollers():
         if link not in named | wheels | {skid.link for skid in mechanism.skids}:
+            remedy = f"declare [wheels.{link}]"
+            if stance.as_wheel(mechanism.link(link)):
+                remedy = f'stand a robot drawn with y up by initial.roll = "90 deg", or {remedy}'
             top.warn(
                 "world",
-                f"link {link!r} turns and touches the {mechanism.world.kind}, but is not round "
-                f"about its axle. If it is a wheel, declare [wheels.{link}].",
+                f"link {link!r} turns and touches the {mechanism.world.kind}, but lies flat or "
+                f"is not round about its axle. If it is a wheel, {remedy}.",
             )
     return mechanism
 

@@ -1,6 +1,6 @@
 import pytest
 from trimesh import creation, util
-from urdfs import ALONG_Y, cart, collision, link, robot
+from urdfs import ALONG_Y, cart, collision, joint, link, robot
 
 from cosim.scenario import outlines
 from cosim.scenario.reader import load_scenario
@@ -32,6 +32,25 @@ def test_a_mesh_wheel_rolls_on_the_middle_of_its_tread(load, hub):
     wheels = load(urdf, part).robot.mechanism.wheels
     assert [wheel.link for wheel in wheels] == ["left", "right"]
     assert (wheels[0].radius, *wheels[0].centre) == pytest.approx((0.05, 0, 0, 0), abs=1e-8)
+
+
+def test_a_wheel_behind_backlash_is_a_wheel(load):
+    stops = '<limit lower="-0.03" upper="0.03"/>'
+    gearbox = link("gear") + joint("play", "gear", "left", "revolute", more=stops)
+    urdf = cart(MESH).replace('<child link="left"/>', '<child link="gear"/>')
+    mechanism = load(urdf.replace("</robot>", f"{gearbox}</robot>"), TYRE).robot.mechanism
+    assert [wheel.link for wheel in mechanism.wheels] == ["left", "right"]
+    assert mechanism.joint("play").limits == (-0.03, 0.03)
+
+
+def test_a_robot_drawn_with_y_up_has_wheels_once_it_is_stood_up(load):
+    mount = joint("mount", "frame", "chassis", "fixed").replace(
+        "<origin", '<origin rpy="-1.5707963267948966 0 0"'
+    )
+    urdf = cart(MESH).replace("</robot>", f'<link name="frame"/>{mount}</robot>')
+    assert 'initial.roll = "90 deg"' in load(urdf, TYRE).document.warnings[-1]
+    mechanism = load(urdf, TYRE, '[initial]\nroll = "90 deg"').robot.mechanism
+    assert (len(mechanism.wheels), len(mechanism.skids)) == (2, 1)
 
 
 def test_a_square_wheel_is_pointed_out_and_not_rounded(load):
