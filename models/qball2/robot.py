@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cosim.cad.gauging import reach
-from cosim.cad.matching import CadBody, Export
+from cosim.cad.matching import LENGTH_ROUNDING, CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Thruster
@@ -133,7 +133,7 @@ class QBall(Robot):
                 "it cannot fly. Lower mass or payload_mass, or raise thrust_gain or the "
                 "rotors' limit."
             )
-        if lowest < p.standing_height - _ROUNDING:
+        if lowest < p.standing_height - LENGTH_ROUNDING:
             raise InputError(
                 f"the path goes down to z = {lowest:.4g} m, but the QBall's centre is at "
                 f"{p.standing_height:.4g} m when it stands on the floor. Raise the path."
