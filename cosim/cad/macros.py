@@ -1,6 +1,5 @@
 """Expanding xacro without ROS, so that each element keeps its file and line."""
 
-import os
 import threading
 import traceback
 from pathlib import Path
@@ -9,7 +8,7 @@ from xml.dom import minidom
 
 from cosim.cad.elements import DEEPEST, MOST_ELEMENTS, Element, read_xml
 from cosim.cad.findings import RefusedError
-from cosim.cad.paths import Paths
+from cosim.cad.paths import Paths, is_file
 
 _DEEPEST_INCLUDE = 30
 _SOURCE = "cosim-source"
@@ -60,7 +59,7 @@ def expand(robot: Element, paths: Paths) -> Element:
             place = expansion.culprit(error)
             raise place.error(f"xacro cannot expand this: {reason}", "Correct it.") from None
         # Tables that expressions loaded.
-        tables = [Path(name).resolve() for name in xacro.all_includes if os.path.isfile(name)]
+        tables = [Path(name).resolve() for name in xacro.all_includes if is_file(name)]
     paths.read.update(dict.fromkeys(filter(paths.allows, tables)))
     return expansion.element(document.documentElement, 1)
 
@@ -114,7 +113,7 @@ class _Expansion:
             message = f"includes are nested past the limit of {_DEEPEST_INCLUDE}"
             raise place.error(message, "Check that no file includes itself.")
         optional = place.attributes.get("optional", "").lower() in ("true", "1")
-        if optional and not os.path.isfile(filename):
+        if optional and not is_file(filename):
             return self.document(Element("robot", {}, place.file, place.line))
         typed = filename.replace(f"{_NO_PACKAGE}/", "package://", 1)
         path = self.paths.locate(typed, place, place.file.resolve().parent)

@@ -19,6 +19,15 @@ _MOST_FOLDERS, _LEVELS = 2000, 5
 _PACKAGE_NAME = re.compile(r"<name>\s*([^<]*?)\s*</name>")
 
 
+def is_file(path: str | Path) -> bool:
+    """Unlike Path.is_file, this is false for a name that is too long or forbidden."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """Leaves out what is hidden, and follows no link to a folder."""
     for above, folders, names in itertools.islice(os.walk(folder), _MOST_FOLDERS):
@@ -47,7 +56,7 @@ class Paths:
         for folder in self._around:
             if folder.name == name or self._package_name(folder) == name:
                 return folder
-        return next((f / name for f in self._around if os.path.isdir(f / name)), None)
+        return next((f / name for f in self._around if is_folder(f / name)), None)
 
     def locate(self, typed: str, place: Element, start: Path | None = None) -> Path:
         key = typed, start or self.folder
@@ -65,7 +74,7 @@ class Paths:
         for spelling in spellings:
             if self._is_file(base / spelling):
                 found = (base / spelling).resolve()
-                if os.path.isabs(spelling) or (uri and not self._packaged):
+                if Path(spelling).is_absolute() or (uri and not self._packaged):
                     self._warn_of_twin(found, spelling, place)
                 return found
         matches = [m for s in spellings for m in _any_case(base, _parts(s)) if self._is_file(m)]
@@ -129,7 +138,7 @@ class Paths:
         return name[1] if name else None
 
     def _is_file(self, path: Path) -> bool:
-        return os.path.isfile(path) and self.allows(path)
+        return is_file(path) and self.allows(path)
 
     def _shown(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.folder)).as_posix()
@@ -150,8 +159,8 @@ def _any_case(folder: Path, parts: Sequence[str]) -> list[Path]:
         places = [
             place / name
             for place in places
-            if os.path.isdir(place) and os.access(place, os.R_OK)
-            for name in ("..", *sorted(os.listdir(place)))
+            if is_folder(place) and os.access(place, os.R_OK)
+            for name in ("..", *sorted(entry.name for entry in place.iterdir()))
             if _folded(name) == _folded(part)
         ]
     return places

@@ -1,7 +1,6 @@
-"""From a file to a Mechanism, in stages: package, XML, macros, joints, links and their meshes, checks."""
+"""From a file to a Mechanism, in stages: package, XML, macros, joints, links, checks."""
 
 import math
-import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from cosim.cad.findings import Finding, RefusedError
 from cosim.cad.joints import Rating, read_joint
 from cosim.cad.links import LinkReader
 from cosim.cad.masses import DENSITY
-from cosim.cad.paths import Paths
+from cosim.cad.paths import Paths, is_folder
 from cosim.cad.spellings import respell
 from cosim.mechanism.description import Mechanism
 
@@ -52,7 +51,7 @@ def read_cad(path: str | Path, density: float = DENSITY) -> Imported:
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    if os.path.isdir(path):
+    if is_folder(path):
         return _read_urdf(archives.main_file(path), density)
     if suffix == ".zip":
         return _read_zip(path, density)

@@ -1,7 +1,6 @@
 """A scenario's robot, when that comes from CAD."""
 
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import get_args
@@ -11,6 +10,7 @@ import numpy as np
 from cosim import registry
 from cosim.cad import Imported, read_cad
 from cosim.cad.masses import DENSITY
+from cosim.cad.paths import is_folder
 from cosim.dynamics.standing import can_stand
 from cosim.generic.parametric import robot_class
 from cosim.mechanism.description import Mechanism
@@ -54,7 +54,7 @@ def names_urdf(top: Section) -> bool:
         return True
     if ":" in name.rpartition("/")[2]:
         return False
-    beside = os.path.isdir(top.document.folder / name)
+    beside = is_folder(top.document.folder / name)
     return "/" in name or (bool(name) and beside and name not in registry.registered("robots"))
 
 

@@ -25,7 +25,7 @@ def run(tmp_path):
     def run(name, duration, more):
         path = tmp_path / "scenario.toml"
         path.write_text(f"format = 1\nrobot = '{CASES / name}'\nduration = {duration}\n{more}")
-        return cosim.run(path, plant="engine")
+        return cosim.run(path, plant="engine").runs["engine"]
 
     return run
 
@@ -60,15 +60,16 @@ def test_what_is_read(name):
 
 @pytest.mark.parametrize("name", having("period_s"))
 def test_the_engine_swings_the_arm(run, name):
+    """The expected periods are those of a swing of 0.1 rad."""
     motion = EXPECTED[name]["motion"]
     ratio = motion.get("amplitude_ratio_after_20s")
-    result = run(name, 21 if ratio else 1.3, "initial.hinge = 0.01")
-    time, angle = result.time, result["hinge"]
+    result = run(name, 21 if ratio else 1.3, "initial.hinge = 0.1")
+    time, angle = result.t, result["hinge"]
     (falls,) = np.nonzero((angle[:-1] > 0) & (angle[1:] <= 0))
     first, second = (np.interp(0, -angle[i : i + 2], time[i : i + 2]) for i in falls[:2])
     assert second - first == pytest.approx(motion["period_s"], rel=1e-4)
     if ratio:
-        assert angle[time >= 20].max() / 0.01 == pytest.approx(ratio, rel=1e-3)
+        assert angle[time >= 20].max() / 0.1 == pytest.approx(ratio, rel=1e-3)
 
 
 def test_the_follower_mirrors_the_drive(run):

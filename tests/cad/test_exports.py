@@ -180,8 +180,9 @@ def test_missing_masses_come_from_shapes(read, tmp_path):
     imported = read({"kit/r.urdf": robot(*parts), "kit/m.stl": stl()})
     assert "assumed density of 1000" in warnings(imported)
     assert imported.assumed_masses == ("b",)
-    (tmp_path / "s.toml").write_text('format = 1\nrobot = "kit"\nduration = 1\ndensity = 500')
-    frame, body = load_scenario(tmp_path / "s.toml").robot.mechanism.links
+    (tmp_path / "s.toml").write_text('format = 1\nrobot = "kit"\nduration = 1')
+    assert load_scenario(tmp_path / "s.toml").robot.mechanism.mass == pytest.approx(6)
+    frame, body = read_cad(tmp_path / "kit", density=500).mechanism.links
     assert (frame.inertia.mass, body.inertia.mass) == pytest.approx((0, 3))
     assert body.inertia.central == pytest.approx(np.diag(3 * MOMENTS))
 
@@ -228,7 +229,7 @@ def test_a_zip_runs(zipped, tmp_path):
     assert (imported.files, imported.findings[0].file) == ((path,), path / "urdf/arm.xacro")
     text = 'format = 1\nrobot = "kit.zip"\nduration = 0.1\ninitial."左 関節" = 0.1'
     (tmp_path / "s.toml").write_text(text, "utf-8")
-    angle = cosim.run(tmp_path / "s.toml", plant="engine")["左 関節"][-1]
+    angle = cosim.run(tmp_path / "s.toml", plant="engine").runs["engine"]["左 関節"][-1]
     assert angle == pytest.approx(0.1 * np.cos(0.1 * np.sqrt(3 * 0.981 / 0.04)), abs=1e-3)
     assert sorted(p.name for p in tmp_path.iterdir()) == ["kit.zip", "s.toml"]
 
