@@ -8,37 +8,64 @@ import numpy as np
 from cosim.cad.collision import INSTALL, ConcaveHull, can_split, convex_pieces
 from cosim.cad.roundness import rim
 from cosim.generic.supports import ENGINE_CROWN, Stance
-from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.description import Joint, Link, Mechanism, Wheel
 from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape
 from cosim.section import Section
 
+_PARALLEL = 2e-3  # [rad], which lets 1.57 stand for a right angle
+
 
 def as_standing(mechanism: Mechanism, initial: Section) -> Mechanism:
-    """A copy in which to look for wheels. It is on its side if it starts so and only then has any."""
+    """A copy to look for wheels in: on its side, if it starts so and only then has any."""
     joints = (replace(j, limits=None) if _is_play(mechanism, j) else j for j in mechanism.joints)
     mechanism = replace(mechanism, joints=tuple(joints))
     upright, quarter = _with_rims(mechanism), math.pi / 2
     roll, pitch = (
         quarter * round(initial.number(n, "rad", 0) / quarter) for n in ("roll", "pitch")
     )
-    if not (roll or pitch) or Stance(upright).wheels():
+    if not (roll or pitch) or _has_wheels(upright):
         return upright
-    name = max((part.name for part in (*mechanism.links, *mechanism.joints)), key=len) + "_"
+    taken = [k.name for k in mechanism.links] + [j.name for j in mechanism.joints]
+    name = max(taken, key=len) + "_"
     turn = Joint(name, "fixed", name, mechanism.root, Pose.from_rpy(rpy=(roll, pitch, 0.0)))
     turned = _with_rims(
         replace(mechanism, links=(Link(name), *mechanism.links), joints=(turn, *mechanism.joints))
     )
-    return turned if Stance(turned).wheels() else upright
+    return turned if _has_wheels(turned) else upright
+
+
+def eccentric_wheels(mechanism: Mechanism, stance: Stance) -> dict[Wheel, float]:
+    """Discs on the ground whose level axle misses their centre, and by how much."""
+    rollers = set(stance.rollers()) - {wheel.link for wheel in stance.wheels()}
+    poses, found = {mechanism.root: Pose()}, {}
+    for joint in mechanism.descent:
+        pose = poses[joint.child] = poses[joint.parent] @ joint.origin
+        if joint.kind != "revolute" or joint.child not in rollers:
+            continue
+        if wheel := stance.as_wheel(mechanism.link(joint.child)):
+            askew, aside = np.linalg.norm(np.cross((wheel.axis, wheel.centre), joint.axis), axis=1)
+            if (
+                askew < _PARALLEL
+                and aside < wheel.radius
+                and abs(pose.direction(joint.axis)[2]) < 0.7
+            ):
+                found[replace(wheel, axis=joint.axis)] = float(aside)
+    return found
+
+
+def _has_wheels(mechanism: Mechanism) -> bool:
+    stance = Stance(mechanism)
+    return bool(stance.wheels() or eccentric_wheels(mechanism, stance))
 
 
 def _is_play(mechanism: Mechanism, joint: Joint) -> bool:
-    """Whether a joint turns on the axis of an endless one above it, as a gearbox's backlash does."""
+    """Whether a joint turns on the axis of an endless one above it, as backlash does."""
     for above in mechanism.joints:
         if above.child == joint.parent and above.kind == joint.kind == "revolute":
             line = (joint.origin.direction(joint.axis), joint.origin.position)
             askew, aside = np.linalg.norm(np.cross(line, above.axis), axis=1)
-            return bool(not above.limits and askew < 2e-3 and aside < 1e-5)
+            return bool(not above.limits and askew < _PARALLEL and aside < 1e-5)
     return False
 
 

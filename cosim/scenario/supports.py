@@ -7,7 +7,7 @@ from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.shapes import Sphere
 from cosim.scenario.fittings import read_direction, require_surface
-from cosim.scenario.outlines import as_standing, with_hollows
+from cosim.scenario.outlines import as_standing, eccentric_wheels, with_hollows
 from cosim.section import Section
 
 
@@ -33,7 +33,9 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
         ),
         skids=tuple(_skid(skids.table(n), mechanism.link(n)) for n in sliding),
     )
-    mechanism = with_hollows(top, _recognised(top, mechanism, stance))
+    mechanism = with_hollows(
+        top, _recognised(top, mechanism, stance, eccentric_wheels(standing, stance))
+    )
     if not mechanism.wheels + mechanism.skids and not any(k.collisions for k in mechanism.links):
         kind = mechanism.world.kind
         raise top.error(
@@ -75,9 +77,11 @@ def _warn_of_lost_shapes(table: Section, link: Link) -> None:
         table.warn(None, f"this takes the place of all {count} collision shapes of the link.")
 
 
-def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism:
+def _recognised(
+    top: Section, mechanism: Mechanism, stance: Stance, eccentric: dict[Wheel, float]
+) -> Mechanism:
     named = {*top.table("wheels"), *(skid.link for skid in mechanism.skids)}
-    found = [wheel for wheel in stance.wheels() if wheel.link not in named]
+    found = [wheel for wheel in (*stance.wheels(), *eccentric) if wheel.link not in named]
     if top.table("initial").number("z", "m", -stance.ground) > 1e-6 - stance.ground:
         if found:
             top.table("initial").warn(
@@ -85,6 +89,12 @@ def _recognised(top: Section, mechanism: Mechanism, stance: Stance) -> Mechanism
             )
         return mechanism
     mechanism = replace(mechanism, wheels=(*mechanism.wheels, *found))
+    for wheel in (wheel for wheel in found if wheel in eccentric):
+        top.warn(
+            "world",
+            f"the centre of wheel {wheel.link!r} is {eccentric[wheel] * 1e3:.3g} mm off its axle, "
+            "so it rolls like a cam. If that is not meant, move the joint in the CAD model.",
+        )
     if rims := [repr(wheel.link) for wheel in found if wheel.crown < wheel.radius]:
         top.warn(
             "world",

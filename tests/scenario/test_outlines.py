@@ -53,6 +53,12 @@ def test_a_robot_drawn_with_y_up_has_wheels_once_it_is_stood_up(load):
     assert (len(mechanism.wheels), len(mechanism.skids)) == (2, 1)
 
 
+def test_a_wheel_off_its_axle_rolls_as_drawn_with_a_warning(load):
+    scenario = load(cart(MESH), TYRE.copy().apply_translation((0.005, 0, 0)))
+    assert scenario.robot.mechanism.wheels[0].centre == pytest.approx((0.005, 0, 0), abs=1e-8)
+    assert "'left' is 5 mm off its axle" in " ".join(scenario.document.warnings)
+
+
 def test_a_square_wheel_is_pointed_out_and_not_rounded(load):
     scenario = load(cart(MESH), creation.box((0.1, 0.1, 0.02)))
     assert not scenario.robot.mechanism.wheels
