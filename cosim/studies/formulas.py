@@ -19,7 +19,8 @@ _OPERATORS: dict[type, Callable[..., float]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_OF_ONE: dict[str, Callable[..., float]] = {"abs": abs, "round": round} | {
+_OF_ONE: dict[str, Callable[..., float]] = {"abs": abs, "round": round}
+_OF_ONE |= {
     name: getattr(math, name) for name in ("sqrt", "sin", "cos", "tan", "atan", "exp", "log")
 }
 _FUNCTIONS: dict[str, Callable[..., float]] = _OF_ONE | {"min": min, "max": max}

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import itertools
 import random
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,9 +20,11 @@ from cosim.scenario.reader import read_scenario
 from cosim.scenario.scenario import ENGINE, Expectation, Scenario
 from cosim.section import Section
 from cosim.studies.plan import Design, Plan
-from cosim.studies.sources import file_named, with_dependencies, with_texts
+from cosim.studies.sources import file_named, folder_named, with_dependencies, with_texts
 from cosim.studies.trial import Trial, versions
 
+_MISTYPED = re.compile(r"--set [^:]*: unknown ")
+_CAD_KEYS = ("robot", "cad", "cad.file")
 _MOST_TRIES = 30  # designs refused before a study is taken to be mistaken
 
 
@@ -113,7 +116,7 @@ def _scenarios(plan: Plan, named: set[Path]) -> Iterator[Scenario]:
             except InputError as error:
                 errors.append(_placed(plan, error))
                 # No other value would mend a name that is mistyped.
-                if isinstance(error, _MissingFile) or ": unknown " in str(error):
+                if isinstance(error, _MissingFile) or _MISTYPED.search(str(error)):
                     raise errors[-1] from None
             else:
                 any_read = True
@@ -152,11 +155,12 @@ def _document(plan: Plan, design: Design, named: set[Path]) -> Document:
 
     def anchored(key: str, value: object) -> object:
         typed_here = key in plan.origins and not plan.document.is_overridden(plan.origins[key])
-        first = [] if typed_here else [Path.cwd()]
+        folders = [Path.cwd()] * (not typed_here) + [plan.document.folder, plan.scenario.folder]
 
         def absolute(text: str) -> str:
             try:
-                found = file_named(text, [*first, plan.document.folder, plan.scenario.folder])
+                found = folder_named(text, folders) if key in _CAD_KEYS else None
+                found = found or file_named(text, folders)
             except InputError as error:
                 raise _MissingFile(f"{plan.scenario.name}, --set {key}: {error}") from None
             named.update(found[:1] if found else ())

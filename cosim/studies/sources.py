@@ -9,10 +9,11 @@ from typing import Any
 
 from cosim.cad import read_cad
 from cosim.errors import InputError
+from cosim.registry import registered
 
 _NAMED = re.compile(r"(.+\.[A-Za-z]\w*)(:\w+)?")
-_CAD = (".urdf", ".xml", ".xacro")
-_SURELY_FILES = (*_CAD, ".py", ".step", ".stp", ".zip", ".toml", ".csv")
+_CAD = (".urdf", ".xml", ".xacro", ".toml", ".step", ".stp", ".zip")
+_SURELY_FILES = (*_CAD, ".py", ".csv")
 
 
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -34,6 +35,16 @@ def file_named(text: str, folders: Iterable[Path]) -> tuple[Path, str] | None:
                     return path, match[2] or ""
         if match[1].lower().endswith(_SURELY_FILES):
             raise InputError(f"{match[1]!r} is not found. Give its path from the study's folder.")
+    return None
+
+
+def folder_named(text: str, folders: Iterable[Path]) -> tuple[Path, str] | None:
+    """The same for a CAD export that is a folder. A built-in robot's name comes first."""
+    if text.strip() and text not in registered("robots"):
+        for path in (folder / text.strip().replace("\\", "/") for folder in folders):
+            with suppress(OSError, ValueError):
+                if path.is_dir():
+                    return path.resolve(), ""
     return None
 
 

@@ -83,8 +83,6 @@ def serve(descriptor: int) -> None:
     trials: queue.SimpleQueue[Trial] = queue.SimpleQueue()
     requests = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    # Bytecode is matched to its source by whole seconds, which a quick edit can slip past.
-    sys.dont_write_bytecode = True
 
     def listen() -> None:
         try:
