@@ -1,13 +1,15 @@
 """What a controller is, and what it may know."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
 from cosim.dynamics.ladder import build_model
 from cosim.dynamics.linearisation import DesignModel
 from cosim.dynamics.steady import trim
+from cosim.mechanism.pose import ORIGIN
 from cosim.reference import Reference
 from cosim.robot import Robot
 from cosim.signals import Array, Reading
@@ -51,7 +53,7 @@ class Setup:
         """Return "exact", "published" or "linear", to trim and linearise."""
         if name not in self._models:
             about = self.about if name == "linear" else self.start
-            self._models[name] = DesignModel(build_model(self.robot, name, about))
+            self._models[name] = DesignModel(build_model(_balanced(self.robot), name, about))
         return self._models[name]
 
     @cached_property
@@ -60,3 +62,19 @@ class Setup:
         if self.trim is None:
             return self.start
         return trim(self.model(), self.trim.near, self.trim.given).point.measurements
+
+
+def _balanced(robot: Robot) -> Robot:
+    """With each steadily spinning rotor averaged over a turn. A trim would freeze its unbalance."""
+    mechanism = robot.mechanism
+    parents = {joint.parent for joint in mechanism.joints}
+    axes = {j.child: j.axis for j in mechanism.joints if j.held_rate and j.child not in parents}
+    links = [
+        replace(link, inertia=link.inertia.spun(ORIGIN, axes[link.name]))
+        if link.name in axes and not link.inertia.is_balanced(ORIGIN, axes[link.name])
+        else link
+        for link in mechanism.links
+    ]
+    averaged = copy(robot)
+    averaged.mechanism = replace(mechanism, links=tuple(links))
+    return averaged

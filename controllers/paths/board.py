@@ -106,9 +106,9 @@ class Wipe:
         # As if every stroke ran to the right and then turned clockwise; odd ones are mirrored.
         tangent = np.exp(-1j * turning * (along - width) / radius)
         point = np.minimum(along, width) - width / 2 + 1j * radius * (tangent - 1 - 2 * row)
-        acceleration: _Plane = tangent * (gain - 1j * turning * speed**2 / radius)
+        bending = tangent * (gain - 1j * turning * speed**2 / radius)
         point, velocity, acceleration = (
             np.where(row % 2, -vector.conj(), vector)
-            for vector in (point, tangent * speed, acceleration)
+            for vector in (point, tangent * speed, bending)
         )
         return _columns(self._top + point, velocity, acceleration)

@@ -58,6 +58,14 @@ class Inertia:
         asymmetry = np.abs(tensor - np.diag([across, across, tensor[2, 2]])).max()
         return bool(asymmetry <= 1e-14 * np.trace(tensor) and np.hypot(*local.com[:2]) <= 1e-15)
 
+    def spun(self, point: Vector, axis: Vector) -> "Inertia":
+        """The body's mean over a turn about this unit axis through this point."""
+        frame = Pose.along(axis, point)
+        local = self.moved(frame.inverse())
+        centre = (0.0, 0.0, local.com[2])
+        xx, yy, zz = local.about(centre).diagonal()
+        return Inertia.diagonal(self.mass, ((xx + yy) / 2, (xx + yy) / 2, zz), centre).moved(frame)
+
     def __add__(self, other: "Inertia") -> "Inertia":
         mass = self.mass + other.mass
         if mass == 0:

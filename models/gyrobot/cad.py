@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.cad.gauging import displaced, mm, rim, unlike
-from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError, tidied
+from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError
 from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -58,11 +58,6 @@ def measure(export: Export, own: Mechanism) -> CadBody:
         remarks.append(
             f"the tread is flat over {mm(tyre.tread)}, but every plant rolls on a rim rounded "
             "to parameters.crown_radius"
-        )
-    if _unbalance(found) >= LENGTH_ROUNDING or tidied(flywheel).central[1, ::2].any():
-        remarks.append(
-            "a controller that is designed on exact takes the flywheel's unbalance as a steady "
-            "load, which spoils its trim and gains. Balance the flywheel in the export"
         )
     return CadBody(measured, lambda mine, _: found.graft(mine), [*_omissions(found, p)], remarks)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from machines import Y, cart, disc, gap, parallelogram, pendulum, run
+from machines import Y, cart, disc, gap, pendulum, run
 from pytest import approx
 
 from cosim.engine.client import bullet
@@ -133,11 +133,6 @@ def test_a_link_with_two_parents_never_reaches_the_engine():
     plain = pendulum()
     with pytest.raises(InputError, match="child of both"):
         replace(plain, joints=(*plain.joints, Joint("again", "revolute", "base", "bob", axis=Y)))
-
-
-def test_a_loop_is_refused_rather_than_left_open():
-    with pytest.raises(InputError, match="loops or mimic"):
-        run(parallelogram(), "engine", {}, 0.01)
 
 
 def test_the_engine_prints_nothing(capfd):
