@@ -1,0 +1,85 @@
+"""The text of an assembly file: a first draft, and the same file for a new revision."""
+
+from collections.abc import Sequence
+
+import tomlkit
+
+from cosim.cad.assembly import FORMAT
+from cosim.cad.parts import Part
+
+_DRAFT = """\
+# What the export cannot say. Edit this file, then give it to `cosim import` again.
+# Importing a new revision into this folder keeps your settings and comments.
+format = {format}
+name = {name}
+{source}
+ignore = []  # parts to leave out, such as ["screw*"]
+
+# A guess, with a warning, for each part that has no material. Remove it when all have one.
+assume = "aluminium"
+
+# Give each {{ material = "steel" }}, {{ density = "1.2 g/cm^3" }} or {{ mass = "85 g" }}.
+[parts]
+{parts}
+
+# A link is parts that move as one. "*" takes those that no other link names.
+[links.body]
+parts = ["*"]
+
+# [links.wheel]
+# parts = ["rim", "spoke*"]
+
+# [joints.axle]
+# parent = "body"
+# child = "wheel"
+# around = "rim"  # a round part; or axis = [0, 1, 0] and origin = [0, 0, "-50 mm"]
+"""
+
+
+def draft(
+    name: str, key: str, files: Sequence[str], unit: str | None, parts: Sequence[Part]
+) -> str:
+    source = tomlkit.dumps(_source(key, files) | ({"unit": unit} if unit else {})).strip()
+    lines = [f"{_quoted(family)} = {{}}  # {about}" for family, about in _families(parts).items()]
+    return _DRAFT.format(format=FORMAT, name=_quoted(name), source=source, parts="\n".join(lines))
+
+
+def revised(
+    text: str, key: str, files: Sequence[str], unit: str | None, new_parts: Sequence[Part]
+) -> str:
+    """With another source, and a blank entry for each new part that no entry matches."""
+    document = tomlkit.parse(text)
+    document.pop("meshes" if key == "step" else "step", None)
+    for name, value in (_source(key, files) | {"unit": unit}).items():
+        if value is None:
+            document.pop(name, None)
+        elif document.get(name) != value:
+            document[name] = value
+    table = document.get("parts")
+    if isinstance(table, tomlkit.items.Table):
+        unlisted = [part for part in new_parts if not any(map(part.fit, table))]
+        for family, about in _families(unlisted).items():
+            table[family] = tomlkit.inline_table()
+            table[family].comment(f"new: {about}")
+    return tomlkit.dumps(document)
+
+
+def _source(key: str, files: Sequence[str]) -> dict[str, object]:
+    return {key: files[0] if key == "step" else list(files)}
+
+
+def _families(parts: Sequence[Part]) -> dict[str, str]:
+    copies: dict[str, list[Part]] = {}
+    for part in parts:
+        copies.setdefault(part.family, []).append(part)
+    return {family: _described(same) for family, same in copies.items()}
+
+
+def _described(copies: Sequence[Part]) -> str:
+    points = copies[0].shape.geometry.vertices  # type: ignore[union-attr]
+    size = " × ".join(f"{side * 1e3:.4g}" for side in points.max(axis=0) - points.min(axis=0))
+    return f"{size} mm" + f", {len(copies)} copies" * (len(copies) > 1)
+
+
+def _quoted(text: str) -> str:
+    return tomlkit.string(text).as_string()

@@ -1,0 +1,131 @@
+"""The solids of a STEP file, as meshes in metres."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.cad.cache import Arrays, cached
+from cosim.errors import InputError
+from cosim.mechanism.shapes import Mesh, Shape
+from cosim.text import read_bytes
+
+SUFFIXES = (".step", ".stp")
+_MOST_BYTES, _MOST_PARTS, _MOST_TRIANGLES = 500_000_000, 10_000, 20_000_000
+# The angle [rad] sets the error of a round part's inertia, whatever its size. The sag [mm] only
+# has to be small enough for the mesher to heed the angle on small parts.
+_ANGLE, _SAG = 0.05, 0.05
+_TYPES = {5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+
+
+def read_step(path: Path) -> list[Shape]:
+    """One shape for each copy of each part, named as the part, in the assembly's coordinates."""
+    data = read_bytes(path, _MOST_BYTES)
+    if b"ISO-10303-21" not in data[:1000]:
+        raise InputError(f"{path} is not a STEP file. Export it again, as AP214 or AP242.")
+    if b"END-ISO-10303-21" not in data[-10_000:]:
+        raise InputError(f"{path} is cut short. Let the export finish, or export it again.")
+    if not find_spec("cascadio"):
+        raise InputError(f"{path}: reading STEP needs: pip install 'pybullet-cosim[step]'")
+    recipe = f"{version('cascadio')} {_ANGLE} {_SAG}".encode()
+    glb = cached("step", (data, recipe), lambda: _tessellated(data, path))["glb"].tobytes()
+    shapes: list[Shape] = []
+    triangles = 0
+    for name, mesh, colour in _solids(glb, path):
+        shapes.append(Shape(mesh, colour=colour, name=name))
+        triangles += len(mesh.faces)
+        if len(shapes) > _MOST_PARTS or triangles > _MOST_TRIANGLES:
+            limits = f"{_MOST_PARTS} parts or {_MOST_TRIANGLES} triangles"
+            raise InputError(f"{path} is over the limit of {limits}. Leave small parts out.")
+    if not shapes:
+        raise InputError(f"{path} holds no solids. Export it again, with solid geometry.")
+    return shapes
+
+
+def _tessellated(data: bytes, path: Path) -> Arrays:
+    import cascadio
+
+    with _silenced():
+        glb = cascadio.load(data, tol_linear=_SAG, tol_angular=_ANGLE, use_parallel=False)
+    if not glb:
+        raise InputError(f"{path} is damaged, or holds no solids. Export it again.")
+    return {"glb": np.frombuffer(glb, np.uint8)}
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """The CAD kernel prints its complaints, in colour, to both streams."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    saved, nowhere = {1: os.dup(1), 2: os.dup(2)}, os.open(os.devnull, os.O_WRONLY)
+    try:
+        for stream in saved:
+            os.dup2(nowhere, stream)
+        yield
+    finally:
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+        os.close(nowhere)
+
+
+def _solids(glb: bytes, path: Path) -> Iterator[tuple[str, Mesh, Any]]:
+    """Walk the kernel's own GLB. trimesh would rename copies, and split parts by colour."""
+    length = int.from_bytes(glb[12:16], "little")
+    scene, binary = json.loads(glb[20 : 20 + length]), memoryview(glb)[28 + length :]
+
+    def triples(index: int) -> NDArray[Any]:
+        accessor = scene["accessors"][index]
+        start = scene["bufferViews"][accessor["bufferView"]].get("byteOffset", 0)
+        start += accessor.get("byteOffset", 0)
+        count = accessor["count"] * (3 if accessor["type"] == "VEC3" else 1)
+        return np.frombuffer(binary, _TYPES[accessor["componentType"]], count, start).reshape(-1, 3)
+
+    waiting = [(root, np.eye(4)) for top in scene.get("scenes", []) for root in top["nodes"][::-1]]
+    while waiting:
+        index, above = waiting.pop()
+        node = scene["nodes"][index]
+        place = above @ _matrix(node)
+        waiting += [(child, place) for child in node.get("children", [])[::-1]]
+        if "mesh" not in node:
+            continue
+        part = scene["meshes"][node["mesh"]]
+        pieces = [piece for piece in part["primitives"] if piece.get("mode", 4) == 4]
+        if not pieces:
+            continue  # a sketch or a point
+        points = [triples(piece["attributes"]["POSITION"]) for piece in pieces]
+        starts = np.cumsum([0, *map(len, points)])
+        faces = np.vstack(
+            [triples(p["indices"]).astype(np.int64) + starts[n] for n, p in enumerate(pieces)]
+        )
+        vertices = np.vstack(points).astype(float) @ place[:3, :3].T + place[:3, 3]
+        mesh = Mesh(vertices, faces[:, ::-1] if np.linalg.det(place) < 0 else faces)
+        yield part.get("name", "").strip() or path.stem, mesh, _colour(scene, pieces[0])
+
+
+def _matrix(node: dict[str, Any]) -> NDArray[Any]:
+    if "matrix" in node:
+        return np.reshape(node["matrix"], (4, 4)).T
+    from scipy.spatial.transform import Rotation
+
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_quat(node.get("rotation", [0, 0, 0, 1])).as_matrix()
+    matrix[:3, :3] *= node.get("scale", 1.0)
+    matrix[:3, 3] = node.get("translation", 0.0)
+    return matrix
+
+
+def _colour(scene: dict[str, Any], piece: dict[str, Any]) -> tuple[float, ...]:
+    material = scene["materials"][piece["material"]] if "material" in piece else {}
+    *linear, opacity = material.get("pbrMetallicRoughness", {}).get(
+        "baseColorFactor", (0.46, 0.46, 0.49, 1.0)
+    )
+    return (*(round(value ** (1 / 2.2), 3) for value in linear), opacity)

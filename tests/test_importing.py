@@ -1,0 +1,87 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import trimesh
+from pytest import approx
+
+from cosim.cad import read_cad
+from cosim.cli import main
+from cosim.errors import InputError
+from cosim.importing import import_cad
+
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+
+
+@pytest.fixture
+def meshes(tmp_path):
+    """Cubes of 10, 20 and 30 mm."""
+    for name, side in (("a", 10), ("b", 20), ("c", 30)):
+        trimesh.creation.box([side] * 3).export(tmp_path / f"{name}.stl")
+    return [tmp_path / f"{name}.stl" for name in "abc"]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def edit(path, old, new):
+    assert old in (text := path.read_text("utf-8"))
+    path.write_text(text.replace(old, new, 1), "utf-8")
+
+
+def test_a_draft_says_what_it_guesses(meshes, tmp_path):
+    with pytest.raises(InputError, match="--unit mm"):
+        import_cad(meshes, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    package = import_cad(meshes, tmp_path / "out", "mm")
+    assert package.mass == approx(36e-6 * 2700)
+    assert any("'a', 'b', 'c' is a guess" in f.message for f in package.findings)
+    assert '"b" = {}  # 20 × 20 × 20 mm' in package.assembly.read_text("utf-8")
+    assert json.loads((tmp_path / "out/cosim-import.json").read_text())["format"] == 1
+
+
+def test_a_revision_keeps_settings_comments_and_files(meshes, tmp_path):
+    out = tmp_path / "out"
+    settings = import_cad(meshes[:2], out, "mm").assembly
+    edit(settings, '"b" = {}', '# weighed\n"b" = { mass = "1 g" }')
+    (out / "meshes/mine.txt").write_text("mine")
+    edit(out / "robot.urdf", "<link", "<!-- mine --><link")
+    package = import_cad(meshes[1:], out)
+    assert (package.came, package.went) == (("c",), ("a",))
+    assert package.mass == approx(0.001 + 27e-6 * 2700)
+    text = settings.read_text("utf-8")
+    assert "# weighed" in text and "c = {} # new: 30" in text
+    assert (out / "meshes/mine.txt").exists() and not (out / "source/a.stl").exists()
+    assert "<!-- mine -->" in (out / "kept-robot.urdf").read_text()
+    assert import_cad(settings, out).mass == package.mass
+    assert not (out / "kept-assembly.toml").exists()
+
+
+def test_a_new_part_in_no_link_changes_nothing(meshes, tmp_path):
+    out = tmp_path / "out"
+    edit(import_cad(meshes[:2], out, "mm").assembly, 'parts = ["*"]', 'parts = ["a", "b"]')
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"in no link: 'c'.*Came: 'c'. Went: 'a'"):
+        import_cad(meshes[1:], out)
+    assert contents(tmp_path) == before
+
+
+def test_a_folder_of_other_files_is_refused(meshes, tmp_path):
+    with pytest.raises(InputError, match="holds other files"):
+        import_cad(meshes, tmp_path, "mm")
+
+
+@pytest.mark.parametrize("file", ["step_gyrobot/assembly.toml", "furuta/furuta.urdf"])
+def test_a_moved_package_is_the_same_robot(file, tmp_path, capsys):
+    assert main(["import", str(EXAMPLES / file), "--out", str(tmp_path / "a"), "--json"]) == 0
+    original, moved = read_cad(EXAMPLES / file), shutil.move(tmp_path / "a", tmp_path / "b")
+    assert json.loads(capsys.readouterr().out)["mass"] == approx(original.mechanism.mass)
+    for name in ["robot.urdf", *(["assembly.toml"] * file.endswith("toml"))]:
+        copy = read_cad(moved / name)
+        assert [f for f in copy.findings if f.severity == "warning"] == []
+        for joint, rating in original.ratings.items():
+            assert copy.ratings[joint] == rating
+        for one, other in zip(original.mechanism.links, copy.mechanism.links, strict=True):
+            assert other.inertia.about((0, 0, 1)) == approx(one.inertia.about((0, 0, 1)))
