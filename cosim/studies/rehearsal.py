@@ -50,7 +50,10 @@ class Rehearsed:
     def check_unchanged(self) -> None:
         for path, stamp in self.files.items():
             if _stamp(path) != stamp:
-                raise InputError(f"{path} changed during the study. Run the study again.")
+                raise InputError(
+                    f"{path} changed during the study. Run the study again. If your own code "
+                    "writes that file, remove it first."
+                )
 
     @cached_property
     def _digest(self) -> str:

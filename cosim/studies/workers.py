@@ -57,17 +57,26 @@ class Workers:
                 _end(process)
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        # The same cosim as this process has, wherever that was found.
-        path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
         process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self._folder,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": _search_path()},
         )
         self._all.add(process)
         return process
+
+
+def _search_path() -> str:
+    """This process's, less the folders of controllers that it once loaded."""
+    loaded = [
+        module for name, module in list(sys.modules.items()) if name.startswith("cosim_user_")
+    ]
+    theirs = {Path(module.__file__ or "").parent for module in loaded}
+    theirs.discard(Path(__file__).resolve().parents[2])
+    folders = (Path(entry).resolve() for entry in sys.path)
+    return os.pathsep.join(str(folder) for folder in folders if folder not in theirs)
 
 
 def _end(process: "subprocess.Popen[bytes]") -> int:

@@ -87,6 +87,12 @@ def test_a_cluster_gets_the_files_and_gives_the_same_rows(tmp_path, no_plots):
         files[name] = robot('<link name="base"/>', arm, joint("hinge", "base", "arm"))
     for name, text in files.items():
         (folder / name).write_text(text)
+    (tmp_path / "near.py").write_text("TORQUE = 0")
+    (tmp_path / "c.py").write_text(PUSHING)
+    # Another controller, with a neighbour of the same name, was used earlier.
+    cosim.run(
+        folder / "arm.toml", plant="exact", overrides={"controller.use": f"{tmp_path}/c.py:C"}
+    )
     local = cosim.study(folder / "study.toml", out=out, jobs=2)
     assert local.rows[0]["hinge_final"] > 1.5 * local.rows[1]["hinge_final"] > 0
 
