@@ -64,3 +64,10 @@ def test_watching_survives_a_half_written_export(folder):
     assert isinstance(error, cosim.InputError)
     urdf.write_text(whole.replace('mass value="0.1"', 'mass value="0.2"'))
     assert next(series).mechanism.mass == pytest.approx(2.5)
+
+
+def test_a_locked_joint_leaves_a_plain_pendulum(folder):
+    changes = {"locked": ["turn"], "actuators": None, "published": None, "tolerance": None}
+    found = cosim.linearize(folder / "swing.toml", overrides=changes | {"initial.swing": 0})
+    assert found.states == ("swing", "swing_rate")
+    assert found.eigenvalues[0].imag == pytest.approx((0.1 * 9.81 * 0.15 / 0.003) ** 0.5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import casadi as ca
 import numpy as np
@@ -152,9 +153,10 @@ def _null_space(matrix: Array) -> Array:
 def _independent_rows(matrix: Array, order: Sequence[int]) -> list[int]:
     chosen: list[int] = []
     basis = np.zeros((0, matrix.shape[1]))
-    for index in order:
+    # A signal that barely moves, as with an axle typed as 1.5708, is a last resort.
+    for least, index in product((1e-3, 1e-6), order):
         new = matrix[index] - basis.T @ (basis @ matrix[index])
-        if np.linalg.norm(new) > 1e-6:
+        if np.linalg.norm(new) > least:
             chosen.append(index)
             basis = np.vstack([basis, new / np.linalg.norm(new)])
     return chosen

@@ -65,7 +65,10 @@ def linear_at(design: DesignModel, point: OperatingPoint) -> LinearModel:
     signals = design.robot.signals
     first = [signal.name for signal in signals if not is_rate(signal)]
     if design.robot.mechanism.wheels:
-        first += [signal.name for signal in signals if signal.name == "speed"]
+        # Rolling ties sideways and upward speeds to the turning rates, which say more.
+        rates = [signal.name for signal in signals if is_rate(signal)]
+        first += [name for name in rates if name == "speed"]
+        first += [name for name in rates if name in ("wx", "wy", "wz")]
     return design.linearize(point, first)
 
 

@@ -38,17 +38,25 @@ class ParametricRobot(MechanismRobot):
 
 
 def robot_class(
-    mechanism: Mechanism, source: str, touching: bool, stated: Collection[str] = ()
+    mechanism: Mechanism,
+    source: str,
+    touching: bool,
+    stated: Collection[str] = (),
+    guessed: Collection[str] = (),
 ) -> type[Robot]:
-    """`source` names the file. The links in `stated` have their friction from the scenario."""
+    """`source` names the file. The links in `stated` have their friction from the scenario.
+
+    Those in `guessed` have a mass from an assumed density.
+    """
     declared: dict[tuple[str, str], float] = {}
     for link in mechanism.links:
         if link.inertia.mass:
             meaning = f"from {source}; the inertia scales with it"
-            declared[link.name, "mass"] = parameter(link.inertia.mass, "kg", "derived", meaning)
+            origin: Provenance = "assumed" if link.name in guessed else "derived"
+            declared[link.name, "mass"] = parameter(link.inertia.mass, "kg", origin, meaning)
     for joint in mechanism.movable_joints:
         unit = "N s/m" if joint.kind == "prismatic" else "N m s"
-        origin: Provenance = "derived" if joint.damping else "assumed"
+        origin = "derived" if joint.damping else "assumed"
         meaning = f"from {source}" if joint.damping else f"{source} gives none"
         declared[joint.name, "damping"] = parameter(
             joint.damping, unit, origin, meaning, "non-negative"

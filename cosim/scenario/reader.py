@@ -40,7 +40,7 @@ _KEYS = (
     *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
     *("path", "controller", "engine", "exact", "tolerance", "expect"),
     *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground"),
-    *("published", "trim", "cad"),
+    *("published", "trim", "cad", "density", "locked"),
     *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
 )
 

@@ -24,6 +24,7 @@ from cosim.section import Section
 URDF_KEYS = (
     "world",
     "gravity",
+    "locked",
     "thrusters",
     "loops",
     "magnets",
@@ -69,14 +70,14 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     _pass_on_warnings(top, imported)
     kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")
     world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))
-    mechanism = read_fittings(top, replace(imported.mechanism, world=world))
+    mechanism = read_fittings(top, replace(_locked(top, imported.mechanism), world=world))
     mechanism = read_supports(top, mechanism, for_engine)
     _check_base(top, mechanism)
     _check_footing(top, mechanism)
     touching = world.has_surface or "obstacles" in top
     stated = _stated_frictions(top, mechanism, touching)
     efforts = {name: rating.effort for name, rating in imported.ratings.items()}
-    return robot_class(mechanism, path.name, touching, stated), efforts
+    return robot_class(mechanism, path.name, touching, stated, imported.assumed_masses), efforts
 
 
 def _pass_on_warnings(top: Section, imported: Imported) -> None:
@@ -93,6 +94,22 @@ def _pass_on_warnings(top: Section, imported: Imported) -> None:
                 f"no plant enforces the URDF's velocity limit of {speed:g} {unit}/s. "
                 f"Check {name}_rate against it.",
             )
+
+
+def _locked(top: Section, mechanism: Mechanism) -> Mechanism:
+    """Fix the listed joints at zero."""
+    names = top.texts("locked", ())
+    with top.at("locked"):
+        for name in names:
+            mechanism.joint(name)
+    for joint in mechanism.joints:
+        if joint.mimic and joint.mimic.joint in names and joint.name not in names:
+            raise top.error("locked", f"{joint.name!r} mimics a locked joint. Lock it too.")
+    joints = (
+        replace(j, kind="fixed", limits=None, mimic=None, damping=0.0) if j.name in names else j
+        for j in mechanism.joints
+    )
+    return replace(mechanism, joints=tuple(joints))
 
 
 def _check_base(top: Section, mechanism: Mechanism) -> None:
