@@ -10,7 +10,7 @@ import pytest
 from cosim.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
-TUTORIALS = ["docs/validation.md"]
+TUTORIALS = ["docs/validation.md", "docs/design.md"]
 
 
 def blocks(page):
