@@ -5,6 +5,7 @@ This stands in for a CAD program. It needs `pip install cadquery-ocp-novtk`; cos
 
 import math
 from pathlib import Path
+from typing import Any
 
 from OCP.BRepBuilderAPI import BRepBuilderAPI_MakeFace, BRepBuilderAPI_MakePolygon
 from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeRevol
@@ -22,7 +23,7 @@ GREY, DARK, BLUE = (0.78, 0.8, 0.83), (0.11, 0.12, 0.14), (0.1, 0.36, 0.72)
 RED, BRASS = (0.85, 0.18, 0.14), (0.88, 0.67, 0.22)
 
 
-def turned(*outline):
+def turned(*outline: tuple[float, float]) -> Any:
     """An outline of (radius, y) points, turned about y."""
     polygon = BRepBuilderAPI_MakePolygon()
     for radius, y in outline:
@@ -32,28 +33,28 @@ def turned(*outline):
     return BRepPrimAPI_MakeRevol(face, gp_Ax1(gp_Pnt(), gp_Dir(0, 1, 0))).Shape()
 
 
-def ring(inner, outer, width):
+def ring(inner: float, outer: float, width: float) -> Any:
     return turned((inner, -width / 2), (outer, -width / 2), (outer, width / 2), (inner, width / 2))
 
 
-def box(x, y, z):
+def box(x: float, y: float, z: float) -> Any:
     return BRepPrimAPI_MakeBox(gp_Pnt(-x / 2, -y / 2, -z / 2), x, y, z).Shape()
 
 
-def at(x=0, y=0, z=0, roll=0):
+def at(x: float = 0, y: float = 0, z: float = 0, roll: float = 0) -> Any:
     placement = gp_Trsf()
     placement.SetRotation(gp_Ax1(gp_Pnt(), gp_Dir(1, 0, 0)), math.radians(roll))
     placement.SetTranslationPart(gp_Vec(x, y, z))
     return TopLoc_Location(placement)
 
 
-def export(path, parts, unit="MM"):
+def export(path: Path, parts: list[Any], unit: str = "MM") -> None:
     """Each part is a name, a solid or a list of parts, a colour, and where its copies are."""
     document = TDocStd_Document(TCollection_ExtendedString("XCAF"))
     shapes = XCAFDoc_DocumentTool.ShapeTool_s(document.Main())
     colours = XCAFDoc_DocumentTool.ColorTool_s(document.Main())
 
-    def add(name, content, colour):
+    def add(name: str, content: Any, colour: Any) -> Any:
         if isinstance(content, list):
             label = shapes.NewShape()
             for *part, places in content:
@@ -75,7 +76,7 @@ def export(path, parts, unit="MM"):
     writer.Write(str(path))
 
 
-def gyrobot(rotor_name, rotor):
+def gyrobot(rotor_name: str, rotor: Any) -> list[Any]:
     return [
         ("rim", ring(152, 170, 6), DARK, [at()]),
         ("cover", turned((165, 3), (157, 38), (100, 72), (100, 71), (156, 37.5), (164, 3)), GREY,
