@@ -26,10 +26,12 @@ def read_expectations(
 ) -> dict[str, Expectation]:
     """The engine and every model with a tolerance are expected to finish, unless told otherwise."""
     table.only([ENGINE, *models], "plant")
-    return {plant: _expectation(table.table(plant), units) for plant in (ENGINE, *judged, *table)}
+    return {
+        plant: read_expectation(table.table(plant), units) for plant in (ENGINE, *judged, *table)
+    }
 
 
-def _expectation(section: Section, units: Mapping[str, str]) -> Expectation:
+def read_expectation(section: Section, units: Mapping[str, str]) -> Expectation:
     section.only(["stop", *units], "metric")
     reasons: dict[str, StopReason] = {reason: reason for reason in get_args(StopReason)}
     stops = section.texts("stop", ["finished"])

@@ -15,7 +15,7 @@ from cosim.analysis.verdict import worded
 from cosim.bridge.plants import check_plant
 from cosim.document import Document, split_key
 from cosim.errors import InputError, unknown
-from cosim.scenario.judging import _expectation
+from cosim.scenario.judging import read_expectation
 from cosim.scenario.reader import read_scenario
 from cosim.scenario.scenario import ENGINE, Expectation, Scenario
 from cosim.section import Section
@@ -87,7 +87,7 @@ def rehearse(plan: Plan) -> Rehearsed:
         for source in (type(scenario.robot), scenario.controller and scenario.controller.factory):
             with suppress(TypeError, OSError):
                 code.add(Path(inspect.getfile(source)))  # type: ignore[arg-type]
-    success = _expectation(top.table("success"), units) if "success" in top else None
+    success = read_expectation(top.table("success"), units) if "success" in top else None
     expected = success or expected
     bounds = [
         f"{name} is {worded(ends, units[name], 6)}" for name, ends in expected.metrics.items()

@@ -100,3 +100,15 @@ NAMES = st.text("ab_.é-", min_size=1, max_size=5)
 def test_a_key_survives_being_written_and_read(parts):
     key = sum(parts, ())
     assert split_key(join_key(key)) == key
+
+
+def test_a_controller_imports_its_own_neighbours_afresh(scenario, tmp_path):
+    law = "from gains import K\nclass Law:\n    k = K\n    def command(self, t, y): return 0, 0"
+    found = []
+    for folder, gain in (("a", 1), ("b", 2), ("b", 3)):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "law.py").write_text(law)
+        (tmp_path / folder / "gains.py").write_text(f"K = {gain}")
+        loaded = load_scenario(scenario(f"[controller]\nuse = '{folder}/law.py:Law'"))
+        found.append(loaded.controller.factory.k)
+    assert found == [1, 2, 3]
