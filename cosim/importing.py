@@ -1,6 +1,5 @@
 """`import_cad`: from an export to a folder with a clean URDF and all that it needs."""
 
-import hashlib
 import json
 import math
 import shutil
@@ -15,6 +14,7 @@ from cosim.cad.assembly import FORMAT as ASSEMBLY_FORMAT
 from cosim.cad.assembly import PartUse, assemble
 from cosim.cad.packaging import write_package
 from cosim.cad.parts import MESHES, UNITLESS, listed, load_parts, source_files, unit_scale
+from cosim.cad.staleness import MARK, SETTINGS, URDF, file_hash
 from cosim.document import Document
 from cosim.errors import InputError
 from cosim.files import check_folder, replacing_folder
@@ -22,7 +22,6 @@ from cosim.section import Section
 from cosim.text import read_text
 
 _FORMAT = 1
-_MARK, _SETTINGS, _URDF = "cosim-import.json", "assembly.toml", "robot.urdf"
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def import_cad(
     elif suffix == ".toml":
         document = Document.read(files[0])
         imported, parts = assemble(document, files[0])
-        top, borrowed = Section(document), files[0].resolve() != (folder / _SETTINGS).resolve()
+        top, borrowed = Section(document), files[0].resolve() != (folder / SETTINGS).resolve()
         sources, key = source_files(top), "step" if "step" in top else "meshes"
         text = drafting.revised(document.text, key, _copies(sources), top.values.get("unit"), ())
     else:
@@ -85,24 +84,25 @@ def import_cad(
         """A file that the user has edited is not replaced, so it stays as kept-NAME."""
         if (owned := _owned(target)) is None:
             return None
-        watched = [_URDF] if reuses_settings else [_URDF, _SETTINGS]
-        return set(owned) - {n for n in watched if _hash(target / n) != mark["hashes"].get(n)}
+        watched = [URDF] if reuses_settings else [URDF, SETTINGS]
+        return set(owned) - {n for n in watched if file_hash(target / n) != mark["hashes"].get(n)}
 
     with replacing_folder(folder, replaced) as new:
         write_package(imported, new)
         if text is not None:
-            (new / _SETTINGS).write_text(text, "utf-8")
+            (new / SETTINGS).write_text(text, "utf-8")
             (new / "source").mkdir()
             for source, copy in zip(sources, _copies(sources), strict=True):
                 shutil.copyfile(source, new / copy)
         written = sorted(p.relative_to(new).as_posix() for p in new.rglob("*") if p.is_file())
-        hashes = {name: _hash(new / name) for name in [_URDF] + [_SETTINGS] * borrowed}
+        hashes = {name: file_hash(new / name) for name in [URDF] + [SETTINGS] * borrowed}
         stored = {"format": _FORMAT, "parts": names, "files": written, "hashes": hashes}
-        (new / _MARK).write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
+        stored["written_from"] = file_hash(new / SETTINGS)
+        (new / MARK).write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
         _keep_added(folder, new, mark.get("files", []))
     return Package(
-        folder / _URDF,
-        None if text is None else folder / _SETTINGS,
+        folder / URDF,
+        None if text is None else folder / SETTINGS,
         math.fsum(part.mass for part in parts),
         tuple(parts),
         *_changes(before, names),
@@ -125,7 +125,7 @@ def _files(given: str | Path | Sequence[str | Path]) -> list[Path]:
 def _from_export(
     files: list[Path], folder: Path, unit: str | None, before: Sequence[str]
 ) -> tuple[str, Imported, list[PartUse]]:
-    path, key = folder / _SETTINGS, "step" if files[0].suffix.lower() in step.SUFFIXES else "meshes"
+    path, key = folder / SETTINGS, "step" if files[0].suffix.lower() in step.SUFFIXES else "meshes"
     earlier = Document.read(path) if path.exists() else None
     if earlier:
         top = Section(earlier)
@@ -169,7 +169,7 @@ def _copies(files: Sequence[Path]) -> list[str]:
 
 def _mark(folder: Path) -> dict[str, Any] | None:
     try:
-        mark: dict[str, Any] = json.loads(read_text(folder / _MARK, 50_000_000))
+        mark: dict[str, Any] = json.loads(read_text(folder / MARK, 50_000_000))
         if mark["format"] <= _FORMAT:
             names = [*mark["parts"], *mark["files"], *mark["hashes"].keys()]
             return mark if all(isinstance(name, str) for name in names) else None
@@ -180,7 +180,7 @@ def _mark(folder: Path) -> dict[str, Any] | None:
 
 def _owned(folder: Path) -> set[str] | None:
     mark = _mark(folder)
-    return None if mark is None else {_MARK, *(name.split("/")[0] for name in mark["files"])}
+    return None if mark is None else {MARK, *(name.split("/")[0] for name in mark["files"])}
 
 
 def _keep_added(old: Path, new: Path, written: Collection[str]) -> None:
@@ -192,7 +192,3 @@ def _keep_added(old: Path, new: Path, written: Collection[str]) -> None:
                 (new / relative).parent.mkdir(parents=True, exist_ok=True)
                 if not (new / relative).exists():
                     shutil.copy2(path, new / relative)
-
-
-def _hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""

@@ -6,6 +6,7 @@ import pytest
 import trimesh
 from pytest import approx
 
+import cosim
 from cosim.cad import read_cad
 from cosim.cli import main
 from cosim.errors import InputError
@@ -88,3 +89,11 @@ def test_a_moved_package_is_the_same_robot(file, tmp_path, capsys):
             assert min(copy.ratings[joint].effort, UNLIMITED) == min(rating.effort, UNLIMITED)
         for one, other in zip(original.mechanism.links, copy.mechanism.links, strict=True):
             assert other.inertia.about((0, 0, 1)) == approx(one.inertia.about((0, 0, 1)))
+
+
+def test_a_urdf_older_than_its_assembly_file_says_so(tmp_path):
+    trimesh.creation.box().export(tmp_path / "block.stl")
+    package = cosim.import_cad(tmp_path / "block.stl", tmp_path / "out", unit="cm")
+    assert not any("has changed" in finding.message for finding in read_cad(package.urdf).findings)
+    package.assembly.write_text(package.assembly.read_text().replace("aluminium", "steel"))
+    assert any("has changed" in finding.message for finding in read_cad(package.urdf).findings)

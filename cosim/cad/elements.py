@@ -10,6 +10,7 @@ from xml.parsers import expat
 
 from cosim.cad.findings import Finding, RefusedError, Severity
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
+from cosim.mechanism.urdf_writer import UNLIMITED
 from cosim.text import read_bytes, read_text
 
 _MOST_BYTES, MOST_ELEMENTS, DEEPEST = 20_000_000, 200_000, 100
@@ -84,8 +85,9 @@ class Element:
         return value
 
     def limit(self, name: str) -> float:
-        """Exporters write 0 for a limit that was left blank."""
-        return self.amount(name, 0.0) or math.inf
+        """Exporters write 0 for a limit that was left blank, and cosim a huge one for none."""
+        amount = self.amount(name, 0.0)
+        return amount if 0 < amount < UNLIMITED else math.inf
 
     def vector(self, name: str, default: Sequence[float] = ()) -> Vector:
         return vector(self.numbers(name, 3, default))

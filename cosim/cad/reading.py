@@ -14,6 +14,7 @@ from cosim.cad.links import LinkReader
 from cosim.cad.masses import DENSITY
 from cosim.cad.paths import Paths, is_folder
 from cosim.cad.spellings import respell
+from cosim.cad.staleness import outdated
 from cosim.mechanism.description import Mechanism
 
 _MOST_LINKS = 1000
@@ -87,7 +88,7 @@ def _read_zip(archive: Path, density: float) -> Imported:
 
 
 def _read_urdf(path: Path, density: float, fence: Path | None = None) -> Imported:
-    findings: list[Finding] = []
+    findings = outdated(path)
     robot = read_xml(path, findings)
     paths = Paths(path, findings, fence)
     if macros.has_macros(robot):
