@@ -164,7 +164,7 @@ def _geometry(shapes: tuple[Shape, ...]) -> dict[str, tuple[str, ArrayLike]]:
 
 def _outcomes(result: Result) -> _Quantities:
     found: dict[tuple[str, str], tuple[str, ArrayLike]] = {
-        ("parameter", p.name): (p.unit, p.value) for p in result.parameters
+        ("equivalent parameter", p.name): (p.unit, p.value) for p in result.parameters
     }
     for name, value in result.runs["engine"].metrics.items():
         found["engine run", name] = result.metric_units[name], value

@@ -33,7 +33,7 @@ _SCALES = {
     "drive_torque": 1.0,
 }
 # The share of the tilt's travel that a turn may take. The rest is for friction and transients.
-_TILT_FOR_TURNING = 0.85
+TILT_FOR_TURNING = 0.85
 
 
 def parameters_of(setup: Setup) -> GyrobotParameters:
@@ -94,8 +94,8 @@ class Steering:
         """The LQR scale that puts the lean's slow pole near `bandwidth`."""
         return abs(self.lean / self.tilt) * _SCALES["tilt_rate_command"] / bandwidth
 
-    def tightest_turn(self, tilt_limit: float) -> float:
-        return _TILT_FOR_TURNING * tilt_limit / abs(self.tilt)
+    def tightest_turn(self, tilt: float) -> float:
+        return tilt / abs(self.tilt)
 
 
 def _pd_gains(steering: Steering, period: float, bandwidth: float) -> list[float]:

@@ -12,6 +12,7 @@ from cosim.controllers.gyrobot.loops import (
     FORWARD,
     INPUTS,
     SIDEWAYS,
+    TILT_FOR_TURNING,
     Steering,
     linearised,
     optimal_gains,
@@ -50,7 +51,7 @@ class Scheduled:
         self._guidance = guidance = Guidance(setup)
         self._lagged = "drive" in setup.robot.levels
         upright = Steering(linearised(setup, "exact", guidance.speed))
-        guidance.tightest_turn = tightest = upright.tightest_turn(p.tilt_limit)
+        guidance.tightest_turn = tightest = upright.tightest_turn(TILT_FOR_TURNING * p.tilt_limit)
         self._width = 2 * tightest / _CELLS
         turns = np.linspace(-tightest, tightest, _CELLS + 1)
         models = [linearised(setup, "exact", guidance.speed, w, upright.tilt * w) for w in turns]

@@ -7,6 +7,7 @@ from cosim.control import Setup
 from cosim.controllers.design import require_positive
 from cosim.controllers.gyrobot.guidance import Guidance
 from cosim.controllers.gyrobot.loops import (
+    TILT_FOR_TURNING,
     DriveLaw,
     DriveLoop,
     LeanLaw,
@@ -28,13 +29,17 @@ class _Tracker:
         model: ModelName,
         drive: DriveLaw,
         drive_gain: float,
+        tilt_share: float,
     ) -> None:
+        require_positive(tilt_share=tilt_share)
         p = parameters_of(setup)
         self._radius, self._guidance = p.wheel_radius, Guidance(setup)
         speed, period = self._guidance.speed, setup.period
         self.lean_loop = LeanLoop(linearised(setup, model, speed), period, loop, bandwidth)
         self.drive_loop = DriveLoop(linearised(setup, "exact", speed), period, drive, drive_gain)
-        self._guidance.tightest_turn = self.lean_loop.steering.tightest_turn(p.tilt_limit)
+        self._guidance.tightest_turn = self.lean_loop.steering.tightest_turn(
+            tilt_share * p.tilt_limit
+        )
 
     def reset(self) -> None:
         pass
@@ -54,9 +59,10 @@ class VirtualRobot(_Tracker):
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
         drive_gain: Annotated[float, "N m s"] = 0.5,
+        tilt_share: float = TILT_FOR_TURNING,
     ) -> None:
         require_positive(h1=h1, h2=h2, h3=h3)
-        super().__init__(setup, loop, bandwidth, model, drive, drive_gain)
+        super().__init__(setup, loop, bandwidth, model, drive, drive_gain, tilt_share)
         self._h1, self._h2, self._h3 = h1, h2, h3
 
     def command(self, t: float, y: Reading) -> tuple[float, float]:
@@ -82,9 +88,10 @@ class ThreeRelations(_Tracker):
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
         drive_gain: Annotated[float, "N m s"] = 0.5,
+        tilt_share: float = TILT_FOR_TURNING,
     ) -> None:
         require_positive(preview=preview, catch_up=catch_up)
-        super().__init__(setup, loop, bandwidth, model, drive, drive_gain)
+        super().__init__(setup, loop, bandwidth, model, drive, drive_gain, tilt_share)
         self._preview, self._catch_up = preview, catch_up
         p = parameters_of(setup)
         hang = p.hang if model == "exact" else 0.0

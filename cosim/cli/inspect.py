@@ -64,7 +64,8 @@ def _tree(seen: "Inspection") -> str:
 
 
 def _joint(joint: "Joint") -> str:
-    text = f"{joint.name}: {joint.kind}"
+    endless = joint.kind == "revolute" and not joint.limits
+    text = f"{joint.name}: {'continuous' if endless else joint.kind}"
     text += f" ({_numbers(joint.axis)})" if joint.kind != "fixed" else ""
     text += f", {_numbers(joint.limits, ' to ')} {joint.unit}" if joint.limits else ""
     return text + (f", mimics {joint.mimic.joint}" if joint.mimic else "")

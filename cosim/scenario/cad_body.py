@@ -49,10 +49,11 @@ def with_cad(top: Section, kind: type[Robot]) -> type[Robot]:
             top.warn(
                 "cad", str(replace(finding, file=finding.file.relative_to(finding.file.parent)))
             )
+    label = f"{path.parent.name}/{path.name}"
     for remark in body.remarks:
-        top.warn("cad", f"{remark}.")
+        top.warn("cad", f"in {label}, {remark}.")
     for omission in body.omissions:
-        top.warn("cad", f"not in the published model: {omission}.")
+        top.warn("cad", f"in {label} but not in the published model: {omission}.")
     rebodied = _robot_class(kind, body, path.name)
     for changes in (top.table("parameters"), top.table("engine").table("parameters")):
         _check_changes(changes, rebodied, body, path.name)
