@@ -20,6 +20,8 @@ if _TYPE_CHECKING:
     from cosim.linearizing import linearize
     from cosim.listing import Catalogue, catalogue
     from cosim.printing import derive_equations
+    from cosim.rendering import render
+    from cosim.results.loading import load
     from cosim.results.recording import Recording
     from cosim.results.result import Result
     from cosim.robot import Robot
@@ -28,6 +30,7 @@ if _TYPE_CHECKING:
     from cosim.studies import study
     from cosim.testing import assert_agrees
     from cosim.verification import verify
+    from cosim.viewing import view_results
     from cosim.watching import watch
 
 __all__ = [
@@ -49,9 +52,12 @@ __all__ = [
     "import_cad",
     "inspect",
     "linearize",
+    "load",
+    "render",
     "run",
     "study",
     "verify",
+    "view_results",
     "watch",
 ]
 
@@ -70,6 +76,9 @@ _HOMES = {
     "inspecting": ("inspect",),
     "studies": ("study",),
     "watching": ("watch",),
+    "rendering": ("render",),
+    "results.loading": ("load",),
+    "viewing": ("view_results",),
     "listing": ("Catalogue", "catalogue"),
     "results.recording": ("Recording",),
     "results.result": ("Result",),

@@ -110,6 +110,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
         gaps=found,
         checks=judged,
         mechanism=lead.mechanism,
+        looks=lead.drawn,
         featured=tuple(robot.featured),
         metric_units={name: units[name] for run in runs.values() for name in run.metrics},
         parameters=parameters,
@@ -132,7 +133,7 @@ def deliver(
 
     tell = progress or (lambda task, done: None)
     tell("report", 0.0)
-    result = replace(result, mechanism=scenario.robot_of(next(iter(result.runs))).drawn())
+    result = result.drawn()
     result = save(result, Path(out), render_report(result))
     tell("report", 1.0)
     return result

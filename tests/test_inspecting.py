@@ -45,7 +45,7 @@ def test_json_gives_the_whole_in_the_roots_frame(write, capsys):
 
 def test_the_text_shows_the_tree_and_a_refusal_exits_2(write, capsys):
     assert main(["inspect", write(cart())]) == 0
-    assert "    flywheel  flywheel_axle: revolute (0, 1, 0)" in capsys.readouterr().out
+    assert "    flywheel  flywheel_axle: continuous (0, 1, 0)" in capsys.readouterr().out
     assert main(["inspect", write(robot(link("a", -1)))]) == 2
     assert "line 2" in capsys.readouterr().err
 

@@ -23,6 +23,8 @@ _COMMANDS = {
     "import": "turn a CAD export into a clean URDF package",
     "diff": "show what changed between two CAD exports",
     "study": "sweep, sample, search or optimise over a scenario",
+    "view": "replay stored results in the browser",
+    "render": "make a video, a picture or a figure from a stored result",
 }
 
 

@@ -1,21 +1,22 @@
 """Writes a result folder."""
 
 import csv
+import hashlib
 import json
 from collections.abc import Collection
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cosim.files import check_folder, replacing_folder
 from cosim.jsonform import to_json
-from cosim.mechanism.description import Link, Mechanism
-from cosim.mechanism.urdf_writer import write_urdf
+from cosim.results.codec import Encoder
 from cosim.results.recording import Recording
 from cosim.results.result import Result
-from cosim.results.summary import FORMAT, summary
+from cosim.results.summary import summary
+
+CONTENTS, ARRAYS = "replay/result.json", "replay/arrays.npz"
 
 
 def check_destination(folder: Path) -> None:
@@ -28,11 +29,22 @@ def save(result: Result, folder: Path, report: str) -> Result:
         (new / "scenario.toml").write_text(result.resolved_scenario, encoding="utf-8")
         for plant, run in result.runs.items():
             _write_csv(run, new / f"{plant}.csv")
-        _write_replay(result, new / "replay")
+        _write_replay(result, new)
         files = sorted([*(entry.name for entry in new.iterdir()), "summary.json"])
-        text = to_json(summary(result) | {"files": files})
+        needed = [CONTENTS, ARRAYS, *(f"{plant}.csv" for plant in result.runs)]
+        sums = {name: checksum(new / name) for name in needed}
+        text = to_json(summary(result) | {"files": files, "checksums": sums})
         (new / "summary.json").write_text(text, encoding="utf-8")
     return replace(result, folder=folder)
+
+
+def checksum(path: Path) -> str:
+    """The same whichever line ends a text file was given on its way to another system."""
+    digest, is_text = hashlib.sha256(), path.suffix != ".npz"
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block.replace(b"\r", b"") if is_text else block)
+    return digest.hexdigest()
 
 
 def cell(text: str) -> str:
@@ -57,19 +69,10 @@ def _write_csv(run: Recording, path: Path) -> None:
 
 
 def _write_replay(result: Result, folder: Path) -> None:
-    """What a viewer needs beyond the CSV files: the robot's looks, its poses and its world."""
-    world = result.mechanism.world
-    write_urdf(result.mechanism, folder / "robot")
-    if world.obstacles:
-        write_urdf(
-            Mechanism("obstacles", (Link("world", visuals=world.obstacles),)), folder / "world"
-        )
-    for plant, run in result.runs.items():
-        np.save(folder / f"{plant}.npy", run.configuration)
-    scene: dict[str, Any] = {
-        "format": FORMAT,
-        "world": {"kind": world.kind, "g": world.g, "board": world.board},
-        "featured": result.featured,
-        "signals": {plant: [asdict(s) for s in run.signals] for plant, run in result.runs.items()},
-    }
-    (folder / "scene.json").write_text(to_json(scene), encoding="utf-8")
+    """All of the result that the CSV files lack. A force law is code, and is left out."""
+    runs = {plant: replace(run, data=np.empty(0)) for plant, run in result.runs.items()}
+    mechanism, encode = replace(result.mechanism, forces=()), Encoder()
+    contents = encode(replace(result, runs=runs, mechanism=mechanism, folder=None, looks=None))
+    (folder / CONTENTS).parent.mkdir()
+    (folder / CONTENTS).write_text(json.dumps(contents), encoding="utf-8")
+    np.savez(folder / ARRAYS, **encode.arrays)

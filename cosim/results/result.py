@@ -1,7 +1,7 @@
 """The outcome of `run` or `compare`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,6 +61,12 @@ class Result:
     explanation: Explanation | None = None
     horizons: Mapping[str, "Horizon"] = field(default_factory=dict)  # by model, from a replay
     folder: Path | None = field(default=None)  # where it was saved
+    # Makes `mechanism` with its visuals, which are too costly to make for every run.
+    looks: Callable[[], Mechanism] | None = field(default=None, repr=False)
+
+    def drawn(self) -> "Result":
+        """This result, with a mechanism that has its looks."""
+        return replace(self, mechanism=self.looks(), looks=None) if self.looks else self
 
     @property
     def passed(self) -> bool:

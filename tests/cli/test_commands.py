@@ -21,6 +21,7 @@ def test_compare_writes_a_whole_folder_and_prints_only_json(scenario, tmp_path, 
     printed = json.loads(capfd.readouterr().out)
     saved = json.loads((out / "summary.json").read_text())
     assert sorted(entry.name for entry in out.iterdir()) == saved.pop("files")
+    assert saved.pop("checksums")
     assert printed == saved
     assert "where at most 1 nm is allowed" in printed["verdict"]
 

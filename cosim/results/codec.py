@@ -1,0 +1,71 @@
+"""Dataclasses of results and mechanisms as JSON, with their arrays apart.
+
+Their names and fields are the stored format: renaming one needs a migration here. Loading builds
+only the classes listed, and runs no code from the file.
+"""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+_MODULES = (
+    *("mechanism.actuators", "mechanism.description", "mechanism.disturbances"),
+    *("mechanism.inertia", "mechanism.pose", "mechanism.shapes", "mechanism.world"),
+    *("results.explanation", "results.horizon", "results.recording", "results.result"),
+    *("parameters", "signals"),
+)
+
+
+@cache
+def _classes() -> dict[str, type]:
+    members = (m for name in _MODULES for m in vars(import_module(f"cosim.{name}")).values())
+    return {m.__name__: m for m in members if isinstance(m, type) and is_dataclass(m)}
+
+
+class Encoder:
+    """`arrays` collects each array once, by the name that stands for it."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            if value.size <= 9 and value.ndim == 2 and value.dtype == float and value.size:
+                return {"matrix": value.tolist()}
+            name = next((n for n, known in self.arrays.items() if _same(known, value)), None)
+            name = name or f"a{len(self.arrays)}"
+            self.arrays[name] = value
+            return {"array": name}
+        if is_dataclass(value):
+            kind = next(k for k in type(value).__mro__ if _classes().get(k.__name__) is k)
+            members = {field.name: self(getattr(value, field.name)) for field in fields(kind)}
+            return {"class": kind.__name__, "fields": members}
+        if isinstance(value, Mapping):
+            return {"items": {key: self(item) for key, item in value.items()}}
+        if isinstance(value, list | tuple):
+            return [self(item) for item in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Whether two arrays are one view of one piece of memory."""
+    return bool(one.__array_interface__ == other.__array_interface__)
+
+
+def decode(value: Any, arrays: Mapping[str, Any]) -> Any:
+    match value:
+        case {"matrix": rows}:
+            return np.array(rows, dtype=float)
+        case {"array": name}:
+            return arrays[name]
+        case {"class": name, "fields": members}:
+            return _classes()[name](**{key: decode(item, arrays) for key, item in members.items()})
+        case {"items": items}:
+            return {key: decode(item, arrays) for key, item in items.items()}
+        case list():
+            return tuple(decode(item, arrays) for item in value)
+    return value

@@ -1,0 +1,68 @@
+"""Reads a result folder back."""
+
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosim.errors import InputError
+from cosim.results.codec import decode
+from cosim.results.folder import ARRAYS, CONTENTS, checksum
+from cosim.results.result import Result
+from cosim.results.summary import FORMAT
+from cosim.text import read_bytes
+
+_REMEDY = "Copy the folder again, or repeat the run from its scenario.toml."
+
+
+def load(folder: str | Path) -> Result:
+    """Open a stored result. This needs neither the engine nor the files that the run read."""
+    folder = Path(folder)
+    sums = _checksums(folder)
+    for name, expected in sums.items():
+        if not (folder / name).is_file():
+            raise InputError(f"{folder / name} is missing. {_REMEDY}")
+        if checksum(folder / name) != expected:
+            raise InputError(f"{folder / name} is damaged or was edited. {_REMEDY}")
+    try:
+        with np.load(folder / ARRAYS, allow_pickle=False) as stored:
+            result: Result = decode(json.loads((folder / CONTENTS).read_bytes()), dict(stored))
+        runs = {}
+        for plant, run in result.runs.items():
+            if f"{plant}.csv" not in sums:
+                raise KeyError(plant)
+            title_rows = 1 + sum(signal.header.count("\n") for signal in run.signals)
+            data = np.loadtxt(
+                folder / f"{plant}.csv",
+                delimiter=",",
+                skiprows=title_rows,
+                ndmin=2,
+                encoding="utf-8",
+            )
+            runs[plant] = replace(run, data=data.reshape(len(run.configuration), len(run.signals)))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile):
+        raise InputError(f"{folder} holds files that do not belong together. {_REMEDY}") from None
+    return replace(result, runs=runs, folder=folder)
+
+
+def _checksums(folder: Path) -> dict[str, Any]:
+    path = folder / "summary.json"
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a result folder: it has no summary.json. "
+            "Name one that `cosim run` or `cosim compare` wrote."
+        )
+    try:
+        summary = json.loads(read_bytes(path, 200_000_000))
+        if summary["format"] > FORMAT:
+            raise InputError(f"{folder} was written by a newer cosim. Upgrade cosim.")
+        sums = dict(summary["checksums"])
+        inside = all((folder / name).resolve().is_relative_to(folder.resolve()) for name in sums)
+        if inside and {ARRAYS, CONTENTS} <= set(sums):
+            return sums
+    except (ValueError, LookupError, TypeError, RecursionError, OSError):
+        pass
+    raise InputError(f"{path} is damaged, or is not that of a run or a comparison. {_REMEDY}")
