@@ -1,0 +1,1 @@
+"""Pictures and films of a scene, drawn with no display or GPU."""
