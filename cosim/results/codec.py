@@ -14,6 +14,7 @@ import numpy as np
 
 _MODULES = (
     *("mechanism.actuators", "mechanism.description", "mechanism.disturbances"),
+    "mechanism.decor",
     *("mechanism.inertia", "mechanism.pose", "mechanism.shapes", "mechanism.world"),
     *("results.explanation", "results.horizon", "results.recording", "results.result"),
     *("parameters", "signals"),
