@@ -10,6 +10,7 @@ from cosim.contact_signals import contact_signals
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Actuator, Motor, Thruster
+from cosim.mechanism.decor import Decor
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.shapes import Shape
@@ -80,6 +81,10 @@ class Robot(ABC):
         """Return shapes by link, where they are too costly to make in `build`."""
         return {}
 
+    def decor(self) -> tuple[Decor, ...]:
+        """Return the propellers and ink to draw."""
+        return ()
+
     @classmethod
     def measure_cad(cls, export: "Export") -> "CadBody":
         """Return the parameters and body of an export, or raise InputError if it does not fit."""
@@ -101,10 +106,11 @@ class Robot(ABC):
         return {}
 
     def drawn(self) -> Mechanism:
-        """The mechanism with its visuals."""
+        """The mechanism with its visuals and decor."""
         shapes = self.visuals()
         links = (replace(k, visuals=shapes.get(k.name, k.visuals)) for k in self.mechanism.links)
-        return replace(self.mechanism, links=tuple(links))
+        decor = (*self.mechanism.decor, *self.decor())
+        return replace(self.mechanism, links=tuple(links), decor=decor)
 
     @cached_property
     def inputs(self) -> tuple[Signal, ...]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cosim.errors import InputError, unknown
 from cosim.mechanism.actuators import Actuator
+from cosim.mechanism.decor import Decor
 from cosim.mechanism.disturbances import Disturbance
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import ORIGIN, Pose, Vector
@@ -110,6 +111,7 @@ class Mechanism:
     actuators: tuple[Actuator, ...] = ()
     forces: tuple["ForceLaw", ...] = ()
     disturbances: tuple[Disturbance, ...] = ()
+    decor: tuple[Decor, ...] = ()
 
     def __post_init__(self) -> None:
         for kind, parts in (("link", self.links), ("joint", self.joints)):

@@ -8,8 +8,8 @@ from cosim.results.result import Result
 from cosim.signals import Array
 from cosim.units import conversion, show
 from cosim.view.palette import Pen, pen
+from cosim.view.playback import replay_html
 from cosim.view.scene import Scene, build_scene
-from cosim.view.stage import replay_html
 
 _MAP_POINTS = 300
 

@@ -8,9 +8,10 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
+from cosim.mechanism.decor import Propeller
 from cosim.mechanism.description import Link, Mechanism
 from cosim.mechanism.pose import Pose, vector
-from cosim.mechanism.shapes import Box, Colour, Cylinder, Geometry, Shape, Sphere
+from cosim.mechanism.shapes import Box, Colour, Cylinder, Geometry, Mesh, Shape, Sphere
 from cosim.signals import Array
 
 FACE_BUDGET = 100_000  # per robot: about 2 MB of a report
@@ -58,6 +59,15 @@ def spin_mark(link: Link) -> tuple[Part, ...]:
         for shape in link.visuals or link.collisions
         if isinstance(drum := shape.geometry, Cylinder)
     )
+
+
+def blades(propeller: Propeller) -> tuple[Part, ...]:
+    """Return two flattened ellipsoids, end to end across the z axis."""
+    ball, half = trimesh.creation.icosphere(2), propeller.diameter / 4
+    blade = ball.vertices * half * np.array([1.0, 0.22, 0.04])
+    vertices = np.vstack([blade + np.array([side * half, 0.0, 0.0]) for side in (1, -1)])
+    faces = np.vstack([ball.faces, ball.faces + len(blade)])
+    return triangulate([Shape(Mesh(vertices, faces), colour=propeller.colour)])
 
 
 def _contacts(mechanism: Mechanism, link: Link) -> tuple[Shape, ...]:

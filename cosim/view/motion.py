@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from cosim.mechanism.description import Joint, Mechanism
@@ -10,7 +11,7 @@ from cosim.results.recording import Recording
 from cosim.signals import Array
 
 FARTHEST = 1e6  # [m] a run that has diverged is not drawn beyond this
-_STROBES_ABOVE = 40.0  # [rad/s] over a radian per frame
+STROBES_ABOVE = 40.0  # [rad/s] over a radian per frame
 _SHOWN_RATE = 9.0  # [rad/s]
 _SHOWN_STEP = 0.3  # [rad] per frame: up to ten spokes still seem to turn forwards
 
@@ -41,45 +42,63 @@ def frame_times(duration: float) -> Array:
     return np.linspace(0.0, duration, int(np.ceil(steps)) + 1)
 
 
-def rotor_rates(mechanism: Mechanism, run: Recording) -> dict[str, float]:
-    """Return the peak rate [rad/s] of each joint that would strobe, and may be drawn slower.
+def may_be_slowed(mechanism: Mechanism, joint: Joint) -> bool:
+    """Slowing a joint must misplace nothing, so it carries one link, balanced on the axis."""
+    carries = any(other.parent == joint.child for other in mechanism.joints)
+    offset = float(np.linalg.norm(np.cross(mechanism.link(joint.child).inertia.com, joint.axis)))
+    return joint.kind == "revolute" and not joint.limits and not carries and offset < 2e-3
 
-    Slowing a joint must misplace nothing, so it carries one link, balanced on the axis.
-    """
+
+def held_rotors(mechanism: Mechanism) -> list[str]:
+    """Return the joints that are known to strobe before any run."""
+    fast = [joint for joint in mechanism.joints if abs(joint.held_rate or 0.0) > STROBES_ABOVE]
+    return [joint.name for joint in fast if may_be_slowed(mechanism, joint)]
+
+
+def rotor_rates(mechanism: Mechanism, run: Recording) -> dict[str, float]:
+    """Return the peak rate [rad/s] of each joint that would strobe, and may be drawn slower."""
     t, configuration = _drawable(run)
-    parents = {joint.parent for joint in mechanism.joints}
     rates = {}
     for joint, angle in zip(mechanism.movable_joints, configuration[:, 7:].T, strict=True):
-        if joint.kind != "revolute" or joint.limits or joint.child in parents:
-            continue
-        inertia = mechanism.link(joint.child).inertia
-        offset = np.linalg.norm(np.cross(inertia.com, joint.axis))
         peak = float(np.abs(_rates(joint, t, angle)).max(initial=0.0))
-        if peak > _STROBES_ABOVE and offset < 2e-3:
+        if peak > STROBES_ABOVE and may_be_slowed(mechanism, joint):
             rates[joint.name] = peak
     return rates
+
+
+def shown_rate(frame: float) -> float:
+    """Return the rate [rad/s] at which a slowed joint is drawn, with frames this long [s]."""
+    return _SHOWN_STEP / max(frame, _SHOWN_STEP / _SHOWN_RATE)
 
 
 def local_tracks(
     mechanism: Mechanism, run: Recording, times: Array, slowed: frozenset[str] = frozenset()
 ) -> dict[str, Track]:
-    """Return each link's poses in its parent's frame. A run that has ended holds its last pose."""
+    """Return each link's poses in its parent's frame."""
+    return tracks_of(mechanism, sampled(mechanism, run, times, slowed))
+
+
+def sampled(mechanism: Mechanism, run: Recording, times: Array, slowed: frozenset[str]) -> Array:
+    """Return a configuration for each of `times`. A run that has ended holds its last."""
     t, configuration = _drawable(run)
     # q and -q are one attitude, but halfway between them is none.
     turns = np.sum(configuration[1:, 3:7] * configuration[:-1, 3:7], axis=1)
     configuration[1:, 3:7] *= np.cumprod(np.where(turns < 0, -1.0, 1.0))[:, None]
-    limit = _SHOWN_STEP / max(np.diff(times).max(initial=0.0), _SHOWN_STEP / _SHOWN_RATE)
+    limit = shown_rate(np.diff(times).max(initial=0.0))
     for joint, angle in zip(mechanism.movable_joints, configuration[:, 7:].T, strict=True):
         if joint.name in slowed:
             shown = np.clip(_rates(joint, t, angle), -limit, limit)
             angle[1:] = angle[0] + np.cumsum(shown * np.diff(t))
-    sampled = np.column_stack([np.interp(times, t, column) for column in configuration.T])
+    return np.column_stack([np.interp(times, t, column) for column in configuration.T])
 
-    attitude = sampled[:, 3:7] / np.linalg.norm(sampled[:, 3:7], axis=1, keepdims=True)
-    tracks = {mechanism.root: Track(sampled[:, :3], attitude)}
-    values = dict(zip(mechanism.movable_joints, sampled[:, 7:].T, strict=True))
+
+def tracks_of(mechanism: Mechanism, configurations: Array) -> dict[str, Track]:
+    """Return each link's poses in its parent's frame, one for each row."""
+    attitude = configurations[:, 3:7] / np.linalg.norm(configurations[:, 3:7], axis=1)[:, None]
+    tracks = {mechanism.root: Track(configurations[:, :3], attitude)}
+    values = dict(zip(mechanism.movable_joints, configurations[:, 7:].T, strict=True))
     for joint in mechanism.descent:
-        travel = np.outer(values.get(joint, np.zeros(len(times))), joint.axis)
+        travel = np.outer(values.get(joint, np.zeros(len(configurations))), joint.axis)
         none = np.zeros_like(travel)
         slide, turn = (travel, none) if joint.kind == "prismatic" else (none, travel)
         tracks[joint.child] = track(
@@ -100,6 +119,12 @@ def world_tracks(mechanism: Mechanism, local: dict[str, Track]) -> dict[str, Tra
     return tracks
 
 
+def is_sound(configurations: Array) -> NDArray[np.bool_]:
+    """Return which rows are from before a run blew up."""
+    near = (np.abs(configurations[:, :3]) < FARTHEST).all(axis=1)
+    return np.asarray(near & (np.abs(configurations) < 1e12).all(axis=1))
+
+
 def _rates(joint: Joint, t: Array, angle: Array) -> Array:
     # A model need not keep the angle of a rotor whose rate is held.
     if joint.held_rate is not None:
@@ -109,8 +134,7 @@ def _rates(joint: Joint, t: Array, angle: Array) -> Array:
 
 def _drawable(run: Recording) -> tuple[Array, Array]:
     """Return a copy of the samples, less those in which the run had blown up."""
-    sound = (np.abs(run.configuration[:, :3]) < FARTHEST).all(axis=1)
-    sound &= (np.abs(run.configuration) < 1e12).all(axis=1)
+    sound = is_sound(run.configuration)
     if not sound.any():
         return np.zeros(1), np.eye(1, run.configuration.shape[1], 3)
     return run.t[sound], run.configuration[sound]

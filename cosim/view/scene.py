@@ -1,31 +1,31 @@
-"""One description of what there is to see, for any renderer."""
+"""A result as a layout in motion, for any renderer."""
 
-import math
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.pose import Vector
 from cosim.results.recording import Recording
 from cosim.results.result import Result
 from cosim.signals import Array
 from cosim.view import motion
 from cosim.view.camera import Camera, aim
-from cosim.view.meshes import Part, link_parts, spin_mark, triangulate
+from cosim.view.layout import Ground, Layout, corners, extent, ground_under, lay_out
+from cosim.view.meshes import Part
 from cosim.view.motion import Track
 from cosim.view.palette import REFERENCE, Pen, pen
+from cosim.view.posing import erasures, recorded_tracks
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
-    """A link's looks, and its poses in its parent's frame or, for the root, in the world."""
+class MovingBody:
+    """A body of the layout, with its poses in its parent's frame, and `placed` in the world."""
 
     name: str
     parent: str | None
     parts: tuple[Part, ...]
     track: Track
+    placed: Track
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Actor:
     """One plant's robot. Each body comes after its parent."""
 
     plant: str
-    bodies: tuple[Body, ...]
+    bodies: tuple[MovingBody, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,71 +46,79 @@ class Trail:
     points: Array
 
 
-@dataclass(frozen=True)
-class Ground:
-    """A grid of `cell` [m] squares, level with `centre`. If not `solid`, it only gives scale."""
-
-    centre: Vector
-    size: tuple[float, float]
-    cell: float
-    solid: bool
-    bounded: bool  # a board, whose edges are real
-
-
 @dataclass(frozen=True, eq=False)
 class Scene:
     """Every track has one pose for each of `times`."""
 
+    layout: Layout
     times: Array
-    size: float  # of the robot [m]
     robot: Actor
     ghost: Actor | None
     trails: tuple[Trail, ...]  # the robot's first
     reference: Trail | None
-    ground: Ground
-    obstacles: tuple[Part, ...]
     camera: Camera
     slowed: dict[str, float]  # joints drawn slower than they spin, and their true rates [rad/s]
+    erasures: tuple[Array, ...]  # for each of the layout's writings, when each stroke goes [s]
+
+    @property
+    def size(self) -> float:
+        return self.layout.size
+
+    @property
+    def ground(self) -> Ground:
+        return self.layout.ground
+
+    @property
+    def obstacles(self) -> tuple[Part, ...]:
+        return self.layout.obstacles
+
+    def ink(self, t: float) -> tuple[Part, ...]:
+        """Return what is left of the ink at a time, in the world."""
+        pairs = zip(self.layout.writings, self.erasures, strict=True)
+        return tuple(writing.part(gone > t) for writing, gone in pairs if (gone > t).any())
 
 
-def build_scene(result: Result) -> Scene:
-    """Show the first run as the robot, one model as its ghost, and every run as a trail."""
+def build_scene(result: Result, times: Array | None = None) -> Scene:
+    """Show the first run as the robot, one model as its ghost, and every run as a trail.
+
+    `times` [s] may be any that increase; rotors are slowed to suit their spacing.
+    """
     mechanism = result.mechanism
     lead = next(iter(result.runs))
     ghost = _ghost_plant(result)
     acting = [lead] if ghost is None else [lead, ghost]
-    times = motion.frame_times(max(result.runs[plant].duration for plant in acting))
+    if times is None:
+        times = motion.frame_times(max(result.runs[plant].duration for plant in acting))
     slowed = motion.rotor_rates(mechanism, result.runs[lead])
-    parts = link_parts(mechanism)
-    for joint in map(mechanism.joint, slowed):
-        parts[joint.child] += spin_mark(mechanism.link(joint.child))
+    layout = lay_out(mechanism, slowed)
+    actors = {plant: _actor(layout, plant, result.runs[plant], times, slowed) for plant in acting}
 
-    tracks = {
-        plant: motion.local_tracks(mechanism, result.runs[plant], times, frozenset(slowed))
-        for plant in acting
-    }
-    parents = {mechanism.root: None} | {joint.child: joint.parent for joint in mechanism.descent}
-    actors = {
-        plant: Actor(plant, tuple(Body(n, up, parts[n], local[n]) for n, up in parents.items()))
-        for plant, local in tracks.items()
-    }
-
-    placed = motion.world_tracks(mechanism, tracks[lead])
-    middles, size, bounds = _extent(parts, placed)
-    tip = _tip(mechanism, parts, placed)
+    placed = {body.name: body.placed for body in actors[lead].bodies}
+    middles, bounds = extent(layout.bodies, placed)
+    tip = _tip(mechanism, {body.name: body.parts for body in layout.bodies}, placed)
     trails = tuple(_trail(mechanism, plant, run, tip) for plant, run in result.runs.items())
     return Scene(
+        layout=replace(layout, ground=ground_under(mechanism, layout.size, bounds)),
         times=times,
-        size=size,
         robot=actors[lead],
         ghost=None if ghost is None else actors[ghost],
         trails=trails,
         reference=_reference(max(result.runs.values(), key=lambda run: run.duration), trails[0]),
-        ground=_ground(mechanism, size, bounds),
-        obstacles=triangulate(mechanism.world.obstacles),
-        camera=aim(mechanism.world, times, middles, size, bounds),
+        camera=aim(mechanism.world, times, middles, layout.size, bounds),
         slowed=slowed,
+        erasures=erasures(layout, result.runs[lead]),
     )
+
+
+def _actor(
+    layout: Layout, plant: str, run: Recording, times: Array, slowed: dict[str, float]
+) -> Actor:
+    local = recorded_tracks(layout, run, times, frozenset(slowed))
+    placed = motion.world_tracks(layout.skeleton, local)
+    bodies = (
+        MovingBody(b.name, b.parent, b.parts, local[b.name], placed[b.name]) for b in layout.bodies
+    )
+    return Actor(plant, tuple(bodies))
 
 
 def _ghost_plant(result: Result) -> str | None:
@@ -124,26 +132,6 @@ def _ghost_plant(result: Result) -> str | None:
     return max(list(result.runs)[1:], key=rank, default=None)
 
 
-def _corners(parts: tuple[Part, ...]) -> Array:
-    vertices = np.vstack([part.vertices for part in parts])
-    return np.array(list(product(*zip(vertices.min(axis=0), vertices.max(axis=0), strict=True))))
-
-
-def _extent(
-    parts: dict[str, tuple[Part, ...]], placed: dict[str, Track]
-) -> tuple[Array, float, Array]:
-    """Return the middle of the robot in each frame, its width, and the box that it sweeps."""
-    boxes = {link: _corners(drawn) for link, drawn in parts.items() if drawn}
-    corners = np.array([placed[link].point(c) for link, box in boxes.items() for c in box])
-    # The largest link is a steadier thing to follow than the middle of all that swings about.
-    largest = max(boxes, key=lambda link: float(np.linalg.norm(np.ptp(boxes[link], axis=0))))
-    return (
-        placed[largest].point(boxes[largest].mean(axis=0)),
-        float(np.ptp(corners[:, 0], axis=0).max()) or 1.0,
-        np.array([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))]),
-    )
-
-
 def _tip(
     mechanism: Mechanism, parts: dict[str, tuple[Part, ...]], placed: dict[str, Track]
 ) -> tuple[str, Array]:
@@ -152,7 +140,7 @@ def _tip(
         return mechanism.root, np.zeros(3)
     ends: list[tuple[str, Array]] = []
     for joint in mechanism.descent:
-        box = _corners(parts[joint.child]) if parts[joint.child] else np.zeros((1, 3))
+        box = corners(parts[joint.child]) if parts[joint.child] else np.zeros((1, 3))
         end, longest = box.mean(axis=0), np.abs(box).max(axis=0).argmax()
         end[longest] = max(box[:, longest], key=abs)
         ends.append((joint.child, end))
@@ -186,16 +174,3 @@ def _sampled(
     )
     sound = (np.abs(points) < motion.FARTHEST).all(axis=1)
     return Trail(name, style, t[sound], points[sound])
-
-
-def _ground(mechanism: Mechanism, size: float, bounds: Array) -> Ground:
-    world = mechanism.world
-    rough = size if world.floating else size / 8
-    decade = 10.0 ** math.floor(math.log10(rough))
-    cell = min((decade * step for step in (1, 2, 5, 10)), key=lambda c: abs(math.log(c / rough)))
-    if world.has_surface and world.board:
-        return Ground((0.0, 0.0, 0.0), world.board, cell, solid=True, bounded=True)
-    x, y = (cell * np.round(bounds.mean(axis=0)[:2] / cell)).tolist()
-    height = 0.0 if world.has_surface else float(bounds[0, 2])
-    width = float(np.ptp(bounds, axis=0).max()) + 200 * size
-    return Ground((x, y, height), (width, width), cell, solid=world.has_surface, bounded=False)

@@ -1,125 +1,167 @@
-"""A scene drawn on a viser server."""
+"""A layout drawn on a viser server."""
 
-from collections.abc import Iterator
+import socket
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
 import rich
 import viser
+from numpy.typing import NDArray
 
+from cosim.errors import InputError
 from cosim.signals import Array
+from cosim.view.camera import Camera
+from cosim.view.ink import Mask, Writing
+from cosim.view.layout import Layout
 from cosim.view.meshes import Part
-from cosim.view.motion import Track, track
+from cosim.view.motion import Track
 from cosim.view.palette import pen
-from cosim.view.scene import Actor, Scene, Trail
+from cosim.view.posing import Puppet
 
+Rgb = tuple[int, int, int]
+
+_HOST = "127.0.0.1"
+_SHEET = 128  # strokes in one mesh: wiping any of them sends it again
 _GHOST_OPACITY = 0.3
 # A ghost that agrees with the robot would otherwise flicker in and out of its skin.
 _GHOST_SWELL = 1.02
 
 
 @contextmanager
-def local_server() -> Iterator[viser.ViserServer]:
-    """Run a server on a free port of 127.0.0.1, without the banners that viser always prints."""
+def local_server(port: int | None = None) -> Iterator[viser.ViserServer]:
+    """Run a server on 127.0.0.1, by default on a free port, without viser's banners."""
+    if port is not None:
+        _check_port(port)
     with _quiet():
-        server = viser.ViserServer(host="127.0.0.1", port=0, verbose=False)
+        server = viser.ViserServer(host=_HOST, port=port or 0, label="cosim", verbose=False)
     try:
+        # Should the port have been taken meanwhile, viser has moved on without a word.
+        if port and server.get_port() != port:
+            raise InputError(f"port {port} is in use. Choose another, or leave the port out.")
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
         yield server
     finally:
         with _quiet():
             server.stop()
 
 
-def replay_html(scene: Scene) -> str:
-    """Return a whole HTML document that plays the scene offline."""
-    with local_server() as server:
-        stage = Stage(server, scene)
-        recorder = server.get_scene_serializer()
-        for frame, pause in enumerate(np.diff(scene.times).tolist(), start=1):
-            recorder.insert_sleep(pause)
-            stage.show(frame)
-        return recorder.as_html()
+def _check_port(port: int) -> None:
+    if not 0 <= port <= 65535:
+        raise InputError(f"there is no port {port}. Choose one from 1024 to 65535.")
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        why = "is reserved" if isinstance(error, PermissionError) else "is in use"
+        raise InputError(f"port {port} {why}. Choose another, or leave the port out.") from None
 
 
 class Stage:
-    """Nodes are numbered, not named: a slash in a link's name would nest them."""
+    """The surroundings and any number of robots, all under the node `root`, in world axes.
 
-    def __init__(self, server: viser.ViserServer, scene: Scene) -> None:
-        self._api = server.scene
-        self._sliding: list[tuple[viser.FrameHandle, Array]] = []
-        self._turning: list[tuple[viser.FrameHandle, Array]] = []
-        camera = scene.camera
-        self._api.set_up_direction(camera.up)
-        server.initial_camera.position = camera.eye
-        server.initial_camera.look_at = (0.0, 0.0, 0.0)
-        server.initial_camera.up = camera.up
-        server.initial_camera.fov = camera.field_of_view
-        server.initial_camera.near = camera.distance / 30
+    Nodes are numbered, not named: a slash in a link's name would nest them.
+    """
 
-        # The world moves past a camera at rest, which leaves the viewer free to orbit and zoom.
-        undo = camera.rig.rotations.inv()
-        self._add_frame("/world", track(-undo.apply(camera.rig.positions), undo))
-        self._add_ground(scene)
-        for number, part in enumerate(scene.obstacles):
-            self._add_part(f"/world/obstacles/{number}", part)
-        # Each line lies a little above the last, so that none hides in the ground or in another.
-        lift = 0.002 * scene.size
-        if scene.reference is not None:
-            self._add_line("/world/reference", scene.reference, lift, 7.0, (176, 183, 194))
-        for number, trail in enumerate(scene.trails):
-            height = lift * (2 + (len(scene.trails) - number) / 2)
-            self._add_line(f"/world/trails/{number}", trail, height, 2.5, _rgb(trail.pen.colour))
-        self._add_actor("/world/robot", scene.robot, ghostly=False)
-        if scene.ghost is not None:
-            self._add_actor("/world/ghost", scene.ghost, ghostly=True)
+    def __init__(
+        self, server: viser.ViserServer, layout: Layout, root: str = "/world", ground: bool = True
+    ) -> None:
+        self.layout, self.root = layout, root
+        self._server, self._api = server, server.scene
+        self._nodes: dict[str, dict[str, viser.FrameHandle]] = {}
+        self._puppets: dict[str, Puppet] = {}
+        self._lines = 0
+        self._api.set_up_direction(layout.mechanism.world.up)
+        self.world = self._api.add_frame(root, show_axes=False)
+        if ground:
+            self._add_ground()
+        for number, part in enumerate(layout.obstacles):
+            self._add_part(f"{root}/obstacles/{number}", part)
+        self._sheets = [self._add_ink(n, writing) for n, writing in enumerate(layout.writings)]
+        self._inked = [np.ones(len(writing.middles), dtype=bool) for writing in layout.writings]
 
-    def show(self, frame: int) -> None:
-        for node, positions in self._sliding:
-            node.position = positions[frame]
-        for node, quaternions in self._turning:
-            node.wxyz = quaternions[frame]
-
-    def _add_frame(self, name: str, poses: Track) -> None:
-        # Rounded to single precision, a pose takes half the room once compressed.
-        positions = poses.positions.astype(np.float32).astype(float)
-        quaternions = poses.quaternions.astype(np.float32).astype(float)
-        node = self._api.add_frame(
-            name, show_axes=False, position=positions[0], wxyz=quaternions[0]
-        )
-        if np.ptp(positions, axis=0).any():
-            self._sliding.append((node, positions))
-        if np.ptp(quaternions, axis=0).any():
-            self._turning.append((node, quaternions))
-
-    def _add_actor(self, name: str, actor: Actor, ghostly: bool) -> None:
-        nodes: dict[str | None, str] = {None: name}
-        for number, body in enumerate(actor.bodies):
-            node = nodes[body.name] = f"{nodes[body.parent]}/link {number}"
-            self._add_frame(node, body.track)
+    def add_robot(self, plant: str, ghost: bool = False, colour: str | None = None) -> None:
+        """A ghost is tinted with `colour`, or else its plant's. The first robot wipes the ink."""
+        names: dict[str | None, str] = {None: f"{self.root}/robot {len(self._nodes)}"}
+        nodes = self._nodes[plant] = {}
+        self._puppets[plant] = Puppet(self.layout)
+        tint = rgb(colour or pen(plant).colour)
+        for number, body in enumerate(self.layout.bodies):
+            name = names[body.name] = f"{names[body.parent]}/link {number}"
+            nodes[body.name] = self._api.add_frame(name, show_axes=False)
             for index, part in enumerate(body.parts):
-                if ghostly:
-                    self._add_ghost_part(f"{node}/part {index}", part, actor.plant)
+                if ghost:
+                    self._add_ghost_part(f"{name}/part {index}", part, tint)
                 else:
-                    self._add_part(f"{node}/part {index}", part)
+                    self._add_part(f"{name}/part {index}", part)
 
-    def _add_part(self, name: str, part: Part) -> None:
+    def pose(self, plant: str, t: float, configuration: Array, values: Mapping[str, float]) -> None:
+        """Show a robot as it is at `t`, given its signals by name. An earlier `t` restores ink."""
+        puppet = self._puppets[plant]
+        self.place(plant, puppet.pose(t, configuration, values), 0)
+        if plant == next(iter(self._nodes)):
+            self.show_ink(puppet.inked)
+
+    def place(self, plant: str, tracks: Mapping[str, Track], frame: int) -> None:
+        for body, poses in tracks.items():
+            move(self._nodes[plant][body], poses, frame)
+
+    def show_ink(self, inked: list[Mask]) -> None:
+        """For each writing, show these strokes."""
+        for sheets, before, now in zip(self._sheets, self._inked, inked, strict=True):
+            for number in np.unique(np.flatnonzero(before != now) // _SHEET):
+                node, faces = sheets[number]
+                left = np.repeat(now[number * _SHEET : (number + 1) * _SHEET], 2)
+                node.visible = bool(left.any())
+                if left.any():
+                    node.faces = faces[left].astype(np.uint32)
+            before[:] = now
+
+    def look(self, camera: Camera) -> None:
+        """Set the view that a browser opens with: from the camera's eye to the origin."""
+        view = self._server.initial_camera
+        view.position, view.look_at, view.up = camera.eye, (0.0, 0.0, 0.0), camera.up
+        view.fov, view.near = camera.field_of_view, camera.distance / 30
+
+    def add_line(self, points: Array, pixels: float, colour: Rgb) -> None:
+        # Each line lies a little above the last, so that none hides in the ground or in another.
+        self._lines += 1
+        points = points + np.array([0.0, 0.0, 0.001 * self.layout.size * (1 + self._lines)])
+        if len(points) > 1:
+            segments = np.stack([points[:-1], points[1:]], axis=1)
+            name = f"{self.root}/lines/{self._lines}"
+            self._api.add_line_segments(
+                name, segments, colour, thickness=pixels, thickness_units="screen"
+            )
+
+    def _add_ink(
+        self, number: int, writing: Writing
+    ) -> list[tuple[viser.MeshHandle, NDArray[np.int64]]]:
+        sheet_of = np.arange(len(writing.middles)) // _SHEET
+        parts = [writing.part(sheet_of == sheet) for sheet in range(sheet_of[-1] + 1)]
+        return [
+            (self._add_part(f"{self.root}/ink {number}/{sheet}", part, False), part.faces)
+            for sheet, part in enumerate(parts)
+        ]
+
+    def _add_part(self, name: str, part: Part, shadow: bool = True) -> viser.MeshHandle:
         red, green, blue, opacity = part.colour
-        self._api.add_mesh_simple(
+        return self._api.add_mesh_simple(
             name,
             part.vertices,
             part.faces,
             color=(round(255 * red), round(255 * green), round(255 * blue)),
             opacity=opacity if opacity < 1 else None,
+            cast_shadow=shadow,
             receive_shadow=False,
         )
 
-    def _add_ghost_part(self, name: str, part: Part, plant: str) -> None:
+    def _add_ghost_part(self, name: str, part: Part, tint: Rgb) -> None:
         middle = (part.vertices.min(axis=0) + part.vertices.max(axis=0)) / 2
         self._api.add_mesh_simple(
             name,
             part.vertices,  # the robot's own arrays, which viser stores once
             part.faces,
-            color=_rgb(pen(plant).colour),
+            color=tint,
             opacity=_GHOST_OPACITY * part.colour[3],
             scale=_GHOST_SWELL,
             position=(1 - _GHOST_SWELL) * middle,
@@ -127,20 +169,10 @@ class Stage:
             receive_shadow=False,
         )
 
-    def _add_line(
-        self, name: str, trail: Trail, lift: float, pixels: float, colour: tuple[int, int, int]
-    ) -> None:
-        points = trail.points + np.array([0.0, 0.0, lift])
-        if len(points) > 1:
-            segments = np.stack([points[:-1], points[1:]], axis=1)
-            self._api.add_line_segments(
-                name, segments, colour, thickness=pixels, thickness_units="screen"
-            )
-
-    def _add_ground(self, scene: Scene) -> None:
-        ground = scene.ground
+    def _add_ground(self) -> None:
+        ground = self.layout.ground
         self._api.add_grid(
-            "/world/ground",
+            f"{self.root}/ground",
             *ground.size,
             position=ground.centre,
             cell_size=ground.cell,
@@ -149,7 +181,7 @@ class Stage:
             plane_color=(226, 231, 238),
             plane_opacity=1.0 if ground.solid else 0.0,
             shadow_opacity=0.3,
-            fade_distance=1e6 if ground.bounded else 15 * scene.camera.distance,
+            fade_distance=1e6 if ground.bounded else 50 * self.layout.size,
         )
 
 
@@ -164,6 +196,16 @@ def _quiet() -> Iterator[None]:
         console.quiet = before
 
 
-def _rgb(colour: str) -> tuple[int, int, int]:
+def move(node: viser.FrameHandle, poses: Track, frame: int) -> None:
+    # Rounded to single precision, a pose takes half the room once compressed.
+    position = poses.positions[frame].astype(np.float32).astype(float)
+    quaternion = poses.quaternions[frame].astype(np.float32).astype(float)
+    if (position != node.position).any():
+        node.position = position
+    if (quaternion != node.wxyz).any():
+        node.wxyz = quaternion
+
+
+def rgb(colour: str) -> Rgb:
     red, green, blue = bytes.fromhex(colour.removeprefix("#"))
     return red, green, blue

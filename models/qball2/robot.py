@@ -14,6 +14,7 @@ from cosim.cad.matching import LENGTH_ROUNDING, CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Thruster
+from cosim.mechanism.decor import Propeller
 from cosim.mechanism.description import Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.motion import Motion, State
@@ -89,6 +90,9 @@ class QBall(Robot):
         from cosim.models.qball2.looks import visuals
 
         return visuals(self.parameters)
+
+    def decor(self) -> tuple[Propeller, ...]:
+        return tuple(Propeller(name, self.parameters.propeller_diameter) for name in ROTORS)
 
     def measure(self, motion: Motion) -> Mapping[str, Scalar]:
         body = motion.link("body")

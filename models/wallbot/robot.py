@@ -13,6 +13,7 @@ from cosim.cad.matching import CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Motor
+from cosim.mechanism.decor import Ink
 from cosim.mechanism.description import Joint, Link, Mechanism, Skid, Wheel
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.motion import Motion, State
@@ -20,7 +21,7 @@ from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World
 from cosim.models.wallbot import cad
-from cosim.models.wallbot.forces import EraserDrag, Magnet, MotorFade
+from cosim.models.wallbot.forces import FELT, EraserDrag, Magnet, MotorFade
 from cosim.models.wallbot.ink import erased_share
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
@@ -142,6 +143,12 @@ class Wallbot(Robot):
         from cosim.models.wallbot.looks import visuals
 
         return visuals(self.parameters)
+
+    def decor(self) -> tuple[Ink, ...]:
+        p = self.parameters
+        return (
+            Ink((p.ink_x, p.ink_y), (p.ink_width, p.ink_height), "eraser", p.eraser_width, FELT),
+        )
 
     def measure(self, motion: Motion) -> Mapping[str, Scalar]:
         p, body = self.parameters, motion.link("body")
