@@ -51,6 +51,8 @@ def _caption(scene: Scene) -> str:
         rpm = conversion("rad/s", "rpm")
         rates = ", ".join(f"{name} ({rate * rpm:.0f} rpm)" for name, rate in scene.slowed.items())
         sentences.append(f"Drawn slowed, so as not to strobe: {rates}.")
+    if scene.layout.thrusters:
+        sentences.append("Propellers are drawn slowed, and turn faster as they push harder.")
     return " ".join([*sentences, "Drag to orbit, scroll to zoom."])
 
 

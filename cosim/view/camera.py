@@ -37,7 +37,7 @@ def aim(world: World, times: Array, centres: Array, size: float, bounds: Array) 
     corners of the box that it sweeps.
     """
     swept = float(np.linalg.norm(bounds[1] - bounds[0]))
-    follows = float(np.ptp(centres, axis=0).max()) > 3 * size
+    follows = float(np.ptp(centres, axis=0).max()) > (8 if world.kind == "wall" else 3) * size
     headings = np.zeros(len(times))
     if follows:
         targets, framed = centres, 2.1 * size
@@ -48,7 +48,10 @@ def aim(world: World, times: Array, centres: Array, size: float, bounds: Array) 
         else:
             headings = _headings(times, centres, size)
     else:
-        targets, framed = np.tile(bounds.mean(axis=0), (len(times), 1)), 1.15 * swept
+        targets, framed = (
+            np.tile(bounds.mean(axis=0), (len(times), 1)),
+            (0.9 if world.kind == "wall" else 1.15) * swept,
+        )
     # From behind and to the right shows both a lean and the path ahead.
     direction = np.array((0.3, 0.15, 1.0) if world.kind == "wall" else (-0.72, -0.69, 0.3))
     distance = framed / (2 * math.tan(_FIELD_OF_VIEW / 2))

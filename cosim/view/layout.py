@@ -57,7 +57,12 @@ def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout
     """`slowed` names the joints that will spin fast; by default, those held at a high rate."""
     propellers = [item for item in mechanism.decor if isinstance(item, Propeller)]
     thrusters = tuple(_thruster(mechanism, propeller.thruster) for propeller in propellers)
-    parts = link_parts(mechanism)
+    still = {(t.link, p.replaces) for p, t in zip(propellers, thrusters, strict=True) if p.replaces}
+    links = tuple(
+        replace(link, visuals=tuple(s for s in link.visuals if (link.name, s.name) not in still))
+        for link in mechanism.links
+    )
+    parts = link_parts(replace(mechanism, links=links))
     for joint in map(mechanism.joint, motion.held_rotors(mechanism) if slowed is None else slowed):
         parts[joint.child] += spin_mark(mechanism.link(joint.child))
     hubs = []

@@ -24,3 +24,7 @@ _OTHER = Pen("#d55e00", (9.0, 2.0))
 
 def pen(plant: str) -> Pen:
     return _PENS.get(plant, _OTHER)
+
+
+# For whole results that are shown together.
+RIVALS = (*_PENS.values(), _OTHER, Pen("#56b4e9", (3.0, 1.0)), Pen("#000000", (6.0, 4.0)))

@@ -1,5 +1,7 @@
 """A recorded scene played on a stage."""
 
+from dataclasses import replace
+
 import numpy as np
 import viser
 
@@ -25,7 +27,7 @@ class Playback:
     """Shows the frames of a scene in any order."""
 
     def __init__(self, server: viser.ViserServer, scene: Scene) -> None:
-        self._scene = scene
+        self._server, self._scene = server, scene
         self.stage = stage = Stage(server, scene.layout)
         stage.look(scene.camera)
         # The world moves past a camera at rest, which leaves the viewer free to orbit and zoom.
@@ -35,14 +37,23 @@ class Playback:
             stage.add_line(scene.reference.points, 7.0, _REFERENCE)
         for trail in reversed(scene.trails):
             stage.add_line(trail.points, 2.5, rgb(trail.pen.colour))
-        self._tracks = {}
-        for actor in filter(None, (scene.robot, scene.ghost)):
+        self._cast = [(stage, actor) for actor in (scene.robot, scene.ghost) if actor is not None]
+        for _, actor in self._cast:
             stage.add_robot(actor.plant, ghost=actor is scene.ghost)
-            self._tracks[actor.plant] = {body.name: body.track for body in actor.bodies}
         self.show(0)
+
+    def add_rival(self, scene: Scene, colour: str) -> None:
+        """Add the robot of another scene with the same times, as a ghost with its trail."""
+        bare = replace(scene.layout, obstacles=(), writings=())
+        stage = Stage(
+            self._server, bare, f"{self.stage.root}/rival {len(self._cast)}", ground=False
+        )
+        stage.add_robot(scene.robot.plant, ghost=True, colour=colour)
+        self.stage.add_line(scene.trails[0].points, 2.5, rgb(colour))
+        self._cast.append((stage, scene.robot))
 
     def show(self, frame: int) -> None:
         move(self.stage.world, self._passing, frame)
-        for plant, tracks in self._tracks.items():
-            self.stage.place(plant, tracks, frame)
+        for stage, actor in self._cast:
+            stage.place(actor.plant, {body.name: body.track for body in actor.bodies}, frame)
         self.stage.show_ink([gone > self._scene.times[frame] for gone in self._scene.erasures])

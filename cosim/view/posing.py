@@ -92,8 +92,8 @@ class Puppet:
 
 def _pace(thruster: Thruster, signals: Recording | Mapping[str, float], frame: float) -> Array:
     """The drawn rate [rad/s]. Like a real propeller's, it goes as the root of the thrust."""
-    level, command = f"{thruster.name}_level", f"{thruster.name}_command"
-    share = signals[level] if level in signals else signals[command] if command in signals else 0.0
+    names = (f"{thruster.name}_level", f"{thruster.name}_command")
+    share = next((signals[name] for name in names if name in signals), 0.0)
     share = np.clip(np.nan_to_num(share), *np.clip(thruster.bounds, -1.0, 1.0))
     full = _PROPELLER_STEP / max(frame, _PROPELLER_STEP / _PROPELLER_RATE)
     sense = -1.0 if thruster.torque > 0 else 1.0

@@ -95,6 +95,10 @@ def build_scene(result: Result, times: Array | None = None) -> Scene:
 
     placed = {body.name: body.placed for body in actors[lead].bodies}
     middles, bounds = extent(layout.bodies, placed)
+    for writing in layout.writings:
+        inked = np.vstack([bounds, *writing.quads])
+        if np.ptp(inked, axis=0).max() < 2 * np.ptp(bounds, axis=0).max():
+            bounds = np.array([inked.min(axis=0), inked.max(axis=0)])
     tip = _tip(mechanism, {body.name: body.parts for body in layout.bodies}, placed)
     trails = tuple(_trail(mechanism, plant, run, tip) for plant, run in result.runs.items())
     return Scene(

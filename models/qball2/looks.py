@@ -34,6 +34,11 @@ def visuals(p: QBallParameters) -> dict[str, tuple[Shape, ...]]:
     ]
     motors = [rod((x, y, -36 * mm), (x, y, -3 * mm), 15 * mm) for x, y in hubs]
     discs = [rod((x, y, -mm / 2), (x, y, mm / 2), p.propeller_diameter / 2, 36) for x, y in hubs]
+    blades = [
+        blade
+        for index, (x, y) in enumerate(hubs)
+        for blade in _propeller((x, y, 0.0), p.propeller_diameter, 0.6 + index, mm)
+    ]
     feet = [placed(trimesh.creation.icosphere(1, p.foot_radius), Pose(at)) for at in p.feet]
     electronics = [
         block((95 * mm, 95 * mm, 4 * mm), (0, 0, -20 * mm)),
@@ -47,11 +52,19 @@ def visuals(p: QBallParameters) -> dict[str, tuple[Shape, ...]]:
             to_shape("front_arm", ORANGE, arms[0]),
             to_shape("arms", ALUMINIUM, *arms[1:]),
             to_shape("motors", STEEL, *motors),
+            to_shape("propellers", CARBON, *blades),
             to_shape("electronics", GREEN, *electronics),
             to_shape("battery", BLUE, battery),
             to_shape("propeller_discs", BLUR, *discs),
         )
     }
+
+
+def _propeller(hub: Vector, diameter: float, angle: float, mm: float) -> list[Trimesh]:
+    """Two flattened ellipsoids, end to end."""
+    blade = trimesh.creation.icosphere(1).apply_scale((diameter / 4, 13 * mm, 2 * mm))
+    halves = [placed(blade, Pose((side * diameter / 4, 0, 0))) for side in (1, -1)]
+    return [placed(half, Pose.from_rpy(hub, (0, 0, angle))) for half in halves]
 
 
 def _cage(p: QBallParameters, thickness: float) -> list[Trimesh]:

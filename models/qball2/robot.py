@@ -92,7 +92,8 @@ class QBall(Robot):
         return visuals(self.parameters)
 
     def decor(self) -> tuple[Propeller, ...]:
-        return tuple(Propeller(name, self.parameters.propeller_diameter) for name in ROTORS)
+        diameter = self.parameters.propeller_diameter
+        return tuple(Propeller(name, diameter, replaces="propellers") for name in ROTORS)
 
     def measure(self, motion: Motion) -> Mapping[str, Scalar]:
         body = motion.link("body")

@@ -1,0 +1,93 @@
+"""Small plots against time, as HTML. They are sent once: only a style moves their cursor."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cosim.report.curves import drawable, readable_range, thinned
+from cosim.report.markup import Html, tag
+from cosim.signals import Array
+from cosim.units import display_unit, show
+from cosim.view.palette import Pen
+
+_HEIGHT = 64  # [px]
+_SMALL = "font-size:11px;color:#6b7280;position:absolute;left:3px;background:#f8fafcc0;"
+_CURSOR = "position:absolute;top:0;bottom:0;left:var(--time-cursor);border-left:1.5px solid #111827"
+
+
+class Curve(NamedTuple):
+    pen: Pen
+    t: Array
+    values: Array
+
+
+class Strip(NamedTuple):
+    """The scale always holds the first curve, and the others unless they run wild."""
+
+    title: str
+    unit: str
+    curves: Sequence[Curve]
+
+    def heading(self, t: float) -> Html:
+        """The title, and the sample at `t` of each curve that lasts so long."""
+        readings = []
+        for curve in self.curves:
+            value = drawable(curve.values[max(0, np.searchsorted(curve.t, t + 1e-9) - 1)])
+            known = t <= curve.t[-1] + 1e-9 and np.isfinite(value)
+            text = show(float(value), self.unit) if known else "–"
+            readings.append(tag("span", text, style=f"color:{curve.pen.colour}"))
+        return tag(
+            "div",
+            tag("b", self.title, style="flex:1;overflow:hidden;text-overflow:ellipsis"),
+            *readings,
+            style="display:flex;gap:8px;margin:6px 10px 1px;font-size:12px;white-space:nowrap",
+        )
+
+    def plot(self, duration: float) -> Html:
+        values = [drawable(curve.values) for curve in self.curves]
+        limits, _ = readable_range([column[:, None] for column in values], trusted=1)
+        low, high = limits[:, 0].tolist()
+        margin = 0.08 * (high - low) or 0.1 * abs(high) or 1.0
+        low, high = low - margin, high + margin
+        lines = []
+        for curve, column in zip(self.curves, values, strict=True):
+            t, shown = thinned(curve.t, column)
+            x, y = 1000 * t / duration, np.clip(1000 * (high - shown) / (high - low), -1e5, 1e5)
+            points = " ".join(f"{a:.1f},{b:.0f}" for a, b in zip(x, y, strict=True) if b == b)
+            lines.append(tag("polyline", points=points, **_stroke(curve.pen)))
+        unit, factor = display_unit(self.unit, max(abs(low), abs(high)))
+        digits = int(np.clip(3 + np.log10(max(abs(low), abs(high)) / (high - low)), 3, 9))
+        box = {"viewBox": "0 0 1000 1000", "preserveAspectRatio": "none"}
+        return tag(
+            "div",
+            tag("svg", *lines, width="100%", height=str(_HEIGHT), style="display:block", **box),
+            tag("span", f"{high * factor:.{digits}g} {unit}", style=f"{_SMALL}top:0"),
+            tag("span", f"{low * factor:.{digits}g} {unit}", style=f"{_SMALL}bottom:0"),
+            tag("div", style=_CURSOR, class_="time-cursor"),
+            style="position:relative;margin:0 10px;background:#f8fafc;border:1px solid #e2e7ee",
+        )
+
+
+def cursor(share: float) -> Html:
+    """Place the cursor of every strip, from 0 to 1."""
+    return Html(f"<style>:root{{--time-cursor:{100 * share:.2f}%}}</style>")
+
+
+def key(entries: Sequence[tuple[str, Pen]]) -> Html:
+    rows = []
+    for label, pen in entries:
+        line = tag("polyline", points="0,4 30,4", **_stroke(pen))
+        sample = tag("svg", line, width="30", height="8", style="margin-right:6px")
+        rows.append(tag("div", sample, label))
+    return tag("div", *rows, style="margin:4px 10px;font-size:12px;overflow-wrap:anywhere")
+
+
+def _stroke(pen: Pen) -> dict[str, str]:
+    return {
+        "fill": "none",
+        "stroke": pen.colour,
+        "stroke_width": "1.6",
+        "stroke_dasharray": " ".join(f"{1.6 * length:g}" for length in pen.dashes) or "none",
+        "vector_effect": "non-scaling-stroke",
+    }
