@@ -1,0 +1,60 @@
+"""Which moments of a result are filmed, and how."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Slerp
+
+from cosim.errors import InputError
+from cosim.results.result import Result
+from cosim.signals import Array
+from cosim.video.painter import Film
+from cosim.video.strip import draw_strip
+from cosim.view.motion import track
+from cosim.view.scene import Scene, build_scene
+
+_MOST_FRAMES = 200_000
+
+
+def duration_of(result: Result) -> float:
+    """How long the robot is seen to move [s]."""
+    return max(run.duration for run in result.runs.values())
+
+
+def clip_times(start: float, end: float, fps: float, speed: float) -> Array:
+    count = math.floor((end - start) * fps / speed + 1e-6) + 1
+    if count > _MOST_FRAMES:
+        raise InputError(
+            f"that is {count} frames, and the most is {_MOST_FRAMES}. Raise the speed, or choose "
+            "a part with start and end."
+        )
+    return start + np.arange(count) * speed / fps
+
+
+def film_of(
+    result: Result,
+    times: Array,
+    size: tuple[int, int],
+    *,
+    speed: float = 1.0,
+    zoom: float = 1.0,
+    plots: bool = False,
+    signals: Sequence[str] | None = None,
+    captions: bool = True,
+) -> Film:
+    span = (times[0], times[-1]) if len(times) > 1 else (0.0, duration_of(result) or 1.0)
+    strip = draw_strip(result, signals, span, size) if plots or signals else None
+    return Film(_excerpt(result.drawn(), times), size, zoom, speed, strip, captions)
+
+
+def _excerpt(result: Result, times: Array) -> Scene:
+    """The scene at these times, with the camera and the ground of the whole run."""
+    whole, scene = build_scene(result), build_scene(result, times)
+    if len(whole.times) < 2:
+        return scene
+    rig, within = whole.camera.rig, np.clip(times, 0.0, whole.times[-1])
+    positions = np.column_stack([np.interp(within, whole.times, x) for x in rig.positions.T])
+    rig = track(positions, Slerp(whole.times, rig.rotations)(within))
+    return replace(scene, camera=replace(whole.camera, rig=rig), layout=whole.layout)
