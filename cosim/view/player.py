@@ -25,7 +25,7 @@ class Player:
     def __init__(self, server: viser.ViserServer, results: Mapping[str, Result]) -> None:
         self._server, self._results = server, results
         self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self.t, self.playing = 0.0, True
+        self.t, self.playing = 0.0, False
         self.open(next(iter(results)))
 
     @property
@@ -109,19 +109,19 @@ class Player:
     def _add_controls(self, name: str) -> None:
         gui, shown, asks = self._server.gui, self._programme, self._asks
         gui.reset()
-        gui.configure_theme(
-            control_layout="collapsible",
-            control_width="large",
-            show_logo=False,
-            show_share_button=False,
-        )
+        gui.main_panel.dock_right()
+        gui.main_panel.set_width(380)
         if len(self._results) > 1:
-            gui.add_dropdown("Follow", list(self._results), name).on_update(asks(self.open))
+            gui.add_dropdown("Follow", list(self._results), initial_value=name).on_update(
+                asks(self.open)
+            )
         self._button = gui.add_button("Pause" if self.playing else "Play")
         self._button.on_click(asks(lambda _: self.play(not self.playing)))
-        self._slider = gui.add_slider("Time [s]", 0.0, max(shown.duration, 1e-3), 0.001, 0.0)
+        self._slider = gui.add_slider(
+            "Time [s]", min=0.0, max=max(shown.duration, 1e-3), step=0.001, initial_value=0.0
+        )
         self._slider.on_update(asks(self.seek))
-        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), "1×")
+        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
         if moments := {f"{t:.3f} s, {what}": t for t, what in shown.moments}:
             events = gui.add_dropdown("Jump to", [_PROMPT, *moments])
 
@@ -149,5 +149,7 @@ class Player:
 
         if len(by_title) > _PLOTS:
             gui.add_html('<div style="height:8px"></div>')
-            choice = gui.add_dropdown("Last plot", list(by_title), self._plotted[-1].title)
+            choice = gui.add_dropdown(
+                "Last plot", list(by_title), initial_value=self._plotted[-1].title
+            )
             choice.on_update(self._asks(plot_last))

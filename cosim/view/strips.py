@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosim.report.curves import drawable, readable_range, thinned
-from cosim.report.markup import Html, tag
+from cosim.report.markup import tag
 from cosim.signals import Array
 from cosim.units import display_unit, show
 from cosim.view.palette import Pen
@@ -29,7 +29,7 @@ class Strip(NamedTuple):
     unit: str
     curves: Sequence[Curve]
 
-    def heading(self, t: float) -> Html:
+    def heading(self, t: float) -> str:
         """The title, and the sample at `t` of each curve that lasts so long."""
         readings = []
         for curve in self.curves:
@@ -37,14 +37,13 @@ class Strip(NamedTuple):
             known = t <= curve.t[-1] + 1e-9 and np.isfinite(value)
             text = show(float(value), self.unit) if known else "–"
             readings.append(tag("span", text, style=f"color:{curve.pen.colour}"))
-        return tag(
-            "div",
+        return _block(
             tag("b", self.title, style="flex:1;overflow:hidden;text-overflow:ellipsis"),
             *readings,
             style="display:flex;gap:8px;margin:6px 10px 1px;font-size:12px;white-space:nowrap",
         )
 
-    def plot(self, duration: float) -> Html:
+    def plot(self, duration: float) -> str:
         values = [drawable(curve.values) for curve in self.curves]
         limits, _ = readable_range([column[:, None] for column in values], trusted=1)
         low, high = limits[:, 0].tolist()
@@ -59,8 +58,7 @@ class Strip(NamedTuple):
         unit, factor = display_unit(self.unit, max(abs(low), abs(high)))
         digits = int(np.clip(3 + np.log10(max(abs(low), abs(high)) / (high - low)), 3, 9))
         box = {"viewBox": "0 0 1000 1000", "preserveAspectRatio": "none"}
-        return tag(
-            "div",
+        return _block(
             tag("svg", *lines, width="100%", height=str(_HEIGHT), style="display:block", **box),
             tag("span", f"{high * factor:.{digits}g} {unit}", style=f"{_SMALL}top:0"),
             tag("span", f"{low * factor:.{digits}g} {unit}", style=f"{_SMALL}bottom:0"),
@@ -69,18 +67,23 @@ class Strip(NamedTuple):
         )
 
 
-def cursor(share: float) -> Html:
+def cursor(share: float) -> str:
     """Place the cursor of every strip, from 0 to 1."""
-    return Html(f"<style>:root{{--time-cursor:{100 * share:.2f}%}}</style>")
+    return f"<style>:root{{--time-cursor:{100 * share:.2f}%}}</style>"
 
 
-def key(entries: Sequence[tuple[str, Pen]]) -> Html:
+def key(entries: Sequence[tuple[str, Pen]]) -> str:
     rows = []
     for label, pen in entries:
         line = tag("polyline", points="0,4 30,4", **_stroke(pen))
         sample = tag("svg", line, width="30", height="8", style="margin-right:6px")
         rows.append(tag("div", sample, label))
-    return tag("div", *rows, style="margin:4px 10px;font-size:12px;overflow-wrap:anywhere")
+    return _block(*rows, style="margin:4px 10px;font-size:12px;overflow-wrap:anywhere")
+
+
+def _block(*children: str, style: str) -> str:
+    # viser cannot send a subclass of str.
+    return str(tag("div", *children, style=style))
 
 
 def _stroke(pen: Pen) -> dict[str, str]:
