@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 LOCKED := .venv/.locked
 INSTALLED := .venv/.installed
 
-.PHONY: run install test lint types assets lock
+.PHONY: run install test lint types assets gallery lock
 
 run: $(INSTALLED)
 	$(BIN)/cosim compare gyrobot/circle
@@ -35,6 +35,9 @@ types: $(LOCKED)
 
 assets: $(INSTALLED)
 	$(BIN)/python -m cosim.models.build_assets
+
+gallery: $(INSTALLED)
+	$(BIN)/python docs/make_gallery.py
 
 # Needs uv. Versions already in the lock are kept where they still fit.
 lock:

@@ -39,21 +39,21 @@ def segments_of(t: Array, points: Array, dashes: Array) -> tuple[Array, Array]:
     return t[1:], np.stack([points[:-1], points[1:]], axis=1)
 
 
+def unhidden(stroke: Stroke, lens: Lens, depths: Array) -> Stroke:
+    """Leave out the segments whose middles are beyond `depths`, a map of the whole picture."""
+    seen = lens.project(stroke.segments.mean(axis=1))
+    shape = np.array(depths.shape[::-1])
+    places = seen[:, :2] / np.maximum(seen[:, 2:], lens.near) * shape / lens.size
+    columns, rows = np.clip(places, 0, shape - 1).astype(int).T
+    return stroke._replace(segments=stroke.segments[seen[:, 2] < 1.01 * depths[rows, columns]])
+
+
 def draw_marks(
     picture: Image.Image, lens: Lens, inks: Iterable[Part], strokes: Iterable[Stroke]
 ) -> None:
     width, height = lens.size
     canvas = RendererAgg(width, height, 72)
     upright = Affine2D().scale(1, -1).translate(0, height)
-    for ink in inks:
-        corners = lens.project(ink.vertices)[ink.faces]
-        corners = corners[(corners[..., 2] > lens.near).all(axis=1)]
-        if len(corners):
-            outline = Path.make_compound_path_from_polys(corners[..., :2] / corners[..., 2:])
-            style = canvas.new_gc()  # type: ignore[no-untyped-call]
-            style.set_linewidth(0)
-            style.set_snap(False)
-            canvas.draw_path(style, outline, upright, ink.colour)
     for stroke in strokes:
         ends = _ahead(lens.project(stroke.segments), lens.near)
         pixels = ends[..., :2] / ends[..., 2:]
@@ -67,6 +67,15 @@ def draw_marks(
         style.set_snap(False)
         if len(pixels):
             canvas.draw_path(style, Path(pixels[kept], codes[kept]), upright)
+    for ink in inks:
+        corners = lens.project(ink.vertices)[ink.faces]
+        corners = corners[(corners[..., 2] > lens.near).all(axis=1)]
+        if len(corners):
+            outline = Path.make_compound_path_from_polys(corners[..., :2] / corners[..., 2:])
+            style = canvas.new_gc()  # type: ignore[no-untyped-call]
+            style.set_linewidth(0)
+            style.set_snap(False)
+            canvas.draw_path(style, outline, upright, ink.colour)
     drawn = Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
     picture.paste(drawn, mask=drawn)
 

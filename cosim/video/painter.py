@@ -10,7 +10,7 @@ from cosim.signals import Array
 from cosim.video.captions import Captions
 from cosim.video.ground import ground_picture, laid
 from cosim.video.lens import Lens
-from cosim.video.lines import Stroke, draw_marks, segments_of
+from cosim.video.lines import Stroke, draw_marks, segments_of, unhidden
 from cosim.video.solids import Solids
 from cosim.video.strip import Strip
 from cosim.view.motion import Track
@@ -50,7 +50,7 @@ class Painter:
         self._reference = []
         if scene.reference is not None:
             _, segments = segments_of(scene.reference.t, scene.reference.points, np.zeros(0))
-            self._reference.append(Stroke(segments, _REFERENCE_BAND, 6.5 * self._line))
+            self._reference.append(Stroke(segments, _REFERENCE_BAND, 5.5 * self._line))
         # The sun is high, or above and in front of a wall.
         self._sun = np.array([-0.3, 0.0, 1.0]) + 0.4 * np.array(scene.camera.up)
 
@@ -59,9 +59,12 @@ class Painter:
         t = float(scene.times[frame])
         self._solids.pose(frame)
         picture, ground = ground_picture(scene.ground, lens, 1.1 * self._line)
-        draw_marks(picture, lens, scene.ink(t), [*self._reference, *self._trails_until(t)])
+        self._solids.draw_relief(picture, lens)
         picture.paste(_SHADE, mask=ImageChops.multiply(self._shadow(lens), ground))
-        self._solids.draw(picture, lens)
+        walls = self._solids.draw_walls(picture, lens)
+        strokes = [*self._reference, *self._trails_until(t)]
+        draw_marks(picture, lens, scene.ink(t), [unhidden(each, lens, walls) for each in strokes])
+        self._solids.draw_robots(picture, lens, walls)
         if self._captions:
             self._captions.draw(picture, t)
         if self._film.strip is None:

@@ -67,7 +67,14 @@ class Solids:
             return [_Pass(group, cleanup) for group in (opaque, clear) if group]
 
         self._robot = passes(_pieces(scene.robot, lambda part: part))
-        self._scenery = passes([(part, still) for part in scene.obstacles])
+        low = scene.ground.centre[2] + 0.1 * scene.size
+        tops = [(part, part.vertices[:, 2].max()) for part in scene.obstacles]
+        self._relief = passes([(part, still) for part, top in tops if top <= low])
+        tall = [part for part, top in tops if top > low]
+        self._walls = passes([(part, still) for part in tall if part.colour[3] >= 1])
+        self._panes = passes([(part, still) for part in tall if part.colour[3] < 1])
+        for each in (*self._relief, *self._walls, *self._panes):
+            each.pose(0)
         self._ghost = []
         if scene.ghost is not None:
             red, green, blue = to_rgb(pen(scene.ghost.plant).colour)
@@ -80,7 +87,7 @@ class Solids:
         self._coincident = 0.01 * scene.size
 
     def pose(self, frame: int) -> None:
-        for each in (*self._robot, *self._scenery, *self._ghost):
+        for each in (*self._robot, *self._ghost):
             each.pose(frame)
 
     def silhouette(self, sun: Array) -> tuple[Image.Image, Lens]:
@@ -94,18 +101,33 @@ class Solids:
         passed = [1 - each.expose(lens, (0, 0, *size), 1).opacity for each in self._robot]
         return mask(1 - np.prod(passed, axis=0)).filter(ImageFilter.GaussianBlur(1.8)), lens
 
-    def draw(self, picture: Image.Image, lens: Lens) -> None:
+    def draw_relief(self, picture: Image.Image, lens: Lens) -> None:
+        """Draw the obstacles that are so low that trails and shadows lie on them."""
+        self._blend(self._relief, picture, lens, _void(lens))
+
+    def draw_walls(self, picture: Image.Image, lens: Lens) -> Array:
+        """Draw the tall opaque obstacles, and return their depths on a finer grid of pixels."""
+        depths = _void(lens)
+        self._blend(self._walls, picture, lens, depths)
+        return depths
+
+    def draw_robots(self, picture: Image.Image, lens: Lens, walls: Array) -> None:
+        self._blend([*self._robot, *self._panes, *self._ghost], picture, lens, walls)
+
+    def _blend(
+        self, passes: Sequence[_Pass], picture: Image.Image, lens: Lens, depths: Array
+    ) -> None:
+        """`depths` says how far can be seen, and is kept up to date."""
         # Rendering costs by the pixel, so each pass covers only the box that it can fill.
-        everything = (*self._scenery, *self._robot, *self._ghost)
-        boxes = {each: box for each in everything if (box := lens.box(each.corners))}
+        boxes = {each: box for each in passes if (box := lens.box(each.corners))}
         if not boxes:
             return
         edges = np.array(list(boxes.values()))
         left, top, right, bottom = *edges[:, :2].min(axis=0), *edges[:, 2:].max(axis=0)
         size = _FINER * (right - left), _FINER * (bottom - top)
         canvas = picture.crop((left, top, right, bottom)).resize(size, Image.Resampling.NEAREST)
-        nearest = np.full(size[::-1], np.inf, np.float32)
-        hidden_beyond = nearest.copy()
+        hidden_beyond = depths[_FINER * top : _FINER * bottom, _FINER * left : _FINER * right]
+        nearest = hidden_beyond.copy()
         shots = {each: each.expose(lens, box) for each, box in boxes.items()}
         for each in sorted(shots, key=lambda each: bool(shots[each].opacity.max() < 1)):
             colours, opacity, depth = shots[each]
@@ -120,6 +142,10 @@ class Solids:
                 hidden_beyond[region] = np.where(opacity >= 1, depth, hidden_beyond[region])
             canvas.paste(Image.fromarray(colours), (x, y), mask(opacity))
         picture.paste(canvas.reduce(_FINER), (left, top))
+
+
+def _void(lens: Lens) -> Array:
+    return np.full((_FINER * lens.size[1], _FINER * lens.size[0]), np.inf, np.float32)
 
 
 def _pieces(actor: Actor, dressed: Callable[[Part], Part]) -> list[Piece]:
