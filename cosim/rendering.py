@@ -74,7 +74,7 @@ def render(
     size = _checked_size(_SIZES[kind] if size is None else size, even=kind == ".mp4")
     # A GIF's frame lasts whole hundredths of a second, and browsers slow any shorter than two.
     fps = _within("fps", fps, 1, *((50, 20) if kind == ".gif" else (120, 30)))
-    speed = _within("speed", speed, 1e-3, 1e3, 1)
+    speed = _within("speed", speed, 0.01, 1000, 1)
     zoom = _within("zoom", zoom, 0.02, 10, 1)
     count = int(_within("processes", processes, 1, 1024, cores()))
     last = duration_of(result)

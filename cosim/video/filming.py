@@ -16,6 +16,7 @@ from cosim.view.motion import track
 from cosim.view.scene import Scene, build_scene
 
 _MOST_FRAMES = 200_000
+_MOST_STRETCH = 15.0  # any more could draw a rotor faster than it turns
 
 
 def duration_of(result: Result) -> float:
@@ -46,15 +47,25 @@ def film_of(
 ) -> Film:
     span = (times[0], times[-1]) if len(times) > 1 else (0.0, duration_of(result) or 1.0)
     strip = draw_strip(result, signals, span, size) if plots or signals else None
-    return Film(_excerpt(result.drawn(), times), size, zoom, speed, strip, captions)
+    return Film(_excerpt(result.drawn(), times, speed), size, zoom, speed, strip, captions)
 
 
-def _excerpt(result: Result, times: Array) -> Scene:
-    """The scene at these times, with the camera and the ground of the whole run."""
-    whole, scene = build_scene(result), build_scene(result, times)
-    if len(whole.times) < 2:
-        return scene
-    rig, within = whole.camera.rig, np.clip(times, 0.0, whole.times[-1])
-    positions = np.column_stack([np.interp(within, whole.times, x) for x in rig.positions.T])
-    rig = track(positions, Slerp(whole.times, rig.rotations)(within))
-    return replace(scene, camera=replace(whole.camera, rig=rig), layout=whole.layout)
+def _excerpt(result: Result, times: Array, speed: float) -> Scene:
+    """The scene of the whole run, with its camera and ground, at these times only."""
+    # Rotors are slowed to suit the viewer's clock. On the run's, slow motion would stop them.
+    stretch = float(np.clip(1 / speed, 1, _MOST_STRETCH))
+    runs = {
+        plant: replace(run, data=np.column_stack([stretch * run.t, run.data[:, 1:]]))
+        for plant, run in result.runs.items()
+    }
+    whole, acted = build_scene(result), build_scene(replace(result, runs=runs), stretch * times)
+    camera = acted.camera
+    if len(whole.times) > 1:
+        rig, within = whole.camera.rig, np.clip(times, 0.0, whole.times[-1])
+        positions = np.column_stack([np.interp(within, whole.times, x) for x in rig.positions.T])
+        rig = track(positions, Slerp(whole.times, rig.rotations)(within))
+        camera = replace(whole.camera, rig=rig)
+    slowed = {joint: rate for joint, rate in whole.slowed.items() if joint in acted.slowed}
+    return replace(
+        whole, times=times, robot=acted.robot, ghost=acted.ghost, camera=camera, slowed=slowed
+    )

@@ -1,6 +1,9 @@
 """The ground and its grid, worked out pixel by pixel: it is endless, and does not shimmer."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from cosim.signals import Array
@@ -42,7 +45,7 @@ def ground_picture(ground: Ground, lens: Lens, line: float) -> tuple[Image.Image
     return picture, where
 
 
-def mask(shares: Array) -> Image.Image:
+def mask(shares: NDArray[np.floating[Any]]) -> Image.Image:
     return Image.fromarray((255 * shares + 0.5).astype(np.uint8))
 
 

@@ -41,7 +41,8 @@ class Lens:
     def matrix(self) -> Array:
         """Takes (x, y, z, 1) to (column, row, 1) times the depth."""
         (width, height), f = self.size, self.focal
-        return np.asarray([[f, 0, -width / 2], [0, -f, -height / 2], [0, 0, -1]] @ self.view[:3])
+        optics = np.array([[f, 0, -width / 2], [0, -f, -height / 2], [0, 0, -1]])
+        return np.asarray(optics @ self.view[:3])
 
     def project(self, points: Array) -> Array:
         matrix = self.matrix

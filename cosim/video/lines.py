@@ -1,7 +1,7 @@
 """Smooth lines and ink, from points in the world."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
@@ -52,7 +52,7 @@ def draw_marks(
     picture: Image.Image, lens: Lens, inks: Iterable[Part], strokes: Iterable[Stroke]
 ) -> None:
     width, height = lens.size
-    canvas = RendererAgg(width, height, 72)
+    canvas: Any = RendererAgg(width, height, 72)  # type: ignore[no-untyped-call]
     upright = Affine2D().scale(1, -1).translate(0, height)
     for stroke in strokes:
         ends = _ahead(lens.project(stroke.segments), lens.near)
@@ -60,7 +60,7 @@ def draw_marks(
         codes = np.tile([Path.MOVETO, Path.LINETO], (len(pixels), 1))
         kept = np.ones(codes.shape, bool)
         kept[1:, 0] = (pixels[1:, 0] != pixels[:-1, 1]).any(axis=1)
-        style = canvas.new_gc()  # type: ignore[no-untyped-call]
+        style = canvas.new_gc()
         style.set_foreground(stroke.colour)
         style.set_linewidth(stroke.width)
         style.set_joinstyle("round")
@@ -72,11 +72,11 @@ def draw_marks(
         corners = corners[(corners[..., 2] > lens.near).all(axis=1)]
         if len(corners):
             outline = Path.make_compound_path_from_polys(corners[..., :2] / corners[..., 2:])
-            style = canvas.new_gc()  # type: ignore[no-untyped-call]
+            style = canvas.new_gc()
             style.set_linewidth(0)
             style.set_snap(False)
             canvas.draw_path(style, outline, upright, ink.colour)
-    drawn = Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+    drawn = Image.fromarray(np.asarray(canvas.buffer_rgba()))
     picture.paste(drawn, mask=drawn)
 
 

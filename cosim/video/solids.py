@@ -123,7 +123,8 @@ class Solids:
         if not boxes:
             return
         edges = np.array(list(boxes.values()))
-        left, top, right, bottom = *edges[:, :2].min(axis=0), *edges[:, 2:].max(axis=0)
+        left, top = edges[:, :2].min(axis=0).tolist()
+        right, bottom = edges[:, 2:].max(axis=0).tolist()
         size = _FINER * (right - left), _FINER * (bottom - top)
         canvas = picture.crop((left, top, right, bottom)).resize(size, Image.Resampling.NEAREST)
         hidden_beyond = depths[_FINER * top : _FINER * bottom, _FINER * left : _FINER * right]

@@ -51,6 +51,13 @@ def test_the_flywheel_is_seen_to_turn_through_the_shell(result):
     assert (np.abs(first - second).max(axis=2) > 30).sum() > 10
 
 
+def test_slow_motion_does_not_stop_the_flywheel(result):
+    scene = film_of(result, np.array([0, 0.01 / 30]), (64, 64), speed=0.01).scene
+    (flywheel,) = (result.mechanism.joint(name).child for name in scene.slowed)
+    first, second = next(b.track for b in scene.robot.bodies if b.name == flywheel).rotations
+    assert 1 < 30 * (first.inv() * second).magnitude() < 0.01 * 7000 * np.pi / 30
+
+
 def test_a_ghost_that_departs_shows_in_its_colour(film):
     aside = np.array([0, 0.25, 0])
     ghost = moved(
