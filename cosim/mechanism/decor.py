@@ -12,7 +12,7 @@ class Propeller:
 
     thruster: str
     diameter: float  # [m]
-    colour: Colour = (0.13, 0.14, 0.16, 1.0)
+    colour: Colour = (0.85, 0.18, 0.14, 1.0)
     replaces: str = ""  # the name of a still shape on the thruster's link, which is then not drawn
 
 

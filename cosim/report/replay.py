@@ -38,7 +38,7 @@ def _key(result: Result, scene: Scene) -> Html:
             role += f", stops at {seconds(run.stop.time)}"
         entries.append(tag("li", swatch(Pen(pen(plant).colour)), plant, tag("small", f" {role}")))
     if scene.reference is not None:
-        entries.append(tag("li", swatch(Pen(scene.reference.pen.colour)), "reference"))
+        entries.append(tag("li", swatch(scene.reference.pen), "reference"))
     return tag("ul", *entries, class_="key")
 
 

@@ -48,12 +48,13 @@ def aim(world: World, times: Array, centres: Array, size: float, bounds: Array) 
         else:
             headings = _headings(times, centres, size)
     else:
-        targets, framed = (
-            np.tile(bounds.mean(axis=0), (len(times), 1)),
-            (0.9 if world.kind == "wall" else 1.15) * swept,
-        )
+        targets = np.tile(bounds.mean(axis=0), (len(times), 1))
+        framed = max(0.85 * swept, min(1.15 * swept, 2.2 * size))
     # From behind and to the right shows both a lean and the path ahead.
-    direction = np.array((0.3, 0.15, 1.0) if world.kind == "wall" else (-0.72, -0.69, 0.3))
+    # A flier is seen from higher up, or its rotors and its path would be edge on.
+    flies = world.floating and centres[:, 2].max() > size
+    behind = (-0.62, -0.78, 0.55) if flies else (-0.72, -0.69, 0.3)
+    direction = np.array((0.1, 0.12, 1.0) if world.kind == "wall" else behind)
     distance = framed / (2 * math.tan(_FIELD_OF_VIEW / 2))
     return Camera(
         rig=track(targets, Rotation.from_rotvec(np.outer(headings, world.up))),

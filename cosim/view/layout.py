@@ -12,6 +12,7 @@ from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.pose import Pose, Vector
+from cosim.mechanism.shapes import Box, Shape
 from cosim.signals import Array
 from cosim.view import motion
 from cosim.view.ink import Writing, write
@@ -126,6 +127,15 @@ def ground_under(mechanism: Mechanism, size: float, bounds: Array) -> Ground:
     height = 0.0 if world.has_surface else float(bounds[0, 2])
     width = float(np.ptp(bounds, axis=0).max()) + 200 * size
     return Ground((x, y, height), (width, width), cell, solid=world.has_surface, bounded=False)
+
+
+def board_frame(ground: Ground) -> tuple[Part, ...]:
+    """Return four bars round a board. They lie behind its face, since nothing collides there."""
+    width, height = ground.size
+    bar = 0.015 * min(width, height)
+    bars = [((width + 2 * bar, bar, bar), (0.0, s * (height + bar) / 2, -bar / 2)) for s in (1, -1)]
+    bars += [((bar, height, bar), (s * (width + bar) / 2, 0.0, -bar / 2)) for s in (1, -1)]
+    return triangulate(Shape(Box(size), Pose(at), (0.55, 0.58, 0.62, 1.0)) for size, at in bars)
 
 
 def _thruster(mechanism: Mechanism, name: str) -> Thruster:

@@ -9,8 +9,6 @@ from cosim.view.motion import track
 from cosim.view.scene import Scene
 from cosim.view.stage import Stage, local_server, move, rgb
 
-_REFERENCE = (176, 183, 194)
-
 
 def replay_html(scene: Scene) -> str:
     """Return a whole HTML document that plays the scene offline."""
@@ -34,7 +32,9 @@ class Playback:
         undo = scene.camera.rig.rotations.inv()
         self._passing = track(-undo.apply(scene.camera.rig.positions), undo)
         if scene.reference is not None:
-            stage.add_line(scene.reference.points, 7.0, _REFERENCE)
+            stage.add_line(
+                scene.reference.points, 2.0, rgb(scene.reference.pen.colour), dashed=True
+            )
         for trail in reversed(scene.trails):
             stage.add_line(trail.points, 2.5, rgb(trail.pen.colour))
         self._cast = [(stage, actor) for actor in (scene.robot, scene.ghost) if actor is not None]

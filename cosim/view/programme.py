@@ -50,6 +50,7 @@ def programme(results: Mapping[str, Result], chosen: str) -> Programme:
         ]
     else:
         scene = replace(scene, ghost=None, trails=(replace(scene.trails[0], pen=pens[chosen]),))
+        strips = [replace(strip, trusted=len(strip.curves)) for strip in strips]
         rivals = [(build_scene(alike[name], times), pens[name]) for name in alike if name != chosen]
     key = [(label, style) for label, (_, style) in runs.items()]
     if scene.reference is not None or any(strip.curves[-1].pen is REFERENCE for strip in strips):

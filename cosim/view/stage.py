@@ -13,7 +13,7 @@ from cosim.errors import InputError
 from cosim.signals import Array
 from cosim.view.camera import Camera
 from cosim.view.ink import Mask, Writing
-from cosim.view.layout import Layout
+from cosim.view.layout import Layout, board_frame
 from cosim.view.meshes import Part
 from cosim.view.motion import Track
 from cosim.view.palette import pen
@@ -122,12 +122,14 @@ class Stage:
         view.position, view.look_at, view.up = camera.eye, (0.0, 0.0, 0.0), camera.up
         view.fov, view.near = camera.field_of_view, camera.distance / 30
 
-    def add_line(self, points: Array, pixels: float, colour: Rgb) -> None:
+    def add_line(self, points: Array, pixels: float, colour: Rgb, dashed: bool = False) -> None:
         # Each line lies a little above the last, so that none hides in the ground or in another.
         self._lines += 1
         points = points + np.array([0.0, 0.0, 0.001 * self.layout.size * (1 + self._lines)])
         if len(points) > 1:
             segments = np.stack([points[:-1], points[1:]], axis=1)
+            if dashed:
+                segments = _dashes(points, self.layout.size / 12)
             name = f"{self.root}/lines/{self._lines}"
             self._api.add_line_segments(
                 name, segments, colour, thickness=pixels, thickness_units="screen"
@@ -176,13 +178,25 @@ class Stage:
             *ground.size,
             position=ground.centre,
             cell_size=ground.cell,
-            cell_color=(128, 139, 156),
+            cell_color=(176, 184, 197) if ground.bounded else (128, 139, 156),
             section_thickness=0.0,  # where its two sets of lines meet, viser draws black
-            plane_color=(226, 231, 238),
+            plane_color=(252, 252, 253) if ground.bounded else (226, 231, 238),
             plane_opacity=1.0 if ground.solid else 0.0,
             shadow_opacity=0.3,
             fade_distance=1e6 if ground.bounded else 50 * self.layout.size,
         )
+        if ground.bounded:
+            for number, part in enumerate(board_frame(ground)):
+                self._add_part(f"{self.root}/frame/{number}", part)
+
+
+def _dashes(points: Array, length: float) -> Array:
+    """Return every other stretch of a path, as segments."""
+    travelled = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
+    stops = np.linspace(0, travelled[-1], 2 * int(np.clip(travelled[-1] / length / 2, 1, 3000)))
+    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T]).reshape(
+        -1, 2, 3
+    )
 
 
 @contextmanager

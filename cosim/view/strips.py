@@ -1,6 +1,8 @@
 """Small plots against time, as HTML. They are sent once: only a style moves their cursor."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from cosim.report.curves import drawable, readable_range, thinned
 from cosim.report.markup import tag
 from cosim.signals import Array
-from cosim.units import display_unit, show
+from cosim.units import display_unit
 from cosim.view.palette import Pen
 
 _HEIGHT = 64  # [px]
@@ -22,12 +24,28 @@ class Curve(NamedTuple):
     values: Array
 
 
-class Strip(NamedTuple):
-    """The scale always holds the first curve, and the others unless they run wild."""
+@dataclass(frozen=True, eq=False)
+class Strip:
+    """The scale always holds the first `trusted` curves, and the others unless they run wild."""
 
     title: str
     unit: str
     curves: Sequence[Curve]
+    trusted: int = 1
+
+    @cached_property
+    def _limits(self) -> list[float]:
+        columns = [drawable(curve.values)[:, None] for curve in self.curves]
+        return [float(limit) for limit in readable_range(columns, self.trusted)[0][:, 0]]
+
+    def _written(self, value: float) -> str:
+        """In one unit for the whole strip, to about a thousandth of its range."""
+        low, high = self._limits
+        unit, factor = display_unit(self.unit, max(abs(low), abs(high)))
+        span = factor * (high - low or abs(high)) or 1.0
+        decimals = int(np.clip(2 - np.floor(np.log10(span)), 0, 6))
+        number = f"{round(value * factor, decimals) + 0.0:.{decimals}f}"
+        return f"{number}{unit}" if unit.startswith("°") else f"{number} {unit}"
 
     def heading(self, t: float) -> str:
         """The title, and the sample at `t` of each curve that lasts so long."""
@@ -35,7 +53,7 @@ class Strip(NamedTuple):
         for curve in self.curves:
             value = drawable(curve.values[max(0, np.searchsorted(curve.t, t + 1e-9) - 1)])
             known = t <= curve.t[-1] + 1e-9 and np.isfinite(value)
-            text = show(float(value), self.unit) if known else "–"
+            text = self._written(float(value)) if known else "–"
             readings.append(tag("span", text, style=f"color:{curve.pen.colour}"))
         return _block(
             tag("b", self.title, style="flex:1;overflow:hidden;text-overflow:ellipsis"),
@@ -45,8 +63,7 @@ class Strip(NamedTuple):
 
     def plot(self, duration: float) -> str:
         values = [drawable(curve.values) for curve in self.curves]
-        limits, _ = readable_range([column[:, None] for column in values], trusted=1)
-        low, high = limits[:, 0].tolist()
+        least, most = low, high = self._limits
         margin = 0.08 * (high - low) or 0.1 * abs(high) or 1.0
         low, high = low - margin, high + margin
         lines = []
@@ -55,13 +72,11 @@ class Strip(NamedTuple):
             x, y = 1000 * t / duration, np.clip(1000 * (high - shown) / (high - low), -1e5, 1e5)
             points = " ".join(f"{a:.1f},{b:.0f}" for a, b in zip(x, y, strict=True) if b == b)
             lines.append(tag("polyline", points=points, **_stroke(curve.pen)))
-        unit, factor = display_unit(self.unit, max(abs(low), abs(high)))
-        digits = int(np.clip(3 + np.log10(max(abs(low), abs(high)) / (high - low)), 3, 9))
         box = {"viewBox": "0 0 1000 1000", "preserveAspectRatio": "none"}
         return _block(
             tag("svg", *lines, width="100%", height=str(_HEIGHT), style="display:block", **box),
-            tag("span", f"{high * factor:.{digits}g} {unit}", style=f"{_SMALL}top:0"),
-            tag("span", f"{low * factor:.{digits}g} {unit}", style=f"{_SMALL}bottom:0"),
+            tag("span", self._written(most), style=f"{_SMALL}top:0"),
+            tag("span", self._written(least), style=f"{_SMALL}bottom:0"),
             tag("div", style=_CURSOR, class_="time-cursor"),
             style="position:relative;margin:0 10px;background:#f8fafc;border:1px solid #e2e7ee",
         )
