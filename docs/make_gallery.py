@@ -32,7 +32,7 @@ class Shot(NamedTuple):
 
 SHOTS = (
     Shot("Gyrobot", "gyrobot/circle", 2.5, 0.25, 1.3, 6.0, 1.25),
-    Shot("QBall 2", "qball2/figure8", 5.0, 2.0, 1.45, 8.0, 1.35),
+    Shot("QBall 2", "qball2/figure8", 5.0, 2.0, 1.1, 8.0, 1.15),
     Shot("Wallbot", "wallbot/wipe", 4.0, 2.0, 1.2, 10.5, 1.5),
 )
 
@@ -65,7 +65,12 @@ def main() -> None:
     cosim.render(
         cosim.compare("qball2/wall-bump", models=["exact"]), IMAGES / "ghost.png", size=(1120, 630)
     )
-    cosim.render(cosim.compare("gyrobot/release"), IMAGES / "figure.svg", columns=2)
+    cosim.render(
+        cosim.compare("gyrobot/release"),
+        IMAGES / "figure.svg",
+        signals=["lean", "speed"],
+        columns=2,
+    )
     frames = list(map(side_by_side, zip(*map(panel, SHOTS, results), strict=True)))
     with replacing_file(IMAGES / "robots.gif") as staged:
         write_gif(staged, frames, frames[::16], FPS)

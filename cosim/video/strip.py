@@ -86,5 +86,7 @@ def _plot(axes: Axes, result: Result, name: str, span: tuple[float, float]) -> N
     axes.set(xlim=span, ylim=(low - margin, high + margin))
     axes.set_title(f"{name.replace('_', ' ')} [{unit or '1'}]", loc="left", size=10, pad=3)
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g} s")
+    # A common factor or offset would be printed under the title, and be missed.
+    axes.yaxis.set_major_formatter(lambda value, _: f"{round(value, 14) + 0:.7g}".replace("-", "−"))
     axes.locator_params(nbins=4)
     axes.tick_params(labelsize=9)
