@@ -13,7 +13,7 @@ from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
 from cosim.bridge.parallel import Job, simulate_all
 from cosim.bridge.plants import check_plant
-from cosim.errors import unknown
+from cosim.errors import InputError, unknown
 from cosim.parameters import describe
 from cosim.results.folder import check_destination, save
 from cosim.results.recording import Recording
@@ -31,11 +31,32 @@ def run(
     overrides: Overrides | None = None,
     out: str | Path | None = None,
     progress: Progress | None = None,
+    live: bool = False,
+    gui: bool = False,
+    port: int | None = None,
 ) -> Result:
-    """Run a scenario on one plant. Nothing is written unless `out` names a folder."""
+    """Run a scenario on one plant. Nothing is written unless `out` names a folder.
+
+    `live` shows it in a browser, served on `port` or a free one. `gui` uses PyBullet's window.
+    """
+    if live and gui:
+        raise InputError("--live and --gui are two ways to watch a run. Choose one.")
+    if port is not None and not live:
+        raise InputError("--port is the ground station's. Add --live.")
     loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
     check_plant(loaded, plant)
-    return deliver(loaded, judge(loaded, {plant: simulate(loaded, plant, progress)}), out, progress)
+    # Imported late: the viewers' libraries are slow to load.
+    if live:
+        from cosim.live.station import run_live
+
+        loaded, recording = run_live(loaded, plant, port, saves=out is not None)
+    elif gui:
+        from cosim.live.desktop import run_in_window
+
+        recording = run_in_window(loaded, plant)
+    else:
+        recording = simulate(loaded, plant, progress)
+    return deliver(loaded, judge(loaded, {plant: recording}), out, progress)
 
 
 def compare(

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cosim.bridge.changes import Change
 from cosim.bridge.commands import Inputs
 from cosim.bridge.delivery import Delivery
 from cosim.bridge.plants import started_plant
@@ -15,7 +16,7 @@ from cosim.plant import Halt
 from cosim.results.recording import Recording, Stop
 from cosim.scenario.plugins import blame
 from cosim.scenario.scenario import Scenario
-from cosim.signals import reading_type
+from cosim.signals import Array, reading_type
 
 # Is told what is running and the share of it that is done.
 Progress: TypeAlias = Callable[[str, float], None]
@@ -39,18 +40,47 @@ class Loop:
         self._inputs = Inputs(robot)
         self.delivery = Delivery(scenario, plant)
         self._observer = scenario.sensing.start(robot) if scenario.sensing else None
-        self._held = [0.0] * len(robot.inputs)
+        self.held = [0.0] * len(robot.inputs)
         self._rows = array("d")
         self._cpu_seconds = 0.0
+        self._changes_made = 0
+        self._is_reset = False
+        self._offsets: list[float] = []
+        self._manual: dict[int, float] = {}
+        self.signals = (*robot.measurements, *self.plant.diagnostics, *robot.inputs)
 
     def advance(self, ticks: int) -> None:
         """Run this many control periods, or until the run ends and `stop` is set."""
         began = time.thread_time()
+        end = min(self.tick + ticks, self.scenario.ticks + 1)
         try:
-            self._step(min(self.tick + ticks, self.scenario.ticks + 1))
+            for change in self.scenario.changes[self._changes_made :]:
+                if change.tick >= end:
+                    break
+                self._step(change.tick)
+                self._make(change)
+            self._step(end)
         except Halt as halt:
             self.stop = Stop(halt.reason, self.tick / self.scenario.rate, halt.detail)
         self._cpu_seconds += time.thread_time() - began
+
+    def rows(self, first: int) -> Array:
+        """A copy of what has been recorded from period `first` on, in the order of `signals`."""
+        width = len(self.signals)
+        return np.frombuffer(self._rows[first * width :]).reshape(-1, width)
+
+    def _make(self, change: Change) -> None:
+        self._changes_made += 1
+        robot = self.scenario.robot
+        if change.controller:
+            self.controller = change.controller.build(setup=self.scenario.setup)
+            self._is_reset = False
+        if change.offset is not None:
+            self._offsets = [change.offset.get(signal.name, 0.0) for signal in robot.measurements]
+        if change.manual is not None:
+            names = [signal.name for signal in robot.inputs]
+            self._manual = {names.index(name): value for name, value in change.manual.items()}
+            self.held = [0.0] * len(names)
 
     def _step(self, end: int) -> None:
         # This runs hundreds of times per simulated second, so all it uses is local.
@@ -58,6 +88,7 @@ class Loop:
         controller, reading, measured = self.controller, self._reading, self._measured
         rate, last, upright = self.scenario.rate, self.scenario.ticks, self._upright
         checked, observer, deliver = self._inputs, self._observer, self.delivery or None
+        offsets, manual = self._offsets, self._manual
         for tick in range(self.tick, end):
             self.tick = tick
             observed = observe()
@@ -71,24 +102,29 @@ class Loop:
                 if tick == last:
                     raise Halt("finished", "")
                 if controller is not None:
+                    if offsets:
+                        seen = [value - by for value, by in zip(seen, offsets, strict=True)]
                     try:
-                        if tick == 0 and hasattr(controller, "reset"):
-                            controller.reset()
+                        if not self._is_reset:
+                            self._is_reset = True
+                            if hasattr(controller, "reset"):
+                                controller.reset()
                         command = controller.command(tick / rate, reading(seen))
                     except (Exception, SystemExit) as error:
                         raise Halt("controller_error", blame(error)) from error
-                    self._held = checked(command)
+                    self.held = checked(command)
+                if manual:
+                    self.held = checked([manual.get(i, u) for i, u in enumerate(self.held)])
             finally:
                 record(observed)
-                record(self._held)
-            advance(self._held if deliver is None else deliver(tick, self._held))
+                record(self.held)
+            advance(self.held if deliver is None else deliver(tick, self.held))
         self.tick = end
 
     def finish(self) -> Recording:
         """Release the plant, and return what was recorded."""
         self.plant.close()
-        scenario, robot = self.scenario, self.scenario.robot_of(self.name)
-        signals = (*robot.measurements, *self.plant.diagnostics, *robot.inputs)
+        scenario, signals = self.scenario, self.signals
         rows = np.frombuffer(self._rows).reshape(-1, len(signals))
         columns = dict(zip(signals, rows.T, strict=True))
         columns |= zip(self.delivery.signals, self.delivery.recorded().T, strict=True)

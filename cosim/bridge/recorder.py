@@ -7,6 +7,7 @@ import numpy as np
 
 from cosim.analysis.events import events
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
+from cosim.bridge.changes import offsets
 from cosim.measuring import configurations
 from cosim.results.recording import Recording, Stop
 from cosim.scenario.scenario import Scenario
@@ -28,11 +29,11 @@ def recording(
         for signal in robot.measurements:
             if signal.name in reference:
                 wanted = Signal(f"{signal.name}_ref", signal.unit, "reference")
-                columns[wanted] = reference[signal.name][:count]
+                columns[wanted] = set_point(scenario, signal.name, count)
         if axes := tracked_axes(robot, reference):
             named = {signal.name: values for signal, values in own.items()}
-            offsets = [named[axis] - reference[axis][:count] for axis in axes]
-            columns[TRACKING_ERROR] = np.linalg.norm(offsets, axis=0)
+            errors = [named[axis] - set_point(scenario, axis, count) for axis in axes]
+            columns[TRACKING_ERROR] = np.linalg.norm(errors, axis=0)
     columns |= {signal: _held_to(count, values) for signal, values in own.items()}
     data = np.column_stack(list(columns.values()))
     run = Recording(plant, tuple(columns), data, configurations(robot, measured), stop, cpu_seconds)
@@ -42,6 +43,13 @@ def recording(
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
     metrics = measure(robot, run, scenario.settle, [*asked, *scenario.wanted_metrics])
     return replace(run, events=events(robot, run), metrics=metrics)
+
+
+def set_point(scenario: Scenario, signal: str, count: int) -> Array:
+    """The path's first `count` values of a signal, as the scenario's changes have moved them."""
+    assert scenario.setup.reference
+    planned = scenario.setup.reference[signal][:count]
+    return planned + offsets(scenario.changes, signal, count) if scenario.changes else planned
 
 
 def _held_to(count: int, values: Array) -> Array:

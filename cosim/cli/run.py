@@ -16,6 +16,9 @@ def declare(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="engine (the default), exact, published or linear",
     )
+    parser.add_argument("--live", action="store_true", help="watch and steer it in a browser")
+    parser.add_argument("--port", type=int, metavar="N", help="for --live (default: a free one)")
+    parser.add_argument("--gui", action="store_true", help="watch it in PyBullet's own window")
 
 
 def execute(options: Namespace) -> Outcome:
@@ -25,5 +28,8 @@ def execute(options: Namespace) -> Outcome:
         overrides=scenarios.overrides(options),
         out=scenarios.destination(options, f"-{options.plant}"),
         progress=ProgressLine(),
+        live=options.live,
+        gui=options.gui,
+        port=options.port,
     )
     return scenarios.outcome(result)

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import casadi as ca
+import numpy as np
 
 from cosim.contact_signals import link_signals
 from cosim.engine.client import bullet
@@ -12,10 +13,20 @@ from cosim.engine.world import EngineWorld
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import Load
 from cosim.mechanism.motion import Motion
+from cosim.mechanism.pose import Vector, vector
 from cosim.mechanism.touching import colliding_links
 from cosim.symbolic import column, constant
 
 _SPIKE = 2.0  # times the mean force
+
+
+class Touch(NamedTuple):
+    """One point of contact in the latest step, in world axes. The forces [N] act on the link."""
+
+    link: str
+    point: Vector
+    normal: Vector
+    friction: Vector
 
 
 class Contacts:
@@ -81,6 +92,20 @@ class Contacts:
         bullet.performCollisionDetection(client)
         points = bullet.getContactPoints(robot, physicsClientId=client)
         return max((-float(point[8]) for point in points), default=0.0)
+
+    def touches(self) -> list[Touch]:
+        links = {number: link for link, number in self._world.carriers.items()}
+        points = bullet.getContactPoints(self._world.robot, physicsClientId=self._world.client)
+        return [
+            Touch(
+                links[p[3]],
+                p[5],
+                vector(np.multiply(p[9], p[7])),
+                vector(np.multiply(p[10], p[11]) + np.multiply(p[12], p[13])),
+            )
+            for p in points
+            if p[9] > 0
+        ]
 
     def _keep_step(self) -> None:
         self._steps.append(self._last_step())

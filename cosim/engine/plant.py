@@ -9,7 +9,7 @@ import casadi as ca
 from cosim.contact_signals import CONTACT_FORCE, contact_signals
 from cosim.engine.audit import Audit, allowance
 from cosim.engine.client import bullet
-from cosim.engine.contacts import Contacts, MomentumBalance
+from cosim.engine.contacts import Contacts, MomentumBalance, Touch
 from cosim.engine.drive import Drive, lagged
 from cosim.engine.layout import lay_out
 from cosim.engine.solver import Solver
@@ -133,6 +133,9 @@ class EnginePlant:
     def observe(self) -> list[float]:
         values: list[float] = self._observed.tolist()
         return values
+
+    def touches(self) -> list[Touch]:
+        return self._contacts.touches()
 
     def advance(self, inputs: Sequence[float]) -> None:
         self._step(inputs, self._observed.item(-1) if self._has_total else 0.0)

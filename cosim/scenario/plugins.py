@@ -78,6 +78,25 @@ def read_plugin(
     return Plugin(name, factory, _options(section, key, factory, {key, *reserved}))
 
 
+def with_options(plugin: Plugin, section: Section) -> Plugin:
+    """The plugin with this table's keys in place of some of its options."""
+    parameters = _parameters(plugin.factory)
+    named = {name: p.annotation for name, p in parameters.items() if name not in _SUPPLIED}
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        section.only(named, "option")
+    changed = {name: _converted(section, name, named.get(name)) for name in section}
+    return Plugin(plugin.name, plugin.factory, {**plugin.options, **changed})
+
+
+def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
+    """Each option's value, given or by default, and its annotation."""
+    return {
+        name: (plugin.options.get(name, p.default), p.annotation)
+        for name, p in _parameters(plugin.factory).items()
+        if name not in _SUPPLIED
+    }
+
+
 def _class_in(path: Path, attribute: str) -> Any:
     module = _run_file(path)
     if not callable(getattr(module, attribute, None)):

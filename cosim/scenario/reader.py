@@ -19,6 +19,7 @@ from cosim.parameters import describe
 from cosim.reference import Reference
 from cosim.registry import scenario_files
 from cosim.robot import Robot
+from cosim.scenario.changes import read_changes
 from cosim.scenario.disturbances import read_imperfections, read_spells
 from cosim.scenario.equations import supply_equations
 from cosim.scenario.judging import read_expectations, read_tolerances
@@ -39,7 +40,7 @@ Overrides: TypeAlias = Mapping[str, object]
 _KEYS = (
     *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
     *("path", "controller", "engine", "exact", "tolerance", "expect"),
-    *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground"),
+    *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground", "changes"),
     *("published", "trim", "cad", "density", "locked"),
     *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
 )
@@ -93,6 +94,7 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
     accuracy = _accuracy(tolerances, expectations)
+    controller = _controller(control, top.text("robot"), setup)
     return Scenario(
         name=document.name,
         description=" ".join(top.text("description", "").split()),
@@ -103,7 +105,8 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
         rate=rate,
         ticks=ticks,
         seed=seed,
-        controller=_controller(control, top.text("robot"), setup),
+        controller=controller,
+        changes=read_changes(top, setup, controller),
         settle=top.table("path").number("settle", "s", 0.0, "non-negative"),
         sensing=sensing,
         imperfections=imperfections,

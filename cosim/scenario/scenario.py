@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cosim.bridge.actuation import Imperfection
+from cosim.bridge.changes import Change
 from cosim.bridge.spells import Spell
 from cosim.control import Setup
 from cosim.document import Document
@@ -52,6 +53,7 @@ class Scenario:
     tolerances: Mapping[str, Mapping[str, float]]  # by model, then by signal
     expectations: Mapping[str, Expectation]  # by plant; those listed are judged
     metric_units: Mapping[str, str]  # of every metric that a run could give
+    changes: tuple[Change, ...] = ()  # in order of time
     wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
     model_robot: Robot | None = None  # for `exact` to run in place of the nominal one
 

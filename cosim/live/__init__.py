@@ -1,0 +1,1 @@
+"""Runs that are watched, and steered, as they happen."""

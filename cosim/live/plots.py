@@ -1,0 +1,115 @@
+"""The last seconds of chosen signals, and of the ghost's gap."""
+
+from collections.abc import Callable
+
+import numpy as np
+import viser
+from viser import uplot
+
+from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.bridge.recorder import set_point
+from cosim.live.session import Session
+from cosim.signals import Array
+from cosim.units import display_unit
+from cosim.view.palette import REFERENCE, Pen, pen
+
+_WINDOW = 10.0  # [s]
+_BINS = 150
+_SIGNAL_PLOTS = 2
+
+
+class Plots:
+    def __init__(self, gui: viser.GuiApi, session: Session) -> None:
+        self._gui, self._session = gui, session
+        robot = session.scenario.robot
+        self._units = {signal.name: signal.unit for signal in session.lead.signals}
+        featured = [name for name in (*robot.featured, *self._units) if name in self._units]
+        pens = {plant: pen(plant) for plant in session.loops} | {"reference": REFERENCE}
+        self._plots = [
+            self._add("Signal", list(self._units), name, pens, self._signal)
+            for name in list(dict.fromkeys(featured))[:_SIGNAL_PLOTS]
+        ]
+        if len(session.loops) > 1:
+            lead, ghost = session.loops
+            self._units |= gap_units(robot)
+            names, pens = list(gap_units(robot)), {f"{ghost} − {lead}": Pen(pen(ghost).colour)}
+            self._plots.append(self._add("Gap", names, names[0], pens, self._gap))
+
+    def update(self) -> None:
+        session = self._session
+        rate = session.scenario.rate
+        first = max(0, session.lead.tick - round(_WINDOW * rate))
+        runs = [
+            dict(zip((s.name for s in loop.signals), loop.rows(first).T, strict=True))
+            for loop in session.loops.values()
+        ]
+        count = len(next(iter(runs[0].values())))
+        t = (first + np.arange(count)) / rate
+        for choice, plot, curves_of in self._plots:
+            curves = [_padded(c, count) for c in curves_of(choice.value, runs, first, count)]
+            largest = max(float(np.abs(c[np.isfinite(c)]).max(initial=0.0)) for c in curves)
+            unit, factor = display_unit(self._units[choice.value], largest)
+            plot.title = f"{choice.value} [{unit}]" if unit else choice.value
+            plot.data = thinned(t, [factor * curve for curve in curves])
+
+    def _add(
+        self,
+        label: str,
+        names: list[str],
+        chosen: str,
+        pens: dict[str, Pen],
+        curves: Callable[[str, list[dict[str, Array]], int, int], list[Array]],
+    ) -> tuple[viser.GuiDropdownHandle[str], viser.GuiUplotHandle, Callable[..., list[Array]]]:
+        choice = self._gui.add_dropdown(label, names, initial_value=chosen)
+        series = [uplot.Series(label="t [s]")] + [
+            uplot.Series(
+                label=name,
+                stroke=style.colour,
+                width=2,
+                dash=tuple(2 * length for length in style.dashes),
+                points={"show": False},
+            )
+            for name, style in pens.items()
+        ]
+        plot = self._gui.add_uplot(
+            tuple(np.zeros(0) for _ in series),
+            tuple(series),
+            title=chosen,
+            scales={"x": uplot.Scale(time=False)},
+            axes=(uplot.Axis(size=28), uplot.Axis(size=52)),
+            legend=uplot.Legend(show=False),
+            height=150,
+        )
+        return choice, plot, curves
+
+    def _signal(
+        self, name: str, runs: list[dict[str, Array]], first: int, count: int
+    ) -> list[Array]:
+        scenario, none = self._session.scenario, np.zeros(0)
+        wanted = name in (scenario.setup.reference or ())
+        reference = set_point(scenario, name, first + count)[first:] if wanted else none
+        return [*(run.get(name, none) for run in runs), reference]
+
+    def _gap(self, name: str, runs: list[dict[str, Array]], first: int, count: int) -> list[Array]:
+        lead, ghost = runs
+        axes = position_axes(self._session.scenario.robot) if name == POSITION else []
+        apart = [_padded(ghost[each], count) - lead[each] for each in axes or [name]]
+        return [np.linalg.norm(apart, axis=0) if axes else apart[0]]
+
+
+def _padded(values: Array, count: int) -> Array:
+    return np.append(values[:count], np.full(max(0, count - len(values)), np.nan))
+
+
+def thinned(t: Array, curves: list[Array]) -> tuple[Array, ...]:
+    """Keep the samples at each curve's extremes in every bin, so that no spike is lost."""
+    width = len(t) // _BINS
+    if width < 3:
+        return (t, *curves)
+    starts = np.arange(0, len(t) - width + 1, width)
+    kept = [np.array([0]), np.arange(len(starts) * width - 1, len(t))]
+    for curve in curves:
+        bins = np.nan_to_num(curve[: len(starts) * width]).reshape(-1, width)
+        kept += [starts + bins.argmin(axis=1), starts + bins.argmax(axis=1)]
+    samples = np.unique(np.concatenate(kept))
+    return tuple(values[samples] for values in (t, *curves))
