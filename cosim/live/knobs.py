@@ -10,18 +10,18 @@ from cosim.scenario.scenario import Scenario
 
 
 class Knob(NamedTuple):
-    """`index` is its place in an option that is a list. Values are in SI units."""
+    """`place` is its place in an option that is a list. Values are in SI units."""
 
     name: str
     unit: str
     value: float
     low: float
     high: float
-    index: int | None = None
+    place: int | None = None
 
     @property
     def label(self) -> str:
-        name = self.name if self.index is None else f"{self.name} {self.index + 1}"
+        name = self.name if self.place is None else f"{self.name} {self.place + 1}"
         return name if self.unit == "1" else f"{name} [{self.unit}]"
 
 

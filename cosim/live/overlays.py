@@ -79,14 +79,14 @@ class Overlays:
             per_unit = 1.0 if kind == "Slip" else 1 / (self._mechanism.mass * GRAVITY)
             ends = [(at, at + self.weight_length * per_unit * v) for at, v in vectors]
             ends = [pair for pair in ends if math.dist(*pair) > 0.02 * self._size]
-            self._draw(kind, np.array(ends if self.shown[kind] else [], dtype=np.float32))
+            self._draw(kind, np.array(ends if self.shown[kind] else []))
 
     def _draw(self, kind: str, ends: Array) -> None:
         node = self._arrows.get(kind)
         if node is not None:
             node.visible = bool(len(ends))
             if len(ends):
-                node.points = ends
+                node.points = ends.astype(np.float32)
         elif len(ends):
             self._arrows[kind] = self._api.add_arrows(
                 f"{self._root}/{kind}",

@@ -106,6 +106,6 @@ class Picture:
                 f"{self.stage.root}/path",
                 np.stack([points[:-1], points[1:]], axis=1),
                 PATH_COLOUR,
-                thickness=6.0,
+                thickness=1.5,
                 thickness_units="screen",
             )

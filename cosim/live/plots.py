@@ -50,6 +50,9 @@ class Plots:
             largest = max(float(np.abs(c[np.isfinite(c)]).max(initial=0.0)) for c in curves)
             unit, factor = display_unit(self._units[choice.value], largest)
             plot.title = f"{choice.value} [{unit}]" if unit else choice.value
+            # A curve with no number in it would leave uPlot without a range for the others.
+            shown = [True, *(bool(np.isfinite(curve).any()) for curve in curves)]
+            plot.series = tuple({**s, "show": on} for s, on in zip(plot.series, shown, strict=True))
             plot.data = thinned(t, [factor * curve for curve in curves])
 
     def _add(

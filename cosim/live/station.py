@@ -197,7 +197,7 @@ def _paragraph(text: str) -> str:
 
 def _key(colours: dict[str, Rgb]) -> str:
     entries = (
-        f'<span style="white-space: nowrap"><b style="color: rgb{colour}">■</b> {escape(name)}</span>'
+        f'<b style="color: rgb{colour}">■</b>&nbsp;{escape(name)}'
         for name, colour in colours.items()
     )
     return _block(" &ensp; ".join(entries))

@@ -20,6 +20,11 @@ Sliders: TypeAlias = list[tuple[Knob, viser.GuiSliderHandle[float]]]
 _AT_REST = 0.2  # [s] that a gain must stay put, since a controller may be slow to design
 
 
+def _set(widget: Any, value: float) -> None:
+    # mypy takes a widget's value for read-only.
+    widget.value = value
+
+
 class Steering:
     def __init__(self, gui: viser.GuiApi, session: Session, size: float, later: Later) -> None:
         self._gui, self._session = gui, session
@@ -42,9 +47,9 @@ class Steering:
     def reset(self) -> None:
         """Nothing has been changed in a run that starts anew. Gains are kept, to try them."""
         for _, slider in self._offsets:
-            slider.value = 0.0
+            _set(slider, 0.0)
         for taken, _, _ in self._drives:
-            taken.value = False
+            _set(taken, False)
         self._made: dict[str, dict[str, Any]] = {"offset": {}, "manual": {}, "controller": {}}
         self._tuning, self._tuned_at = self._options(), -math.inf
 
@@ -52,7 +57,7 @@ class Steering:
         """An input's slider follows the controller until it is taken, which then gives no jolt."""
         for (taken, knob, slider), held in zip(self._drives, self._session.lead.held, strict=True):
             if not taken.value:
-                slider.value = min(max(float(f"{held:.4g}"), knob.low), knob.high)
+                _set(slider, min(max(float(f"{held:.4g}"), knob.low), knob.high))
 
     def apply(self) -> None:
         """Pass on whatever has moved since the last call. Raises InputError for refused gains."""
@@ -73,7 +78,7 @@ class Steering:
         moved = {knob.name for knob, slider in self._gains if slider.value != knob.value}
         options: dict[str, Any] = {}
         for knob, slider in self._gains:
-            if knob.name in moved and knob.index is None:
+            if knob.name in moved and knob.place is None:
                 options[knob.name] = float(slider.value)
             elif knob.name in moved:
                 options.setdefault(knob.name, []).append(float(slider.value))
