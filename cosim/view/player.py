@@ -90,7 +90,7 @@ class Player:
         self.t = t = min(max(t, 0.0), duration)
         with self._server.atomic():
             self._playback.show(int(np.abs(self._programme.scene.times - t).argmin()))
-            self._slider.value = round(t, 3)
+            self._slider.value = round(t, 3)  # type: ignore[misc]
             self._cursor.content = strips.cursor(t / (duration or 1.0))
             for strip, (heading, _) in zip(self._plotted, self._panels, strict=True):
                 heading.content = strip.heading(t)
@@ -127,7 +127,7 @@ class Player:
 
             def jump(label: str) -> None:
                 self.seek(moments.get(label, self.t))
-                events.value = _PROMPT
+                events.value = _PROMPT  # type: ignore[misc]
 
             events.on_update(asks(jump))
             skips = gui.add_button_group("Event", ["Previous", "Next"])

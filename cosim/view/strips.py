@@ -51,7 +51,7 @@ class Strip:
         """The title, and the sample at `t` of each curve that lasts so long."""
         readings = []
         for curve in self.curves:
-            value = drawable(curve.values[max(0, np.searchsorted(curve.t, t + 1e-9) - 1)])
+            value = drawable(curve.values[max(0, int(np.searchsorted(curve.t, t + 1e-9)) - 1)])
             known = t <= curve.t[-1] + 1e-9 and np.isfinite(value)
             text = self._written(float(value)) if known else "–"
             readings.append(tag("span", text, style=f"color:{curve.pen.colour}"))
