@@ -24,6 +24,7 @@ from cosim.view.palette import REFERENCE, Pen, pen
 
 FIGURES = ("signals", "path", "gaps", "inputs")
 _WIDTHS = {1: 3.5, 2: 7.16}  # [in]
+_STILL = 1e-6  # a signal that changes less is left out, unless it is asked for
 _STYLE: dict[Any, Any] = {
     "font.family": "serif",
     "font.serif": ["STIXGeneral", "DejaVu Serif"],
@@ -106,7 +107,8 @@ def _path(result: Result, columns: int) -> Figure:
 def _over_time(result: Result, kind: str, signals: Sequence[str] | None, columns: int) -> Figure:
     lead = next(iter(result.runs.values()))
     known = [signal.name for signal in lead.signals[1:]]
-    usual = list(result.featured[: 2 + columns])
+    moving = [name for name in result.featured if np.ptp(lead[name]) > _STILL]
+    usual = list(moving or result.featured)[: 2 + columns]
     if kind == "gaps":
         if not result.gaps:
             raise InputError("this result has one run and no gaps. Use one from `cosim compare`.")
