@@ -1,5 +1,6 @@
 """The last seconds of chosen signals, and of the ghost's gap."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +17,7 @@ from cosim.view.palette import REFERENCE, Pen, pen
 _WINDOW = 10.0  # [s]
 _BINS = 150
 _SIGNAL_PLOTS = 2
+_LEAST_SPAN = 0.02  # uPlot writes three decimals, so ticks over less than this would repeat
 
 
 class Plots:
@@ -47,13 +49,11 @@ class Plots:
         t = (first + np.arange(count)) / rate
         for choice, plot, curves_of in self._plots:
             curves = [_padded(c, count) for c in curves_of(choice.value, runs, first, count)]
-            largest = max(float(np.abs(c[np.isfinite(c)]).max(initial=0.0)) for c in curves)
-            unit, factor = display_unit(self._units[choice.value], largest)
-            plot.title = f"{choice.value} [{unit}]" if unit else choice.value
+            plot.title, curves = legible(choice.value, self._units[choice.value], curves)
             # A curve with no number in it would leave uPlot without a range for the others.
             shown = [True, *(bool(np.isfinite(curve).any()) for curve in curves)]
             plot.series = tuple({**s, "show": on} for s, on in zip(plot.series, shown, strict=True))
-            plot.data = thinned(t, [factor * curve for curve in curves])
+            plot.data = thinned(t, curves)
 
     def _add(
         self,
@@ -82,6 +82,7 @@ class Plots:
             axes=(uplot.Axis(size=28), uplot.Axis(size=52)),
             legend=uplot.Legend(show=False),
             height=150,
+            padding=(10, 24, 0, 0),  # the top tick's label reaches above the axes
         )
         return choice, plot, curves
 
@@ -98,6 +99,27 @@ class Plots:
         axes = position_axes(self._session.scenario.robot) if name == POSITION else []
         apart = [_padded(ghost[each], count) - lead[each] for each in axes or [name]]
         return [np.linalg.norm(apart, axis=0) if axes else apart[0]]
+
+
+def legible(name: str, unit: str, curves: list[Array]) -> tuple[str, list[Array]]:
+    """Return a title and the curves as it describes them: if nearly constant, less their level."""
+    values = np.concatenate(curves)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    shown, factor = display_unit(unit, largest := max(-low, high))
+    level, span = 0.0, factor * (high - low)
+    # Below a billionth of the value, a variation is only rounding.
+    span = max(span, 1e-9 * factor * largest) if span else 0.0
+    if 0 < span < _LEAST_SPAN:
+        power = max(math.floor(math.log10(span)), -15)
+        if low * high > 0 and factor * largest > 10 * span:
+            level = round(factor * (low + high) / 2, -power)
+            name = f"{name} {'−' if level > 0 else '+'} {abs(level):.12g}{' ' * bool(shown)}{shown}"
+        shown, step = f"1e{power} {shown}".strip(), 10.0**power
+        curves = [np.round((factor * curve - level) / step, 3) for curve in curves]
+    else:
+        curves = [factor * curve for curve in curves]
+    return f"{name} [{shown}]" if shown else name, curves
 
 
 def _padded(values: Array, count: int) -> Array:
