@@ -13,7 +13,6 @@ from typing import Any
 
 import viser
 
-from cosim.errors import InputError
 from cosim.live.cameras import MODES
 from cosim.live.clock import Clock
 from cosim.live.overlays import COLOURS
@@ -55,7 +54,7 @@ class Station:
         self.picture = Picture(server, session)
         self._server, self._saves = server, saves
         self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._is_done, self._notice = False, ""
+        self._is_done = False
         self._panel_at = 0.0
         self._add_panels(server.gui)
         self._draw(panel=True)
@@ -78,12 +77,8 @@ class Station:
         asked = not self._requests.empty()
         while not self._requests.empty():
             self._requests.get()()
-        try:
-            self.steering.apply()
-        except InputError as error:
-            self._notice = str(error)
-        if self.session.scenario is not before:
-            asked, self._notice = True, ""
+        self.steering.apply()
+        asked |= self.session.scenario is not before
         moves = due > 0 and not self.clock.paused and self.session.lead.stop is None
         if moves:
             self.session.advance(due)
@@ -112,7 +107,9 @@ class Station:
         ]
         duration = session.scenario.setup.duration
         clock_face = f'<b id="clock">{session.time:.3f}</b> of {duration:g} s · {state}'
-        return _block(clock_face) + "".join(map(_paragraph, filter(None, [*lines, self._notice])))
+        return _block(clock_face) + "".join(
+            map(_paragraph, [*lines, *self.steering.refusals.values()])
+        )
 
     def _later(self, action: Callable[[], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
         # As a coroutine it runs on the server's own loop, so requests keep their order.

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import viser
 
+from cosim.errors import InputError
 from cosim.live import knobs
 from cosim.live.knobs import Knob
 from cosim.live.session import Session
@@ -52,6 +53,7 @@ class Steering:
             _set(taken, False)
         self._made: dict[str, dict[str, Any]] = {"offset": {}, "manual": {}, "controller": {}}
         self._tuning, self._tuned_at = self._options(), -math.inf
+        self.refusals: dict[str, str] = {}  # by part, for as long as its sliders are not obeyed
 
     def shadow(self) -> None:
         """An input's slider follows the controller until it is taken, which then gives no jolt."""
@@ -60,7 +62,7 @@ class Steering:
                 _set(slider, min(max(float(f"{held:.4g}"), knob.low), knob.high))
 
     def apply(self) -> None:
-        """Pass on whatever has moved since the last call. Raises InputError for refused gains."""
+        """Pass on whatever has moved since the last call."""
         self._make("offset", {k.name: float(s.value) for k, s in self._offsets if s.value})
         self._make("manual", {k.name: float(s.value) for on, k, s in self._drives if on.value})
         if (options := self._options()) != self._tuning:
@@ -71,7 +73,11 @@ class Steering:
     def _make(self, part: str, values: dict[str, Any]) -> None:
         if values != self._made[part]:
             self._made[part] = values
-            self._session.change(**{part: values})
+            self.refusals.pop(part, None)
+            try:
+                self._session.change(**{part: values})
+            except InputError as error:
+                self.refusals[part] = str(error)
 
     def _options(self) -> dict[str, Any]:
         """Those that differ from the scenario's."""

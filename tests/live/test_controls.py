@@ -178,7 +178,7 @@ def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, na
     for knob, _ in controls._gains:
         desk.find(knob.label)._impl.value = 1.1 * knob.value
     frames(desk, 9)
-    assert desk.station._notice == ""
+    assert not controls.refusals
     taken, knob, slider = controls._drives[0]
     assert slider.value == pytest.approx(desk.latest(knob.name), rel=1e-3)
     desk.use(taken.label)
@@ -210,3 +210,10 @@ def test_refused_gains_are_explained_and_the_run_goes_on(open_desk):
     desk.step()
     assert "Not changed" in desk.station._status.content
     assert desk.session.lead.tick == 1 and not desk.session.scenario.changes
+    desk.use("Run", "Reset")
+    desk.use(desk.station.steering._drives[0][0].label)
+    assert "Not changed" in desk.station._status.content
+    for knob, _ in desk.station.steering._gains:
+        desk.find(knob.label)._impl.value = knob.value
+    frames(desk, 9)
+    assert "Not changed" not in desk.station._status.content
