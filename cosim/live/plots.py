@@ -8,6 +8,7 @@ import viser
 from viser import uplot
 
 from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.bridge.loop import Loop
 from cosim.bridge.recorder import set_point
 from cosim.live.session import Session
 from cosim.signals import Array
@@ -42,7 +43,7 @@ class Plots:
         rate = session.scenario.rate
         first = max(0, session.lead.tick - round(_WINDOW * rate))
         runs = [
-            dict(zip((s.name for s in loop.signals), loop.rows(first).T, strict=True))
+            dict(zip((s.name for s in loop.signals), _rows(loop, first).T, strict=True))
             for loop in session.loops.values()
         ]
         count = len(next(iter(runs[0].values())))
@@ -75,7 +76,7 @@ class Plots:
             for name, style in pens.items()
         ]
         plot = self._gui.add_uplot(
-            tuple(np.zeros(0) for _ in series),
+            tuple(np.arange(2.0) for _ in series),
             tuple(series),
             title=chosen,
             scales={"x": uplot.Scale(time=False)},
@@ -120,6 +121,14 @@ def legible(name: str, unit: str, curves: list[Array]) -> tuple[str, list[Array]
     else:
         curves = [factor * curve for curve in curves]
     return f"{name} [{shown}]" if shown else name, curves
+
+
+def _rows(loop: Loop, first: int) -> Array:
+    """Two or more at the start: given no span of time, viser's plot loses its axis for good."""
+    rows = loop.rows(first)
+    if first or len(rows) > 1:
+        return rows
+    return np.tile(rows[0] if len(rows) else [*loop.plant.observe(), *loop.held], (2, 1))
 
 
 def _padded(values: Array, count: int) -> Array:
