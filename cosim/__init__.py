@@ -14,9 +14,11 @@ if _TYPE_CHECKING:
     from cosim.diffing import diff
     from cosim.equations import Equations
     from cosim.errors import InputError
+    from cosim.exporting import export_fmu
     from cosim.fitting import fit
     from cosim.importing import import_cad
     from cosim.inspecting import inspect
+    from cosim.interop.stepping import OpenPlant, PlantStopped, open_plant
     from cosim.linearizing import linearize
     from cosim.listing import Catalogue, catalogue
     from cosim.printing import derive_equations
@@ -38,6 +40,8 @@ __all__ = [
     "Controller",
     "Equations",
     "InputError",
+    "OpenPlant",
+    "PlantStopped",
     "Reading",
     "Recording",
     "Result",
@@ -48,11 +52,13 @@ __all__ = [
     "compare",
     "derive_equations",
     "diff",
+    "export_fmu",
     "fit",
     "import_cad",
     "inspect",
     "linearize",
     "load",
+    "open_plant",
     "render",
     "run",
     "study",
@@ -79,6 +85,8 @@ _HOMES = {
     "rendering": ("render",),
     "results.loading": ("load",),
     "viewing": ("view_results",),
+    "exporting": ("export_fmu",),
+    "interop.stepping": ("OpenPlant", "PlantStopped", "open_plant"),
     "listing": ("Catalogue", "catalogue"),
     "results.recording": ("Recording",),
     "results.result": ("Result",),

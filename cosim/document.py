@@ -98,7 +98,12 @@ def parse_override(text: str) -> tuple[str, object]:
 
 
 def _as_toml(value: Any) -> Any:
-    """Turn tuples, paths and NumPy values into what a TOML file would have held."""
+    """Turn tuples, paths, NumPy values and linear systems into what a TOML file would have held."""
+    if hasattr(value, "dt"):
+        # Imported late: it needs NumPy, which reading a file does not.
+        from cosim.interop.systems import is_system, system_table
+
+        value = system_table(value) if is_system(value) else value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {str(key): _as_toml(item) for key, item in value.items()}

@@ -15,6 +15,7 @@ from cosim.dynamics.modes import Mode, modes_of, without_rounding
 from cosim.dynamics.steady import linear_at, shortcomings, trim
 from cosim.errors import InputError
 from cosim.files import replacing_file
+from cosim.interop.extras import require
 from cosim.scenario.reader import Overrides, Source, load_scenario
 from cosim.scenario.scenario import ENGINE
 
@@ -41,12 +42,7 @@ class Linearization(LinearModel):
 
     def to_control(self) -> Any:
         """Return a python-control `StateSpace` with the signals' names."""
-        try:
-            from control import ss
-        except ImportError:
-            raise InputError(
-                'python-control is missing. Install it: pip install "pybullet-cosim[control]"'
-            ) from None
+        ss = require("control", "control").ss
         # python-control keeps the dot for naming subsystems.
         states, inputs, outputs = (
             [name.replace(".", "_") for name in names]

@@ -1,7 +1,7 @@
 """What a robot gives cosim: a mechanism, named signals, and the equations from its source."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -52,6 +52,8 @@ class Robot(ABC):
     upright: Sequence[Upright] = ()
     # A scenario's own equations, which take the place of `published` and `linear`.
     supplied: Equations | None = None
+    # A scenario's own linear model: given the robot and the operating point, it returns a Model.
+    supplied_linear: Callable[["Robot", Reading], Any] | None = None
     derived_signals: Sequence[Signal] = ()
     # Whether a scenario's `cad` has replaced the body that `build` gives.
     from_cad: ClassVar[bool] = False

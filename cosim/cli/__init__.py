@@ -25,6 +25,7 @@ _COMMANDS = {
     "study": "sweep, sample, search or optimise over a scenario",
     "view": "replay stored results in the browser",
     "render": "make a video, a picture or a figure from a stored result",
+    "export": "write a scenario's plant as an FMU",
 }
 
 

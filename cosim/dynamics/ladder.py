@@ -22,6 +22,9 @@ def build_model(robot: Robot, name: str, about: Reading) -> Model:
     """`linear` is the source's own, or else `published` or `exact` linearised at `about`."""
     if name not in model_names(robot):
         raise unknown("model", name, model_names(robot))
+    if name == "linear" and robot.supplied_linear:
+        supplied: Model = robot.supplied_linear(robot, about)
+        return supplied
     if name == "linear" and not robot.supplied and (own := robot.linear(about)):
         return written_model(robot, own)
     equations = None if name == "exact" else robot.supplied or robot.published()

@@ -58,6 +58,8 @@ class DesignModel:
     """Trims and linearises a model, with exact derivatives and without torque limits."""
 
     def __init__(self, model: Model) -> None:
+        if model.sampled:
+            raise InputError("a model in discrete time cannot be trimmed or linearised. Use exact.")
         self.robot = model.robot
         self._names = tuple(signal.name for signal in model.robot.measurements)
         self._inputs = tuple(signal.name for signal in model.robot.inputs)

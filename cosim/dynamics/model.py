@@ -54,5 +54,6 @@ class Model:
     residuals: Scalar = field(default_factory=lambda: column([]))  # zero in every valid state
     outside: Scalar = field(default_factory=lambda: column([]))  # symbols for the disturbances
     jump: Scalar | None = None  # the state just after the inputs change, if that can differ
+    sampled: bool = False  # whether `jump` is its law of motion, in discrete time
     diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
     guards: Sequence[Guard] = ()

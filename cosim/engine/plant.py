@@ -138,6 +138,8 @@ class EnginePlant:
         return self._contacts.touches()
 
     def advance(self, inputs: Sequence[float]) -> None:
+        if self._world:
+            self._world.claim()
         self._step(inputs, self._observed.item(-1) if self._has_total else 0.0)
         gained, allowed = self._balance.tolist()
         if not abs(self._observed[len(self._robot.measurements)]) < 1e300:

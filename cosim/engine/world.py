@@ -16,7 +16,10 @@ from cosim.mechanism.urdf_writer import UNLIMITED, write_urdf
 class EngineWorld:
     """A connection of its own, holding the scenery and the robot."""
 
+    _claimant: object = None
+
     def __init__(self, mechanism: Mechanism, layout: Layout, solver: Solver) -> None:
+        self._token = object()
         with quiet(), tempfile.TemporaryDirectory() as folder:
             self.client = client = bullet.connect(bullet.DIRECT)
             self.close = weakref.finalize(self, bullet.disconnect, client)
@@ -48,6 +51,14 @@ class EngineWorld:
                 physicsClientId=client,
             )
 
+    def claim(self) -> None:
+        """Set what PyBullet keeps for the whole process, if another world has used it since."""
+        if EngineWorld._claimant is not self._token:
+            EngineWorld._claimant = self._token
+            bullet.setPhysicsEngineParameter(
+                contactBreakingThreshold=self._reach, physicsClientId=self.client
+            )
+
     def _configure(self, mechanism: Mechanism, solver: Solver) -> None:
         bounces = any(link.restitution for link in mechanism.links)
         bullet.setGravity(*mechanism.world.gravity, physicsClientId=self.client)
@@ -60,10 +71,10 @@ class EngineWorld:
             enableConeFriction=1,
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
-            # This one is global to the process, so every world must set it.
-            contactBreakingThreshold=1e-9 if bounces else 0.02,
             physicsClientId=self.client,
         )
+        self._reach = 1e-9 if bounces else 0.02
+        self.claim()
         if bounces:
             # A contact found early soaks up the impact, and pushing out of the surface adds to it.
             bullet.setPhysicsEngineParameter(

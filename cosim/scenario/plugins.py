@@ -14,6 +14,7 @@ from types import ModuleType, NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cosim.errors import InputError, suggest
+from cosim.interop.systems import is_system
 from cosim.registry import Kind, registered
 from cosim.section import Section
 from cosim.text import read_bytes
@@ -57,14 +58,8 @@ def read_plugin(
 ) -> Plugin:
     """Read `key` as "file.py:Class" or a registered name, and the table's other keys as options."""
     typed = section.text(key).strip()
-    if ":" in typed or typed.endswith(".py") or kind is None:
-        _, colon, attribute = typed.rpartition(":")
-        if not colon or not attribute.isidentifier():
-            raise section.error(key, 'name a file and a class, such as "my_code.py:MyClass".')
-        section.values[key] = typed
-        path = section.file(key, f":{attribute}")
-        with section.at(key):
-            name, factory = f"{path.name}:{attribute}", _class_in(path, attribute)
+    if names_code(typed) or kind is None:
+        name, factory = read_code(section, key)
     else:
         known = registered(kind)
         name = next((n for n in (f"{robot}/{typed}", typed) if n in known), "")
@@ -75,7 +70,29 @@ def read_plugin(
                 key, f"unknown {kind[:-1]} {typed!r}{robot and f' for {robot}'}. {hint}"
             )
         factory = known[name].load()
+    return plugin_of(section, key, name, factory, reserved)
+
+
+def plugin_of(
+    section: Section, key: str, name: str, factory: Any, reserved: Collection[str]
+) -> Plugin:
     return Plugin(name, factory, _options(section, key, factory, {key, *reserved}))
+
+
+def names_code(typed: str) -> bool:
+    return ".py:" in typed.lower() or typed.strip().lower().endswith(".py")
+
+
+def read_code(section: Section, key: str) -> tuple[str, Any]:
+    """Run the file of "file.py:Name", and return a short name with what it defines."""
+    typed = section.text(key).strip()
+    _, colon, attribute = typed.rpartition(":")
+    if not colon or not attribute.isidentifier():
+        raise section.error(key, 'name a file and a class, such as "my_code.py:MyClass".')
+    section.values[key] = typed
+    path = section.file(key, f":{attribute}")
+    with section.at(key):
+        return f"{path.name}:{attribute}", _class_in(path, attribute)
 
 
 def with_options(plugin: Plugin, section: Section) -> Plugin:
@@ -99,10 +116,11 @@ def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
 
 def _class_in(path: Path, attribute: str) -> Any:
     module = _run_file(path)
-    if not callable(getattr(module, attribute, None)):
+    found = getattr(module, attribute, None)
+    if not callable(found) and not is_system(found):
         classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
         raise InputError(f"{path} has no class {attribute!r}. {suggest(attribute, classes)}")
-    return getattr(module, attribute)
+    return found
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -1,0 +1,31 @@
+"""`export`: a scenario's plant as an FMU."""
+
+from pathlib import Path
+
+from cosim.bridge.plants import check_plant
+from cosim.errors import InputError
+from cosim.files import replacing_file
+from cosim.scenario.reader import Overrides, Source, load_scenario
+from cosim.scenario.scenario import ENGINE
+
+
+def export_fmu(
+    scenario: Source, out: str | Path, *, plant: str = ENGINE, overrides: Overrides | None = None
+) -> Path:
+    """Write an FMI 2.0 co-simulation FMU. The engine's needs Python on its host; a model's is C."""
+    path = Path(out)
+    if path.suffix.lower() != ".fmu":
+        raise InputError(f"{path}: the name of an FMU ends in .fmu. Change --out.")
+    loaded = load_scenario(scenario, overrides, for_engine=plant == ENGINE)
+    check_plant(loaded, plant)
+    # Imported late: each needs its own extras.
+    with replacing_file(path) as staged:
+        if plant == ENGINE:
+            from cosim.interop.hosted import export_hosted
+
+            export_hosted(loaded, plant, staged)
+        else:
+            from cosim.interop.native import export_native
+
+            export_native(loaded, plant, staged)
+    return path

@@ -1,0 +1,15 @@
+"""Libraries that are installed only on request."""
+
+from importlib import import_module
+from typing import Any
+
+from cosim.errors import InputError
+
+
+def require(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f'{module.partition(".")[0]} is missing. Install it: pip install "pybullet-cosim[{extra}]"'
+        ) from None
