@@ -10,6 +10,5 @@ def require(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise InputError(
-            f'{module.partition(".")[0]} is missing. Install it: pip install "pybullet-cosim[{extra}]"'
-        ) from None
+        command = f'pip install "pybullet-cosim[{extra}]"'
+        raise InputError(f"{module.partition('.')[0]} is missing. Install it: {command}") from None

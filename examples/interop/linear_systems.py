@@ -1,4 +1,4 @@
-"""A python-control compensator on the Furuta pendulum, and SciPy's and MATLAB's forms of a model."""
+"""The Furuta pendulum with a python-control law, and with models from SciPy and a MAT file."""
 
 import tempfile
 from pathlib import Path
