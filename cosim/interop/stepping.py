@@ -31,6 +31,9 @@ class PlantStopped(Exception):
 class OpenPlant:
     """Has the scenario's start, actuators and disturbances, and no controller, sensors or end."""
 
+    _stop: PlantStopped | None
+    _delivery: Delivery
+
     def __init__(self, scenario: Scenario, plant: str = ENGINE) -> None:
         self._scenario, self._name = scenario, plant
         self._plant = started_plant(scenario, plant)
@@ -95,7 +98,7 @@ class OpenPlant:
 
     def _begin(self) -> None:
         self._tick, self._observed = 0, self._plant.observe()
-        self._stop: PlantStopped | None = None
+        self._stop = None
         self._delivery = Delivery(replace(self._scenario, ticks=_TICKS_AT_A_TIME), self._name)
 
 

@@ -98,7 +98,9 @@ def _system(
         raise table.error("use", "a plant needs states. Give A and B.")
     states = typed.texts("states", ()) if shows_states else ()
     outputs = typed.texts("outputs", states if "C" not in found else ())
-    inputs = typed.texts("inputs", takes if b.shape[1] == len(takes) and shows_states else ())
+    inputs = typed.texts(
+        "inputs", tuple(takes) if b.shape[1] == len(takes) and shows_states else ()
+    )
     outputs = outputs or (tuple(gives) if len(gives) == len(c) == 1 else ())
     dt = period if found.get("dt") is True else typed.number("dt", "s", 0.0, "non-negative")
     _check_names(table, "inputs", inputs, b.shape[1], takes)
