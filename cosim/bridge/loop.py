@@ -12,6 +12,7 @@ from cosim.bridge.commands import Inputs
 from cosim.bridge.delivery import Delivery
 from cosim.bridge.plants import started_plant
 from cosim.bridge.recorder import recording
+from cosim.interop.fmu_controller import FmuController
 from cosim.plant import Halt
 from cosim.results.recording import Recording, Stop
 from cosim.scenario.plugins import blame
@@ -73,6 +74,7 @@ class Loop:
         self._changes_made += 1
         robot = self.scenario.robot
         if change.controller:
+            self._release_controller()
             self.controller = change.controller.build(setup=self.scenario.setup)
             self._is_reset = False
         if change.offset is not None:
@@ -121,9 +123,17 @@ class Loop:
             advance(self.held if deliver is None else deliver(tick, self.held))
         self.tick = end
 
+    def close(self) -> None:
+        self.plant.close()
+        self._release_controller()
+
+    def _release_controller(self) -> None:
+        if isinstance(self.controller, FmuController):
+            self.controller.close()
+
     def finish(self) -> Recording:
         """Release the plant, and return what was recorded."""
-        self.plant.close()
+        self.close()
         scenario, signals = self.scenario, self.signals
         rows = np.frombuffer(self._rows).reshape(-1, len(signals))
         columns = dict(zip(signals, rows.T, strict=True))
@@ -143,4 +153,4 @@ def simulate(scenario: Scenario, plant: str, progress: Progress | None = None) -
                 progress(plant, 1.0 if loop.stop else loop.tick / (scenario.ticks + 1))
         return loop.finish()
     finally:
-        loop.plant.close()
+        loop.close()

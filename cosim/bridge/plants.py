@@ -9,6 +9,7 @@ from cosim.dynamics.ladder import build_model
 from cosim.dynamics.model import Model
 from cosim.dynamics.plant import ModelPlant
 from cosim.errors import unknown
+from cosim.interop.fmu_model import FmuModel, FmuPlant
 from cosim.measuring import starting_point
 from cosim.plant import Plant
 from cosim.robot import Robot
@@ -30,6 +31,8 @@ def started_plant(scenario: Scenario, name: str) -> Plant:
         from cosim.engine.plant import EnginePlant
 
         plant = EnginePlant(_exposed(scenario, name), scenario.setup.period, scenario.solver)
+    elif name == "published" and isinstance(scenario.robot.supplied, FmuModel):
+        plant = FmuPlant(scenario.robot.supplied)
     else:
         plant = ModelPlant(plant_model(scenario, name), scenario.setup.period, scenario.accuracy)
     plant.reset(start_of(scenario, name))

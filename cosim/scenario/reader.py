@@ -13,20 +13,22 @@ from cosim.analysis.metrics import metric_units
 from cosim.bridge.actuation import applied_signals
 from cosim.control import Setup
 from cosim.document import Document
-from cosim.dynamics.ladder import model_names
 from cosim.errors import InputError, suggest
+from cosim.interop.fmu_controller import read_fmu_controller
+from cosim.interop.fmu_description import names_fmu
 from cosim.parameters import describe
 from cosim.reference import Reference
 from cosim.registry import scenario_files
 from cosim.robot import Robot
 from cosim.scenario.changes import read_changes
 from cosim.scenario.disturbances import read_imperfections, read_spells
-from cosim.scenario.equations import supply_equations
+from cosim.scenario.equations import runnable_models, supply_equations
 from cosim.scenario.judging import read_expectations, read_tolerances
 from cosim.scenario.plugins import Plugin, blame, read_plugin
 from cosim.scenario.robots import checked_start, read_initial, read_robots
 from cosim.scenario.scenario import Expectation, Scenario
 from cosim.scenario.sensors import read_sensing
+from cosim.scenario.systems import read_system_controller, supply_linear
 from cosim.scenario.timing import read_rate, read_solver, read_ticks
 from cosim.scenario.trim import read_trim
 from cosim.section import Section
@@ -41,7 +43,7 @@ _KEYS = (
     *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
     *("path", "controller", "engine", "exact", "tolerance", "expect"),
     *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground", "changes"),
-    *("published", "trim", "cad", "density", "locked"),
+    *("published", "linear", "trim", "cad", "density", "locked"),
     *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
 )
 
@@ -76,7 +78,8 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     robot, engine_robot = read_robots(top, for_engine)
     start = checked_start(top.table("initial"), robot)
     supply_equations(top, robot, start)
-    models, rate = model_names(robot), read_rate(control)
+    supply_linear(top, robot, start)
+    models, rate = runnable_models(top, robot), read_rate(control)
     ticks = read_ticks(top, rate, (len(robot.measurements) + 20) * (len(models) + 1))
     solver = read_solver(engine, rate)
     if engine_robot is not robot:
@@ -168,6 +171,10 @@ def _controller(table: Section, robot: str, setup: Setup) -> Plugin | None:
     if "use" not in table:
         table.only(["use", "rate"])
         return None
+    if system := read_system_controller(table, setup):
+        return system
+    if names_fmu(table):
+        return read_fmu_controller(table, setup)
     plugin = read_plugin(table, "use", "controllers", reserved=["rate"], robot=robot)
     with table.at():
         if not callable(getattr(plugin.build(setup=setup), "command", None)):
