@@ -32,14 +32,17 @@ class FmuModel(Equations):
 
     @property
     def states(self) -> NoReturn:  # type: ignore[override]
-        raise InputError(
+        raise self._refusal()
+
+    def derivative(self, x: Reading, u: Reading) -> NoReturn:
+        raise self._refusal()
+
+    def _refusal(self) -> InputError:
+        return InputError(
             f"{self.fmu.path.name} is an FMU, which can be stepped but shows no equations. Replay, "
             "fitting, linearising and controller design need them. Choose the model exact, or "
             "write [published] as a Python class."
         )
-
-    def derivative(self, x: Reading, u: Reading) -> NoReturn:
-        self.states  # noqa: B018
 
     def _starts(self, typed: Section) -> dict[str, Port]:
         """By measurement, the variable that sets where it starts."""
