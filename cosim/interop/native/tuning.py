@@ -1,0 +1,208 @@
+"""Parameters that an FMU can change without being generated again.
+
+A mechanism holds numbers, but its bodies' spatial inertias and its forces are affine in masses,
+frictions and the like. The slopes come from mechanisms built at other values, and a parameter is
+offered only if the result then agrees with models built afresh.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from types import FunctionType
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from cosim.bridge.plants import plant_model, start_of
+from cosim.dynamics import rigid_body
+from cosim.dynamics.exact import Coordinates, applied_forces, exact_model
+from cosim.dynamics.model import Model
+from cosim.dynamics.plant import ModelPlant
+from cosim.dynamics.standing import can_stand
+from cosim.errors import InputError
+from cosim.measuring import starting_point
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.tree import rigid_tree
+from cosim.parameters import Parameter, describe
+from cosim.robot import Robot
+from cosim.scenario.robots import read_robots
+from cosim.scenario.scenario import Scenario
+from cosim.section import Section
+from cosim.signals import Array, Scalar
+from cosim.symbolic import Buffered, column, constant, evaluate
+
+_AGREEMENT = 1e-9  # of each result, as a share of its size plus one
+_SLOPE_AT, _CHECKED_AT = 0.5, (-0.4, 2.0)  # changes, as shares of the value
+_SPREADS = (1e-3, 0.03, 0.3, 0.3, 1.0, 3.0)  # of the states and inputs at which models are compared
+
+
+def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter]]:
+    """The model, with the change of each tunable parameter appended to its `outside`."""
+    model = replace(plant_model(scenario, plant), diagnostics={})
+    if plant != "exact" or scenario.model_robot:
+        return model, []
+    trial = _Trial(scenario, model)
+    alone = [
+        p
+        for p in describe(scenario.robot.parameters)
+        if trial.has_slope(p) and trial.agrees([p], [{p: share} for share in _CHECKED_AT])
+    ]
+    chosen = alone
+    if not trial.agrees_jointly(alone):
+        chosen = []
+        for parameter in alone:
+            if trial.agrees_jointly([*chosen, parameter]):
+                chosen.append(parameter)
+    return (trial.tuned(chosen) if chosen else model), chosen
+
+
+class _Trial:
+    def __init__(self, scenario: Scenario, model: Model) -> None:
+        self._scenario, self._robot = scenario, model.robot
+        self._at = Coordinates(model.robot.mechanism)
+        self._inertias = _inertias(model.robot.mechanism)
+        self._inertia_slopes: dict[Parameter, Array] = {}
+        self._other_forces: dict[Parameter, Mechanism] = {}
+        self._start = np.array(start_of(scenario, "exact"))
+        self._fixed = self._fixtures(model)
+        random = np.random.default_rng(0)
+        state = Buffered([model.symbols.measured], [model.start])(self._start)[0]
+        width = model.symbols.inputs.numel() + model.outside.numel()
+        self._points = [
+            (state + spread * random.normal(size=state.size), spread * random.normal(size=width))
+            for spread in _SPREADS
+        ]
+
+    def has_slope(self, parameter: Parameter) -> bool:
+        """Note how it changes the inertias and the forces, and say whether it does."""
+        changed = self._rebuilt({parameter: _SLOPE_AT})
+        if (
+            changed is None
+            or (inertias := _inertias(changed.mechanism)).shape != self._inertias.shape
+        ):
+            return False
+        difference = inertias - self._inertias
+        difference[np.abs(difference) <= 1e-14 * np.abs(self._inertias)] = 0.0
+        self._inertia_slopes[parameter] = difference / _change(parameter, _SLOPE_AT)
+        at, mechanism = self._at, self._robot.mechanism
+        inputs = ca.SX.sym("u", len(self._points[0][1]))
+        levels = {actuator.name: inputs[i] for i, actuator in enumerate(mechanism.actuators)}
+        both = [
+            _forces(m, at, levels, inputs[len(levels) :]) for m in (mechanism, changed.mechanism)
+        ]
+        state = column([at.positions, at.velocities])
+        gap = Buffered([state, inputs], [both[1] - both[0]])
+        if any(gap(x[: state.numel()], u)[0].any() for x, u in self._points):
+            self._other_forces[parameter] = changed.mechanism
+        return parameter in self._other_forces or bool(difference.any())
+
+    def tuned(self, parameters: Sequence[Parameter]) -> Model:
+        changes = ca.SX.sym("dp", len(parameters))
+        bodies = [constant(inertia) for inertia in self._inertias]
+        for index, parameter in enumerate(parameters):
+            for body, slope in enumerate(self._inertia_slopes[parameter]):
+                bodies[body] = bodies[body] + changes[index] * constant(slope)
+
+        class Tuned(Coordinates):
+            def inertial_terms(self, mechanism: Mechanism) -> tuple[Scalar, Scalar]:
+                by_body = dict(zip((b.inertia for b in self.tree.bodies), bodies, strict=True))
+                terms = _using(rigid_body.mass_and_bias, _spatial_inertia=by_body.__getitem__)
+                own = _using(Coordinates.inertial_terms, mass_and_bias=terms)
+                mass, bias = own(self, mechanism)
+                return mass, bias
+
+        def forces(mechanism: Mechanism, *rest: Any) -> Scalar:
+            total = nominal = applied_forces(mechanism, *rest)
+            for index, parameter in enumerate(parameters):
+                if other := self._other_forces.get(parameter):
+                    share = changes[index] / _change(parameter, _SLOPE_AT)
+                    total = total + share * (_forces(other, *rest) - nominal)
+            return total
+
+        model: Model = _using(exact_model, Coordinates=Tuned, applied_forces=forces)(self._robot)
+        return replace(model, outside=column([model.outside, changes]), diagnostics={})
+
+    def agrees_jointly(self, parameters: Sequence[Parameter]) -> bool:
+        shares = np.random.default_rng(1).uniform(0.1, 0.5, len(parameters))
+        cases = [dict(zip(parameters, sign * shares, strict=True)) for sign in (1, -1)]
+        return len(parameters) < 2 or self.agrees(parameters, cases)
+
+    def agrees(
+        self, parameters: Sequence[Parameter], cases: Sequence[Mapping[Parameter, float]]
+    ) -> bool:
+        tuned = _behaviour(self.tuned(parameters))
+        for shares in cases:
+            robot = self._rebuilt(shares)
+            if robot is None:
+                return False
+            model = replace(exact_model(robot), diagnostics={})
+            fresh, changes = _behaviour(model), [_change(p, shares[p]) for p in parameters]
+            if fresh.inputs[0].size != tuned.inputs[0].size:
+                return False
+            period = self._scenario.setup.period
+            for state, inputs in self._points:
+                got = tuned(state, [*inputs, *changes], period)[0]
+                if not _same(got, fresh(state, inputs, period)[0]):
+                    return False
+            if not _same(self._fixtures(model), self._fixed):
+                return False
+        return True
+
+    def _fixtures(self, model: Model) -> Array:
+        """What the FMU holds as numbers: its start, whether it stands there, and its limits."""
+        robot, scenario = model.robot, self._scenario
+        start = starting_point(robot, scenario.initial)
+        stands = False
+        if can_stand(robot.mechanism):
+            plant = ModelPlant(model, scenario.setup.period, scenario.accuracy)
+            plant.reset(start)
+            stands = plant._standing is not None
+        state = Buffered([model.symbols.measured], [model.start])(list(start))[0]
+        limits = [bound for actuator in robot.mechanism.actuators for bound in actuator.bounds]
+        limits += [actuator.lag for actuator in robot.mechanism.actuators]
+        limits += [bound for rule in robot.upright for bound in (rule.low, rule.high)]
+        return np.array([*start, *state, stands, *limits])
+
+    def _rebuilt(self, shares: Mapping[Parameter, float]) -> Robot | None:
+        values = {f"parameters.{p.name}": float(p.value + _change(p, s)) for p, s in shares.items()}
+        try:
+            robot, _ = read_robots(Section(self._scenario.document.changed(values)))
+        except InputError:
+            return None
+        robot.mechanism = replace(robot.mechanism, disturbances=self._robot.mechanism.disturbances)
+        return robot
+
+
+def _change(parameter: Parameter, share: float) -> float:
+    """A value of zero has no size to take a share of, and may not go below zero."""
+    return parameter.value * share if parameter.value else 0.05 * abs(share)
+
+
+def _inertias(mechanism: Mechanism) -> Array:
+    bodies = rigid_tree(mechanism).bodies
+    return np.array([evaluate(rigid_body._spatial_inertia(body.inertia)) for body in bodies])
+
+
+def _forces(mechanism: Mechanism, at: Coordinates, *rest: Any) -> Scalar:
+    """Another mechanism's force laws and joint damping, on the same kinematics."""
+    other = copy(at)
+    other.tree = rigid_tree(mechanism)
+    return applied_forces(mechanism, other, *rest)
+
+
+def _behaviour(model: Model) -> Buffered:
+    results = [model.derivative, model.measurements, *(guard.margin for guard in model.guards)]
+    results += [] if model.jump is None else [model.jump]
+    inputs = column([model.symbols.inputs, model.outside])
+    return Buffered([model.state, inputs, model.symbols.step], [column(results)])
+
+
+def _same(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and np.allclose(a, b, rtol=_AGREEMENT, atol=_AGREEMENT)
+
+
+def _using(original: Callable[..., Any], **replacements: object) -> Callable[..., Any]:
+    """A private copy of a function that calls other helpers, so the equations are written once."""
+    scope = original.__globals__ | replacements
+    return FunctionType(original.__code__, scope, argdefs=original.__defaults__)
