@@ -12,7 +12,7 @@ from cosim.analysis.gaps import gaps
 from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
 from cosim.bridge.parallel import Job, simulate_all
-from cosim.bridge.plants import check_plant
+from cosim.bridge.plants import check_plant, plant_model
 from cosim.errors import InputError, unknown
 from cosim.parameters import describe
 from cosim.results.folder import check_destination, save
@@ -84,6 +84,8 @@ def compare(
     interval = None if replay is None else to_si(replay, "s")
     if interval is not None:
         replaying.check_interval(loaded, interval)
+        for model in shown:
+            plant_model(loaded, model)  # one that cannot be restarted refuses here, before any run
     needed, extra = shown, {}
     if explain:
         loaded = explaining.sharpened(loaded)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cosim.document import join_key
 from cosim.errors import InputError, unknown
+from cosim.interop.fmu_description import names_fmu
 from cosim.measuring import starting_point
 from cosim.parameters import Parameter, describe
 from cosim.scenario.equations import supply_equations
@@ -48,7 +49,7 @@ def rebuilt(scenario: Scenario, unknowns: Sequence[Parameter], values: Array) ->
 def _options(scenario: Scenario) -> list[Parameter]:
     """The numbers that a user's equations are built with, stated or by default."""
     table = Section(scenario.document.changed({})).table("published")
-    if not table:
+    if not table or names_fmu(table):
         return []
     plugin = read_plugin(table, "use", None)
     declared = inspect.signature(plugin.factory).parameters

@@ -104,4 +104,4 @@ class Session:
 
     def close(self) -> None:
         for loop in self.loops.values():
-            loop.plant.close()
+            loop.close()
