@@ -12,6 +12,7 @@ from cosim.bridge.loop import Loop
 from cosim.errors import InputError
 from cosim.interop.native import export_native, packing
 from cosim.interop.native.generation import _string
+from cosim.interop.native.tuning import tunable_model
 from cosim.scenario.reader import load_scenario
 
 PD = {"controller.use": "pd", "duration": 1.0}
@@ -161,6 +162,25 @@ def test_what_it_cannot_hold_is_refused_by_name(tmp_path, name, overrides, said)
     with pytest.raises(InputError, match=said):
         export_native(load_scenario(name, overrides), "exact", tmp_path / "plant.fmu")
     assert not any(tmp_path.iterdir())
+
+
+def test_only_parameters_that_move_the_robot_are_tunable():
+    _, tunable = tunable_model(load_scenario("wallbot/coast"), "exact")
+    names = {parameter.name for parameter in tunable}
+    assert "mass" in names
+    assert not {"magnet_reach", "torque_limit", "track"} & names
+
+
+def test_equations_that_call_python_are_refused(scenario, tmp_path):
+    source = f"""import math
+class Own:
+    states = {[signal.name for signal in load_scenario(scenario()).robot.signals]}
+    def derivative(self, x, u):
+        return [math.sin(x.lean)] * len(self.states)
+"""
+    loaded = load_scenario(scenario('[published]\nuse = "own.py:Own"', own=source))
+    with pytest.raises(InputError, match="calls Python code"):
+        export_native(loaded, "published", tmp_path / "plant.fmu")
 
 
 def test_no_compiler(gyrobot, tmp_path, monkeypatch):

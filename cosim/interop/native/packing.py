@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 from cosim.bridge.plants import check_plant
 from cosim.errors import InputError
+from cosim.interop.fmu_model import FmuModel
 from cosim.interop.native.description import model_description
 from cosim.interop.native.generation import model_source
 from cosim.interop.native.tuning import tunable_model
@@ -30,6 +31,8 @@ def export_native(scenario: Scenario, plant: str, path: Path) -> None:
     check_plant(scenario, plant)
     if plant == ENGINE:
         raise InputError(f"the engine cannot become C. Choose from: {', '.join(scenario.models)}.")
+    if plant == "published" and isinstance(scenario.robot.supplied, FmuModel):
+        raise InputError("this scenario's published model is an FMU already. Use that file.")
     _refuse_imperfections(scenario)
     compiler = shutil.which("cc")
     if compiler is None:

@@ -6,6 +6,7 @@ offered only if the result then agrees with models built afresh.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from types import FunctionType
@@ -14,7 +15,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from cosim.bridge.plants import plant_model, start_of
+from cosim.bridge.plants import plant_model
 from cosim.dynamics import rigid_body
 from cosim.dynamics.exact import Coordinates, applied_forces, exact_model
 from cosim.dynamics.model import Model
@@ -30,11 +31,22 @@ from cosim.scenario.robots import read_robots
 from cosim.scenario.scenario import Scenario
 from cosim.section import Section
 from cosim.signals import Array, Scalar
-from cosim.symbolic import Buffered, column, constant, evaluate
+from cosim.symbolic import Buffered, column, constant, evaluate, function
 
 _AGREEMENT = 1e-9  # of each result, as a share of its size plus one
+_FELT = 1e-6  # likewise, the least effect of a parameter that is worth offering
+_DRAWS = 20  # of each state, since a robot refuses some, such as those under the floor
 _SLOPE_AT, _CHECKED_AT = 0.5, (-0.4, 2.0)  # changes, as shares of the value
-_SPREADS = (1e-3, 0.03, 0.3, 0.3, 1.0, 3.0)  # of the states and inputs at which models are compared
+_SPREADS = (
+    1e-3,
+    0.03,
+    0.1,
+    0.3,
+    0.3,
+    0.3,
+    1.0,
+    1.0,
+)  # of the states and inputs at which models are compared
 
 
 def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter]]:
@@ -42,7 +54,10 @@ def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter
     model = replace(plant_model(scenario, plant), diagnostics={})
     if plant != "exact" or scenario.model_robot:
         return model, []
-    trial = _Trial(scenario, model)
+    points = _points(scenario, model)
+    if len(points) < len(_SPREADS) / 2:
+        return model, []
+    trial = _Trial(scenario, model, points)
     alone = [
         p
         for p in describe(scenario.robot.parameters)
@@ -58,21 +73,15 @@ def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter
 
 
 class _Trial:
-    def __init__(self, scenario: Scenario, model: Model) -> None:
+    def __init__(self, scenario: Scenario, model: Model, points: list[tuple[Array, Array]]) -> None:
         self._scenario, self._robot = scenario, model.robot
         self._at = Coordinates(model.robot.mechanism)
         self._inertias = _inertias(model.robot.mechanism)
         self._inertia_slopes: dict[Parameter, Array] = {}
         self._other_forces: dict[Parameter, Mechanism] = {}
-        self._start = np.array(start_of(scenario, "exact"))
         self._fixed = self._fixtures(model)
-        random = np.random.default_rng(0)
-        state = Buffered([model.symbols.measured], [model.start])(self._start)[0]
-        width = model.symbols.inputs.numel() + model.outside.numel()
-        self._points = [
-            (state + spread * random.normal(size=state.size), spread * random.normal(size=width))
-            for spread in _SPREADS
-        ]
+        self._points = points
+        self._nominal = _behaviour(model)
 
     def has_slope(self, parameter: Parameter) -> bool:
         """Note how it changes the inertias and the forces, and say whether it does."""
@@ -92,8 +101,11 @@ class _Trial:
             _forces(m, at, levels, inputs[len(levels) :]) for m in (mechanism, changed.mechanism)
         ]
         state = column([at.positions, at.velocities])
-        gap = Buffered([state, inputs], [both[1] - both[0]])
-        if any(gap(x[: state.numel()], u)[0].any() for x, u in self._points):
+        before, after = (function([state, inputs], [forces]).serialize() for forces in both)
+        if before != after:
+            gap = Buffered([state, inputs], [both[1] - both[0]])
+            if not any(gap(x[: state.numel()], u)[0].any() for x, u in self._points):
+                return False  # It acts only where no check would see it.
             self._other_forces[parameter] = changed.mechanism
         return parameter in self._other_forces or bool(difference.any())
 
@@ -141,10 +153,15 @@ class _Trial:
             if fresh.inputs[0].size != tuned.inputs[0].size:
                 return False
             period = self._scenario.setup.period
+            felt = False
             for state, inputs in self._points:
-                got = tuned(state, [*inputs, *changes], period)[0]
-                if not _same(got, fresh(state, inputs, period)[0]):
+                wanted = fresh(state, inputs, period)[0]
+                if not _same(tuned(state, [*inputs, *changes], period)[0], wanted):
                     return False
+                felt |= not _same(self._nominal(state, inputs, period)[0], wanted, _FELT)
+            # Agreement says nothing of a force that the constraints take up whole.
+            if not felt:
+                return False
             if not _same(self._fixtures(model), self._fixed):
                 return False
         return True
@@ -174,6 +191,23 @@ class _Trial:
         return robot
 
 
+def _points(scenario: Scenario, model: Model) -> list[tuple[Array, Array]]:
+    """States that meet the constraints, with inputs. Off them, redundant ones magnify rounding."""
+    robot, random = model.robot, np.random.default_rng(0)
+    state_of = Buffered([model.symbols.measured], [model.start])
+    names = [*robot.settable, *(level.name for level in robot.levels.values())]
+    width = model.symbols.inputs.numel() + model.outside.numel()
+    points = []
+    for spread in _SPREADS:
+        for _ in range(_DRAWS):
+            moved = {n: scenario.initial.get(n, 0.0) + spread * random.normal() for n in names}
+            with suppress(InputError):
+                state = state_of(list(starting_point(robot, moved)))[0]
+                points.append((state, spread * random.normal(size=width)))
+                break
+    return points
+
+
 def _change(parameter: Parameter, share: float) -> float:
     """A value of zero has no size to take a share of, and may not go below zero."""
     return parameter.value * share if parameter.value else 0.05 * abs(share)
@@ -198,8 +232,8 @@ def _behaviour(model: Model) -> Buffered:
     return Buffered([model.state, inputs, model.symbols.step], [column(results)])
 
 
-def _same(a: Array, b: Array) -> bool:
-    return a.shape == b.shape and np.allclose(a, b, rtol=_AGREEMENT, atol=_AGREEMENT)
+def _same(a: Array, b: Array, within: float = _AGREEMENT) -> bool:
+    return a.shape == b.shape and np.allclose(a, b, rtol=within, atol=within)
 
 
 def _using(original: Callable[..., Any], **replacements: object) -> Callable[..., Any]:
