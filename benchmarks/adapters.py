@@ -10,8 +10,10 @@ from typing import Any
 import fmpy
 import numpy as np
 from measuring import Row, best_of, cpu_time, table
+from scipy.linalg import block_diag
 
 import cosim
+from cosim.controllers.gyrobot.balance import LeanPD
 from cosim.scenario.reader import load_scenario
 
 SCENARIO, PD = "gyrobot/balance", {"controller.use": "pd"}
@@ -72,10 +74,11 @@ def rows() -> Iterator[Row]:
         for plant in ("exact", "engine"):
             yield from plant_rows(plant, Path(folder))
         compiled = runpy.run_path(str(_EXAMPLE))["build_fmu"](Path(folder))
+        law = LeanPD(scenario.setup)
         gain = {
-            "D": [[1.4, -0.7]],
-            "inputs": ["lean", "lean_rate"],
-            "outputs": ["tilt_rate_command"],
+            "D": -block_diag(law.drive_loop.gains[:3], law.lean_loop.gains[:2]),
+            "inputs": ["swing", "swing_rate", "spin_rate", "lean", "lean_rate"],
+            "outputs": ["drive_torque", "tilt_rate_command"],
         }
         for kind, use in (("a C FMU", compiled), ("a linear system", gain)):
             what = f"`exact` under {kind} against the built-in PD"
