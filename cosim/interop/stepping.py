@@ -61,7 +61,7 @@ class OpenPlant:
         try:
             inputs = self._checked(command)
         except Halt as halt:
-            raise InputError(f"bad command: {halt.detail.replace('it returned', 'got')}.") from None
+            raise InputError(f"bad command: {halt.detail.replace('it returned', 'got')}") from None
         if self._delivery:
             if self._tick == len(self._delivery.outside):
                 longer = replace(self._scenario, ticks=2 * self._tick)

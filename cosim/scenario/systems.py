@@ -97,7 +97,7 @@ def _system(
     if shows_states and not len(a):
         raise table.error("use", "a plant needs states. Give A and B.")
     states = typed.texts("states", ()) if shows_states else ()
-    outputs = typed.texts("outputs", states if "C" not in found else ())
+    outputs = typed.texts("outputs", states if np.array_equal(c, np.eye(len(a))) else ())
     inputs = typed.texts(
         "inputs", tuple(takes) if b.shape[1] == len(takes) and shows_states else ()
     )
@@ -153,5 +153,5 @@ def _check_names(
 def _misfit(dt: float, period: float) -> str:
     return (
         f"its sample time of {dt:g} s does not fit the control period of {period:g} s. "
-        f"Set controller.rate = {1 / dt:g}."
+        f"Set controller.rate = {1 / dt:.10g}."
     )
