@@ -1,4 +1,4 @@
-"""Export the Gyrobot's engine as an FMU, and close its PD loop in FMPy."""
+"""Export the Gyrobot's engine, then its exact model, as an FMU, and close its PD loop in FMPy."""
 
 import tempfile
 from pathlib import Path
@@ -38,14 +38,15 @@ def close_loop(path: Path) -> list[dict[str, float]]:
     return [dict(reading) for reading in readings]
 
 
-def main() -> list[dict[str, float]]:
+def main(plant: str = "engine") -> list[dict[str, float]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "gyrobot.fmu")
-        cosim.export_fmu(SCENARIO, path)
+        cosim.export_fmu(SCENARIO, path, plant=plant)
         rows = close_loop(path)
     print(f"The lean went from {rows[0]['lean']:.3g} rad to {rows[-1]['lean']:.3g} rad.")
     return rows
 
 
 if __name__ == "__main__":
-    main()
+    main("engine")
+    main("exact")
