@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 LOCKED := .venv/.locked
 INSTALLED := .venv/.installed
 
-.PHONY: run install test lint types assets gallery lock
+.PHONY: reference bench run install test lint types assets gallery lock
 
 run: $(INSTALLED)
 	$(BIN)/cosim compare gyrobot/circle
@@ -32,6 +32,13 @@ types: $(LOCKED)
 	ln -s "$$root"/benchmarks "$$root"/examples . && \
 	"$$root"/$(BIN)/mypy --config-file "$$root"/pyproject.toml --cache-dir "$$root"/.mypy_cache \
 		cosim $$(find -H benchmarks examples -name '*.py')
+
+reference: $(INSTALLED)
+	$(BIN)/python docs/make_reference.py
+
+bench: $(INSTALLED)
+	$(PIP) install --quiet --no-deps rotorpy
+	$(BIN)/python benchmarks/run_all.py
 
 assets: $(INSTALLED)
 	$(BIN)/python -m cosim.models.build_assets

@@ -18,7 +18,7 @@ FPS = 20
 
 def film(folder: Path, kind: str, frames: int, processes: int) -> Process:
     out = folder / f"{frames}-{processes}.{kind}"
-    options = f"--size 640x360 --fps {FPS} --end {(frames - 1) / FPS} --processes {processes}"
+    options = f"--size 640x360 --fps {FPS} --end {(frames - 1) / FPS} --jobs {processes}"
     job = python(["-m", "cosim", "render", f"{folder}/run", "--out", str(out), *options.split()])
     if not out.is_file():
         raise RuntimeError(f"{out.name} was not written")

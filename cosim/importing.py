@@ -50,7 +50,7 @@ class Package:
 
 
 def import_cad(
-    file: str | Path | Sequence[str | Path], out: str | Path, unit: str | None = None
+    file: str | Path | Sequence[str | Path], out: str | Path, *, unit: str | None = None
 ) -> Package:
     """Write a portable URDF package to the folder `out`, whole or not at all.
 
@@ -60,6 +60,7 @@ def import_cad(
     folder, files = Path(out), _files(file)
     check_folder(folder, _owned)
     mark, suffix = _mark(folder) or {}, files[0].suffix.lower()
+    settings_hash = file_hash(folder / SETTINGS)
     before: list[str] = mark.get("parts", [])
     text, sources, borrowed = None, list[Path](), False
     is_export = suffix in (*step.SUFFIXES, *MESHES)
@@ -84,6 +85,8 @@ def import_cad(
         """A file that the user has edited is not replaced, so it stays as kept-NAME."""
         if (owned := _owned(target)) is None:
             return None
+        if _mark(target) != mark or file_hash(target / SETTINGS) != settings_hash:
+            raise InputError(f"{folder} changed during the import, and is left so. Import again.")
         watched = [URDF] if reuses_settings else [URDF, SETTINGS]
         return set(owned) - {n for n in watched if file_hash(target / n) != mark["hashes"].get(n)}
 

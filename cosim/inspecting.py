@@ -64,7 +64,7 @@ class Inspection:
         }
 
 
-def inspect(file: str | Path, draw: str | Path | None = None) -> Inspection:
+def inspect(file: str | Path, *, draw: str | Path | None = None) -> Inspection:
     """Read an export, and write a 3D page of it to `draw`. A refused one raises InputError."""
     if draw is not None and Path(draw).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{draw} is not a web page. Give --draw a name that ends in .html.")

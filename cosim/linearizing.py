@@ -95,6 +95,7 @@ class Linearization(LinearModel):
 
 def linearize(
     scenario: Source,
+    *,
     plant: str = "exact",
     overrides: Overrides | None = None,
     out: str | Path | None = None,

@@ -47,7 +47,7 @@ def render(
     signals: Sequence[str] | None = None,
     figure: str | None = None,
     columns: int | None = None,
-    processes: int | None = None,
+    jobs: int | None = None,
     progress: Callable[[str, float], None] | None = None,
 ) -> Path:
     """Write a result, or the folder that holds one, in the format that `out` ends in.
@@ -76,7 +76,7 @@ def render(
     fps = _within("fps", fps, 1, *((50, 20) if kind == ".gif" else (120, 30)))
     speed = _within("speed", speed, 0.01, 1000, 1)
     zoom = _within("zoom", zoom, 0.02, 10, 1)
-    count = int(_within("processes", processes, 1, 1024, cores()))
+    count = int(_within("jobs", jobs, 1, 1024, cores()))
     last = duration_of(result)
     if kind == ".png":
         times = np.array([_within("time [s]", time, 0, last, last / 2)])

@@ -13,7 +13,7 @@ from cosim.view.stage import local_server
 Folders = str | Path | Iterable[str | Path]
 
 
-def view_results(folders: Folders, port: int | None = None) -> None:
+def view_results(folders: Folders, *, port: int | None = None) -> None:
     """Replay result folders on 127.0.0.1 until interrupted. Without `port`, take a free one."""
     with opened(folders, port) as player:
         print(invitation(player.url), end="", flush=True)

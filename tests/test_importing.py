@@ -38,7 +38,7 @@ def test_a_draft_says_what_it_guesses(meshes, tmp_path):
     with pytest.raises(InputError, match="--unit mm"):
         import_cad(meshes, tmp_path / "out")
     assert not (tmp_path / "out").exists()
-    package = import_cad(meshes, tmp_path / "out", "mm")
+    package = import_cad(meshes, tmp_path / "out", unit="mm")
     assert package.mass == approx(36e-6 * 2700)
     assert any("'a', 'b', 'c' is a guess" in f.message for f in package.findings)
     assert '"b" = {}  # 20 × 20 × 20 mm' in package.assembly.read_text("utf-8")
@@ -47,7 +47,7 @@ def test_a_draft_says_what_it_guesses(meshes, tmp_path):
 
 def test_a_revision_keeps_settings_comments_and_files(meshes, tmp_path):
     out = tmp_path / "out"
-    settings = import_cad(meshes[:2], out, "mm").assembly
+    settings = import_cad(meshes[:2], out, unit="mm").assembly
     edit(settings, '"b" = {}', '# weighed\n"b" = { mass = "1 g" }')
     (out / "meshes/mine.txt").write_text("mine")
     edit(out / "robot.urdf", "<link", "<!-- mine --><link")
@@ -64,7 +64,7 @@ def test_a_revision_keeps_settings_comments_and_files(meshes, tmp_path):
 
 def test_a_new_part_in_no_link_changes_nothing(meshes, tmp_path):
     out = tmp_path / "out"
-    edit(import_cad(meshes[:2], out, "mm").assembly, 'parts = ["*"]', 'parts = ["a", "b"]')
+    edit(import_cad(meshes[:2], out, unit="mm").assembly, 'parts = ["*"]', 'parts = ["a", "b"]')
     before = contents(tmp_path)
     with pytest.raises(InputError, match=r"in no link: 'c'.*Came: 'c'. Went: 'a'"):
         import_cad(meshes[1:], out)
@@ -73,7 +73,7 @@ def test_a_new_part_in_no_link_changes_nothing(meshes, tmp_path):
 
 def test_a_folder_of_other_files_is_refused(meshes, tmp_path):
     with pytest.raises(InputError, match="holds other files"):
-        import_cad(meshes, tmp_path, "mm")
+        import_cad(meshes, tmp_path, unit="mm")
 
 
 @pytest.mark.parametrize("file", ["step_gyrobot/assembly.toml", "furuta/furuta.urdf"])

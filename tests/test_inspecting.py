@@ -62,10 +62,10 @@ def test_mimic_joints_and_loops_take_freedom_away(write):
 
 def test_the_drawing_keeps_names_as_text_and_never_replaces_the_export(write, tmp_path):
     urdf = write(cart().replace('name="test"', 'name="&lt;b&gt;cart"'))
-    cosim.inspect(urdf, tmp_path / "page.html")
+    cosim.inspect(urdf, draw=tmp_path / "page.html")
     assert "<h1>&lt;b&gt;cart</h1>" in (tmp_path / "page.html").read_text(encoding="utf-8")
     with pytest.raises(cosim.InputError, match="not a web page"):
-        cosim.inspect(urdf, urdf)
+        cosim.inspect(urdf, draw=urdf)
 
 
 def test_the_inertia_box_of_a_box_is_itself():

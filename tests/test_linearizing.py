@@ -32,7 +32,7 @@ def pendulum(tmp_path):
 
 @pytest.mark.parametrize(("plant", "error"), [("exact", 1e-9), ("linear", 1e-9), ("engine", 5e-3)])
 def test_a_pendulum_held_at_an_angle(pendulum, plant, error):
-    result = cosim.linearize(pendulum, plant, DRIVEN)
+    result = cosim.linearize(pendulum, plant=plant, overrides=DRIVEN)
     assert result.steady
     assert result.point.inputs.pivot_torque == pytest.approx(2.943 * math.sin(math.pi / 3))
     expected = np.array([[0, 1, 0], [-14.715, -0.2, 10]])

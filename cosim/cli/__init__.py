@@ -11,7 +11,7 @@ from cosim.cli.terminal import Outcome, output_withheld, printable
 from cosim.errors import InputError, suggest
 from cosim.jsonform import to_json
 
-_COMMANDS = {
+COMMANDS = {
     "list": "show the built-in scenarios, controllers and paths",
     "run": "run a scenario on one plant",
     "compare": "run a scenario on the engine and its models, and measure the gaps",
@@ -40,7 +40,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parser_of(command: str) -> argparse.ArgumentParser:
-    about = _COMMANDS[command]
+    about = COMMANDS[command]
     parser = _Parser(
         f"cosim {command}", description=f"{about[0].upper()}{about[1:]}.", allow_abbrev=False
     )
@@ -51,6 +51,9 @@ def parser_of(command: str) -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Return 0 if every check holds, 1 if one does not, and 2 for bad input."""
+    if "numpy" not in sys.modules:
+        # The matrices are small: BLAS's threads would only spin on the cores that the runs need.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         for outcome in _dispatch(command, rest):
@@ -76,8 +79,8 @@ def _dispatch(command: str, arguments: Sequence[str]) -> Iterable[Outcome]:
         from importlib.metadata import version
 
         return [Outcome(f"cosim {version('pybullet-cosim')}\n")]
-    if command not in _COMMANDS:
-        raise InputError(f"unknown command {command!r}. {suggest(command, _COMMANDS)}")
+    if command not in COMMANDS:
+        raise InputError(f"unknown command {command!r}. {suggest(command, COMMANDS)}")
     return _execute(command, parser_of(command).parse_args(arguments))
 
 
@@ -100,7 +103,7 @@ def _overview() -> str:
         "",
         "Run one controller against PyBullet and analytic models, and see how far apart they are.",
         "",
-        *(f"  {name:<10} {about}" for name, about in _COMMANDS.items()),
+        *(f"  {name:<10} {about}" for name, about in COMMANDS.items()),
         "",
         "`cosim COMMAND --help` lists its options.",
         "Exit status: 0 when every check holds, 1 when one does not, 2 for bad input.",

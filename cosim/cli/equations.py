@@ -16,7 +16,9 @@ def execute(options: Namespace) -> Outcome:
     from cosim.printing import LATEX_FILE, PYTHON_FILE
 
     folder = scenarios.destination(options, "-equations")
-    result = cosim.derive_equations(options.scenario, scenarios.overrides(options), folder)
+    result = cosim.derive_equations(
+        options.scenario, overrides=scenarios.overrides(options), out=folder
+    )
     names = {k: getattr(result, k) for k in ("positions", "velocities", "inputs", "constraints")}
     files = {"latex": str(folder / LATEX_FILE), "python": str(folder / PYTHON_FILE)}
     rows = [(kind, ", ".join(dict.fromkeys(listed)) or "none") for kind, listed in names.items()]

@@ -19,7 +19,7 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> Outcome:
     from cosim.importing import import_cad
 
-    package = import_cad(options.file, options.out, options.unit)
+    package = import_cad(options.file, options.out, unit=options.unit)
     rows = [(p.name, p.link or "(ignored)", f"{p.mass:.5g}") for p in package.parts]
     texts = [columns([("part", "link", "mass [kg]"), *rows, ("total", "", f"{package.mass:.5g}")])]
     warnings = [str(finding) for finding in package.findings if finding.severity == "warning"]

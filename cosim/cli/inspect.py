@@ -25,7 +25,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    seen = cosim.inspect(options.file, options.draw)
+    seen = cosim.inspect(options.file, draw=options.draw)
     parts = [_whole(seen), _tree(seen), _inertias(seen)]
     for file in dict.fromkeys(finding.file for finding in seen.findings):
         found = (_finding(finding) for finding in seen.findings if finding.file == file)

@@ -24,7 +24,9 @@ def declare(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> Outcome:
     overrides = scenarios.overrides(options)
-    result = cosim.linearize(options.scenario, options.plant, overrides, options.out)
+    result = cosim.linearize(
+        options.scenario, plant=options.plant, overrides=overrides, out=options.out
+    )
     state = "steady" if result.steady else "NOT STEADY"
     parts = [f"{result.scenario} on {result.plant}: {state}\n"]
     parts += [f"Warning: {warning}\n" for warning in result.warnings]

@@ -21,7 +21,7 @@ def declare(parser: ArgumentParser) -> None:
     add("--end", type=float, metavar="S", help="where it ends")
     add("--speed", type=float, help="times real time; 0.25 is slow motion")
     add("--fps", type=float, help="frames a second (default: 30 for MP4, 20 for GIF)")
-    add("--processes", type=int, metavar="N", help="how many draw at once (default: one a core)")
+    add("--jobs", type=int, metavar="N", help="how many draw at once (default: one a core)")
     add = parser.add_argument_group("PDF and SVG").add_argument
     add("--figure", metavar="KIND", help="signals (the default), path, gaps or inputs")
     add("--columns", type=int, choices=(1, 2), help="its width in IEEE columns (default: 1)")
@@ -42,7 +42,7 @@ def execute(options: Namespace) -> Outcome:
         signals=options.signal,
         figure=options.figure,
         columns=options.columns,
-        processes=options.processes,
+        jobs=options.jobs,
         progress=ProgressLine(),
     )
     size = path.stat().st_size

@@ -22,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    verification = cosim.verify(options.problems, ProgressLine())
+    verification = cosim.verify(options.problems, progress=ProgressLine())
     text, verdicts = "", []
     for name, figures in verification.figures.items():
         text += f"{name}\n{columns([_HEADER, *map(_row, figures)])}"

@@ -14,6 +14,6 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> Iterator[Outcome]:
     from cosim.viewing import invitation, opened
 
-    with opened(options.folders, options.port) as player:
+    with opened(options.folders, port=options.port) as player:
         yield Outcome(invitation(player.url), {"url": player.url})
         player.serve()

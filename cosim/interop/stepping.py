@@ -6,7 +6,7 @@ from typing import Self
 from cosim.bridge.commands import Inputs
 from cosim.bridge.delivery import Delivery
 from cosim.bridge.plants import started_plant
-from cosim.control import Command
+from cosim.control import Command, Controller
 from cosim.errors import InputError
 from cosim.plant import Halt
 from cosim.results.recording import StopReason
@@ -78,6 +78,13 @@ class OpenPlant:
             self._stop = PlantStopped(halt.reason, halt.detail, self.t)
             raise self._stop from None
         return self._reading(observed)
+
+    def controller(self) -> Controller:
+        """A new instance of the scenario's own controller, to close the loop elsewhere."""
+        if self._scenario.controller is None:
+            raise InputError(f"{self._scenario.name} has no controller. Set controller.use.")
+        built: Controller = self._scenario.controller.build(setup=self._scenario.setup)
+        return built
 
     def reset(self) -> Reading:
         """Go back to the scenario's start."""

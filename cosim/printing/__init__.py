@@ -25,7 +25,7 @@ class Derivation:
 
 
 def derive_equations(
-    scenario: Source, overrides: Overrides | None = None, out: str | Path | None = None
+    scenario: Source, *, overrides: Overrides | None = None, out: str | Path | None = None
 ) -> Derivation:
     """Derive the equations that `exact` solves. `out` names a folder for the two files."""
     if out is not None:

@@ -21,7 +21,9 @@ _PROBLEMS = {
 }
 
 
-def verify(problems: Sequence[str] | None = None, progress: Progress | None = None) -> Verification:
+def verify(
+    problems: Sequence[str] | None = None, *, progress: Progress | None = None
+) -> Verification:
     """Run `problems` (by default all) on both plants, and judge each result by its bar."""
     names = [problems] if isinstance(problems, str) else problems or list(_PROBLEMS)
     for name in names:

@@ -62,7 +62,7 @@ def test_a_system_that_does_not_fit_is_refused(use, keys, message):
 @pytest.mark.parametrize("name", [BALANCE, "qball2/roll-step"])
 def test_a_linearisation_comes_back_as_the_same_plant_in_every_form(name, tmp_path):
     short = {"duration": 0.3}
-    model = cosim.linearize(name, "linear", out=tmp_path / "plant.mat")
+    model = cosim.linearize(name, plant="linear", out=tmp_path / "plant.mat")
     own = cosim.run(name, plant="linear", overrides=short).runs["linear"]
     for form in (
         model.to_control(),

@@ -1,0 +1,56 @@
+"""What a new robot is made from. These names are public, like those of `cosim` itself."""
+
+from abc import abstractmethod
+from typing import Any
+
+from cosim.generic.robot import MechanismRobot
+from cosim.mechanism.actuators import Motor, Thruster
+from cosim.mechanism.decor import Ink, Propeller
+from cosim.mechanism.description import Joint, Link, Loop, Mechanism, Mimic, Skid, Wheel
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.world import World
+from cosim.parameters import parameter
+from cosim.robot import Upright
+
+__all__ = [
+    "Box",
+    "Cylinder",
+    "Inertia",
+    "Ink",
+    "Joint",
+    "Link",
+    "Loop",
+    "Mechanism",
+    "Mesh",
+    "Mimic",
+    "Motor",
+    "NewRobot",
+    "Pose",
+    "Propeller",
+    "Shape",
+    "Skid",
+    "Sphere",
+    "Thruster",
+    "Upright",
+    "Wheel",
+    "World",
+    "parameter",
+]
+
+
+class NewRobot(MechanismRobot):
+    """A robot whose signals are its joints and, if its base is free, the base's motion.
+
+    Set `Parameters` to a frozen dataclass of `parameter` fields, and define `assemble`.
+    """
+
+    def __init__(self, parameters: Any = None) -> None:
+        parameters = self.Parameters() if parameters is None else parameters
+        super().__init__(self.assemble(parameters))
+        self.parameters = parameters
+
+    @abstractmethod
+    def assemble(self, parameters: Any) -> Mechanism:
+        """Return the mechanism for these parameters, or raise InputError if there is none."""

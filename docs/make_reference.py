@@ -1,0 +1,147 @@
+"""Writes docs/api.md and docs/commands.md from the code. `make reference` runs it."""
+
+import argparse
+import dataclasses
+import inspect
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cosim
+from cosim import kit
+from cosim.cli import COMMANDS, parser_of
+
+# Of these classes, only what is named here is public; the rest is for cosim's own use.
+_MEMBERS = {
+    "Robot": ("parameters", "mechanism", "inputs", "measurements", "upright", "published", "decor"),
+    "NewRobot": ("assemble",),
+    "Result": (
+        *("scenario", "description", "verdict", "passed", "runs", "gaps", "checks", "warnings"),
+        *("parameters", "explanation", "horizons", "resolved_scenario", "folder"),
+    ),
+    "Recording": (
+        "plant",
+        "signals",
+        "data",
+        "t",
+        "duration",
+        "stop",
+        "events",
+        "metrics",
+        "cpu_seconds",
+    ),
+    "Setup": ("robot", "period", "duration", "start", "reference", "model"),
+    "OpenPlant": (
+        "inputs",
+        "outputs",
+        "period",
+        "t",
+        "read",
+        "step",
+        "reset",
+        "close",
+        "controller",
+    ),
+    "PlantStopped": ("reason", "detail", "time"),
+    "Pose": ("from_rpy", "along"),
+    "Inertia": ("diagonal",),
+}
+_API_INTRO = """# Python API
+
+These names are public and stay compatible: those in `cosim`, those in `cosim.kit`, and the members
+listed here. Any other module or member is internal. A `scenario` is a built-in name or a path,
+`overrides` maps dotted keys to values, and `progress` is called with a task's name and the share
+done. Bad input raises `cosim.InputError`.
+
+`make reference` writes this page from the code.
+"""
+_COMMANDS_INTRO = """# Commands
+
+The exit status is 0 when every check holds, 1 when one does not, 2 for bad input and 130 after
+Ctrl-C. With `--json`, standard output holds only the result as JSON. Each command is also a [Python
+function](api.md).
+
+`make reference` writes this page from the code.
+"""
+
+
+def signature(name: str, function: Any) -> str:
+    found = inspect.signature(function)
+    kept = [p.replace(annotation=p.empty) for p in found.parameters.values() if p.name != "self"]
+    return f"{name}{found.replace(parameters=kept, return_annotation=found.empty)}".replace(
+        "<factory>", "…"
+    )
+
+
+def members(kind: type) -> Iterator[str]:
+    own = [name for name in vars(kind) if not name.startswith("_")]
+    fields = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    for name in _MEMBERS.get(kind.__name__, dict.fromkeys([*fields, *own])):
+        member = getattr(kind, name, None)
+        yield (
+            signature(name, member)
+            if inspect.isfunction(member) or inspect.ismethod(member)
+            else name
+        )
+
+
+def _summary(thing: Any) -> str:
+    text = inspect.getdoc(thing) or ""
+    made_up = text.startswith((f"{thing.__name__}(", "Helper class", "Base class", "Common base"))
+    return "" if made_up else " ".join(text.split())
+
+
+def api_entries() -> Iterator[tuple[str, str, list[str]]]:
+    """Each public name with its arguments, what it is, and its public members."""
+    returned: dict[type, None] = {}
+    for name in sorted(cosim.__all__, key=lambda name: (name[0].isupper(), name)):
+        thing = getattr(cosim, name)
+        if inspect.isclass(thing):
+            yield f"cosim.{name}", _summary(thing), list(members(thing))
+            continue
+        kind = typing.get_type_hints(thing)["return"]
+        is_own = inspect.isclass(kind) and kind.__module__.startswith("cosim")
+        gives = f" Returns `{kind.__name__}`." if is_own else ""
+        yield f"cosim.{signature(name, thing)}", _summary(thing) + gives, []
+        if is_own and kind.__name__ not in cosim.__all__:
+            returned[kind] = None
+    for kind in returned:
+        yield kind.__name__, _summary(kind), list(members(kind))
+    for name in kit.__all__:
+        thing = getattr(kit, name)
+        listed = list(members(thing)) if name in _MEMBERS else []
+        yield f"cosim.kit.{signature(name, thing)}", _summary(thing), listed
+
+
+def command_options(command: str) -> list[tuple[str, str]]:
+    def spelt(action: argparse.Action) -> str:
+        value = str(action.metavar or action.dest.upper())
+        if not action.option_strings:
+            return value
+        return action.option_strings[-1] + ("" if action.nargs == 0 else f" {value}")
+
+    actions = (action for action in parser_of(command)._actions if action.dest != "help")
+    return [(spelt(action), (action.help or "") % vars(action)) for action in actions]
+
+
+def pages() -> dict[str, str]:
+    api = [_API_INTRO]
+    for name, about, listed in api_entries():
+        inside = ", ".join(f"`{member}`" for member in listed)
+        api.append(
+            f"- **`{name}`**  \n  {about} {inside and f'Members: {inside}.'}".rstrip() + "\n"
+        )
+    commands = [_COMMANDS_INTRO]
+    for command, about in COMMANDS.items():
+        rows = (f"| `{option}` | {text} |" for option, text in command_options(command))
+        table = "\n".join(
+            ["| Argument | |", "| --- | --- |", *(r.replace("1|2", "1 or 2") for r in rows)]
+        )
+        commands.append(f"## cosim {command}\n\n{about[0].upper()}{about[1:]}.\n\n{table}\n")
+    return {"api.md": "\n".join(api), "commands.md": "\n".join(commands)}
+
+
+if __name__ == "__main__":
+    for page, content in pages().items():
+        Path(__file__).with_name(page).write_text(content, encoding="utf-8")
