@@ -7,29 +7,23 @@ recording and checks nothing. Its last position must match cosim's, or the race 
 import math
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from measuring import Row, at_least, at_most, best_of, python, table
+from measuring import Row, at_least, python, table
+from racing import against_bare, race, timer
 
-from cosim.bridge.loop import simulate
 from cosim.engine.client import bullet
-from cosim.engine.layout import lay_out
-from cosim.engine.state import set_start
 from cosim.engine.world import EngineWorld
-from cosim.measuring import motion_of
 from cosim.scenario.reader import load_scenario
 from cosim.scenario.scenario import Scenario
 
 
-def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
+def bare_loop(
+    scenario: Scenario, world: EngineWorld, controller: Any
+) -> tuple[float, Sequence[float]]:
     """Return the CPU time, and where the wheel's centre ends."""
-    robot, start, p = scenario.robot, scenario.setup.start, scenario.robot.parameters
-    layout = lay_out(robot.mechanism)
-    world = EngineWorld(robot.mechanism, layout, scenario.solver)
-    set_start(world, layout, motion_of(robot, robot.configure(start)))
-    assert scenario.controller
-    controller = scenario.controller.build(setup=scenario.setup)
-    controller.reset()
+    start, p = scenario.setup.start, scenario.robot.parameters
     body, client, step = world.robot, world.client, scenario.solver.step
     drive, tilt, flywheel = (world.joints[name] for name in ("drive", "tilt", "flywheel"))
     decay, substeps = math.exp(-step / p.tilt_lag), round(scenario.setup.period / step)
@@ -39,6 +33,8 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
         p.rolling_friction,
         p.tilt_torque_limit,
     )
+    set_motor = bullet.setJointMotorControl2
+    by_torque, by_rate = bullet.TORQUE_CONTROL, bullet.VELOCITY_CONTROL
     heading = target = 0.0
 
     began = time.thread_time()
@@ -66,39 +62,18 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
             axial = scale * (yaw_friction * turn * az - rolling_friction * spin)
             friction = (axial * ax, axial * ay, axial * az + up)
             bullet.applyExternalTorque(body, -1, friction, bullet.WORLD_FRAME, client)
-            bullet.setJointMotorControl2(
-                body, drive, bullet.TORQUE_CONTROL, force=torque, physicsClientId=client
-            )
-            bullet.setJointMotorControl2(
-                body,
-                tilt,
-                bullet.VELOCITY_CONTROL,
-                targetVelocity=target,
-                force=tilt_limit,
-                physicsClientId=client,
-            )
+            set_motor(body, drive, by_torque, 0.0, 0.0, torque, 0.1, 1.0, -1.0, client)
+            set_motor(body, tilt, by_rate, 0.0, target, tilt_limit, 0.1, 1.0, -1.0, client)
             bullet.stepSimulation(client)
     seconds = time.thread_time() - began
     (x, y, _), _ = bullet.getBasePositionAndOrientation(body, client)
-    world.close()
     return seconds, (x, y)
 
 
 def rows() -> Iterator[Row]:
-    scenario = load_scenario("gyrobot/circle")
-    run = simulate(scenario, "engine")
-    apart = math.dist(bare_loop(scenario)[1], (run["x"][-1], run["y"][-1]))
-    if apart > 1e-4:
-        raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
-    bare, engine, exact = best_of(
-        3,
-        lambda: bare_loop(scenario)[0],
-        lambda: simulate(scenario, "engine").cpu_seconds,
-        lambda: simulate(scenario, "exact").cpu_seconds,
-    )
-    yield at_most(
-        "Gyrobot: engine run's CPU time against a bare PyBullet loop", engine / bare, 1.15
-    )
+    scenario = load_scenario("gyrobot/circle", {"duration": 2.0})
+    bare, engine, exact = race(scenario, bare_loop, 1e-4, timer(scenario, "exact"))
+    yield against_bare("Gyrobot", engine / bare, 1.15)
     yield at_least("Gyrobot: `exact` faster than the engine", engine / exact, 3)
     with tempfile.TemporaryDirectory() as folder:
         job = python(["-m", "cosim", "compare", "gyrobot/circle", "--out", folder])

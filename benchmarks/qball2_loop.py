@@ -8,36 +8,30 @@ rotor lag, and keeps no recording. A contestant that strays voids the race.
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from measuring import Row, at_least, at_most, best_of, table
+from measuring import Row, at_least, table
+from racing import against_bare, race, timer
 
-from cosim.bridge.loop import simulate
 from cosim.engine.client import bullet
-from cosim.engine.layout import lay_out
-from cosim.engine.state import set_start
 from cosim.engine.world import EngineWorld
-from cosim.measuring import motion_of
 from cosim.models.qball2.parameters import ROTORS
 from cosim.scenario.reader import load_scenario
 from cosim.scenario.scenario import Scenario
 
-_CIRCLE = {"path": {"shape": "flight-circle", "radius": 1.0, "period": 5.0}, "duration": 6.0}
+_CIRCLE = {"path": {"shape": "flight-circle", "radius": 1.0, "period": 5.0}, "duration": 2.0}
 _FULL_SPEED = 1000.0  # [rad/s] RotorPy needs a rotor speed for command 1; any will do
 
 
-def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, ...]]:
+def bare_loop(
+    scenario: Scenario, world: EngineWorld, controller: Any
+) -> tuple[float, Sequence[float]]:
     """Return the CPU time, and where the QBall ends."""
-    robot, start, p = scenario.robot, scenario.setup.start, scenario.robot.parameters
-    layout = lay_out(robot.mechanism)
-    world = EngineWorld(robot.mechanism, layout, scenario.solver)
-    set_start(world, layout, motion_of(robot, robot.configure(start)))
-    assert scenario.controller
-    controller = scenario.controller.build(setup=scenario.setup)
+    start, p = scenario.setup.start, scenario.robot.parameters
     body, client, step, frame = world.robot, world.client, scenario.solver.step, bullet.LINK_FRAME
     substeps, reading = round(scenario.setup.period / step), type(start)
     decays = [math.exp(-(k + 0.5) * step * p.rotor_bandwidth) for k in range(substeps)]
@@ -73,7 +67,6 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, ...]]:
         levels = [command + gap * whole for command, gap in zip(commands, behind, strict=True)]
     seconds = time.thread_time() - began
     position, _ = bullet.getBasePositionAndOrientation(body, client)
-    world.close()
     return seconds, position
 
 
@@ -119,22 +112,12 @@ def rotorpy_loop(scenario: Scenario) -> float:
 def rows() -> Iterator[Row]:
     scenario = load_scenario("qball2/figure8", _CIRCLE)
     coarse = load_scenario("qball2/figure8", _CIRCLE | {"engine.step": 0.001})
-    run = simulate(scenario, "engine")
-    apart = math.dist(bare_loop(scenario)[1], [run[axis][-1] for axis in "xyz"])
-    if apart > 1e-6:
-        raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
     has_peer = find_spec("rotorpy") is not None
-    bare, bare_quick, engine, quick, exact, peer = best_of(
-        3,
-        lambda: bare_loop(scenario)[0],
-        lambda: bare_loop(coarse)[0],
-        lambda: simulate(scenario, "engine").cpu_seconds,
-        lambda: simulate(coarse, "engine").cpu_seconds,
-        lambda: simulate(scenario, "exact").cpu_seconds,
-        lambda: rotorpy_loop(scenario) if has_peer else math.nan,
-    )
-    yield at_most("QBall 2: engine run's CPU time against a bare PyBullet loop", engine / bare, 1.5)
-    yield at_most("QBall 2: the same at an engine step of 1 ms", quick / bare_quick, 1.5)
+    others = [timer(scenario, "exact"), lambda: rotorpy_loop(scenario) if has_peer else math.nan]
+    bare, engine = race(scenario, bare_loop, 1e-6)
+    bare_quick, quick, exact, peer = race(coarse, bare_loop, 1e-6, *others)
+    yield against_bare("QBall 2", engine / bare, 1.5)
+    yield against_bare("QBall 2 at 1 ms", quick / bare_quick, 1.5)
     if not has_peer:
         yield Row("QBall 2 against RotorPy", "not run: pip install --no-deps rotorpy")
         return

@@ -6,36 +6,30 @@ contacts and looks for no edge. Its last position must match cosim's, or the rac
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from measuring import Row, at_least, at_most, best_of, table
+from measuring import Row, at_least, table
+from racing import against_bare, race, timer
 
-from cosim.bridge.loop import simulate
 from cosim.engine.client import bullet
 from cosim.engine.layout import lay_out
-from cosim.engine.state import set_start
 from cosim.engine.world import EngineWorld
-from cosim.measuring import motion_of
 from cosim.models.wallbot.forces import FELT
 from cosim.scenario.reader import load_scenario
 from cosim.scenario.scenario import Scenario
 from cosim.signals import reading_type
 
 
-def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
+def bare_loop(
+    scenario: Scenario, world: EngineWorld, controller: Any
+) -> tuple[float, Sequence[float]]:
     """Return the CPU time, and where the eraser ends."""
-    robot, p = scenario.robot, scenario.robot.parameters
-    layout = lay_out(robot.mechanism)
-    world = EngineWorld(robot.mechanism, layout, scenario.solver)
-    set_start(world, layout, motion_of(robot, robot.configure(scenario.setup.start)))
-    # Otherwise each link would collide with both forms of the board, and slow the bare loop.
-    world.scenery.follow(world.robot, world.carriers.values(), 0.0)
-    assert scenario.controller
-    controller = scenario.controller.build(setup=scenario.setup)
+    p = scenario.robot.parameters
     body, client, wheels = world.robot, world.client, list(world.joints.values())
     substeps = round(scenario.setup.period / scenario.solver.step)
     reading = reading_type(("x", "y", "heading", "speed", "turn_rate"))
-    ahead, _, out = layout.centre(0).position
+    ahead, _, out = lay_out(scenario.robot.mechanism).centre(0).position
     to_magnet, to_eraser, down = (
         p.magnet_offset - ahead,
         p.eraser_offset - ahead,
@@ -48,6 +42,8 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
         p.top_wheel_rate / 2,
     )
     magnet_width, eraser_width, frame = p.magnet_width, p.eraser_width, bullet.WORLD_FRAME
+    set_motor, by_torque = bullet.setJointMotorControl2, bullet.TORQUE_CONTROL
+    port, starboard = wheels
 
     def on_board(x: float, y: float, width: float) -> float:
         across, up = (side - abs(x)) / width + 0.5, (top - abs(y)) / width + 0.5
@@ -88,43 +84,24 @@ def bare_loop(scenario: Scenario) -> tuple[float, tuple[float, float]]:
                 drag = (c * (vx + wy * ez - wz * ey), c * (vy + wz * ex - wx * ez), 0)
                 bullet.applyExternalForce(body, -1, drag, (x + ex, y + ey, z + ez), frame, client)
             one, other = bullet.getJointStates(body, wheels, client)
-            bullet.setJointMotorControlArray(
-                body,
-                wheels,
-                bullet.TORQUE_CONTROL,
-                forces=(faded(left, one[1]), faded(right, other[1])),
-                physicsClientId=client,
-            )
+            set_motor(body, port, by_torque, 0.0, 0.0, faded(left, one[1]), 0.1, 1.0, -1.0, client)
+            torque = faded(right, other[1])
+            set_motor(body, starboard, by_torque, 0.0, 0.0, torque, 0.1, 1.0, -1.0, client)
             bullet.stepSimulation(client)
     seconds = time.thread_time() - began
     end, _ = bullet.multiplyTransforms(
         *bullet.getBasePositionAndOrientation(body, client), (to_eraser, 0, down), (0, 0, 0, 1)
     )
-    world.close()
     return seconds, end[:2]
 
 
 def rows() -> Iterator[Row]:
     for step in (0.001, 0.00025):
-        scenario = load_scenario("wallbot/figure8", {"engine.step": step, "duration": 4000 * step})
-        yield from _race(scenario, f"Wall robot at {step * 1e3:g} ms")
-
-
-def _race(scenario: Scenario, name: str) -> Iterator[Row]:
-    run = simulate(scenario, "engine")
-    apart = math.dist(bare_loop(scenario)[1], (run["x"][-1], run["y"][-1]))
-    if apart > 1e-6:
-        raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
-    bare, engine, exact = best_of(
-        9,
-        lambda: bare_loop(scenario)[0],
-        lambda: simulate(scenario, "engine").cpu_seconds,
-        lambda: simulate(scenario, "exact").cpu_seconds,
-    )
-    yield at_most(
-        f"{name}: engine run's CPU time against a bare PyBullet loop", engine / bare, 1.15
-    )
-    yield at_least(f"{name}: `exact` faster than the engine", engine / exact, 3)
+        scenario = load_scenario("wallbot/figure8", {"engine.step": step, "duration": 2000 * step})
+        name = f"Wall robot at {step * 1e3:g} ms"
+        bare, engine, exact = race(scenario, bare_loop, 1e-6, timer(scenario, "exact"))
+        yield against_bare(name, engine / bare, 1.15)
+        yield at_least(f"{name}: `exact` faster than the engine", engine / exact, 3)
 
 
 if __name__ == "__main__":

@@ -66,15 +66,26 @@ class Flying(ABC):
         """Return the four commands, before clipping."""
 
     def command(self, t: float, y: Reading) -> list[float]:
-        tick = min(round(t / self.period), self._last)
+        if (tick := round(t / self.period)) > self._last:
+            tick = self._last
         if self._landed[tick] and y.z < self.p.standing_height + _NEAR_FLOOR:
             self.forget()
-            commands = [0.0] * 4
+            a = b = c = d = 0.0
         else:
-            commands = [0.0 if u < 0 else 1.0 if u > 1 else u for u in self.fly(tick, y)]
-        share = self._settling
-        self.levels = [v + share * (u - v) for u, v in zip(commands, self.levels, strict=True)]
-        return commands
+            # Rotor by rotor, since a loop over four takes three times as long.
+            a, b, c, d = self.fly(tick, y)
+            a = 0.0 if a < 0.0 else 1.0 if a > 1.0 else a
+            b = 0.0 if b < 0.0 else 1.0 if b > 1.0 else b
+            c = 0.0 if c < 0.0 else 1.0 if c > 1.0 else c
+            d = 0.0 if d < 0.0 else 1.0 if d > 1.0 else d
+        share, (front, back, left, right) = self._settling, self.levels
+        self.levels = [
+            front + share * (a - front),
+            back + share * (b - back),
+            left + share * (c - left),
+            right + share * (d - right),
+        ]
+        return [a, b, c, d]
 
 
 def _path(setup: Setup) -> Array:

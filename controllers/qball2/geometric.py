@@ -1,6 +1,7 @@
 """Tracking on the rotation group, with feed-forward that allows for the rotors' lag."""
 
 import math
+from operator import itemgetter
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +12,7 @@ from cosim.controllers.design import require_positive
 from cosim.controllers.qball2.flying import Flying, check_tilt_limit, clip, mix
 from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2.parameters import QBallParameters
+from cosim.models.qball2.published import POSE, RATES
 from cosim.signals import Array, Reading
 
 # [s] A path's acceleration is differentiated three times, so its corners are rounded this much.
@@ -78,6 +80,8 @@ class Geometric(Flying):
             -p.rotor_bandwidth * setup.period
         )
         self._per_acceleration = p.hover_command / GRAVITY
+        self._most_lift = 0.9 / self._per_acceleration
+        self._state = itemgetter(*map(setup.start.keys().index, POSE + RATES))
 
     def forget(self) -> None:
         self._trim = (0.0, 0.0, 0.0)
@@ -86,43 +90,52 @@ class Geometric(Flying):
     def fly(self, tick: int, y: Reading) -> list[float]:
         # Plain floats throughout: NumPy takes several times as long on vectors of three.
         row = self._table[tick].tolist()
-        x_ref, y_ref, z_ref, vx, vy, vz, ax, ay, az, heading, wx, wy, wz, ux, uy, uz = row[:16]
+        x_ref, y_ref, z_ref, vx, vy, vz, ax, ay, az, aim, wx, wy, wz, ux, uy, uz = row[:16]
+        px, py, pz, roll, pitch, heading, sx, sy, sz, rx, ry, rz = self._state(y[:])
         kp, kd, ki = self._position
-        ex, ey, ez = x_ref - y.x, y_ref - y.y, z_ref - y.z
+        ex, ey, ez = x_ref - px, y_ref - py, z_ref - pz
         tx, ty, tz = self._trim
-        fx = ax + kp * ex + kd * (vx - y.vx) + tx
-        fy = ay + kp * ey + kd * (vy - y.vy) + ty
-        fz = az + kp * ez + kd * (vz - y.vz) + tz + GRAVITY
-        wanted_up, fz = fz, min(max(fz, _LEAST_LIFT), 0.9 / self._per_acceleration)
+        fx = ax + kp * ex + kd * (vx - sx) + tx
+        fy = ay + kp * ey + kd * (vy - sy) + ty
+        fz = az + kp * ez + kd * (vz - sz) + tz + GRAVITY
+        if _LEAST_LIFT <= fz <= self._most_lift:
+            tz = clip(tz + ki * ez, _MOST_TRIM)
+        else:
+            fz = min(max(fz, _LEAST_LIFT), self._most_lift)
         sideways, most = math.hypot(fx, fy), self._slope * fz
         if sideways > most:
             fx, fy = fx * most / sideways, fy * most / sideways
         else:
             tx, ty = clip(tx + ki * ex, _MOST_TRIM), clip(ty + ki * ey, _MOST_TRIM)
-        self._trim = tx, ty, clip(tz + ki * ez, _MOST_TRIM) if fz == wanted_up else tz
+        self._trim = tx, ty, tz
 
         # Turn the wanted thrust into the body's axes: by heading, then pitch, then roll.
-        sin, cos = math.sin(y.heading), math.cos(y.heading)
+        sin, cos = math.sin(heading), math.cos(heading)
         fx, fy = cos * fx + sin * fy, cos * fy - sin * fx
-        sin, cos = math.sin(y.pitch), math.cos(y.pitch)
+        sin, cos = math.sin(pitch), math.cos(pitch)
         fx, fz = cos * fx - sin * fz, sin * fx + cos * fz
-        sin, cos = math.sin(y.roll), math.cos(y.roll)
+        sin, cos = math.sin(roll), math.cos(roll)
         fy, fz = cos * fy + sin * fz, cos * fz - sin * fy
         # The attitude error is the shortest turn from the rotors' axis to that thrust.
         across = math.hypot(fx, fy)
         scale = math.atan2(across, fz) / across if across else 0.0
 
         kp, kd = self._tilt
-        roll = ux - kp * scale * fy + kd * (wx - y.roll_rate)
-        pitch = uy + kp * scale * fx + kd * (wy - y.pitch_rate)
+        ux = ux - kp * scale * fy + kd * (wx - rx)
+        uy = uy + kp * scale * fx + kd * (wy - ry)
         kp, kd, ki = self._yaw
-        turn = math.remainder(heading - y.heading, math.tau)
-        yaw = uz + kp * turn + kd * (wz - y.yaw_rate) + self._yaw_trim
-        if abs(yaw) < _MOST_YAW:
+        turn = math.remainder(aim - heading, math.tau)
+        uz = uz + kp * turn + kd * (wz - rz) + self._yaw_trim
+        if -_MOST_YAW < uz < _MOST_YAW:
             self._yaw_trim += ki * turn
-        lift = max(fz, _LEAST_LIFT) * self._per_acceleration
-        wanted, gain = mix(lift, roll, pitch, clip(yaw, _MOST_YAW)), self._quickening
+        else:
+            uz = clip(uz, _MOST_YAW)
+        lift = (_LEAST_LIFT if fz < _LEAST_LIFT else fz) * self._per_acceleration
+        a, b, c, d = mix(lift, ux, uy, uz)
+        gain, (front, back, left, right) = self._quickening, self.levels
         return [
-            level + gain * (target - level) + lead
-            for level, target, lead in zip(self.levels, wanted, row[16:], strict=True)
+            front + gain * (a - front) + row[16],
+            back + gain * (b - back) + row[17],
+            left + gain * (c - left) + row[18],
+            right + gain * (d - right) + row[19],
         ]

@@ -17,17 +17,18 @@ class Inputs:
         self._names = [signal.name for signal in robot.inputs]
         self._index = {actuator.name: i for i, actuator in enumerate(actuators)}
         self._index |= {name: i for i, name in enumerate(self._names)}
-        self._bounds = [actuator.bounds for actuator in actuators]
+        self._bounds = [(i, *actuator.bounds) for i, actuator in enumerate(actuators)]
 
     def __call__(self, command: Any) -> list[float]:
-        if type(command) not in (list, tuple):
+        if type(command) is not list and type(command) is not tuple:
             command = self._listed(command)
         try:
             if len(command) == len(self._bounds) and math.isfinite(sum(command)):
-                return [
-                    low if value < low else high if value > high else float(value)
-                    for value, (low, high) in zip(command, self._bounds, strict=False)
-                ]
+                inputs = []
+                for index, low, high in self._bounds:
+                    value = command[index]
+                    inputs.append(low if value < low else high if value > high else float(value))
+                return inputs
         except (TypeError, ValueError, OverflowError):
             pass
         raise self._refusal(command)

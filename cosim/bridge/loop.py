@@ -89,7 +89,7 @@ class Loop:
         observe, advance, record = self.plant.observe, self.plant.advance, self._rows.fromlist
         controller, reading, measured = self.controller, self._reading, self._measured
         rate, last, upright = self.scenario.rate, self.scenario.ticks, self._upright
-        checked, observer, deliver = self._inputs, self._observer, self.delivery or None
+        checked, observer, deliver = self._inputs.__call__, self._observer, self.delivery or None
         offsets, manual = self._offsets, self._manual
         for tick in range(self.tick, end):
             self.tick = tick

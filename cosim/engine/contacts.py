@@ -13,7 +13,7 @@ from cosim.engine.world import EngineWorld
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import Load
 from cosim.mechanism.motion import Motion
-from cosim.mechanism.pose import Vector, vector
+from cosim.mechanism.pose import ORIGIN, Vector, vector
 from cosim.mechanism.touching import colliding_links
 from cosim.symbolic import column, constant
 
@@ -48,15 +48,16 @@ class Contacts:
         self._all_chatter = bool(links) and (bounces or not supports)
         self._light_touch = 0.1 * mechanism.mass * mechanism.world.g
         self._steps: list[list[float]] = []
-        self._latest = [0.0] * (3 * len(links))
+        self._latest = self._untouched = [0.0] * (3 * len(links))
         self._points: Sequence[Any] = ()
 
     def watcher(self, total: float) -> Callable[[], None] | None:
         """What to call after each step, if the total contact force [N] has just been `total`."""
+        latest = self._latest
         if self._all_chatter:
-            needed = total > self._light_touch or any(self._latest)
+            needed = total > self._light_touch or (latest is not self._untouched and any(latest))
         else:
-            needed = any(map(self._latest.__getitem__, self._others))
+            needed = bool(self._others) and any(map(latest.__getitem__, self._others))
         return self._keep_step if needed else None
 
     def read(self) -> list[float]:
@@ -111,27 +112,27 @@ class Contacts:
         self._steps.append(self._last_step())
 
     def _last_step(self) -> list[float]:
-        values = [0.0] * (3 * len(self._slots))
-        if not values:
-            return values
+        if not self._slots:
+            return self._untouched
+        # Against any body and between any links. Keywords would take a fifth longer.
+        self._points = bullet.getContactPoints(self._world.robot, -1, -2, -2, self._world.client)
+        if not self._points:
+            return self._untouched
+        values, slots, hypot = self._untouched.copy(), self._slots, math.hypot
         sums: dict[int, tuple[float, float, float]] = {}
-        self._points = bullet.getContactPoints(
-            self._world.robot, physicsClientId=self._world.client
-        )
-        for point in self._points:
-            normal, one, u, other, v = point[9:14]
+        for _, _, _, link, _, _, _, _, _, normal, one, u, other, v in self._points:
             if normal:
-                slot, friction = self._slots[point[3]]
+                slot, friction = slots[link]
                 values[slot] += normal
                 # Point by point, so that a link which spins on the spot has no grip left either.
-                values[slot + 2] += max(friction * normal - math.hypot(one, other), 0.0)
-                x, y, z = sums.get(slot, (0.0, 0.0, 0.0))
-                sums[slot] = total = (
-                    x + one * u[0] + other * v[0],
-                    y + one * u[1] + other * v[1],
-                    z + one * u[2] + other * v[2],
-                )
-                values[slot + 1] = math.hypot(*total)
+                if (grip := friction * normal - hypot(one, other)) > 0:
+                    values[slot + 2] += grip
+                x, y, z = sums.get(slot, ORIGIN)
+                x = x + one * u[0] + other * v[0]
+                y = y + one * u[1] + other * v[1]
+                z = z + one * u[2] + other * v[2]
+                sums[slot] = x, y, z
+                values[slot + 1] = hypot(x, y, z)
         return values
 
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import casadi as ca
 
@@ -14,8 +15,16 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import Load, loads
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
-from cosim.signals import Scalar
+from cosim.signals import Array, Scalar
 from cosim.symbolic import Buffered, column, constant
+
+# Takes the engine's state in the order of `Reported`, the inputs, the actuators' levels and what to
+# call after each step. Steps through a period, and returns the abrupt servos' mean power [W].
+Advance: TypeAlias = Callable[
+    [Sequence[float], Sequence[float], Sequence[float], Callable[[], None] | None], float
+]
+
+_MOST_PLANNED = 100  # steps, beyond which a period's loads take too long to write out
 
 
 def lagged(level: Scalar, command: Scalar, lag: float, elapsed: Scalar) -> Scalar:
@@ -60,88 +69,128 @@ class Drive:
                     targets.append((body, slice(len(outputs), len(outputs) + 3)))
                     outputs += [vector[0], vector[1], vector[2]]
 
-        applied = column(outputs)
+        applied, held = column(outputs), column([commands, outside, before])
         parts = (reported.pose, reported.twist, reported.joints)
         self._reads = [bool(part.numel()) and ca.depends_on(applied, part) for part in parts]
-        needed = column([count, *(p for p, read in zip(parts, self._reads, strict=True) if read)])
-        self._laws = Buffered([needed, column([commands, outside, before])], [applied])
-        self._pack_state = struct.Struct(f"{needed.numel()}d").pack_into
-        self._pack_inputs = struct.Struct(f"{2 * len(actuators) + outside.numel()}d").pack_into
+        # Loads that depend on time alone, as a rotor's do, are found for a whole period at once.
+        self._planned = not (motors or self.abrupt or any(self._reads))
+        self._planned &= self._steps <= _MOST_PLANNED
+        if self._planned:
+            plan = (ca.substitute(applied, count, ca.SX(k)) for k in range(self._steps))
+            self._laws = Buffered([held], [column(plan)])
+        else:
+            self._laws = Buffered([held, column([count, *parts])], [applied])
 
-    def attach(self, world: EngineWorld) -> None:
-        self._world = world
-        self._joints = list(world.joints.values())
-        self._torque_joints = [world.joints[motor.name] for motor in self._torque_motors]
-        self._servo_joints = [world.joints[servo.name] for servo in self._servos]
-        self._servo_limits = [min(servo.limit, UNLIMITED) for servo in self._servos]
-        self._abrupt_joints = [world.joints[name] for name in self.abrupt]
-        self._pushed = [(world.index[f"body{body}"], part) for body, part in self._forces]
-        self._twisted = [(world.index[f"body{body}"], part) for body, part in self._torques]
+    def attach(self, world: EngineWorld) -> Advance:
+        # What these return runs thousands of times per simulated second, so all it uses is bound
+        # beforehand, and PyBullet gets its arguments by position, which halves the cost of a call.
+        return self._following_plan(world) if self._planned else self._following_state(world)
 
-    def advance(
-        self, inputs: Sequence[float], levels: Sequence[float], watch: Callable[[], None] | None
-    ) -> float:
-        """Step through a period, calling `watch` after each step.
-
-        Return the abrupt servos' mean power [W] over it.
-        """
-        robot, client = self._world.robot, self._world.client
-        state, held = (array.data for array in self._laws.inputs)
-        self._pack_inputs(held, 0, *inputs, *levels)
-        # This loop runs thousands of times per simulated second, so all it uses is local.
-        pack, run, results = self._pack_state, self._laws.run, self._laws.outputs[0].tolist
-        reads_pose, reads_twist, reads_joints = self._reads
-        torque_joints, servo_joints = self._torque_joints, self._servo_joints
-        pushed, twisted, abrupt = self._pushed, self._twisted, self._abrupt_joints
-        first_servo = len(torque_joints)
-        torques, rates = slice(first_servo), slice(first_servo, first_servo + len(servo_joints))
-        set_motors, step, frame = (
-            bullet.setJointMotorControlArray,
+    def _following_plan(self, world: EngineWorld) -> Advance:
+        robot, client, frame = world.robot, world.client, bullet.LINK_FRAME
+        push, twist, step = (
+            bullet.applyExternalForce,
+            bullet.applyExternalTorque,
             bullet.stepSimulation,
-            bullet.LINK_FRAME,
         )
-        power = 0.0
-        for count in range(self._steps):
-            values: tuple[float, ...] = ()
-            if reads_pose:
-                position, attitude = bullet.getBasePositionAndOrientation(robot, client)
-                values = position + attitude
-            if reads_twist:
-                velocity, spin = bullet.getBaseVelocity(robot, client)
-                values += velocity + spin
-            if reads_joints:
-                for joint in bullet.getJointStates(robot, self._joints, client):
-                    values += (joint[0], joint[1], joint[3])
-            pack(state, 0, count, *values)
+        hold, held = packer(self._laws.inputs[0])
+        shape = self._steps, len(self._forces) + len(self._torques), 3
+        run, vectors = self._laws.run, self._laws.outputs[0].reshape(shape).tolist
+        pushed, twisted = (
+            [(world.index[f"body{body}"], part.start // 3) for body, part in targets]
+            for targets in (self._forces, self._torques)
+        )
+
+        def advance(
+            state: Sequence[float],
+            inputs: Sequence[float],
+            levels: Sequence[float],
+            watch: Callable[[], None] | None,
+        ) -> float:
+            hold(held, 0, *inputs, *levels)
             run()
-            applied = results()
-            if torque_joints:
-                set_motors(
-                    robot,
-                    torque_joints,
-                    bullet.TORQUE_CONTROL,
-                    forces=applied[torques],
-                    physicsClientId=client,
-                )
-            if servo_joints:
-                set_motors(
-                    robot,
-                    servo_joints,
-                    bullet.VELOCITY_CONTROL,
-                    targetVelocities=applied[rates],
-                    forces=self._servo_limits,
-                    physicsClientId=client,
-                )
-            for link, part in pushed:
-                bullet.applyExternalForce(robot, link, applied[part], ORIGIN, frame, client)
-            for link, part in twisted:
-                bullet.applyExternalTorque(robot, link, applied[part], frame, client)
-            step(client)
-            if watch:
-                watch()
-            if abrupt:
-                power += sum(j[1] * j[3] for j in bullet.getJointStates(robot, abrupt, client))
-        return power / self._steps
+            for applied in vectors():
+                for link, index in pushed:
+                    push(robot, link, applied[index], ORIGIN, frame, client)
+                for link, index in twisted:
+                    twist(robot, link, applied[index], frame, client)
+                step(client)
+                if watch:
+                    watch()
+            return 0.0
+
+        return advance
+
+    def _following_state(self, world: EngineWorld) -> Advance:
+        robot, client, frame = world.robot, world.client, bullet.LINK_FRAME
+        push, twist, step = (
+            bullet.applyExternalForce,
+            bullet.applyExternalTorque,
+            bullet.stepSimulation,
+        )
+        get_pose, get_twist = bullet.getBasePositionAndOrientation, bullet.getBaseVelocity
+        get_joints, set_motor = bullet.getJointStates, bullet.setJointMotorControl2
+        by_torque, by_rate = bullet.TORQUE_CONTROL, bullet.VELOCITY_CONTROL
+        (hold, held), (pack, packed) = map(packer, self._laws.inputs)
+        run, results, steps = self._laws.run, self._laws.outputs[0].tolist, self._steps
+        reads_pose, reads_twist, reads_joints = self._reads
+        numbers = tuple(world.joints.values())
+        motors = [(world.joints[motor.name], i) for i, motor in enumerate(self._torque_motors)]
+        servos = [
+            (world.joints[servo.name], i, min(servo.limit, UNLIMITED))
+            for i, servo in enumerate(self._servos, len(motors))
+        ]
+        abrupt = [world.joints[name] for name in self.abrupt]
+        pushed, twisted = (
+            [(world.index[f"body{body}"], part) for body, part in targets]
+            for targets in (self._forces, self._torques)
+        )
+
+        def advance(
+            state: Sequence[float],
+            inputs: Sequence[float],
+            levels: Sequence[float],
+            watch: Callable[[], None] | None,
+        ) -> float:
+            hold(held, 0, *inputs, *levels)
+            x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz, *joints = state
+            power = 0.0
+            for count in range(steps):
+                if count:
+                    if reads_pose:
+                        (x, y, z), (qx, qy, qz, qw) = get_pose(robot, client)
+                    if reads_twist:
+                        (vx, vy, vz), (wx, wy, wz) = get_twist(robot, client)
+                    if reads_joints:
+                        joints = []
+                        for position, rate, _, effort in get_joints(robot, numbers, client):
+                            joints += position, rate, effort
+                pack(packed, 0, count, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz, *joints)
+                run()
+                applied = results()
+                # Target position, target rate, effort, then PyBullet's default gains and top rate.
+                for joint, i in motors:
+                    set_motor(robot, joint, by_torque, 0.0, 0.0, applied[i], 0.1, 1.0, -1.0, client)
+                for joint, i, limit in servos:
+                    set_motor(robot, joint, by_rate, 0.0, applied[i], limit, 0.1, 1.0, -1.0, client)
+                for link, part in pushed:
+                    push(robot, link, applied[part], ORIGIN, frame, client)
+                for link, part in twisted:
+                    twist(robot, link, applied[part], frame, client)
+                step(client)
+                if watch:
+                    watch()
+                if abrupt:
+                    for _, rate, _, effort in get_joints(robot, abrupt, client):
+                        power += rate * effort
+            return power / steps
+
+        return advance
+
+
+def packer(array: Array) -> tuple[Callable[..., None], memoryview]:
+    """`pack` and `view`, such that `pack(view, 0, *values)` fills the array, quicker than NumPy."""
+    return struct.Struct(f"{array.size}d").pack_into, array.data
 
 
 def _wrenches(

@@ -1,7 +1,6 @@
 """The engine as a plant."""
 
 import math
-import struct
 from collections.abc import Sequence
 
 import casadi as ca
@@ -10,7 +9,7 @@ from cosim.contact_signals import CONTACT_FORCE, contact_signals
 from cosim.engine.audit import Audit, allowance
 from cosim.engine.client import bullet
 from cosim.engine.contacts import Contacts, MomentumBalance, Touch
-from cosim.engine.drive import Drive, lagged
+from cosim.engine.drive import Drive, lagged, packer
 from cosim.engine.layout import lay_out
 from cosim.engine.solver import Solver
 from cosim.engine.state import Reported, set_start
@@ -83,15 +82,18 @@ class EnginePlant:
         self._sampler = Buffered(
             [fresh, carried], [column([observed, *after.values(), audit.updated, momentum.updated])]
         )
-        self._pack = struct.Struct(f"{fresh.numel()}d").pack_into
-        self._carried, size = self._sampler.inputs[1], observed.numel()
-        self._observed, self._levels = self._carried[:size], self._carried[size:][: len(actuators)]
-        self._balance = self._carried[size + len(actuators) :][:2]
+        self._pack, self._fresh = packer(self._sampler.inputs[0])
+        self._carried, self._updated = self._sampler.inputs[1].data, self._sampler.outputs[0].data
+        self._energy, self._size = len(robot.measurements), observed.numel()
+        self._gained = self._size + len(actuators)
+        # The observation, the levels, and the energy gained and allowed: a list is quick to read.
+        self._values: list[float] = [0.0] * (self._gained + 2)
+        self._listed = self._sampler.outputs[0][: self._gained + 2].tolist
 
     def reset(self, start: Reading) -> None:
         first_contacts = self._first_contacts(start)
         self._begin(start)
-        self._observed[len(self._observed) - self._contact_count :] = first_contacts
+        self._values[self._size - self._contact_count : self._size] = first_contacts
 
     def _first_contacts(self, start: Reading) -> list[float]:
         """Contact forces exist only after a step, so the first come from a trial period."""
@@ -107,13 +109,15 @@ class EnginePlant:
         return self.observe()[-self._contact_count :]
 
     def _step(self, inputs: Sequence[float], contact_force: float) -> None:
-        watch = self._contacts.watcher(contact_force)
-        self._sample(inputs, self._drive.advance(inputs, self._levels.tolist(), watch))
-        if self._has_total and (forces := self._contacts.spread(self._observed.item(-1))):
-            self._observed[-self._contact_count : -1] = forces
+        contacts, size = self._contacts, self._size
+        levels, watch = self._values[size : self._gained], contacts.watcher(contact_force)
+        self._sample(inputs, self._advance(self._state, inputs, levels, watch))
+        if self._has_total and (forces := contacts.spread(self._values[size - 1])):
+            self._values[size - self._contact_count : size - 1] = forces
 
     def _resting_inputs(self) -> list[float]:
-        return [*self._levels.tolist(), *[0.0] * 3 * len(self._robot.mechanism.disturbances)]
+        levels = self._sampler.inputs[1][self._size : self._gained].tolist()
+        return [*levels, *[0.0] * 3 * len(self._robot.mechanism.disturbances)]
 
     def _begin(self, start: Reading) -> None:
         # A new world, because contact caches would carry one run into the next.
@@ -124,25 +128,29 @@ class EnginePlant:
         self._contacts = Contacts(mechanism, self._world)
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
-        self._drive.attach(self._world)
-        self._observed[: len(start)] = list(start)
-        self._levels[:] = evaluate(column(robot.level_at(a, start) for a in mechanism.actuators))
+        self._advance = self._drive.attach(self._world)
+        carried, gained = self._sampler.inputs[1], self._gained
+        carried[: len(start)] = list(start)
+        levels = column(robot.level_at(a, start) for a in mechanism.actuators)
+        carried[self._size : gained] = evaluate(levels)
         self._sample(self._resting_inputs(), 0.0)
-        self._balance[:] = 0.0, allowance(mechanism, motion)
+        carried[gained : gained + 2] = 0.0, allowance(mechanism, motion)
+        self._values = carried[: gained + 2].tolist()
 
     def observe(self) -> list[float]:
-        values: list[float] = self._observed.tolist()
-        return values
+        return self._values[: self._size]
 
     def touches(self) -> list[Touch]:
         return self._contacts.touches()
 
     def advance(self, inputs: Sequence[float]) -> None:
-        if self._world:
-            self._world.claim()
-        self._step(inputs, self._observed.item(-1) if self._has_total else 0.0)
-        gained, allowed = self._balance.tolist()
-        if not abs(self._observed[len(self._robot.measurements)]) < 1e300:
+        if self._world is None:
+            raise RuntimeError("reset the plant before stepping it")
+        self._world.claim()
+        self._step(inputs, self._values[self._size - 1] if self._has_total else 0.0)
+        values = self._values
+        gained, allowed = values[-2], values[-1]
+        if not -1e300 < values[self._energy] < 1e300:
             raise Halt("diverged", "its state is no longer finite; check the masses and inputs")
         if not gained <= allowed:
             step = self._solver.step
@@ -158,19 +166,20 @@ class EnginePlant:
             self._world = None
 
     def _sample(self, inputs: Sequence[float], abrupt_power: float) -> None:
-        if self._world is None:
-            raise RuntimeError("reset the plant before stepping it")
-        robot, client = self._world.robot, self._world.client
+        world = self._world
+        assert world is not None
+        robot, client = world.robot, world.client
         position, attitude = bullet.getBasePositionAndOrientation(robot, client)
         velocity, spin = bullet.getBaseVelocity(robot, client)
-        values = position + attitude + velocity + spin
+        state = position + attitude + velocity + spin
         if self._joints:
             for joint in bullet.getJointStates(robot, self._joints, client):
-                values += (joint[0], joint[1], joint[3])
-        if self._world.scenery.bounded:
+                state += (joint[0], joint[1], joint[3])
+        if world.scenery.bounded:
             travel = math.hypot(*velocity) * self._period
-            self._world.scenery.follow(robot, self._world.carriers.values(), travel)
-        forces = self._contacts.read()
-        self._pack(self._sampler.inputs[0].data, 0, *values, *forces, abrupt_power, *inputs)
+            world.scenery.follow(robot, world.carriers.values(), travel)
+        self._state: tuple[float, ...] = state
+        self._pack(self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *inputs)
         self._sampler.run()
-        self._carried[:] = self._sampler.outputs[0]
+        self._carried[:] = self._updated
+        self._values = self._listed()
