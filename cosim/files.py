@@ -43,6 +43,8 @@ def replacing_folder(folder: Path, owned: Owned) -> Iterator[Path]:
         new.mkdir()
         yield new
         with locked(target.parent):
+            # Another command may have taken the folder since.
+            check_folder(folder, owned)
             if not target.exists():
                 new.rename(target)
                 return
@@ -93,12 +95,20 @@ def _staging(parent: Path) -> Iterator[Path]:
             # What a killed command left behind is no longer locked.
             for stale in parent.glob(f"{_STAGING}*") if sys.platform != "win32" else ():
                 with suppress(OSError), locked(stale, wait=False):
-                    if not (stale / "old").exists():
-                        shutil.rmtree(stale)
+                    _clear(stale)
             staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=parent))
             stack.enter_context(locked(staging))
-        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        stack.callback(_clear, staging)
         yield staging
+
+
+def _clear(staging: Path) -> None:
+    """Remove a staging folder, after undoing a swap that stopped between its two renames."""
+    with suppress(OSError):
+        if (staging / "new").is_dir():
+            for earlier in staging.glob("old/*"):
+                earlier.rename(staging.parent / earlier.name)
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 @contextmanager
@@ -128,7 +138,8 @@ def _exchange(new: Path, target: Path) -> None:
         here, swap = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
         if ctypes.CDLL(None).renameat2(here, bytes(new), here, bytes(target), swap) == 0:
             return
-    old = new.with_name("old")
+    old = new.with_name("old") / target.name
+    old.parent.mkdir()
     try:
         target.rename(old)
         new.rename(target)
