@@ -148,7 +148,7 @@ def test_a_kill_leaves_the_old_output_or_the_new_and_the_next_command_tidies_up(
         if len(seen) % 4:
             continue
         write(kind, 1)
-        assert os.listdir(out.parent) == ["out"]
+        assert list(out.parent.iterdir()) == [out]
         # A study's summary and report say how many runs were taken from the journal.
         differing = {name.name for name, _ in contents(out).items() ^ new.items()}
         assert differing <= ({"summary.json", "report.html"} if kind == "study" else set())
@@ -181,7 +181,7 @@ def test_a_full_disk_gives_one_line_and_no_folder(write, out, tmp_path, capsys):
     )
     assert status == 0
     assert said.startswith(f"2 cosim: {out} could not be written") and said.count("\n") == 1
-    assert not os.listdir(out.parent)
+    assert not list(out.parent.iterdir())
 
 
 @pytest.mark.parametrize("renames", [1, 2])
@@ -200,7 +200,7 @@ def test_a_kill_within_a_swap_by_two_renames_loses_nothing(renames, write, out, 
     assert status == -signal.SIGKILL
     write("run", 1)
     assert contents(out) == new
-    assert os.listdir(out.parent) == ["out"]
+    assert list(out.parent.iterdir()) == [out]
 
 
 def meanwhile(monkeypatch, action):
@@ -249,4 +249,4 @@ def test_two_processes_saving_to_one_folder_leave_one_whole_result(write, out):
 
     assert forked(race) == (0, "0")
     assert contents(out) in whole
-    assert os.listdir(out.parent) == ["out"]
+    assert list(out.parent.iterdir()) == [out]

@@ -57,3 +57,12 @@ def test_the_linear_model_is_the_nonlinear_ones_first_order():
         runs = [run(ideal(rolling_friction=0), plant, *case) for plant in ("linear", "published")]
         gaps.append(gap(*runs, "lean", "turn_rate"))
     assert gaps[0] / gaps[1] == pytest.approx(8, rel=0.05)
+
+
+@pytest.mark.parametrize("plant", ["published", "linear"])
+def test_the_outputs_are_those_of_a_rolling_disc(plant):
+    initial = {"lean": 0.3, "lean_rate": 0.7, "turn_rate": -1.1, "speed": 2.0, "heading": 0.4}
+    y = run(Gyrobot(), plant, initial, 0.005)
+    exact = run(Gyrobot(GyrobotParameters(crown_radius=1e-9)), "exact", initial, 0.0)
+    for name in ("z", "z_rate", "side_speed"):
+        assert y[name][0] == pytest.approx(exact[name][0], abs=1e-8), name

@@ -1,5 +1,6 @@
 import math
 
+import machines
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -90,3 +91,16 @@ def test_all_that_is_drawn_lies_within_what_collides():
         else:
             reach = np.linalg.norm(points - (0, 0, p.cage_rise), axis=1).max()
             assert reach <= p.cage_diameter / 2 + 1e-6, shape.name
+
+
+@pytest.mark.parametrize(
+    ("plant", "tilt", "share"), [("published", 0.5, 1e-8), ("linear", 1e-3, 1e-5)]
+)
+def test_the_thrust_tilts_as_on_a_rigid_body(plant, tilt, share):
+    robot = QBall()
+    hover = robot.parameters.total_mass * 9.81 / (4 * robot.parameters.thrust_gain)
+    initial = {"z": 2.0, "roll": tilt, "pitch": -0.6 * tilt, "heading": 0.9}
+    initial |= {f"{rotor.name}_level": hover for rotor in robot.mechanism.actuators}
+    model, exact = (machines.run(robot, p, initial, 0.05, [hover] * 4) for p in (plant, "exact"))
+    for name in ("vx", "vy") if plant == "linear" else ("vx", "vy", "vz"):
+        assert model[name][-1] == pytest.approx(exact[name][-1], rel=share), name

@@ -88,3 +88,12 @@ def test_it_peels_within_one_per_cent_of_the_pull_that_statics_gives():
     # With ordinary tyres it would slip first.
     assert parked(1.01 * least, heading, wheel_friction=3)["z"].max() < 1e-6
     assert "peeled" in parked(0.99 * least, heading, wheel_friction=3).stop.detail
+
+
+@pytest.mark.parametrize(("speed", "share"), [(0.45, 0), (0.75, -0.5), (-0.75, 0.5), (1.5, -1)])
+def test_a_motor_fades_only_past_half_its_top_rate(speed, share):
+    robot = Wallbot()
+    fade = robot.mechanism.forces[2]
+    signals = {s.name: 0.0 for s in robot.signals} | {f"{fade.joint}_rate": speed * fade.top_rate}
+    torque = evaluate(fade.load(motion_of(robot, robot.configure(signals))).torque)
+    assert torque @ fade.axis == pytest.approx(share * fade.torque)
