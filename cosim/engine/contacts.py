@@ -50,6 +50,7 @@ class Contacts:
         self._steps: list[list[float]] = []
         self._latest = self._untouched = [0.0] * (3 * len(links))
         self._points: Sequence[Any] = ()
+        self._pressing = 0.0  # [N] the sum of those points' normal forces
 
     def watcher(self, total: float) -> Callable[[], None] | None:
         """What to call after each step, if the total contact force [N] has just been `total`."""
@@ -74,7 +75,7 @@ class Contacts:
 
         An impact's force in that one step says only how short the step is.
         """
-        if not self._points or sum(self._latest[::3]) <= _SPIKE * total:
+        if self._pressing <= _SPIKE * total or not self._points:
             return None
         net = math.hypot(
             *(
@@ -120,10 +121,12 @@ class Contacts:
             return self._untouched
         values, slots, hypot = self._untouched.copy(), self._slots, math.hypot
         sums: dict[int, tuple[float, float, float]] = {}
+        pressing = 0.0
         for _, _, _, link, _, _, _, _, _, normal, one, u, other, v in self._points:
             if normal:
                 slot, friction = slots[link]
                 values[slot] += normal
+                pressing += normal
                 # Point by point, so that a link which spins on the spot has no grip left either.
                 if (grip := friction * normal - hypot(one, other)) > 0:
                     values[slot + 2] += grip
@@ -133,6 +136,7 @@ class Contacts:
                 z = z + one * u[2] + other * v[2]
                 sums[slot] = x, y, z
                 values[slot + 1] = hypot(x, y, z)
+        self._pressing = pressing
         return values
 
 

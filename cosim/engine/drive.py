@@ -79,7 +79,8 @@ class Drive:
             plan = (ca.substitute(applied, count, ca.SX(k)) for k in range(self._steps))
             self._laws = Buffered([held], [column(plan)])
         else:
-            self._laws = Buffered([held, column([count, *parts])], [applied])
+            base = column([count, reported.pose, reported.twist])
+            self._laws = Buffered([held, base, reported.joints], [applied])
 
     def attach(self, world: EngineWorld) -> Advance:
         # What these return runs thousands of times per simulated second, so all it uses is bound
@@ -131,10 +132,12 @@ class Drive:
         get_pose, get_twist = bullet.getBasePositionAndOrientation, bullet.getBaseVelocity
         get_joints, set_motor = bullet.getJointStates, bullet.setJointMotorControl2
         by_torque, by_rate = bullet.TORQUE_CONTROL, bullet.VELOCITY_CONTROL
-        (hold, held), (pack, packed) = map(packer, self._laws.inputs)
+        hold, held = packer(self._laws.inputs[0])
+        pack_base, packed = packer(self._laws.inputs[1])
+        pack_joints, packed_joints = packer(self._laws.inputs[2])
         run, results, steps = self._laws.run, self._laws.outputs[0].tolist, self._steps
         reads_pose, reads_twist, reads_joints = self._reads
-        numbers = tuple(world.joints.values())
+        numbers, nothing = tuple(world.joints.values()), [0.0] * 3
         motors = [(world.joints[motor.name], i) for i, motor in enumerate(self._torque_motors)]
         servos = [
             (world.joints[servo.name], i, min(servo.limit, UNLIMITED))
@@ -165,7 +168,9 @@ class Drive:
                         joints = []
                         for position, rate, _, effort in get_joints(robot, numbers, client):
                             joints += position, rate, effort
-                pack(packed, 0, count, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz, *joints)
+                pack_base(packed, 0, count, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz)
+                if reads_joints:
+                    pack_joints(packed_joints, 0, *joints)
                 run()
                 applied = results()
                 # Target position, target rate, effort, then PyBullet's default gains and top rate.
@@ -174,9 +179,11 @@ class Drive:
                 for joint, i, limit in servos:
                     set_motor(robot, joint, by_rate, 0.0, applied[i], limit, 0.1, 1.0, -1.0, client)
                 for link, part in pushed:
-                    push(robot, link, applied[part], ORIGIN, frame, client)
+                    if (force := applied[part]) != nothing:
+                        push(robot, link, force, ORIGIN, frame, client)
                 for link, part in twisted:
-                    twist(robot, link, applied[part], frame, client)
+                    if (torque := applied[part]) != nothing:
+                        twist(robot, link, torque, frame, client)
                 step(client)
                 if watch:
                     watch()
