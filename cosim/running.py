@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from cosim.analysis import replay as replaying
 from cosim.analysis.gaps import gaps
 from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
-from cosim.bridge.parallel import Job, simulate_all
+from cosim.bridge.parallel import Job, aside, simulate_all
 from cosim.bridge.plants import check_plant, plant_model
 from cosim.errors import InputError, unknown
 from cosim.parameters import describe
-from cosim.results.folder import check_destination, save
+from cosim.report.markup import Html
+from cosim.results.folder import check_destination, saving, write_report, write_runs
 from cosim.results.recording import Recording
 from cosim.results.result import Result
 from cosim.robot import is_servo
@@ -56,7 +58,7 @@ def run(
         recording = run_in_window(loaded, plant)
     else:
         recording = simulate(loaded, plant, progress)
-    return deliver(loaded, judge(loaded, {plant: recording}), out, progress)
+    return deliver(judge(loaded, {plant: recording}), out, progress)
 
 
 def compare(
@@ -92,7 +94,7 @@ def compare(
         needed = list(loaded.models[: loaded.models.index(shown[-1]) + 1])
         extra = explaining.extra_jobs(loaded)
     work = {plant: Job(loaded, plant) for plant in (ENGINE, *needed)} | extra
-    runs = simulate_all(work, progress, jobs)
+    runs = simulate_all(work, progress, jobs, None if out is None else _load_report_libraries)
     result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
     if explain:
         result = replace(result, explanation=explaining.explain(loaded, result, runs))
@@ -101,7 +103,7 @@ def compare(
             model: replaying.replay(loaded, model, runs[ENGINE], interval) for model in shown
         }
         result = replace(result, horizons=horizons)
-    return deliver(loaded, result, out, progress)
+    return deliver(result, out, progress, jobs)
 
 
 def prepare(
@@ -146,20 +148,32 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
 
 
 def deliver(
-    scenario: Scenario, result: Result, out: str | Path | None, progress: Progress | None = None
+    result: Result, out: str | Path | None, progress: Progress | None, jobs: int | None = None
 ) -> Result:
     """Save a result with its report, if `out` asks for that."""
     if out is None:
         return result
     # Imported late: the report's libraries are slow to load.
-    from cosim.report.page import render_report
+    from cosim.report.page import plots, render_report
 
     tell = progress or (lambda task, done: None)
     tell("report", 0.0)
     result = result.drawn()
-    result = save(result, Path(out), render_report(result))
+    with saving(result, Path(out)) as new:
+
+        def write_and_plot() -> Html:
+            write_runs(result, new)
+            return plots(result)
+
+        # The replay takes as long as these two together.
+        with aside(write_and_plot, jobs) as plotted:
+            write_report(render_report(result, plotted), new)
     tell("report", 1.0)
-    return result
+    return replace(result, folder=Path(out))
+
+
+def _load_report_libraries() -> None:
+    import_module("cosim.report.page")
 
 
 def _jolts(scenario: Scenario, runs: Mapping[str, Recording]) -> list[str]:

@@ -6,15 +6,16 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from cosim.bridge.loop import Progress, simulate
 from cosim.results.recording import Recording
 from cosim.scenario.scenario import ENGINE, Scenario
 
 _WORTH_A_PROCESS = 4000  # engine steps, or their like
+_Value = TypeVar("_Value")
 
 
 class Job(NamedTuple):
@@ -33,17 +34,17 @@ def cores() -> int:
 
 
 def simulate_all(
-    jobs: Mapping[str, Job], progress: Progress | None = None, processes: int | None = None
+    jobs: Mapping[str, Job],
+    progress: Progress | None = None,
+    processes: int | None = None,
+    when_idle: Callable[[], object] | None = None,
 ) -> dict[str, Recording]:
+    """`when_idle` is called in this process, if it has helpers to wait for."""
     names = sorted(jobs, key=lambda name: -jobs[name].cost)
     done: dict[str, Recording] = {}
     helpers = min(processes or cores(), len(jobs)) - 1
-    # A user's controller need not be picklable, so the helpers are forks. A fork is safe only
-    # on Linux, in a process with one thread.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    can_fork = can_fork and not multiprocessing.current_process().daemon
-    if helpers > 0 and can_fork and sum(jobs[n].cost for n in names[1:]) > _WORTH_A_PROCESS:
-        done = _Team([(name, jobs[name]) for name in names], progress).run(helpers)
+    if helpers > 0 and _can_fork() and sum(jobs[n].cost for n in names[1:]) > _WORTH_A_PROCESS:
+        done = _Team([(name, jobs[name]) for name in names], progress).run(helpers, when_idle)
     # What a helper could not do is done here, where its error can be raised.
     for name in jobs:
         if name not in done:
@@ -51,27 +52,82 @@ def simulate_all(
     return {name: done[name] for name in jobs}
 
 
+@contextmanager
+def aside(
+    work: Callable[[], _Value], processes: int | None = None
+) -> Iterator[Callable[[], _Value]]:
+    """Begin `work` on another core, and give a function that waits for its value.
+
+    If there is no such core, or the work fails there, that function does it here.
+    """
+    if (processes or cores()) < 2 or not _can_fork():
+        yield work
+        return
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def stop_when_orphaned() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    def help_out() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        with suppress(BaseException):
+            threading.Thread(target=stop_when_orphaned, daemon=True).start()
+            sender.send(work())
+
+    def value() -> _Value:
+        with suppress(EOFError, OSError):
+            received: _Value = receiver.recv()
+            return received
+        return work()
+
+    helper = context.Process(target=help_out)
+    sys.stdout.flush()
+    with receiver:
+        with sender:
+            helper.start()
+        try:
+            yield value
+        finally:
+            helper.kill()
+            helper.join()
+
+
+def _can_fork() -> bool:
+    # A user's controller need not be picklable, so the helpers are forks. A fork is safe only
+    # on Linux, in a process with one thread.
+    is_safe = sys.platform == "linux" and threading.active_count() == 1
+    return is_safe and not multiprocessing.current_process().daemon
+
+
 class _Team:
-    """This process takes the longest job; then each takes the next that is left."""
+    """Each process takes one job, the longest first, and then the next that is left."""
 
     def __init__(self, jobs: list[tuple[str, Job]], progress: Progress | None) -> None:
         self._jobs, self._progress = jobs, progress
         self._context = multiprocessing.get_context("fork")
-        self._taken: Any = self._context.Value("i", 1)
+        self._taken: Any = self._context.Value("i", 0)
         self._shares: Any = self._context.RawArray("d", len(jobs))
 
-    def run(self, count: int) -> dict[str, Recording]:
+    def run(self, count: int, when_idle: Callable[[], object] | None) -> dict[str, Recording]:
         pipes, helpers = [], []
+        firsts = [self._take() for _ in range(count + 1)]
+        # With something else to do, this process leaves the longest jobs to the helpers.
+        own = firsts.pop(-1 if when_idle else 0)
         sys.stdout.flush()
         try:
-            for _ in range(count):
+            for first in firsts:
                 receiver, sender = self._context.Pipe(duplex=False)
-                helper = self._context.Process(target=self._help, args=(receiver, sender))
+                helper = self._context.Process(target=self._help, args=(first, receiver, sender))
                 helper.start()
                 sender.close()
                 pipes.append(receiver)
                 helpers.append(helper)
-            done = dict(self._work(0, self._report))
+            done = dict(self._work(own, self._report))
+            if when_idle:
+                when_idle()
             for pipe in pipes:
                 while not wait([pipe], 0.1):
                     self._report()
@@ -84,7 +140,7 @@ class _Team:
                 helper.kill()
                 helper.join()
 
-    def _help(self, receiver: Connection, sender: Connection) -> None:
+    def _help(self, first: int, receiver: Connection, sender: Connection) -> None:
         receiver.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         parent = os.getppid()
@@ -95,7 +151,7 @@ class _Team:
                 os._exit(1)
 
         with suppress(BaseException):
-            done.update(self._work(self._take(), stop_if_orphaned))
+            done.update(self._work(first, stop_if_orphaned))
         sys.stdout.flush()
         with suppress(OSError):
             sender.send(done)

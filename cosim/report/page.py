@@ -1,5 +1,6 @@
 """report.html: one file that works offline."""
 
+from collections.abc import Callable
 from importlib.resources import files
 
 from matplotlib.figure import Figure
@@ -12,8 +13,11 @@ from cosim.report.replay import replay
 from cosim.results.result import Result
 
 
-def render_report(result: Result) -> str:
-    """Return the whole page: the verdict, its evidence, a replay, plots, and what was run."""
+def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> str:
+    """Return the whole page: the verdict, its evidence, a replay, plots, and what was run.
+
+    `plotted` gives `plots(result)`, if they are being drawn elsewhere.
+    """
     head = tag(
         "head",
         Html('<meta charset="utf-8">'),
@@ -29,7 +33,7 @@ def render_report(result: Result) -> str:
         cause_section(result),
         horizon_section(result.horizons, result) if result.horizons else Html(),
         section("Replay", replay(result)),
-        _plots(result),
+        plotted() if plotted else plots(result),
         _parameters(result),
         _columns(
             section("Settings", table((), result.settings.items())),
@@ -71,7 +75,7 @@ def _evidence(result: Result) -> Html:
     )
 
 
-def _plots(result: Result) -> Html:
+def plots(result: Result) -> Html:
     runs = result.runs.values()
     inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
     with paper.house_style():

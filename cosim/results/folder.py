@@ -3,7 +3,8 @@
 import csv
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,18 +25,33 @@ def check_destination(folder: Path) -> None:
 
 
 def save(result: Result, folder: Path, report: str) -> Result:
+    with saving(result, folder) as new:
+        write_runs(result, new)
+        write_report(report, new)
+    return replace(result, folder=folder)
+
+
+@contextmanager
+def saving(result: Result, folder: Path) -> Iterator[Path]:
+    """Give the new folder for `write_runs` and `write_report`; then finish and publish it."""
     with replacing_folder(folder, _earlier_files) as new:
-        (new / "report.html").write_text(report, encoding="utf-8")
+        yield new
         (new / "scenario.toml").write_text(result.resolved_scenario, encoding="utf-8")
-        for plant, run in result.runs.items():
-            _write_csv(run, new / f"{plant}.csv")
         _write_replay(result, new)
         files = sorted([*(entry.name for entry in new.iterdir()), "summary.json"])
         needed = [CONTENTS, ARRAYS, *(f"{plant}.csv" for plant in result.runs)]
         sums = {name: checksum(new / name) for name in needed}
         text = to_json(summary(result) | {"files": files, "checksums": sums})
         (new / "summary.json").write_text(text, encoding="utf-8")
-    return replace(result, folder=folder)
+
+
+def write_runs(result: Result, new: Path) -> None:
+    for plant, run in result.runs.items():
+        _write_csv(run, new / f"{plant}.csv")
+
+
+def write_report(report: str, new: Path) -> None:
+    (new / "report.html").write_text(report, encoding="utf-8")
 
 
 def checksum(path: Path) -> str:

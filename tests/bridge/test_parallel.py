@@ -25,3 +25,22 @@ def test_runs_side_by_side_give_the_numbers_of_runs_alone(tmp_path):
     command = [sys.executable, "-c", SCRIPT, str(tmp_path / "law.py")]
     processes = subprocess.run(command, check=True, capture_output=True).stdout.split()
     assert (len(processes), len(set(processes))) == (12, 2)
+
+
+ASIDE = """
+import os
+from cosim.bridge.parallel import aside
+here = os.getpid()
+for processes, work, is_here in [
+    (2, os.getpid, False),
+    (1, os.getpid, True),
+    (2, lambda: here // (os.getpid() == here), True),
+    (2, lambda: here if os.getpid() == here else os._exit(3), True),
+]:
+    with aside(work, processes) as value:
+        assert (value() == here) == is_here
+"""
+
+
+def test_work_set_aside_is_done_here_if_it_cannot_be_done_elsewhere():
+    subprocess.run([sys.executable, "-c", ASIDE], check=True)
