@@ -90,6 +90,12 @@ def test_the_architecture_names_every_package():
 @pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])
 def test_command_lines_parse_and_name_what_exists(page):
     written = re.findall(r"^# (\S+\.toml)$", text_of(page), re.MULTILINE)
+    # An example that the page has the reader install brings scenarios of its own.
+    for package in re.findall(r"pip install \S*(examples/\w+)", text_of(page)):
+        project = tomllib.loads(text_of(f"{package}/pyproject.toml"))["project"]
+        for prefix, module in project["entry-points"]["cosim.scenarios"].items():
+            files = (ROOT / package / module).glob("*.toml")
+            written += [f"{prefix}/{file.stem}" for file in files]
     for line in command_lines(page):
         if PLACEHOLDER.search(line):
             continue
