@@ -8,8 +8,11 @@ from machines import disc
 from scipy.io import loadmat
 
 import cosim
-from cosim.analysis.perturbation import engine_linearisation
+from cosim.analysis.perturbation import perturbed
 from cosim.cli import main
+from cosim.dynamics.exact import exact_model
+from cosim.dynamics.linearisation import DesignModel
+from cosim.dynamics.steady import linear_at, trim
 from cosim.engine.solver import Solver
 from cosim.generic.robot import MechanismRobot
 from cosim.measuring import starting_point
@@ -86,7 +89,9 @@ def test_python_control(pendulum, monkeypatch):
 
 def test_the_engine_finds_the_wobble_of_a_rolling_disc():
     robot = MechanismRobot(disc())
-    linear = engine_linearisation(robot, starting_point(robot, {"speed": 2.0}), Solver())
+    design = DesignModel(exact_model(robot))
+    point = trim(design, starting_point(robot, {"speed": 2.0})).point
+    linear = perturbed(robot, linear_at(design, point), Solver())
     # With crown c, at spin ω: λ² = (m g (r − c) − C ω² (C + m r²) / A) / (A + m r²)
     expected = math.sqrt((0.04 * 10**2 * 0.12 / 0.02 - 2 * 9.81 * 0.198) / 0.1)
     assert np.linalg.eigvals(linear.A).imag.max() == pytest.approx(expected, rel=1e-4)

@@ -5,23 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import logm
 
-from cosim.dynamics.exact import exact_model
-from cosim.dynamics.linearisation import DesignModel, LinearModel
-from cosim.dynamics.steady import linear_at, trim
+from cosim.dynamics.linearisation import LinearModel
 from cosim.engine.solver import Solver
 from cosim.errors import InputError
 from cosim.plant import Halt
 from cosim.robot import Robot
-from cosim.signals import Array, Reading
+from cosim.signals import Array
 
 _NUDGE = 1e-3  # in SI units; central differences leave an error near its square
 _LONGEST = 0.05  # [s] of one window
-
-
-def engine_linearisation(robot: Robot, about: Reading, solver: Solver) -> LinearModel:
-    """Linearise the engine about these measurements, with the inputs that hold them."""
-    design = DesignModel(exact_model(robot))
-    return perturbed(robot, linear_at(design, trim(design, about).point), solver)
 
 
 def perturbed(robot: Robot, guide: LinearModel, solver: Solver) -> LinearModel:

@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ from cosim.interop.native.generation import _string
 from cosim.interop.native.tuning import tunable_model
 from cosim.scenario.reader import load_scenario
 
+pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 PD = {"controller.use": "pd", "duration": 1.0}
 
 
