@@ -97,3 +97,8 @@ def test_a_motor_fades_only_past_half_its_top_rate(speed, share):
     signals = {s.name: 0.0 for s in robot.signals} | {f"{fade.joint}_rate": speed * fade.top_rate}
     torque = evaluate(fade.load(motion_of(robot, robot.configure(signals))).torque)
     assert torque @ fade.axis == pytest.approx(share * fade.torque)
+
+
+def test_the_default_solver_iterations_hold_it_on_the_wall():
+    run = cosim.run("wallbot/park", overrides={"duration": 0.3}).runs["engine"]
+    assert run["tracking_error"].max() < 1e-6
