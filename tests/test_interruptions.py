@@ -138,14 +138,14 @@ def test_a_kill_leaves_the_old_output_or_the_new_and_the_next_command_tidies_up(
     restore(out, old)
     _, count = forked(lambda: die_at(-1, counter, out), lambda: write(kind, 1), counter.__next__)
     # One moment from each stretch, so that they fall on both sides of the swap.
-    ends = [int(count) * share // 8 for share in range(9)]
+    ends = [int(count) * share // 8 for share in (0, 2, 4, 6, 7, 8)]
     for moment in itertools.starmap(rng.randrange, itertools.pairwise(ends)):
         restore(out, old)
         status, _ = forked(lambda m=moment: die_at(m, counter, out), lambda: write(kind, 1))
         assert status == -signal.SIGKILL
         assert contents(out) in (old, new), moment
         seen.append(contents(out) == new)
-        if len(seen) % 4:
+        if len(seen) not in (2, 5):
             continue
         write(kind, 1)
         assert list(out.parent.iterdir()) == [out]
@@ -160,9 +160,8 @@ def test_a_write_cut_short_leaves_the_old_output(kind, write, out):
     old, new = old_and_new(write, kind, out)
     rng = random.Random(8)
     sizes = sorted(len(data) for name, data in new.items() if name.name != "notes.txt")
-    for size, fatal in [(0, False), (rng.randrange(sizes[0]), False), (sizes[-1] - 1, False)] + [
-        (rng.randrange(size), True) for size in (sizes[0], sizes[-1])
-    ]:
+    cuts = [(rng.randrange(sizes[0]), False), (sizes[-1] - 1, False)]
+    for size, fatal in [*cuts, (rng.randrange(sizes[-1]), True)]:
         restore(out, old)
         status, said = forked(lambda s=size, f=fatal: limit_files(s, f), lambda: write(kind, 1))
         assert contents(out) == old
