@@ -1,0 +1,81 @@
+"""Whole commands, each in a fresh Python, by the clock on the wall.
+
+The main command is set against the stepping loops' CPU time that its own summary.json reports.
+The short ones are set against importing NumPy. Growth with duration is measured on
+`cosim.compare` in one process with nothing written, where no start-up cost can hide it: the
+circle for 2.4 s and for 24 s. Memory, for 0.6 s and 6 s, is what Python and NumPy allocate,
+against the bytes of the arrays in the result.
+"""
+
+import gc
+import json
+import tempfile
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from measuring import Row, at_most, best_of, cpu_time, python, table
+
+import cosim
+
+SCENARIO = "gyrobot/circle"
+
+
+def seconds(*arguments: str) -> float:
+    return python(arguments).seconds
+
+
+def command_over_loops() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        whole = seconds("-m", "cosim", "compare", SCENARIO, "--out", folder)
+        runs = json.loads(Path(folder, "summary.json").read_bytes())["runs"]
+    return whole / sum(float(run["cpu_seconds"]) for run in runs.values())
+
+
+def compared(duration: float) -> cosim.Result:
+    result = cosim.compare(SCENARIO, overrides={"duration": duration}, jobs=1)
+    if any(run.stop.reason != "finished" for run in result.runs.values()):
+        raise RuntimeError(f"a run of {duration} s ended early")
+    return result
+
+
+def memory(duration: float) -> tuple[int, int, int]:
+    """Bytes: of the samples in the result, of all that stays allocated, and at the peak."""
+    gc.collect()
+    tracemalloc.start()
+    result = compared(duration)
+    gc.collect()
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    gaps = [gap for model in result.gaps.values() for gap in model.values()]
+    fields = [value for part in (*result.runs.values(), *gaps) for value in vars(part).values()]
+    arrays = [value for value in fields if isinstance(value, np.ndarray)]
+    owners = [array.base if isinstance(array.base, np.ndarray) else array for array in arrays]
+    return sum({id(owner): owner.nbytes for owner in owners}.values()), held, peak
+
+
+def rows() -> Iterator[Row]:
+    (ratio,) = best_of(2, command_over_loops)
+    yield at_most(f"`cosim compare {SCENARIO}` against its stepping loops alone", ratio, 2)
+
+    numpy, *commands = best_of(
+        5,
+        partial(seconds, "-c", "import numpy"),
+        *(partial(seconds, "-m", "cosim", word) for word in ("--help", "list")),
+    )
+    for word, taken in zip(("--help", "list"), commands, strict=True):
+        yield at_most(f"`cosim {word}` against importing NumPy", taken / numpy, 2)
+
+    compared(0.1)  # loads the libraries
+    short, long = (cpu_time(partial(compared, duration)) for duration in (2.4, 24))
+    yield at_most("Ten times the duration: CPU time", long / short, 11)
+    # Tracing is slow, so these runs are shorter.
+    samples, held, peak = np.subtract(memory(6), memory(0.6))
+    yield at_most("Ten times the duration: memory added, against samples", held / samples, 1.1)
+    yield Row("The same at its peak", f"{peak / samples:.3g} times")
+
+
+if __name__ == "__main__":
+    print(table(rows()))
