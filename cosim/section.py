@@ -11,10 +11,19 @@ from cosim.parameters import Sign
 from cosim.units import to_si
 
 Choice = TypeVar("Choice", bound=str)
+# Products and quotients of several numbers between these sizes stay finite.
+_SMALLEST, _LARGEST = 1e-40, 1e30
 
 
 class PlacedError(InputError):
     """An InputError whose message already names its place."""
+
+
+def _bounded(typed: object, unit: str) -> float:
+    value = to_si(typed, unit)
+    if abs(value) > _LARGEST:
+        raise InputError(f"{value:g} is too large to compute with. Use at most {_LARGEST:g}.")
+    return value if abs(value) >= _SMALLEST else 0.0
 
 
 class Section:
@@ -72,7 +81,7 @@ class Section:
         if name not in self and default is not None:
             return default
         with self.at(name):
-            value = to_si(self.raw(name), unit)
+            value = _bounded(self.raw(name), unit)
         if (sign == "positive" and value <= 0) or (sign == "non-negative" and value < 0):
             least = "more than zero" if sign == "positive" else "zero or more"
             raise self.error(name, f"{self.values[name]!r} is impossible. It must be {least}.")
@@ -87,7 +96,7 @@ class Section:
         if not isinstance(values, list) or len(values) != count:
             raise self.error(name, f"expected {count} values in brackets, not {values!r}.")
         with self.at(name):
-            return tuple(to_si(value, unit) for value in values)
+            return tuple(_bounded(value, unit) for value in values)
 
     def vector(
         self, name: str, unit: str, default: Sequence[float] | None = None

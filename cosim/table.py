@@ -23,6 +23,7 @@ _MOST_TITLE_ROWS = 100
 _ALIASES = {"time": "t", "timestamp": "t"}
 _WITH_UNIT = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\)|/(.*))")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?")
+_RAISED = re.compile(r"(?<=[0-9.,])(?=[⁰¹²³⁴⁵⁶⁷⁸⁹₀-₉])")
 # Reads as a decimal, and equally as thousands.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -64,9 +65,16 @@ def read_table(path: Path, units: Mapping[str, str], required: Sequence[str]) ->
 def _rows(text: str, delimiter: str) -> _Rows:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        cells = [unicodedata.normalize("NFKC", cell).strip(" \t\u200b\ufeff") for cell in cells]
+        cells = [_plain(cell).strip(" \t\u200b\ufeff") for cell in cells]
         if any(cells):
             yield reader.line_num, cells
+
+
+def _plain(cell: str) -> str:
+    """Fold typographic spellings, but never "10²" into "102"."""
+    if cell.isascii():
+        return cell
+    return unicodedata.normalize("NFKC", _RAISED.sub("^", cell))
 
 
 def _folded(name: str) -> str:

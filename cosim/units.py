@@ -68,6 +68,8 @@ _ANY_CASE = {
     if (len(name) > 2 and name.islower()) or name in ("kg", "Hz", "kHz")
 }
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+# Folding would make "10²" into "102" and "1½" into "11⁄2".
+_RAISED = re.compile(r"\s*[-+−]?[\d.eE+-]*[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻₀-₉¼-¾⅐-⅟①-⒛]")
 _FACTOR = re.compile(r"(1|[^\W\d]+|[%°])(?:\^?([-+]?\d))?")
 
 
@@ -92,6 +94,8 @@ def parse_unit(text: str) -> Unit:
                 raise InputError(f"unknown unit {name!r}. {suggest(name, _UNITS)}")
             exponent = int(match[2] or 1) * (-1 if position else 1)
             factor *= unit.factor**exponent
+            if not 1e-100 < factor < 1e100:
+                raise InputError(f"the unit {text[:80]!r} has too many factors. Simplify it.")
             powers = [p + exponent * q for p, q in zip(powers, unit.powers, strict=True)]
     return Unit(factor, tuple(powers))
 
@@ -113,6 +117,8 @@ def conversion(source: str, target: str) -> float:
 def to_si(value: object, unit: str) -> float:
     """Return a bare number as it is, or a string such as "30 deg" converted to the SI `unit`."""
     if isinstance(value, str):
+        if _RAISED.match(value):
+            raise InputError(f"{value!r} is not a plain number. Write one such as 1.5 or 2e-3.")
         text = _plain(value)
         match = _NUMBER.match(text)
         if match is None:
@@ -120,7 +126,7 @@ def to_si(value: object, unit: str) -> float:
         rest = text[match.end() :].strip()
         if rest.startswith(","):
             raise InputError(f"{value!r} has a comma. Use a decimal point and no digit grouping.")
-        if re.match(r"[\d.]", rest) and not re.match(r"1\s*/", rest):
+        if re.match(r"[-+*·⋅(\s]*[\d.]", rest) and not re.match(r"1\s*/", rest):
             raise InputError(f"{value!r} is not one number. Use no digit grouping.")
         number = float(match[0]) * (conversion(rest, unit) if rest else 1.0)
     elif isinstance(value, int | float) and not isinstance(value, bool):

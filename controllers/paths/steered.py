@@ -23,6 +23,8 @@ Time: TypeAlias = Annotated[float, "s"]
 _Turning: TypeAlias = Callable[[Array], Array]
 
 _INTEGRATION_STEP = 1e-3  # [s]
+_FASTEST_TURN = 100.0  # [rad/s], at which that step still gives a circle's size to 0.1 %
+_LONGEST = 20_000.0  # [s], which takes about 2 GB at that step
 _SEGMENT_KEYS = {
     "line": {"duration": "s"},
     "circle": {"duration": "s", "radius": "m"},
@@ -67,10 +69,17 @@ class _Steered:
         return rate
 
     def sample(self, t: Array) -> Mapping[str, Array]:
+        if t[-1] > _LONGEST:
+            raise InputError(f"this path can last {_LONGEST:g} s at most. Shorten the duration.")
         parts = math.ceil((t[1] - t[0]) / _INTEGRATION_STEP) if len(t) > 1 else 1
         fine = np.linspace(0, t[-1], (len(t) - 1) * parts + 1)
         x, y, first_heading = self._pose
         turn_rate = self._turn_rate(fine)
+        if not (fastest := np.abs(turn_rate).max()) <= _FASTEST_TURN:
+            raise InputError(
+                f"this path turns at {fastest:.3g} rad/s, and the limit is {_FASTEST_TURN:g}. "
+                "Lower the speed or k, or widen the radius."
+            )
         heading = first_heading + _integral(turn_rate, fine)
         columns = {
             "x": x + self._speed * _integral(np.cos(heading), fine),

@@ -14,7 +14,8 @@ from cosim.mechanism.urdf_writer import UNLIMITED
 from cosim.text import read_bytes, read_text
 
 _MOST_BYTES, MOST_ELEMENTS, DEEPEST = 20_000_000, 200_000, 100
-_LARGEST = 1e100  # so that products of a file's numbers stay finite
+# So that products of a file's numbers stay finite. Those in <limit> are only ever compared.
+_SMALLEST, _LARGEST, _LARGEST_LIMIT = 1e-40, 1e30, 1e100
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([-\w]+)""")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -71,9 +72,11 @@ class Element:
             wanted = "a number" if count == 1 else f"{count} numbers"
             remedy = "Use decimal points, and spaces between numbers."
             raise self.error(f"{name}={typed[:80]!r} in <{self.tag}> is not {wanted}", remedy)
-        if any(abs(float(word)) > _LARGEST for word in words):
+        largest = _LARGEST_LIMIT if self.tag == "limit" else _LARGEST
+        if any(abs(float(word)) > largest for word in words):
             raise self.error(f"{name}={typed[:80]!r} in <{self.tag}> is too large", "Correct it.")
-        return tuple(map(float, words))
+        smallest = 0.0 if self.tag in ("axis", "origin") else _SMALLEST
+        return tuple(value if abs(value) >= smallest else 0.0 for value in map(float, words))
 
     def number(self, name: str, default: float | None = None) -> float:
         return self.numbers(name, 1, () if default is None else (default,))[0]

@@ -75,32 +75,41 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     engine.only(["step", "iterations", "parameters"])
     exact.only(["accuracy"])
 
+    # What needs no robot comes first, and the path and the controller's design last: those,
+    # and reading CAD, can take long.
+    rate, seed = read_rate(control), top.integer("seed", 0)
+    read_ticks(top, rate)
+    solver = read_solver(engine, rate)
+    description = " ".join(top.text("description", "").split())
+    settle = top.table("path").number("settle", "s", 0.0, "non-negative")
+    stated_accuracy = exact.number("accuracy", "1", 0.0, "positive")
+
     robot, engine_robot = read_robots(top, for_engine)
     start = checked_start(top.table("initial"), robot)
     supply_equations(top, robot, start)
     supply_linear(top, robot, start)
-    models, rate = runnable_models(top, robot), read_rate(control)
-    ticks = read_ticks(top, rate, (len(robot.measurements) + 20) * (len(models) + 1))
-    solver = read_solver(engine, rate)
+    models = runnable_models(top, robot)
+    ticks = read_ticks(top, rate, len(robot.measurements), len(models))
     if engine_robot is not robot:
         checked_start(top.table("initial"), engine_robot)
+    imperfections = read_imperfections(top, robot, ticks / rate)
+    spells = read_spells(top, robot.mechanism, ticks / rate)
+    tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))
+    trim = read_trim(top, robot)
+
     reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
-    setup = Setup(robot, 1 / rate, ticks / rate, start, reference, read_trim(top, robot))
+    setup = Setup(robot, 1 / rate, ticks / rate, start, reference, trim)
     with top.at("path" if reference else None):
         robot.check_task(reference)
-    seed = top.integer("seed", 0)
     sensing = read_sensing(top, setup, seed)
-    imperfections = read_imperfections(top, robot, setup.duration)
     recorded = applied_signals(robot.inputs, list(imperfections))
-
-    tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))
     metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
-    accuracy = _accuracy(tolerances, expectations)
+    accuracy = stated_accuracy or _accuracy(tolerances, expectations)
     controller = _controller(control, top.text("robot"), setup)
     return Scenario(
         name=document.name,
-        description=" ".join(top.text("description", "").split()),
+        description=description,
         document=document,
         setup=setup,
         engine_robot=engine_robot,
@@ -110,12 +119,12 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
         seed=seed,
         controller=controller,
         changes=read_changes(top, setup, controller),
-        settle=top.table("path").number("settle", "s", 0.0, "non-negative"),
+        settle=settle,
         sensing=sensing,
         imperfections=imperfections,
-        spells=read_spells(top, robot.mechanism, setup.duration),
+        spells=spells,
         solver=solver,
-        accuracy=max(exact.number("accuracy", "1", accuracy, "positive"), 1e-13),
+        accuracy=max(accuracy, 1e-13),
         models=models,
         tolerances=tolerances,
         expectations=expectations,

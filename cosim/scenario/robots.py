@@ -11,6 +11,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.parameters import describe
 from cosim.robot import Robot
 from cosim.scenario.cad_body import with_cad
+from cosim.scenario.magnitudes import check_magnitudes
 from cosim.scenario.plugins import read_plugin
 from cosim.scenario.surroundings import read_surroundings
 from cosim.scenario.urdf_robot import URDF_KEYS, names_urdf, read_urdf_robot
@@ -49,6 +50,7 @@ def _robot(
     }
     with changes.at() if changes else top.at("robot"):
         robot = kind(replace(defaults, **values))
+        check_magnitudes(robot.mechanism)
     actuators = _actuators(top.table("actuators"), robot.mechanism, efforts)
     world = read_surroundings(top, robot.mechanism.world)
     robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators), world=world)

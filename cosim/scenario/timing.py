@@ -12,6 +12,8 @@ _FASTEST_RATE = 1e6  # [Hz]
 _SHORTEST_STEP = 1e-7  # [s]
 # The recording, its gaps and the copies made while saving, in bytes per recorded value.
 _BYTES_PER_VALUE = 32
+_OTHER_COLUMNS = 20  # inputs, diagnostics and the path
+_RUNS_TO_EXPLAIN = 3  # two with finer steps, and one with the engine's parameters
 
 
 def read_rate(controller: Section) -> float:
@@ -21,8 +23,9 @@ def read_rate(controller: Section) -> float:
     return rate
 
 
-def read_ticks(top: Section, rate: float, values_per_tick: int) -> int:
-    """The duration, rounded up to whole control periods."""
+def read_ticks(top: Section, rate: float, measurements: int = 0, models: int = 0) -> int:
+    """The duration, rounded up to whole control periods, if the largest comparison of it fits."""
+    values_per_tick = (measurements + _OTHER_COLUMNS) * (1 + models + _RUNS_TO_EXPLAIN)
     periods = top.number("duration", "s", sign="positive") * rate
     needed, available = periods * values_per_tick * _BYTES_PER_VALUE, _memory()
     if needed > available:

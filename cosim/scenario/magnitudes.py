@@ -1,0 +1,42 @@
+"""Masses too small for the engine, which would move them wrongly and say nothing."""
+
+import numpy as np
+
+from cosim.errors import InputError
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.tree import rigid_tree
+
+# Bullet stops accelerating a joint whose load is under 2.2e-16, in kg or kg m².
+_LEAST_LOAD = 1e-15
+# Below this share of the whole, rounding swallows a free base's own mass.
+_LEAST_SHARE = 1e-12
+_REMEDY = "Check that masses are in kg and lengths in metres."
+
+
+def check_magnitudes(mechanism: Mechanism) -> None:
+    carried = {link.name: link.inertia for link in mechanism.links}
+    bends: set[str] = set()
+    for joint in reversed(mechanism.descent):
+        load = carried[joint.child]
+        carried[joint.parent] += load.moved(joint.origin)
+        if joint.kind != "fixed" or joint.child in bends:
+            bends.add(joint.parent)
+        if joint.kind == "prismatic":
+            _require(load.mass, _LEAST_LOAD, f"joint {joint.name!r} moves", "kg")
+        elif joint.kind == "revolute":
+            tensor = load.about((0.0, 0.0, 0.0))
+            about_axis = np.dot(joint.axis, tensor @ joint.axis)
+            moment = np.trace(tensor) if joint.child in bends else about_axis
+            _require(moment, _LEAST_LOAD, f"joint {joint.name!r} turns", "kg m²")
+    if mechanism.world.floating:
+        base, whole = rigid_tree(mechanism).bodies[0].inertia, carried[mechanism.root]
+        what = f"the free base {mechanism.root!r} has"
+        _require(base.mass, max(_LEAST_LOAD, _LEAST_SHARE * whole.mass), what, "kg")
+        _require(np.linalg.eigvalsh(base.central)[0], _LEAST_LOAD, what, "kg m²")
+
+
+def _require(value: float, least: float, what: str, unit: str) -> None:
+    if not value >= least:
+        raise InputError(
+            f"{what} only {value:.3g} {unit}, and the engine needs {least:.3g} or more. {_REMEDY}"
+        )
