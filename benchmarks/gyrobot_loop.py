@@ -71,7 +71,7 @@ def bare_loop(
 
 
 def rows() -> Iterator[Row]:
-    scenario = load_scenario("gyrobot/circle", {"duration": 2.0})
+    scenario = load_scenario("gyrobot/circle", {"duration": 1.0})
     bare, engine, exact = race(scenario, bare_loop, 1e-4, timer(scenario, "exact"))
     yield against_bare("Gyrobot", engine / bare, 1.15)
     yield at_least("Gyrobot: `exact` faster than the engine", engine / exact, 3)

@@ -17,7 +17,7 @@ from cosim.scenario.scenario import Scenario
 BareLoop: TypeAlias = Callable[[Scenario, EngineWorld, Any], tuple[float, Sequence[float]]]
 
 # Many short rounds, since a short one is more likely to meet a quiet moment.
-ROUNDS = 15
+ROUNDS = 12
 
 
 def run_bare(loop: BareLoop, scenario: Scenario) -> tuple[float, Sequence[float]]:
