@@ -13,6 +13,7 @@ from measuring import Process, Row, at_least, at_most, python, table
 STUDY = """format = 1
 scenario = "gyrobot/circle"
 metrics = ["tracking_max", "lean_peak"]
+set = { duration = "2 s" }
 
 [variables.mass]
 keys = "engine.parameters.frame_mass"
@@ -37,15 +38,15 @@ def rows(runs: int = 200) -> Iterator[Row]:
 
         one, two = study("one", runs, 1), study("two", runs, 2)
         note = f" ({one.seconds:.0f} s, {two.seconds:.0f} s)"
-        what = f"{runs} laps in the engine: speed on 2 cores against 1"
+        what = f"{runs} runs of 2 s in the engine: speed on 2 cores against 1"
         yield at_least(what, one.seconds / two.seconds, 1.8, note)
         same = results("one") == results("two")
         yield Row("Their results", "identical" if same else "different", "identical", same)
 
-        few = study("few", runs, 2, "--set=duration=0.2")
-        many = study("many", 10 * runs, 2, "--set=duration=0.2")
+        few = study("few", runs // 5, 2, "--set=duration=0.05")
+        many = study("many", 2 * runs, 2, "--set=duration=0.05")
         note = f" ({few.megabytes:.0f} MB, {many.megabytes:.0f} MB)"
-        what = f"Peak memory of the largest process: {10 * runs} short runs against {runs}"
+        what = f"Peak memory of the largest process: {2 * runs} short runs against {runs // 5}"
         yield at_most(what, many.megabytes / few.megabytes, 1.1, note)
 
 

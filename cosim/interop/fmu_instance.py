@@ -17,6 +17,7 @@ from cosim.interop.extras import require
 from cosim.interop.fmu_description import Fmu, Port
 
 _WARNING, _FATAL = 1, 4
+_NAME = "cosim"
 # FMPy formats FMI 2 messages through one callback for the whole process, so all share this.
 _messages: deque[str] = deque(maxlen=3)
 
@@ -93,6 +94,7 @@ class Instance:
             guid=fmu.description.guid,
             modelIdentifier=fmu.description.coSimulation.modelIdentifier,
             unzipDirectory=held.folder,
+            instanceName=_NAME,
         )
         if fmu.version == 2:
             slave.instantiate(callbacks=_callbacks(api))
@@ -154,7 +156,13 @@ def _log(*arguments: Any) -> None:
 
 @cache
 def _logger(api: Any) -> Any:
-    return api.fmi2CallbackLoggerTYPE(_log)
+    def route(component: Any, name: bytes, *rest: Any) -> None:
+        # The user's own FMUs come through here too, and keep FMPy's way of printing.
+        _log(component, name, *rest)
+        if name != _NAME.encode():
+            api.printLogMessage(component, name, *rest)
+
+    return api.fmi2CallbackLoggerTYPE(route)
 
 
 def _callbacks(api: Any) -> Any:
