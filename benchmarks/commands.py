@@ -2,21 +2,22 @@
 
 The main command is set against the stepping loops' CPU time that its own summary.json reports.
 The short ones are set against importing NumPy. Growth with duration is measured on
-`cosim.compare` in one process with nothing written, where no start-up cost can hide it: the
-circle for 2.4 s and for 24 s. Memory, for 0.6 s and 6 s, is what Python and NumPy allocate,
-against the bytes of the arrays in the result.
+`cosim.compare` in one process, with nothing written. Time is for 2.4 s and 24 s of the circle, and
+is also given for the loops alone, where no cost of starting can hide growth. Memory is for 0.6 s
+and 6 s: what Python and NumPy allocate, against the bytes of the arrays in the result.
 """
 
 import gc
 import json
 import tempfile
+import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import Row, at_most, best_of, cpu_time, python, table
+from measuring import Row, at_most, best_of, python, table
 
 import cosim
 
@@ -39,6 +40,13 @@ def compared(duration: float) -> cosim.Result:
     if any(run.stop.reason != "finished" for run in result.runs.values()):
         raise RuntimeError(f"a run of {duration} s ended early")
     return result
+
+
+def times(duration: float) -> tuple[float, float]:
+    """CPU time of the whole comparison, and of its loops."""
+    began = time.process_time()
+    runs = compared(duration).runs.values()
+    return time.process_time() - began, sum(run.cpu_seconds for run in runs)
 
 
 def memory(duration: float) -> tuple[int, int, int]:
@@ -69,10 +77,11 @@ def rows() -> Iterator[Row]:
         yield at_most(f"`cosim {word}` against importing NumPy", taken / numpy, 2)
 
     compared(0.1)  # loads the libraries
-    short, long = (cpu_time(partial(compared, duration)) for duration in (2.4, 24))
-    yield at_most("Ten times the duration: CPU time", long / short, 11)
+    short, long = np.min([[times(2.4), times(24)] for _ in range(2)], axis=0)
+    for what, growth in zip(("CPU time", "the loops alone"), long / short, strict=True):
+        yield at_most(f"Ten times the duration: {what}", float(growth), 11)
     # Tracing is slow, so these runs are shorter.
-    samples, held, peak = np.subtract(memory(6), memory(0.6))
+    samples, held, peak = np.subtract(memory(6), memory(0.6)).tolist()
     yield at_most("Ten times the duration: memory added, against samples", held / samples, 1.1)
     yield Row("The same at its peak", f"{peak / samples:.3g} times")
 

@@ -4,8 +4,8 @@ Three motions of 2 s are sampled at 20 Hz: the disc and the bicycle of `cosim ve
 crowns and pushed sideways at 0.5 rad/s, and `gyrobot/release`. The error is the largest distance
 of the (rear) wheel's centre from the truth. The truth is `exact` at an accuracy of 1e-12, which
 must agree with 1e-10 to a nanometre. The time is the stepping loop's: building a model and
-deriving its equations are left out for all. cosim's loop records and checks as in any run;
-MuJoCo's only copies the position.
+deriving its equations are left out for all, which favours cosim: for it they take longer than most
+of these runs. cosim's loop records and checks as in any run; MuJoCo's only copies the position.
 
 Steps shorten from 50 ms by about √2 at a time; for `exact` the accuracy tightens instead.
 "Extrapolated" is 2·x(h/2) − x(h), at the cost of both runs. The time given is that of the
@@ -45,7 +45,7 @@ CHART = Path(__file__).resolve().parent.parent / "docs/images/work-precision.svg
 DISTANCES = (1e-3, 1e-4)  # [m]
 LONGEST = 1.0  # [s] of CPU time
 STEPS_PER_SAMPLE = sorted(base * 2**power for base in (1, 3) for power in range(14))
-ACCURACIES = [10.0**-power for power in range(1, 8)]
+ACCURACIES = [10.0**-power for power in range(1, 6)]
 # A contact without a spring that acts from just above the floor never lets go between steps.
 _CLINGING: dict[str, Any] = {"stiffness": 1e-15, "reach": 1e-3}
 MUJOCO = (
@@ -94,9 +94,11 @@ def exact(scenario: Scenario, accuracy: float) -> Run:
 
 
 def steadied(run: Callable[[float], Run], fineness: float) -> Run:
-    """A short run's time is the least of three."""
+    """A short run's time is the lesser of two."""
     seconds, positions = run(fineness)
-    return min([seconds, *(run(fineness)[0] for _ in range(2) if seconds < 0.03)]), positions
+    if seconds < 0.03 and np.isfinite(positions).all():
+        seconds = min(seconds, run(fineness)[0])
+    return seconds, positions
 
 
 def point(seconds: float, positions: Array, truth: Array) -> Point:
