@@ -6,6 +6,7 @@ from fuzz.seeds import ASSEMBLY, URDF, write_meshes
 
 import cosim
 from cosim.cad import read_cad
+from cosim.studies.reader import read_plan
 
 SCENARIO = """format = 1
 description = "Départ incliné"
@@ -48,10 +49,11 @@ def write_all(folder, encode):
 def outcomes(folder):
     mechanism = read_cad(folder / "assemblage.toml").mechanism
     result = cosim.run(folder / "scénario 1.toml", plant="exact")
+    plan = read_plan(folder / "étude.toml", {})
     return {
         "run": result.runs["exact"].data.tolist(),
         "words": result.description + mechanism.name,
-        "study": cosim.study(folder / "étude.toml", jobs=1).rows,
+        "study": (plan.description, plan.variables, plan.scenario.name),
         "inertias": np.array([link.inertia.tensor for link in mechanism.links]).tolist(),
         "limits": mechanism.joint("swing").limits,
     }
@@ -62,11 +64,22 @@ def clean(tmp_path_factory):
     return outcomes(write_all(tmp_path_factory.mktemp("typed") / "clean", str.encode))
 
 
-@pytest.mark.parametrize("style", STYLES)
-def test_a_typed_file_gives_the_clean_result(clean, tmp_path, style):
+def typed_files(parent, style):
     def encode(text):
         for plain, typed in ((" deg", "°"), (" rpm", " RPM"), ("N m", "N·m"), ("cm^3", "cm³")):
             text = text.replace(plain, typed)
         return STYLES[style](text)
 
-    assert outcomes(write_all(tmp_path / "Mes modèles (2) [été]", encode)) == clean
+    return write_all(parent / "Mes modèles (2) [été]", encode)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_typed_file_gives_the_clean_result(clean, tmp_path, style):
+    assert outcomes(typed_files(tmp_path, style)) == clean
+
+
+def test_a_typed_study_runs_the_clean_scenario(tmp_path):
+    (row,) = cosim.study(typed_files(tmp_path, "notepad") / "étude.toml", jobs=1).rows
+    scenario = write_all(tmp_path / "clean", str.encode) / "scénario 1.toml"
+    plain = cosim.run(scenario, plant="exact", overrides={"initial.turn_rate": "7 rpm"})
+    assert row["turn_final"] == plain.runs["exact"]["turn"][-1]

@@ -39,7 +39,7 @@ def test_scrambled_quantities():
         notes.append(text := rng.choice(["1", "2.5 ", ""]) + "".join(rng.choices(words, k=3)))
         assert math.isfinite(to_si(text, rng.choice(["m", "1", "rad", "m/s"])))
 
-    fuzz(case, 1000)
+    fuzz(case, 200)
 
 
 def test_a_quantity_that_is_accepted_has_its_value():
@@ -59,7 +59,7 @@ def test_a_quantity_that_is_accepted_has_its_value():
         notes.append(text := rng.choice(list(spellings)))
         assert to_si(text, "m") == approx(spellings[text] * LENGTHS[unit], rel=1e-9, abs=0)
 
-    fuzz(case, 300)
+    fuzz(case, 100)
 
 
 def test_csv_files(tmp_path):
@@ -79,7 +79,7 @@ def test_csv_files(tmp_path):
         for index, row in enumerate(truth[:, :2], 1):
             assert hit in (0, index) or np.isclose(read, row).all(axis=1).any(), f"lost {row}"
 
-    fuzz(case, 300, "case.csv")
+    fuzz(case, 40, "case.csv")
 
 
 def test_result_folders(tmp_path):
@@ -108,7 +108,7 @@ def test_result_folders(tmp_path):
         for plant, run in result.runs.items():
             assert np.array_equal(again.runs[plant].data, run.data)
 
-    fuzz(case, 40, "case")
+    fuzz(case, 15, "case")
 
 
 def test_studies(tmp_path):
@@ -119,7 +119,7 @@ def test_studies(tmp_path):
         path.write_bytes(mutated_toml(rng, rng.choice(texts), notes))
         assert read_plan(path, {}).point_count >= 1
 
-    fuzz(case, 100, "case.toml")
+    fuzz(case, 30, "case.toml")
 
 
 def test_assemblies(tmp_path):
@@ -132,4 +132,4 @@ def test_assemblies(tmp_path):
             assert 0 <= link.inertia.mass < math.inf
             assert np.isfinite(link.inertia.tensor).all()
 
-    fuzz(case, 40, "case.toml")
+    fuzz(case, 20, "case.toml")

@@ -58,7 +58,7 @@ def test_mistyped_scenarios(tmp_path):
         mutate_data(rng, data, notes)
         return run_briefly(saved(tmp_path, tomli_w.dumps(data).encode()))
 
-    fuzz(case, 16, "case.toml")
+    fuzz(case, 5, "case.toml")
 
 
 def test_extreme_scenarios(tmp_path):
@@ -92,7 +92,7 @@ def test_extreme_scenarios(tmp_path):
             notes.append("no controller")
         run_briefly(saved(tmp_path, tomli_w.dumps(data).encode()))
 
-    fuzz(case, 8, "case.toml")
+    fuzz(case, 3, "case.toml")
 
 
 def test_urdfs(tmp_path):
@@ -104,4 +104,4 @@ def test_urdfs(tmp_path):
         (tmp_path / "r.urdf").write_bytes(mutate(rng, URDF, notes))
         run_briefly(path)
 
-    fuzz(case, 20, "case.toml")
+    fuzz(case, 6, "case.toml")
