@@ -53,7 +53,7 @@ def outcomes(folder):
     return {
         "run": result.runs["exact"].data.tolist(),
         "words": result.description + mechanism.name,
-        "study": (plan.description, plan.variables, plan.scenario.name),
+        "study": (plan.description, plan.variables[0].values, plan.scenario.name),
         "inertias": np.array([link.inertia.tensor for link in mechanism.links]).tolist(),
         "limits": mechanism.joint("swing").limits,
     }
