@@ -69,6 +69,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        # Results have their own message; this is a scratch file, or the output itself.
+        where = f"{error.filename}: " if error.filename else ""
+        remedy = "Check the space and permissions there, and in the temporary folder (TMPDIR)."
+        print(printable(f"cosim: {where}{error.strerror or error}. {remedy}"), file=sys.stderr)
+        return 2
     return 0 if outcome.passed else 1
 
 

@@ -28,6 +28,7 @@ from cosim.scenario.plugins import Plugin, blame, read_plugin
 from cosim.scenario.robots import checked_start, read_initial, read_robots
 from cosim.scenario.scenario import Expectation, Scenario
 from cosim.scenario.sensors import read_sensing
+from cosim.scenario.surroundings import warn_of_false_bounces
 from cosim.scenario.systems import read_system_controller, supply_linear
 from cosim.scenario.timing import read_rate, read_solver, read_ticks
 from cosim.scenario.trim import read_trim
@@ -85,6 +86,7 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     stated_accuracy = exact.number("accuracy", "1", 0.0, "positive")
 
     robot, engine_robot = read_robots(top, for_engine)
+    warn_of_false_bounces(top, engine_robot.mechanism)
     start = checked_start(top.table("initial"), robot)
     supply_equations(top, robot, start)
     supply_linear(top, robot, start)

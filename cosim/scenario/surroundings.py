@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.pose import ORIGIN, Pose
 from cosim.mechanism.shapes import Box, Cylinder, Geometry, Shape, Sphere
+from cosim.mechanism.touching import colliding_links
 from cosim.mechanism.world import Bump, World
 from cosim.section import Section
 
@@ -86,3 +88,13 @@ def _bump(height: float, foot: float, sides: int = 16, rings: int = 3) -> Bump:
             a, b = one + ring, other + ring
             faces += [(a, a + sides, b + sides), (a, b + sides, b)]
     return Bump(np.array(vertices), np.array(faces), radius, height)
+
+
+def warn_of_false_bounces(top: Section, mechanism: Mechanism) -> None:
+    for link in colliding_links(mechanism):
+        if link.restitution and not all(isinstance(s.geometry, Sphere) for s in link.collisions):
+            top.warn(
+                "robot",
+                f"link {link.name!r} has restitution, but the engine bounces only spheres truly: a "
+                "flat face leaves too slowly, with a false spin. Collide it as spheres.",
+            )

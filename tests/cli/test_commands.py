@@ -1,3 +1,4 @@
+import errno
 import json
 
 import numpy as np
@@ -62,3 +63,22 @@ def test_ctrl_c_during_a_run_exits_130_and_writes_nothing(scenario, tmp_path):
 def test_list_names_every_scenario_with_its_purpose(capfd):
     assert main(["list", "--json"]) == 0
     assert json.loads(capfd.readouterr().out)["scenarios"]["gyrobot/circle"]
+
+
+def test_a_full_temporary_folder_gets_one_line(scenario, tmp_path, monkeypatch, capfd):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("cosim.engine.world.write_urdf", full)
+    assert main(["run", str(scenario()), "--out", str(tmp_path / "out")]) == 2
+    assert "No space left on device. Check the space" in capfd.readouterr().err
+
+
+def test_a_bouncing_box_is_warned_of(tmp_path):
+    inertial = '<mass value="1"/><inertia ixx="0.01" iyy="0.01" izz="0.01"/>'
+    shape = '<collision><geometry><box size="0.2 0.2 0.2"/></geometry></collision>'
+    link = f'<link name="a"><inertial>{inertial}</inertial>{shape}</link>'
+    (tmp_path / "a.urdf").write_text(f'<robot name="a">{link}</robot>')
+    keys = "world = 'floor'\nduration = 0.01\nlinks.a.restitution = 0.5"
+    (tmp_path / "a.toml").write_text(f"format = 1\nrobot = 'a.urdf'\n{keys}")
+    assert "bounces only spheres" in cosim.run(tmp_path / "a.toml").warnings[0]
