@@ -81,9 +81,10 @@ def rows() -> Iterator[Row]:
     for what, growth in zip(("CPU time", "the loops alone"), long / short, strict=True):
         yield at_most(f"Ten times the duration: {what}", float(growth), 11)
     # Tracing is slow, so these runs are shorter.
-    samples, held, peak = np.subtract(memory(6), memory(0.6)).tolist()
+    kept, base, _ = memory(0.6)
+    samples, held, peak = np.subtract(memory(6), (kept, base, base)).tolist()
     yield at_most("Ten times the duration: memory added, against samples", held / samples, 1.1)
-    yield Row("The same at its peak", f"{peak / samples:.3g} times")
+    yield Row("The same at its peak, with all working memory", f"{peak / samples:.3g} times")
 
 
 if __name__ == "__main__":

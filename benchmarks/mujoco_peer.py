@@ -80,7 +80,8 @@ def _model(mechanism: Mechanism, tree: Tree, step: float, settings: Settings) ->
 
     held = {actuator.name for actuator in mechanism.actuators if is_servo(actuator)}
     held |= {joint.name for joint in tree.joints if joint.held_rate is not None}
-    hinge, bodies = mujoco.mjtJoint.mjJNT_HINGE, []
+    hinge = mujoco.mjtJoint.mjJNT_HINGE
+    bodies: list[Any] = []
     for own in tree.bodies:
         if own.joint is None:
             body = spec.worldbody.add_body()

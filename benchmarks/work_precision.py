@@ -171,6 +171,9 @@ def draw(races: Mapping[str, Mapping[str, list[Series]]]) -> None:
             for distance in DISTANCES:
                 axes.axhline(distance * 1e3, color=paper.INK, linewidth=0.6)
             axes.set(title=problem, xlabel="CPU time [ms]", ylim=(1e-3, 1e2))
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter("")
         panels[0].set_ylabel("largest error [mm]")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
         figure.savefig(staged, metadata={"Date": None}, facecolor="white")
