@@ -3,7 +3,7 @@
 import time
 from typing import Any, NamedTuple
 
-import mujoco
+import mujoco  # type: ignore[import-untyped]
 import numpy as np
 from scipy.spatial.transform import Rotation
 
