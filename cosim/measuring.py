@@ -16,6 +16,16 @@ def motion_of(robot: Robot, state: State) -> Motion:
     return Motion(rigid_tree(robot.mechanism), state.root, state.joints, state.rates)
 
 
+def motion_at(robot: Robot, measured: Scalar) -> Motion:
+    """The motion that a column of measurements describes."""
+    return motion_of(robot, robot.configure(robot.reading(entries(measured))))
+
+
+def levels_at(robot: Robot, y: Reading) -> Scalar:
+    """A column of every actuator's output when the measurements are `y`."""
+    return column(robot.level_at(actuator, y) for actuator in robot.mechanism.actuators)
+
+
 def measurement_column(
     robot: Robot, signals: Mapping[str, Scalar], levels: Mapping[str, Scalar]
 ) -> Scalar:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cosim.control import Setup
+from cosim.controllers.saturation import clip
 from cosim.errors import InputError
 from cosim.signals import Reading
 
@@ -13,10 +14,6 @@ _COLUMNS = ("x", "y", "heading", "speed", "turn_rate")
 _APPROACH = 0.5
 # The most that a demand may differ from the path's speed [m/s]. More would swing the frame over.
 _CATCH_UP = 0.75
-
-
-def _within(value: float, limit: float) -> float:
-    return limit if value > limit else -limit if value < -limit else value
 
 
 class Guidance:
@@ -56,8 +53,8 @@ class Guidance:
         askew = math.remainder(heading - own, math.tau)
         pull = h2 * speed * left * (math.sin(askew) / askew if askew else 1.0)
         return self._limited(
-            speed + _within(speed * (math.cos(askew) - 1) + h1 * ahead, _CATCH_UP),
-            turn + _within(pull, h3 * _APPROACH) + h3 * askew,
+            speed + clip(speed * (math.cos(askew) - 1) + h1 * ahead, _CATCH_UP),
+            turn + clip(pull, h3 * _APPROACH) + h3 * askew,
             turning,
         )
 
@@ -68,8 +65,8 @@ class Guidance:
         px, py, heading, speed, turn, turning = self._row(t)
         dx, dy, cos, sin = px - y.x, py - y.y, math.cos(heading), math.sin(heading)
         along, across = dx * cos + dy * sin, dy * cos - dx * sin
-        aim = _within(math.atan2(math.copysign(1, speed) * across, abs(speed) * preview), _APPROACH)
+        aim = clip(math.atan2(math.copysign(1, speed) * across, abs(speed) * preview), _APPROACH)
         bearing = math.remainder(heading + aim - y.heading, math.tau)
         return self._limited(
-            speed + _within(catch_up * along, _CATCH_UP), turn + 2 * bearing / preview, turning
+            speed + clip(catch_up * along, _CATCH_UP), turn + 2 * bearing / preview, turning
         )

@@ -16,10 +16,6 @@ _NEAR_FLOOR = 0.03  # [m] from which the rotors may be cut
 LEVELS = tuple(f"{name}_level" for name in ROTORS)
 
 
-def clip(value: float, limit: float) -> float:
-    return limit if value > limit else -limit if value < -limit else value
-
-
 def mix(lift: float, roll: float, pitch: float, yaw: float) -> list[float]:
     """The front, back, left and right commands, from a common one and three differentials."""
     return [lift - pitch + yaw, lift + pitch + yaw, lift + roll - yaw, lift - roll - yaw]

@@ -9,7 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from cosim.control import Setup
 from cosim.controllers.design import require_positive
-from cosim.controllers.qball2.flying import Flying, check_tilt_limit, clip, mix
+from cosim.controllers.qball2.flying import Flying, check_tilt_limit, mix
+from cosim.controllers.saturation import clip
 from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2.parameters import QBallParameters
 from cosim.models.qball2.published import POSE, RATES

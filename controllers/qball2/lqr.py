@@ -7,7 +7,8 @@ import numpy as np
 
 from cosim.control import Setup
 from cosim.controllers.design import lqr, require_positive
-from cosim.controllers.qball2.flying import LEVELS, Flying, clip
+from cosim.controllers.qball2.flying import LEVELS, Flying
+from cosim.controllers.saturation import clip
 from cosim.errors import InputError
 from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2.published import POSE, RATES

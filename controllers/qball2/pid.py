@@ -4,7 +4,8 @@ import math
 from typing import Annotated, TypeAlias
 
 from cosim.control import Setup
-from cosim.controllers.qball2.flying import Flying, check_tilt_limit, clip, mix
+from cosim.controllers.qball2.flying import Flying, check_tilt_limit, mix
+from cosim.controllers.saturation import clip
 from cosim.mechanism.world import GRAVITY
 from cosim.signals import Reading
 

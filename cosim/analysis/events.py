@@ -9,13 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cosim.contact_signals import CONTACT_FORCE, link_signals
-from cosim.measuring import motion_of
+from cosim.measuring import motion_at
 from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism, Wheel
-from cosim.mechanism.touching import colliding_links
+from cosim.mechanism.touching import colliding_links, supporting_links
 from cosim.results.recording import Event, EventKind, Recording
 from cosim.robot import Robot, is_servo
-from cosim.symbolic import Buffered, entries
+from cosim.symbolic import Buffered
 
 Mask: TypeAlias = NDArray[np.bool_]
 Finding: TypeAlias = tuple[EventKind, str, Mask]
@@ -46,7 +46,7 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
 def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
     mechanism = robot.mechanism
     wheels = {wheel.link: wheel for wheel in mechanism.wheels}
-    supports = {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
+    supports = supporting_links(mechanism)
     signals = link_signals(mechanism)
     for link in colliding_links(mechanism):
         if link.name in signals and signals[link.name].normal.name in run:
@@ -64,7 +64,7 @@ def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
 
 def _sliding(robot: Robot, wheel: Wheel, run: Recording, rows: Mask) -> list[bool]:
     y = ca.SX.sym("y", len(robot.measurements))
-    _, velocity = motion_of(robot, robot.configure(robot.reading(entries(y)))).touch(wheel)
+    _, velocity = motion_at(robot, y).touch(wheel)
     speed = Buffered([y], [ca.norm_2(velocity[:2])])
     measured = np.column_stack([run[signal.name][rows] for signal in robot.measurements])
     return [speed(row)[0][0] > _SLIDING for row in measured]

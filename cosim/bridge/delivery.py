@@ -7,9 +7,10 @@ import numpy as np
 
 from cosim.bridge.actuation import Channel, applied_signals
 from cosim.bridge.plants import start_of
+from cosim.measuring import levels_at
 from cosim.scenario.scenario import Scenario
 from cosim.signals import Array
-from cosim.symbolic import column, evaluate
+from cosim.symbolic import evaluate
 
 
 class Delivery:
@@ -17,8 +18,7 @@ class Delivery:
 
     def __init__(self, scenario: Scenario, plant: str) -> None:
         robot, period = scenario.robot_of(plant), scenario.setup.period
-        start = start_of(scenario, plant)
-        levels = evaluate(column(robot.level_at(a, start) for a in robot.mechanism.actuators))
+        levels = evaluate(levels_at(robot, start_of(scenario, plant)))
         self._channels = [
             (index, Channel(imperfection, period, float(levels[index])))
             for index, imperfection in scenario.imperfections.items()

@@ -9,7 +9,7 @@ from cosim.dynamics.model import Guard
 from cosim.mechanism.description import Mechanism, Wheel
 from cosim.mechanism.motion import NORMAL, Frame, Motion
 from cosim.mechanism.shapes import Box, Cylinder, Geometry, Mesh, Shape, Sphere
-from cosim.mechanism.touching import colliding_links
+from cosim.mechanism.touching import ball_of, colliding_links
 from cosim.mechanism.world import Bump, World
 from cosim.signals import Scalar
 from cosim.symbolic import column, constant, function
@@ -33,8 +33,7 @@ def clearances(mechanism: Mechanism, motion: Motion) -> list[Guard]:
 
 def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     world, guards = mechanism.world, []
-    balls = (Wheel(s.link, s.radius, s.radius, centre=s.centre) for s in mechanism.skids)
-    supports = [*mechanism.wheels, *balls]
+    supports = [*mechanism.wheels, *map(ball_of, mechanism.skids)]
     for support in supports if world.board else ():
         margin = _ROUNDING - _overhang(_foot(support, motion), world)
         guards.append(Guard(margin, f"link {support.link!r} passed the edge of the board"))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from cosim.mechanism.description import Mechanism, Wheel
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion
+from cosim.mechanism.touching import ball_of
 from cosim.signals import Scalar
 
 
@@ -31,8 +32,7 @@ def constraints(mechanism: Mechanism, motion: Motion) -> list[Constraint]:
         rows += [Constraint(name, slip[0]), Constraint(name, slip[1])]
         rows.append(Constraint(name, slip[2], height))
     for skid in mechanism.skids:
-        ball = Wheel(skid.link, skid.radius, skid.radius, centre=skid.centre)
-        height, slip = motion.touch(ball)
+        height, slip = motion.touch(ball_of(skid))
         rows.append(Constraint(f"the contact of {skid.link!r}", slip[2], height))
     for loop in mechanism.loops:
         one, other = motion.link(loop.link), motion.link(loop.other)

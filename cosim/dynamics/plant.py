@@ -8,7 +8,7 @@ import casadi as ca
 
 from cosim.dynamics.model import Model
 from cosim.dynamics.standing import Standing, can_stand
-from cosim.measuring import continuous
+from cosim.measuring import continuous, levels_at
 from cosim.plant import Halt
 from cosim.signals import Reading
 from cosim.symbolic import Buffered, column, function
@@ -38,11 +38,8 @@ class ModelPlant:
         self._supplied = model.robot.supplied
         self._breaches = [guard.breach for guard in model.guards]
         symbols, state = model.symbols, model.state
-        inputs, step, previous = (
-            column([symbols.inputs, model.outside]),
-            symbols.step,
-            symbols.measured,
-        )
+        inputs = column([symbols.inputs, model.outside])
+        step, previous = symbols.step, symbols.measured
         slope = function([state, inputs, step], [model.derivative])
         measured = continuous(model.robot, model.measurements, previous)
         margins = column(guard.margin for guard in model.guards)
@@ -70,9 +67,7 @@ class ModelPlant:
         self._now, self._inputs, self._length = self._stepper.inputs
         self._state, self._observed = self._now[: state.numel()], self._now[state.numel() :]
         self._pack = struct.Struct(f"{inputs.numel()}d").pack_into
-        held = column(
-            model.robot.level_at(a, symbols.start) for a in model.robot.mechanism.actuators
-        )
+        held = levels_at(model.robot, symbols.start)
         first = observe(model.start, column([held, 0 * model.outside]), period, previous)
         self._begin = Buffered([previous], [column([model.start, *first[:2]])])
         self._jump = None if model.jump is None else Buffered([state, inputs], [model.jump])

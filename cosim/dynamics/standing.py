@@ -7,7 +7,7 @@ import casadi as ca
 
 from cosim.dynamics.clearance import clearances, lowest
 from cosim.dynamics.model import Guard, Model
-from cosim.measuring import continuous, motion_of
+from cosim.measuring import continuous, motion_at
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion
 from cosim.robot import Robot
@@ -24,10 +24,6 @@ _HALVINGS = 30  # of a period, to find when it lifts off
 
 def _unsupported(mechanism: Mechanism) -> bool:
     return mechanism.world.floating and not mechanism.wheels and not mechanism.skids
-
-
-def _motion(robot: Robot, measurements: Scalar) -> Motion:
-    return motion_of(robot, robot.configure(robot.reading(entries(measurements))))
 
 
 def _height(mechanism: Mechanism, motion: Motion) -> Scalar:
@@ -52,7 +48,7 @@ def airborne_guards(robot: Robot, measurements: Scalar) -> list[Guard]:
     """For a model with no geometry of its own: a robot that does not roll must touch nothing."""
     if not _unsupported(robot.mechanism):
         return []
-    return clearances(robot.mechanism, _motion(robot, measurements))
+    return clearances(robot.mechanism, motion_at(robot, measurements))
 
 
 def can_stand(mechanism: Mechanism) -> bool:
@@ -70,7 +66,7 @@ class Standing:
 
     def __init__(self, model: Model, inputs: Scalar) -> None:
         state, step, previous = model.state, model.symbols.step, model.symbols.measured
-        motion = _motion(model.robot, model.measurements)
+        motion = motion_at(model.robot, model.measurements)
         mechanism, body = model.robot.mechanism, motion.bodies[0]
         height = _height(mechanism, motion)
         speed = ca.norm_inf(column([body.velocity, body.angular_velocity]))

@@ -14,7 +14,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import Load
 from cosim.mechanism.motion import Motion
 from cosim.mechanism.pose import ORIGIN, Vector, vector
-from cosim.mechanism.touching import colliding_links
+from cosim.mechanism.touching import colliding_links, supporting_links
 from cosim.symbolic import column, constant
 
 _SPIKE = 2.0  # times the mean force
@@ -42,7 +42,7 @@ class Contacts:
         reported = link_signals(mechanism)
         links = [link for link in colliding_links(mechanism) if link.name in reported]
         self._slots = {world.carriers[k.name]: (3 * i, k.friction) for i, k in enumerate(links)}
-        supports = {w.link for w in mechanism.wheels} | {s.link for s in mechanism.skids}
+        supports = supporting_links(mechanism)
         self._others = [3 * i for i, link in enumerate(links) if link.name not in supports]
         bounces = any(link.restitution for link in links)
         self._all_chatter = bool(links) and (bounces or not supports)

@@ -15,7 +15,7 @@ from cosim.engine.solver import Solver
 from cosim.engine.state import Reported, set_start
 from cosim.engine.world import EngineWorld
 from cosim.errors import InputError
-from cosim.measuring import continuous, measurement_column, motion_of
+from cosim.measuring import continuous, levels_at, measurement_column, motion_of
 from cosim.plant import ENERGY, Halt
 from cosim.robot import Robot, is_servo
 from cosim.signals import Reading
@@ -131,8 +131,7 @@ class EnginePlant:
         self._advance = self._drive.attach(self._world)
         carried, gained = self._sampler.inputs[1], self._gained
         carried[: len(start)] = list(start)
-        levels = column(robot.level_at(a, start) for a in mechanism.actuators)
-        carried[self._size : gained] = evaluate(levels)
+        carried[self._size : gained] = evaluate(levels_at(robot, start))
         self._sample(self._resting_inputs(), 0.0)
         carried[gained : gained + 2] = 0.0, allowance(mechanism, motion)
         self._values = carried[: gained + 2].tolist()

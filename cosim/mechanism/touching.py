@@ -2,9 +2,19 @@
 
 from dataclasses import replace
 
-from cosim.mechanism.description import Link, Mechanism
+from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Cylinder, Shape, Sphere
+
+
+def supporting_links(mechanism: Mechanism) -> set[str]:
+    """The links that roll or skid."""
+    return {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
+
+
+def ball_of(skid: Skid) -> Wheel:
+    """The spherical wheel that touches the surface where the skid does."""
+    return Wheel(skid.link, skid.radius, skid.radius, centre=skid.centre)
 
 
 def colliding_links(mechanism: Mechanism) -> list[Link]:

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import casadi as ca
 import numpy as np
 
-from cosim.measuring import motion_of
+from cosim.measuring import motion_at
 from cosim.robot import Robot
 from cosim.sensing.sensors import Instant, Sensor
 from cosim.signals import Array, Reading, Scalar
@@ -24,11 +24,9 @@ def spans(sensors: Sequence[Sensor]) -> list[slice]:
 
 
 def _instant(robot: Robot, now: Scalar, before: Scalar) -> Instant:
-    y, earlier = robot.reading(entries(now)), robot.reading(entries(before))
+    y = robot.reading(entries(now))
     levels = {name: y[signal.name] for name, signal in robot.levels.items()}
-    return Instant(
-        motion_of(robot, robot.configure(y)), motion_of(robot, robot.configure(earlier)), levels
-    )
+    return Instant(motion_at(robot, now), motion_at(robot, before), levels)
 
 
 class Sampler:
