@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, sync_playwright
 from cosim.live.session import Session
 from cosim.live.station import Station
 from cosim.scenario.reader import load_scenario
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
 
 _SECONDS = 6.0
 

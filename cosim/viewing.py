@@ -8,7 +8,7 @@ from pathlib import Path
 from cosim.errors import InputError
 from cosim.results.loading import load
 from cosim.view.player import Player
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
 
 Folders = str | Path | Iterable[str | Path]
 

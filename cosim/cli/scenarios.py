@@ -17,13 +17,13 @@ def declare_scenario(parser: ArgumentParser) -> None:
     declare_set(parser)
 
 
-def declare_set(parser: ArgumentParser) -> None:
+def declare_set(parser: ArgumentParser, of: str = "the scenario") -> None:
     parser.add_argument(
         "--set",
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="override a key of the scenario; may be repeated",
+        help=f"override a key of {of}; may be repeated",
     )
 
 

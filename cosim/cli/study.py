@@ -12,13 +12,7 @@ _MOST_ROWS = 20
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("study", help="a study from `cosim list`, or a TOML file")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="override a key of the study, or else of its scenario; may be repeated",
-    )
+    scenarios.declare_set(parser, "the study, or else of its scenario")
     scenarios.declare_out(parser)
     parser.add_argument("--jobs", type=int, metavar="N", help="runs at a time (default: all cores)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -7,10 +7,10 @@ from scipy.spatial.transform import Rotation
 
 from cosim.live.probe import Glimpse
 from cosim.signals import Array
+from cosim.view.camera import FIELD_OF_VIEW
 from cosim.view.layout import Layout
 
 MODES = ("Follow", "Orbit", "Top")
-FIELD_OF_VIEW = math.radians(38)
 _TURNING = 0.5  # [s] that the following camera takes to swing behind the robot
 
 
@@ -22,7 +22,7 @@ class Cameras:
         self._world, self._size = layout.mechanism.world, layout.size
         points = np.vstack([course, start.traced, start.centre_of_mass])
         self._middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        self._span = max(1.25 * float(np.ptp(points, axis=0).max()), 0.0) + 2 * layout.size
+        self._span = 1.25 * float(np.ptp(points, axis=0).max()) + 2 * layout.size
         self._rolls = bool(layout.mechanism.wheels) and self._world.kind != "wall"
         self._anchor = start.links[layout.mechanism.root].position
         self._root = layout.mechanism.root

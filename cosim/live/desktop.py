@@ -15,7 +15,7 @@ from cosim.live.session import Session
 from cosim.results.recording import Recording
 from cosim.scenario.scenario import Scenario
 from cosim.view.layout import Ground, Layout
-from cosim.view.meshes import Part
+from cosim.view.meshes import Part, quadrilaterals
 from cosim.view.motion import world_tracks
 from cosim.view.posing import Puppet
 
@@ -64,5 +64,4 @@ def _chequers(ground: Ground) -> Iterator[Part]:
         own = squares[squares.sum(axis=1) % 2 == parity]
         corners = (own[:, None] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)])).reshape(-1, 2)
         vertices = np.pad((corners / counts - 0.5) * ground.size, ((0, 0), (0, 1))) + ground.centre
-        faces = np.arange(0, len(vertices), 4)[:, None, None] + np.array([[0, 1, 2], [0, 2, 3]])
-        yield Part(vertices, faces.reshape(-1, 3), (shade, shade + 0.02, shade + 0.05, 1.0))
+        yield quadrilaterals(vertices, (shade, shade + 0.02, shade + 0.05, 1.0))

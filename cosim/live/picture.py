@@ -7,12 +7,13 @@ import viser
 
 from cosim.analysis.metrics import tracked_axes
 from cosim.bridge.recorder import set_point
-from cosim.live.cameras import FIELD_OF_VIEW, Cameras
+from cosim.live.cameras import Cameras
 from cosim.live.overlays import Overlays, Trail
 from cosim.live.probe import Glimpse, Probe
 from cosim.live.session import Session
 from cosim.scenario.scenario import Scenario
 from cosim.signals import Array
+from cosim.view.camera import FIELD_OF_VIEW
 from cosim.view.layout import Layout, ground_under, lay_out
 from cosim.view.palette import pen
 from cosim.view.stage import Stage, rgb

@@ -8,10 +8,11 @@ import numpy as np
 from cosim.analysis.gaps import position_axes
 from cosim.bridge.loop import Loop
 from cosim.measuring import motion_of
+from cosim.mechanism.pose import vector
 from cosim.robot import Robot
 from cosim.signals import Array
 from cosim.symbolic import Buffered, column, entries
-from cosim.view.layout import Layout, corners
+from cosim.view.layout import Layout, far_end
 from cosim.view.motion import is_sound
 
 
@@ -50,7 +51,8 @@ class Probe:
             traced = centre
         else:
             last = mechanism.descent[-1].child
-            traced = frames[last].point(_far_end(layout, last))
+            parts = next(body.parts for body in layout.bodies if body.name == last)
+            traced = frames[last].point(vector(far_end(parts)))
         joints = [state.joints[joint.name] for joint in mechanism.movable_joints]
         links = [
             column([ca.vec(f.rotation.T), f.position, f.velocity, f.angular_velocity])
@@ -74,12 +76,3 @@ class Probe:
             for name, row in zip(self._links, motions.reshape(-1, 6, 3), strict=True)
         }
         return Glimpse(loop.tick / loop.scenario.rate, values, configuration, links, centre, traced)
-
-
-def _far_end(layout: Layout, link: str) -> tuple[float, float, float]:
-    parts = next(body.parts for body in layout.bodies if body.name == link)
-    box = corners(parts) if parts else np.zeros((1, 3))
-    end, longest = box.mean(axis=0), np.abs(box).max(axis=0).argmax()
-    end[longest] = max(box[:, longest], key=abs)
-    x, y, z = end.tolist()
-    return x, y, z

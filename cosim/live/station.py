@@ -25,7 +25,8 @@ from cosim.results.recording import Recording
 from cosim.scenario.scenario import Scenario
 from cosim.units import show
 from cosim.view.palette import pen
-from cosim.view.stage import Rgb, local_server, rgb
+from cosim.view.server import local_server
+from cosim.view.stage import Rgb, rgb
 
 _SPEEDS = {f"{speed:g}×": speed for speed in (0.02, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)}
 _PANEL_PERIOD = 0.2  # [s]

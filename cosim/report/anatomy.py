@@ -13,12 +13,12 @@ from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
 from cosim.signals import Array
 from cosim.view.meshes import Part, triangulate
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
+from cosim.view.stage import Rgb
 
 if TYPE_CHECKING:
     from cosim.inspecting import Inspection
 
-Rgb = tuple[int, int, int]
 _VISUAL, _COLLISION = (150, 156, 166), (0, 158, 180)
 _INERTIA, _AXIS = (230, 130, 0), (190, 40, 170)
 _KEY = {

@@ -21,7 +21,7 @@ from cosim.scenario.scenario import ENGINE, Expectation, Scenario
 from cosim.section import Section
 from cosim.studies.plan import Design, Plan
 from cosim.studies.sources import file_named, folder_named, with_dependencies, with_texts
-from cosim.studies.trial import Trial, versions
+from cosim.studies.trial import FINISHING, Trial, versions
 
 _MISTYPED = re.compile(r"--set [^:]*: unknown ")
 _CAD_KEYS = ("robot", "cad", "cad.file")
@@ -74,7 +74,7 @@ def rehearse(plan: Plan) -> Rehearsed:
     units: dict[str, str] = {}
     warnings: list[str] = []
     code: set[Path] = set()
-    expected = Expectation(("finished",), {})
+    expected = FINISHING
     for scenario in _scenarios(plan, named):
         with top.at("plant"):
             check_plant(scenario, plan.plant)

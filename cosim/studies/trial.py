@@ -13,6 +13,8 @@ from cosim.scenario.plugins import blame
 from cosim.scenario.reader import read_scenario
 from cosim.scenario.scenario import ENGINE, Expectation
 
+FINISHING = Expectation(("finished",), {})  # success, where nothing else defines it
+
 
 class Trial(NamedTuple):
     scenario: Document
@@ -48,8 +50,7 @@ def attempt(trial: Trial) -> Finding:
 
 def _run(trial: Trial) -> Finding:
     scenario = read_scenario(trial.scenario, for_engine=ENGINE in (trial.plant, trial.judged_as))
-    finishing = Expectation(("finished",), {})
-    expected = trial.success or scenario.expectations.get(trial.judged_as, finishing)
+    expected = trial.success or scenario.expectations.get(trial.judged_as, FINISHING)
     wanted = (*trial.metrics, *expected.metrics)
     run = simulate(replace(scenario, wanted_metrics=wanted), trial.plant)
     units = dict.fromkeys(wanted, "1") | dict(scenario.metric_units)

@@ -11,7 +11,7 @@ from cosim.mechanism.world import World
 from cosim.signals import Array
 from cosim.view.motion import Track, track
 
-_FIELD_OF_VIEW = math.radians(38)
+FIELD_OF_VIEW = math.radians(38)
 _STEADYING = 0.6  # [s] the camera's heading is averaged over this long either way
 
 
@@ -23,7 +23,7 @@ class Camera:
     eye: Vector
     up: Vector
     follows: bool
-    field_of_view: float = _FIELD_OF_VIEW  # vertical [rad]
+    field_of_view: float = FIELD_OF_VIEW  # vertical [rad]
 
     @property
     def distance(self) -> float:
@@ -55,7 +55,7 @@ def aim(world: World, times: Array, centres: Array, size: float, bounds: Array) 
     flies = world.floating and centres[:, 2].max() > size
     behind = (-0.62, -0.78, 0.55) if flies else (-0.72, -0.69, 0.3)
     direction = np.array((0.1, 0.12, 1.0) if world.kind == "wall" else behind)
-    distance = framed / (2 * math.tan(_FIELD_OF_VIEW / 2))
+    distance = framed / (2 * math.tan(FIELD_OF_VIEW / 2))
     return Camera(
         rig=track(targets, Rotation.from_rotvec(np.outer(headings, world.up))),
         eye=vector(distance * direction / np.linalg.norm(direction)),

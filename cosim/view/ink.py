@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cosim.mechanism.decor import Ink
 from cosim.signals import Array
-from cosim.view.meshes import Part
+from cosim.view.meshes import Part, quadrilaterals
 
 Mask = NDArray[np.bool_]
 
@@ -27,9 +27,7 @@ class Writing:
 
     def part(self, shown: Mask) -> Part:
         """Return the triangles of these strokes."""
-        vertices = self.quads[shown].reshape(-1, 3)
-        faces = np.arange(0, len(vertices), 4)[:, None, None] + np.array([[0, 1, 2], [0, 2, 3]])
-        return Part(vertices, faces.reshape(-1, 3), self.ink.colour)
+        return quadrilaterals(self.quads[shown].reshape(-1, 3), self.ink.colour)
 
     def wiped(self, start: Array, end: Array) -> Mask:
         """Return the strokes that the eraser's face takes on its way between two points."""

@@ -103,6 +103,15 @@ def corners(parts: tuple[Part, ...]) -> Array:
     return np.array(list(product(*zip(vertices.min(axis=0), vertices.max(axis=0), strict=True))))
 
 
+def far_end(parts: tuple[Part, ...]) -> Array:
+    """Return the middle of the face of their box that is farthest from the link's origin."""
+    box = corners(parts) if parts else np.zeros((1, 3))
+    end: Array = box.mean(axis=0)
+    longest = np.abs(box).max(axis=0).argmax()
+    end[longest] = max(box[:, longest], key=abs)
+    return end
+
+
 def extent(bodies: Iterable[Body], placed: Mapping[str, Track]) -> tuple[Array, Array]:
     """Return the middle of the robot in each frame, and two corners of the box that it sweeps."""
     boxes = {body.name: corners(body.parts) for body in bodies if body.parts}

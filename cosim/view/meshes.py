@@ -27,6 +27,12 @@ class Part:
     colour: Colour
 
 
+def quadrilaterals(vertices: Array, colour: Colour) -> Part:
+    """Return two triangles for every four vertices, which go round a quadrilateral."""
+    faces = np.arange(0, len(vertices), 4)[:, None, None] + np.array([[0, 1, 2], [0, 2, 3]])
+    return Part(vertices, faces.reshape(-1, 3), colour)
+
+
 def link_parts(mechanism: Mechanism) -> dict[str, tuple[Part, ...]]:
     """Return what to draw for each link, in its frame. A robot without shapes is a stick figure."""
     shapes = {link.name: link.visuals or _contacts(mechanism, link) for link in mechanism.links}

@@ -7,7 +7,8 @@ import viser
 
 from cosim.view.motion import track
 from cosim.view.scene import Scene
-from cosim.view.stage import Stage, local_server, move, rgb
+from cosim.view.server import local_server
+from cosim.view.stage import Stage, move, rgb
 
 
 def replay_html(scene: Scene) -> str:

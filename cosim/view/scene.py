@@ -10,7 +10,7 @@ from cosim.results.result import Result
 from cosim.signals import Array
 from cosim.view import motion
 from cosim.view.camera import Camera, aim
-from cosim.view.layout import Ground, Layout, corners, extent, ground_under, lay_out
+from cosim.view.layout import Ground, Layout, extent, far_end, ground_under, lay_out
 from cosim.view.meshes import Part
 from cosim.view.motion import Track
 from cosim.view.palette import REFERENCE, Pen, pen
@@ -142,12 +142,7 @@ def _tip(
     """The link and point to trace when no position is measured: the root, or an arm's far end."""
     if mechanism.world.floating or not mechanism.descent:
         return mechanism.root, np.zeros(3)
-    ends: list[tuple[str, Array]] = []
-    for joint in mechanism.descent:
-        box = corners(parts[joint.child]) if parts[joint.child] else np.zeros((1, 3))
-        end, longest = box.mean(axis=0), np.abs(box).max(axis=0).argmax()
-        end[longest] = max(box[:, longest], key=abs)
-        ends.append((joint.child, end))
+    ends = [(joint.child, far_end(parts[joint.child])) for joint in mechanism.descent]
     sweeps = [float(np.ptp(placed[link].point(end), axis=0).sum()) for link, end in ends]
     return ends[max(reversed(range(len(ends))), key=sweeps.__getitem__)]
 

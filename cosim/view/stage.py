@@ -1,15 +1,11 @@
 """A layout drawn on a viser server."""
 
-import socket
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
-import rich
 import viser
 from numpy.typing import NDArray
 
-from cosim.errors import InputError
 from cosim.signals import Array
 from cosim.view.camera import Camera
 from cosim.view.ink import Mask, Writing
@@ -21,39 +17,10 @@ from cosim.view.posing import Puppet
 
 Rgb = tuple[int, int, int]
 
-_HOST = "127.0.0.1"
 _SHEET = 128  # strokes in one mesh: wiping any of them sends it again
 _GHOST_OPACITY = 0.3
 # A ghost that agrees with the robot would otherwise flicker in and out of its skin.
 _GHOST_SWELL = 1.02
-
-
-@contextmanager
-def local_server(port: int | None = None) -> Iterator[viser.ViserServer]:
-    """Run a server on 127.0.0.1, by default on a free port, without viser's banners."""
-    if port is not None:
-        _check_port(port)
-    with _quiet():
-        server = viser.ViserServer(host=_HOST, port=port or 0, label="cosim", verbose=False)
-    try:
-        # Should the port have been taken meanwhile, viser has moved on without a word.
-        if port and server.get_port() != port:
-            raise InputError(f"port {port} is in use. Choose another, or leave the port out.")
-        server.gui.configure_theme(show_logo=False, show_share_button=False)
-        yield server
-    finally:
-        with _quiet():
-            server.stop()
-
-
-def _check_port(port: int) -> None:
-    if not 0 <= port <= 65535:
-        raise InputError(f"there is no port {port}. Choose one from 1024 to 65535.")
-    try:
-        socket.create_server((_HOST, port)).close()
-    except OSError as error:
-        why = "is reserved" if isinstance(error, PermissionError) else "is in use"
-        raise InputError(f"port {port} {why}. Choose another, or leave the port out.") from None
 
 
 class Stage:
@@ -197,17 +164,6 @@ def _dashes(points: Array, length: float) -> Array:
     return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T]).reshape(
         -1, 2, 3
     )
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    # Redirecting stdout would not do: in a notebook, rich writes to the cell instead.
-    console = rich.get_console()
-    before, console.quiet = console.quiet, True
-    try:
-        yield
-    finally:
-        console.quiet = before
 
 
 def move(node: viser.FrameHandle, poses: Track, frame: int) -> None:

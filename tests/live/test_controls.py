@@ -11,7 +11,7 @@ from cosim.live import clock, steering
 from cosim.live.session import Session
 from cosim.live.station import Station
 from cosim.scenario.reader import load_scenario, resolved
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
 
 SHORT = {"duration": 0.5, "path.settle": 0}
 

@@ -15,7 +15,7 @@ from report import made_up
 from cosim.report.page import render_report
 from cosim.results.recording import Event
 from cosim.view.player import Player
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
 
 CHROMIUM = shutil.which("chromium")
 NAMES = ("<script>alert(1)</script>", "a/<img src=x onerror=alert(2)>")

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
 
 
 def test_servers_are_local_silent_apart_and_stopped(capfd):

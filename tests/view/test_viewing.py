@@ -12,7 +12,7 @@ import cosim
 from cosim.cli import main
 from cosim.view.player import Player
 from cosim.view.programme import programme
-from cosim.view.stage import local_server
+from cosim.view.server import local_server
 
 WITHOUT_ENGINE = """
 import signal, sys
