@@ -111,7 +111,11 @@ def diff(
 
 def _parts(revision: Imported) -> list[str]:
     mechanism = revision.mechanism
-    joints = (f"{j.kind} joint {j.name} from {j.parent} to {j.child}" for j in mechanism.joints)
+    joints = (
+        f"{j.kind} joint {j.name} from {j.parent} to {j.child}"
+        + (f", mimicking {j.mimic.joint}" if j.mimic else "")
+        for j in mechanism.joints
+    )
     return [*(f"link {link.name}" for link in mechanism.links), *joints]
 
 
@@ -139,11 +143,8 @@ def _quantities(revision: Imported) -> _Quantities:
         found[subject, "damping"] = "N s/m" if joint.unit == "m" else "N m s", joint.damping
         if rating := revision.ratings.get(joint.name):
             found[subject, "effort limit"] = "N" if joint.unit == "m" else "N m", rating.effort
-        if joint.mimic:
-            found[subject, "mimic ratio, offset"] = (
-                "1",
-                (joint.mimic.multiplier, joint.mimic.offset),
-            )
+        coupling = (joint.mimic.multiplier, joint.mimic.offset) if joint.mimic else (0.0, 0.0)
+        found[subject, "mimic ratio, offset"] = "1", coupling
     return found
 
 

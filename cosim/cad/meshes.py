@@ -17,7 +17,6 @@ _READERS = {
     ".dae": mesh_formats.read_dae,
     ".glb": mesh_formats.read_glb,
 }
-FORMATS = tuple(_READERS)
 
 
 def load_mesh(path: str | Path) -> Mesh:

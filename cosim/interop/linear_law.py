@@ -42,7 +42,9 @@ class LinearLaw:
     def command(self, t: float, y: Reading) -> Array:
         tick, size = round(t / self._period), self._size
         if tick % self._every == 0:
-            self._both[size:] = self._picks @ np.asarray(y) + self._wanted[tick]
+            self._both[size:] = (
+                self._picks @ np.asarray(y) + self._wanted[min(tick, len(self._wanted) - 1)]
+            )
             result = self._update @ self._both
             self._both[:size], self._held = result[:size], result[size:] + self._offsets
         return self._held

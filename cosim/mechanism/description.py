@@ -119,6 +119,13 @@ class Mechanism:
             if len(set(names)) < len(names):
                 twice = next(name for name in names if names.count(name) > 1)
                 raise InputError(f"two {kind}s are named {twice!r}. Rename one.")
+        supported = [wheel.link for wheel in self.wheels] + [skid.link for skid in self.skids]
+        for name in supported:
+            if supported.count(name) > 1:
+                raise InputError(
+                    f"link {name!r} has more than one wheel or skid. Give each a link of its own, "
+                    "on a fixed joint."
+                )
         parents: dict[str, Joint] = {}
         for joint in self.joints:
             self.link(joint.parent)

@@ -31,7 +31,7 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
         _verdict(result),
         _evidence(result),
         cause_section(result),
-        horizon_section(result.horizons, result) if result.horizons else Html(),
+        horizon_section(result.horizons, result),
         section("Replay", replay(result)),
         plotted() if plotted else plots(result),
         _parameters(result),

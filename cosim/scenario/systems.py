@@ -14,6 +14,7 @@ from cosim.interop.linear_law import LinearLaw, readable
 from cosim.interop.systems import is_system, mat_table, system_table
 from cosim.robot import Robot
 from cosim.scenario.plugins import Plugin, names_code, plugin_of, read_code
+from cosim.scenario.timing import read_rate
 from cosim.section import Section
 from cosim.signals import Array, Reading
 
@@ -53,7 +54,7 @@ def supply_linear(top: Section, robot: Robot, start: Reading) -> None:
     _, found = _source(table)
     if not isinstance(found, dict):
         raise table.error("use", 'name a linear system, such as "plant.mat" or "design.py:plant".')
-    period = 1 / top.table("controller").number("rate", "Hz", 200.0, "positive")
+    period = 1 / read_rate(top.table("controller"))
     signals = start.keys()
     system = _system(table, found, [signal.name for signal in robot.inputs], signals, period, True)
     if system.dt and abs(system.dt / period - 1) > 1e-6:

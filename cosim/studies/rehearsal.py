@@ -9,8 +9,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
+import cosim
 from cosim.analysis.verdict import worded
 from cosim.bridge.plants import check_plant
 from cosim.document import Document, split_key
@@ -58,11 +60,22 @@ class Rehearsed:
     @cached_property
     def _digest(self) -> str:
         whole = hashlib.sha256(repr((versions(), self.plan.scenario.folder)).encode())
-        for path in sorted({*self.files, *self.code}):
+        for path in sorted({*self.files, *_with_packages({Path(cosim.__file__), *self.code})}):
             whole.update(bytes(path))
             with suppress(OSError), path.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
         return whole.hexdigest()
+
+
+def _with_packages(modules: set[Path]) -> set[Path]:
+    """With all the source of the packages that they are in, which an editable install can change."""
+    found = set(modules)
+    for module in modules:
+        packages = list(
+            takewhile(lambda folder: (folder / "__init__.py").is_file(), module.parents)
+        )
+        found.update(packages[-1].rglob("*.py") if packages else ())
+    return found
 
 
 def rehearse(plan: Plan) -> Rehearsed:

@@ -16,9 +16,11 @@ def replay_html(scene: Scene) -> str:
     with local_server() as server:
         playback = Playback(server, scene)
         recorder = server.get_scene_serializer()
-        for frame, pause in enumerate(np.diff(scene.times).tolist(), start=1):
-            recorder.insert_sleep(pause)
-            playback.show(frame)
+        # As one batch, or the server's thread would wake for every pose.
+        with server.atomic():
+            for frame, pause in enumerate(np.diff(scene.times).tolist(), start=1):
+                recorder.insert_sleep(pause)
+                playback.show(frame)
         return recorder.as_html()
 
 
