@@ -68,7 +68,7 @@ class Rehearsed:
 
 
 def _with_packages(modules: set[Path]) -> set[Path]:
-    """With all the source of the packages that they are in, which an editable install can change."""
+    """With all the source of their packages, which an editable install can change."""
     found = set(modules)
     for module in modules:
         packages = list(
