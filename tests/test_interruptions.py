@@ -137,9 +137,9 @@ def test_a_kill_leaves_the_old_output_or_the_new_and_the_next_command_tidies_up(
     counter, rng, seen = itertools.count(), random.Random(8), []
     restore(out, old)
     _, count = forked(lambda: die_at(-1, counter, out), lambda: write(kind, 1), counter.__next__)
-    # One moment from each stretch, so that they fall on both sides of the swap.
+    # One moment from each stretch, and the very last, which is after the swap.
     ends = [int(count) * share // 8 for share in (0, 2, 4, 6, 7, 8)]
-    for moment in itertools.starmap(rng.randrange, itertools.pairwise(ends)):
+    for moment in [*itertools.starmap(rng.randrange, itertools.pairwise(ends)), ends[-1] - 1]:
         restore(out, old)
         status, _ = forked(lambda m=moment: die_at(m, counter, out), lambda: write(kind, 1))
         assert status == -signal.SIGKILL

@@ -15,7 +15,7 @@ assert alone.explanation.sentences == together.explanation.sentences
 LAW = """
 import os
 class Law:
-    def reset(self): print(os.getpid())
+    def reset(self): os.write(1, b"%d " % os.getpid())
     def command(self, t, y): return 0, y.lean
 """
 
