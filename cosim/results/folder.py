@@ -21,7 +21,7 @@ CONTENTS, ARRAYS = "replay/result.json", "replay/arrays.npz"
 
 
 def check_destination(folder: Path) -> None:
-    check_folder(folder, _earlier_files)
+    check_folder(folder, earlier_files)
 
 
 def save(result: Result, folder: Path, report: str) -> Result:
@@ -34,7 +34,7 @@ def save(result: Result, folder: Path, report: str) -> Result:
 @contextmanager
 def saving(result: Result, folder: Path) -> Iterator[Path]:
     """Give the new folder for `write_runs` and `write_report`; then finish and publish it."""
-    with replacing_folder(folder, _earlier_files) as new:
+    with replacing_folder(folder, earlier_files) as new:
         yield new
         (new / "scenario.toml").write_text(result.resolved_scenario, encoding="utf-8")
         _write_replay(result, new)
@@ -68,10 +68,11 @@ def cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-def _earlier_files(folder: Path) -> Collection[str] | None:
+def earlier_files(folder: Path, mark: str = "runs") -> Collection[str] | None:
+    """What an earlier output wrote here, if its summary has the key `mark` of the same kind."""
     try:
         earlier = json.loads((folder / "summary.json").read_bytes())
-        return list(earlier["files"]) if "runs" in earlier else None
+        return list(earlier["files"]) if mark in earlier else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

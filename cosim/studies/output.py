@@ -1,7 +1,6 @@
 """A study's result folder."""
 
 import csv
-import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from cosim.files import check_folder, replacing_folder
 from cosim.jsonform import to_json
-from cosim.results.folder import cell
+from cosim.results.folder import cell, earlier_files
 from cosim.studies.journal import Journal
 from cosim.studies.result import Row, StudyResult
 
@@ -86,8 +85,4 @@ def _write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _earlier_files(folder: Path) -> Collection[str] | None:
-    try:
-        earlier = json.loads((folder / "summary.json").read_bytes())
-        return list(earlier["files"]) if "study" in earlier else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    return earlier_files(folder, "study")
