@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 import casadi as ca
 import numpy as np
 
+from cosim.machine_code import compiled
 from cosim.signals import Array, Scalar
 
 
@@ -85,6 +87,12 @@ def function(inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> Scalar:
     return ca.Function("f", list(inputs), dense, {"cse": True})
 
 
+def subroutine(inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> Scalar:
+    """A function that stays one call in an expression, so repeating it adds little to compile."""
+    dense = [ca.densify(ca.SX(output)) for output in outputs]
+    return ca.Function("f", list(inputs), dense, {"cse": True, "never_inline": True})
+
+
 class Buffered:
     """Expressions bound to fixed arrays: fill `inputs`, call `run()`, read `outputs`.
 
@@ -101,6 +109,11 @@ class Buffered:
         for index, array in enumerate(self.outputs):
             self._buffer.set_res(index, array.data)
         self._shapes = [self._function.size_out(i) for i in range(len(outputs))]
+
+    def compile(self) -> Self:
+        """Turn it into machine code where that can be done, which pays after some 2000 runs."""
+        self.run = compiled(self._function, [*self.inputs, *self.outputs]) or self.run
+        return self
 
     def __call__(self, *values: Sequence[float] | Array | float) -> list[Array]:
         """Evaluate and return copies, with columns one-dimensional."""

@@ -11,7 +11,7 @@ from cosim.dynamics.standing import Standing, can_stand
 from cosim.measuring import continuous, levels_at
 from cosim.plant import Halt
 from cosim.signals import Reading
-from cosim.symbolic import Buffered, column, function
+from cosim.symbolic import Buffered, column, function, subroutine
 
 _STAGES = (
     (1 / 5,),
@@ -40,7 +40,7 @@ class ModelPlant:
         symbols, state = model.symbols, model.state
         inputs = column([symbols.inputs, model.outside])
         step, previous = symbols.step, symbols.measured
-        slope = function([state, inputs, step], [model.derivative])
+        slope = subroutine([state, inputs, step], [model.derivative])
         measured = continuous(model.robot, model.measurements, previous)
         margins = column(guard.margin for guard in model.guards)
         observe = function(
@@ -63,7 +63,7 @@ class ModelPlant:
         self._stepper = Buffered(
             [carried, inputs, step],
             [column([end, measured, diagnostics]), column([ratio, ca.mmin(margins)]), margins],
-        )
+        ).compile()
         self._now, self._inputs, self._length = self._stepper.inputs
         self._state, self._observed = self._now[: state.numel()], self._now[state.numel() :]
         self._pack = struct.Struct(f"{inputs.numel()}d").pack_into

@@ -77,10 +77,10 @@ class Drive:
         self._planned &= self._steps <= _MOST_PLANNED
         if self._planned:
             plan = (ca.substitute(applied, count, ca.SX(k)) for k in range(self._steps))
-            self._laws = Buffered([held], [column(plan)])
+            self._laws = Buffered([held], [column(plan)]).compile()
         else:
             base = column([count, reported.pose, reported.twist])
-            self._laws = Buffered([held, base, reported.joints], [applied])
+            self._laws = Buffered([held, base, reported.joints], [applied]).compile()
 
     def attach(self, world: EngineWorld) -> Advance:
         # What these return runs thousands of times per simulated second, so all it uses is bound

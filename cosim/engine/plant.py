@@ -81,7 +81,7 @@ class EnginePlant:
         )
         self._sampler = Buffered(
             [fresh, carried], [column([observed, *after.values(), audit.updated, momentum.updated])]
-        )
+        ).compile()
         self._pack, self._fresh = packer(self._sampler.inputs[0])
         self._carried, self._updated = self._sampler.inputs[1].data, self._sampler.outputs[0].data
         self._energy, self._size = len(robot.measurements), observed.numel()

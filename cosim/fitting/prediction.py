@@ -11,7 +11,7 @@ from cosim.fitting.windows import Window
 from cosim.measuring import continuous
 from cosim.scenario.scenario import Scenario
 from cosim.signals import Array
-from cosim.symbolic import Buffered, column, function
+from cosim.symbolic import Buffered, column, function, subroutine
 
 NUDGE = 1e-6
 _DEPENDENT = 1e-4  # of the largest singular value
@@ -25,7 +25,7 @@ class Predictor:
         self._project: Any = Projection(scenario.robot) if name == "exact" else np.asarray
         state, h, previous = model.state, model.symbols.step, model.symbols.measured
         inputs = column([model.symbols.inputs, model.outside])
-        slope = function([state, inputs, h], [model.derivative])
+        slope = subroutine([state, inputs, h], [model.derivative])
         measured = continuous(model.robot, model.measurements, previous)
         observe = function([state, inputs, h, previous], [measured])
         begin = state if model.jump is None else model.jump
@@ -37,7 +37,7 @@ class Predictor:
         self._size = state.numel()
         self._stepper = Buffered(
             [carried, held], [column([end, observe(end, inputs, h, previous)])]
-        )
+        ).compile()
         first = observe(model.start, inputs, h, previous)
         self._begin = Buffered([previous, held], [column([model.start, first])])
         self._margins = Buffered([carried, held], [column(g.margin for g in model.guards)])
