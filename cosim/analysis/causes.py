@@ -65,6 +65,11 @@ class Ladder:
     def limit(self) -> Array:
         return self.rungs[-1][1]
 
+    @property
+    def exact(self) -> Array:
+        """With the engine's parameters."""
+        return self.rungs[-2][1]
+
 
 def ladder(runs: Mapping[str, Recording], columns: Sequence[str]) -> Ladder:
     """`columns` make up the signal: one, or the axes of a position."""
@@ -104,7 +109,7 @@ def _limit(
         found = extrapolate(*(values[:span] for values in engines))
         if found.converged and span > 1:
             limit[:span] = found.value
-            apart = _largest(exact - limit)
+            apart = _largest(exact - limit) if modelled > 1 else None
             return limit, Convergence(found.order, True, _largest(engines[0] - limit), apart)
     finest = engines[2]
     settled = spread < _SETTLED * np.linalg.norm(exact - finest, axis=1)

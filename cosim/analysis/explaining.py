@@ -7,6 +7,7 @@ import numpy as np
 
 from cosim.analysis.causes import HALF_STEP, MATCHED, QUARTER_STEP, Ladder, ladder
 from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.analysis.step_advice import recommend_step
 from cosim.analysis.verdict import ending
 from cosim.bridge.parallel import Job
 from cosim.results.explanation import Cause, Explanation, Split
@@ -17,8 +18,6 @@ from cosim.units import show
 
 # Extrapolation resolves gaps far below any tolerance, so the models must be finer still.
 _ACCURACY = 1e-9
-_MARGIN = 0.9  # a recommended step aims at this share of each tolerance
-_MOST_HALVINGS = 12
 
 _MEANINGS: dict[Cause, str] = {
     "linearisation": "linearisation: the motion strays too far from the operating point",
@@ -66,11 +65,11 @@ def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -
     leading = {model: _leading(result, model) for model in result.gaps}
     failed = {check.plant for check in result.checks if not check.passed}
     sentences = [
-        _cause_sentence(model, leading[model], splits[model][leading[model]])
+        _cause_sentence(model, leading[model], splits[model][leading[model]], runs[ENGINE].duration)
         for model in sorted(splits, key=lambda model: model not in failed)
     ]
     step, first = scenario.solver.step, next(iter(leading.values()))
-    recommended, advice = _recommend(result, ladders, runs, step)
+    recommended, advice = recommend_step(result, ladders, runs, step)
     sentences += [*_broken_assumption(runs), _convergence_sentence(first, ladders[first], units)]
     return Explanation(
         steps=(step, step / 2, step / 4),
@@ -92,10 +91,13 @@ def _leading(result: Result, model: str) -> str:
     return next((name for name in telling if gaps[name].max > 1e-12), telling[0])
 
 
-def _cause_sentence(model: str, signal: str, split: Split) -> str:
+def _cause_sentence(model: str, signal: str, split: Split, end: float) -> str:
+    if len(split.t) < 2:
+        return f"The {model} model or the engine ended at its start, so nothing was compared."
     whole = sum(split.parts.values())
     if whole < 1e-12:
-        return f"The {model} model agrees with the engine in {signal} to rounding."
+        span = _up_to(split.t[-1], end)
+        return f"The {model} model agrees with the engine in {signal} to rounding{span}."
     parts = ", ".join(
         f"{cause.replace('_', ' ')} {show(part, split.unit)}" for cause, part in split.parts.items()
     )
@@ -135,48 +137,18 @@ def _convergence_sentence(signal: str, found: Ladder, units: Mapping[str, str]) 
         )
     if settled.order is None:
         return f"The engine's step does not change {signal} beyond rounding."
-    known = found.t[np.isfinite(found.limit).all(axis=1)][-1]
-    span = f" up to {known:.4g} s" if known < found.t[-1] else ""
-    return (
-        f"The engine converges in {signal} at order {settled.order:.2f}{span}. Its own error is up "
-        f"to {size}, and without that it is within "
-        f"{show(settled.from_exact or 0.0, units[signal])} of exact."
+    known, modelled = (
+        found.t[np.isfinite(values).all(axis=1)][-1] for values in (found.limit, found.exact)
     )
+    text = (
+        f"The engine converges in {signal} at order {settled.order:.2f}"
+        f"{_up_to(known, found.t[-1])}. Its own error is up to {size}"
+    )
+    if settled.from_exact is None:
+        return f"{text}."
+    left = show(settled.from_exact, units[signal])
+    return f"{text}, and without that it is within {left} of exact{_up_to(modelled, known)}."
 
 
-def _recommend(
-    result: Result, ladders: Mapping[str, Ladder], runs: Mapping[str, Recording], step: float
-) -> tuple[float | None, str]:
-    """The longest of the step's halvings that meets every tolerance, by first-order error."""
-    judged = [
-        (model, name, gap)
-        for model, gaps in result.gaps.items()
-        for name, gap in gaps.items()
-        if gap.tolerance is not None
-    ]
-    if runs[ENGINE].stop.reason == "step_too_coarse":
-        return None, "The engine's run ended on too coarse a step: shorten it, and explain again."
-    if not judged:
-        return None, ""
-    if all(gap.max <= (gap.tolerance or 0.0) for _, _, gap in judged):
-        return step, f"The step of {step * 1e3:g} ms meets every tolerance."
-    halvings = 0
-    for model, name, gap in judged:
-        found, tolerance = ladders[name], gap.tolerance or 0.0
-        if gap.max <= tolerance and not found.convergence.converged:
-            continue
-        count = len(gap.t)
-        if not found.convergence.converged or np.isnan(found.limit[:count]).any():
-            return None, f"No step can be recommended, since {name} has no known limit."
-        own = next(values for rung, values, _ in found.rungs if rung == model)
-        lasting, passing = (own - found.limit)[:count], (found.limit - found.engine)[:count]
-        while np.linalg.norm(lasting + passing / 2**halvings, axis=1).max() > _MARGIN * tolerance:
-            halvings += 1
-            if halvings > _MOST_HALVINGS:
-                left = show(np.linalg.norm(lasting, axis=1).max(), gap.unit)
-                return None, (
-                    f"No step meets the {model} model's tolerance in {name} with a margin: "
-                    f"{left} is left at a step of zero."
-                )
-    shorter = step / 2**halvings
-    return shorter, f"A step that meets every tolerance: --set engine.step={shorter:.10g}"
+def _up_to(time: float, end: float) -> str:
+    return f" up to {time:.4g} s" if time < end else ""

@@ -92,6 +92,8 @@ def _convergence(result: Result, explanation: Explanation) -> Html:
     for name in result.telling_gaps:
         found, unit = explanation.convergence[name], next(iter(result.gaps.values()))[name].unit
         order = "–" if found.order is None else f"{found.order:.2f}"
-        left = "not extrapolated" if found.from_exact is None else show(found.from_exact, unit)
+        left = "not compared" if found.converged else "not extrapolated"
+        if found.from_exact is not None:
+            left = show(found.from_exact, unit)
         rows.append((tag("code", name), order, show(found.step_error, unit), left))
     return table(("Signal", "Order", "The step's error", "Extrapolated, from exact"), rows)

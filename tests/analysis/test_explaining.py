@@ -153,3 +153,25 @@ def write_double_pendulum(folder):
     text = 'format = 1\nrobot = "robot.urdf"\ninitial = { upper = 2.5, lower = 0.5 }'
     (folder / "chaos.toml").write_text(text)
     return folder / "chaos.toml"
+
+
+def test_a_model_that_ends_at_its_start_is_not_said_to_agree():
+    changes = {"initial": {"vx": 1}, "duration": 0.1, "tolerance": {"exact": {"z": "1 mm"}}}
+    explanation = explained("qball2/drop", "exact", changes).explanation
+    assert "nothing was compared" in explanation.sentences[0]
+    assert not any("within" in sentence for sentence in explanation.sentences)
+    assert explanation.recommended_step is None
+
+
+def test_no_step_is_recommended_that_would_break_a_tolerance_which_is_met():
+    # The step's error in z all but cancels that of the mass. Pitch needs a shorter step.
+    levels = {"front_level": 0.5, "back_level": 0.4, "left_level": 0.45, "right_level": 0.45}
+    changes = {
+        "duration": 0.2,
+        "initial": {"z": 5, **levels},
+        "engine": {"step": 0.001, "parameters": {"mass": 1.78}},
+        "tolerance": {"exact": {"z": "0.1 mm", "pitch": "0.1 mrad"}},
+    }
+    result = explained("qball2/drop", "exact", changes)
+    assert result.gaps["exact"]["z"].max < 1e-4
+    assert result.explanation.recommended_step is None
