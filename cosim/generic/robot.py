@@ -14,6 +14,7 @@ import numpy as np
 
 from cosim.errors import InputError, unknown
 from cosim.generic.placement import place
+from cosim.generic.soundness import check_mechanism
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import NORMAL, Motion, State
 from cosim.mechanism.pose import Vector, vector
@@ -28,6 +29,7 @@ _ANGLES = {"x": "roll", "y": "pitch", "z": "heading"}
 
 class MechanismRobot(Robot):
     def __init__(self, mechanism: Mechanism) -> None:
+        check_mechanism(mechanism)
         self._given = mechanism
         super().__init__()
         self._floating, self._axle = mechanism.world.floating, _axle(mechanism)

@@ -9,7 +9,8 @@ from pytest import approx
 from cosim.errors import InputError
 from cosim.generic.robot import MechanismRobot
 from cosim.measuring import starting_point
-from cosim.mechanism.description import Link, Mechanism, Mimic
+from cosim.mechanism.actuators import Motor, Thruster
+from cosim.mechanism.description import Joint, Link, Mechanism, Mimic, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Shape
 from cosim.mechanism.world import World
@@ -106,3 +107,23 @@ def test_a_body_without_wheels_stands_on_its_lowest_point():
 def test_an_impossible_start_is_refused(mechanism, initial, message):
     with pytest.raises(InputError, match=message):
         start(mechanism, **initial)
+
+
+@pytest.mark.parametrize(
+    ("joint", "parts", "message"),
+    [
+        ({"axis": (1, 1, 0)}, {}, "axis of joint 'hinge' has length 1.414"),
+        ({"kind": "continuous"}, {}, "turns without end"),
+        ({"limits": (1, -1)}, {}, "reversed"),
+        ({"mimic": Mimic("other")}, {}, "joint 'other'"),
+        ({}, {"world": World("ground")}, "world 'ground'"),
+        ({}, {"actuators": (Motor(name="hinge", mode="velocity"),)}, "mode 'velocity'"),
+        ({}, {"actuators": (Motor(name="hinge"),) * 2}, "two actuators"),
+        ({}, {"actuators": (Thruster(name="fan", link="rod", direction=(3, 0, 0)),)}, "length 3"),
+        ({}, {"wheels": (Wheel("tyre", 0.1, 0.1),)}, "link 'tyre'"),
+    ],
+)
+def test_a_mistake_in_a_hand_written_mechanism_is_named(joint, parts, message):
+    hinge = replace(Joint("hinge", "revolute", "base", "rod"), **joint)
+    with pytest.raises(InputError, match=message):
+        MechanismRobot(Mechanism("arm", (Link("base"), Link("rod")), (hinge,), **parts))
