@@ -84,6 +84,8 @@ class OpenPlant:
         if self._scenario.controller is None:
             raise InputError(f"{self._scenario.name} has no controller. Set controller.use.")
         built: Controller = self._scenario.controller.build(setup=self._scenario.setup)
+        if hasattr(built, "reset"):
+            built.reset()
         return built
 
     def reset(self) -> Reading:

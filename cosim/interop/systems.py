@@ -60,13 +60,16 @@ def mat_table(path: Path) -> dict[str, Any]:
         found = loadmat(content)
     except Exception:  # SciPy has no error of its own for a bad file
         raise InputError(f"{path} is not a MAT file that can be read. Save it with -v7.") from None
+    # A saved workspace may hold a damping `c` beside `C`, or a solver's `dt` beside `Ts`.
+    matrices = tuple("ABCD" if {"A", "D"} & set(found) else "abcd")
+    sample_time = "Ts" if "Ts" in found else "dt"
     table: dict[str, Any] = {}
     for name, value in found.items():
-        if name.upper() in tuple("ABCD"):
+        if name in matrices:
             table[name.upper()] = np.asarray(
                 value.toarray() if hasattr(value, "toarray") else value
             ).tolist()
-        elif name in ("Ts", "dt") and value.size == 1:
+        elif name == sample_time and value.size == 1:
             table["dt"] = True if value.item() == -1 else value.item()
         elif name in _NAMES:
             table[name] = [

@@ -46,3 +46,11 @@ def test_a_fall_stops_the_plant_until_it_is_reset():
 
 def test_the_example_rights_the_robot():
     assert abs(runpy.run_path(str(EXAMPLES / "own_loop.py"))["y"].lean) < 0.005
+
+
+def test_the_controller_comes_reset_as_in_a_run(tmp_path):
+    law = "class Law:\n def reset(self): self.u = [0.1, 0]\n def command(self, t, y): return self.u"
+    (tmp_path / "law.py").write_text(law)
+    changes = {"controller": {"use": f"{tmp_path}/law.py:Law"}}
+    with cosim.open_plant("gyrobot/balance", plant="exact", overrides=changes) as plant:
+        assert plant.controller().command(0.0, plant.read()) == [0.1, 0]

@@ -84,3 +84,11 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "control", None)
     with pytest.raises(cosim.InputError, match=r'pip install "pybullet-cosim\[control\]"'):
         cosim.linearize(BALANCE).to_control()
+
+
+def test_other_variables_of_a_workspace_do_not_replace_the_system(tmp_path):
+    system = {"A": -50.0, "B": 1.0, "C": 2.0, "D": 0.0, "Ts": 0}
+    savemat(tmp_path / "alone.mat", system)
+    savemat(tmp_path / "workspace.mat", system | {"d": 0.03, "dt": 0.005})
+    alone, among = (torque(tmp_path / name) for name in ("alone.mat", "workspace.mat"))
+    assert among["turn_torque"].tolist() == alone["turn_torque"].tolist()
