@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import mean
 
 import numpy as np
 
@@ -42,6 +44,10 @@ class Flying(ABC):
                 "the QBall weighs more than its rotors can lift. Lower mass or payload_mass, or "
                 "raise thrust_gain."
             )
+        # A scenario's `actuators.ROTOR.lag` takes the place of the parameter.
+        lag = mean(rotor.lag for rotor in setup.robot.mechanism.actuators)
+        if lag != 1 / p.rotor_bandwidth:
+            p = replace(p, rotor_bandwidth=1 / lag if lag else math.inf)
         self.p, self.period, self.path = p, setup.period, _path(setup)
         self._first_levels = [dict(setup.start).get(name, 0.0) for name in LEVELS]
         self._settling = 1 - math.exp(-p.rotor_bandwidth * setup.period)

@@ -66,3 +66,13 @@ def test_points_that_are_not_positions_are_refused(points):
 def test_a_path_on_the_floor_is_refused():
     with pytest.raises(InputError, match="gives no z"):
         fly("figure8", {"path": {"shape": "line", "speed": 1}})
+
+
+@pytest.mark.parametrize("law", ["lqr", "geometric"])
+def test_a_lag_set_on_the_actuators_is_the_one_designed_for(law):
+    lags = {f"actuators.{rotor}.lag": 0.2 for rotor in ("front", "back", "left", "right")}
+    by_actuator, by_parameter = (
+        fly("figure8", {"controller.use": law, "duration": 1} | changes)
+        for changes in (lags, {"parameters.rotor_bandwidth": 5})
+    )
+    assert by_actuator["front_command"] == pytest.approx(by_parameter["front_command"], abs=1e-12)
