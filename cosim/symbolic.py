@@ -1,7 +1,8 @@
 """CasADi expressions: rotations, and evaluation without per-call overhead."""
 
 import math
-from collections.abc import Iterable, Sequence
+import struct
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 import casadi as ca
@@ -82,15 +83,19 @@ def unwrapped(angle: Scalar, previous: Scalar) -> Scalar:
     return angle + math.tau * ca.floor((previous - angle) / math.tau + 0.5)
 
 
-def function(inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> Scalar:
+def function(inputs: Sequence[Scalar], outputs: Sequence[Scalar], **options: bool) -> Scalar:
     dense = [ca.densify(ca.SX(output)) for output in outputs]
-    return ca.Function("f", list(inputs), dense, {"cse": True})
+    return ca.Function("f", list(inputs), dense, {"cse": True, **options})
 
 
 def subroutine(inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> Scalar:
     """A function that stays one call in an expression, so repeating it adds little to compile."""
-    dense = [ca.densify(ca.SX(output)) for output in outputs]
-    return ca.Function("f", list(inputs), dense, {"cse": True, "never_inline": True})
+    return function(inputs, outputs, never_inline=True)
+
+
+def packer(array: Array) -> tuple[Callable[..., None], memoryview]:
+    """`pack` and `view`, such that `pack(view, 0, *values)` fills the array, quicker than NumPy."""
+    return struct.Struct(f"{array.size}d").pack_into, array.data
 
 
 class Buffered:
@@ -100,19 +105,21 @@ class Buffered:
     """
 
     def __init__(self, inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> None:
-        self._function = function(inputs, outputs)
-        self._buffer, self.run = self._function.buffer()
+        self.function = function(inputs, outputs)
+        buffer, self.run = self.function.buffer()
         self.inputs = [np.zeros(symbol.numel()) for symbol in inputs]
-        self.outputs = [np.zeros(self._function.numel_out(i)) for i in range(len(outputs))]
+        self.outputs = [np.zeros(self.function.numel_out(i)) for i in range(len(outputs))]
         for index, array in enumerate(self.inputs):
-            self._buffer.set_arg(index, array.data)
+            buffer.set_arg(index, array.data)
         for index, array in enumerate(self.outputs):
-            self._buffer.set_res(index, array.data)
-        self._shapes = [self._function.size_out(i) for i in range(len(outputs))]
+            buffer.set_res(index, array.data)
+        # CasADi holds bare addresses, and `run` may be kept for longer than this object.
+        self.run.kept_alive = self.function, buffer, self.inputs, self.outputs
+        self._shapes = [self.function.size_out(i) for i in range(len(outputs))]
 
     def compile(self) -> Self:
         """Turn it into machine code where that can be done, which pays after some 2000 runs."""
-        self.run = compiled(self._function, [*self.inputs, *self.outputs]) or self.run
+        self.run = compiled(self.function, [*self.inputs, *self.outputs]) or self.run
         return self
 
     def __call__(self, *values: Sequence[float] | Array | float) -> list[Array]:

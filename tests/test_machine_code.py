@@ -67,15 +67,16 @@ def test_what_cannot_be_compiled_is_still_evaluated():
     assert Buffered([x], [ca.erfinv(x)]).compile()(math.erf(0.4))[0] == pytest.approx(0.4)
 
 
-def test_the_call_outlives_its_owner():
+@pytest.mark.parametrize("law", [ca.sin, ca.erfinv])
+def test_the_call_outlives_its_owner(law):
     x = ca.SX.sym("x")
-    owner = Buffered([x], [3 * x]).compile()
+    owner = Buffered([x], [law(x)]).compile()
     run, result = owner.run, owner.outputs[0]
-    owner.inputs[0][0] = 2.0
+    owner.inputs[0][0] = 0.5
     del owner
     gc.collect()
     run()
-    assert result[0] == 6.0
+    assert result[0] == float(law(0.5))
 
 
 @pytest.mark.parametrize("plant", ["engine", "exact"])

@@ -1,6 +1,8 @@
 """The exact model: rigid-body equations derived from any mechanism, with ideal rolling."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 
 import casadi as ca
 
@@ -8,7 +10,7 @@ from cosim.dynamics.clearance import clearances
 from cosim.dynamics.constraints import Constraint, constraints
 from cosim.dynamics.model import Guard, Model, Symbols
 from cosim.dynamics.reactions import contact_forces
-from cosim.dynamics.rigid_body import mass_and_bias
+from cosim.dynamics.rigid_body import mass_and_bias, spatial_inertia
 from cosim.dynamics.solver import ConstrainedSystem
 from cosim.measuring import measurement_column
 from cosim.mechanism.actuators import Motor
@@ -59,6 +61,11 @@ class Coordinates:
             self.norm_error = ca.sumsqr(quaternion) - 1
         self.motion = Motion(self.tree, root, self._named(self.angles), self._named(rates))
 
+    @cached_property
+    def inertias(self) -> list[Scalar]:
+        """Each body's spatial inertia. Assign expressions to make them vary."""
+        return [spatial_inertia(body.inertia) for body in self.tree.bodies]
+
     def _named(self, symbols: Scalar) -> dict[str, Scalar]:
         return dict(zip(self.names, entries(symbols), strict=True))
 
@@ -75,7 +82,9 @@ class Coordinates:
     def inertial_terms(self, mechanism: Mechanism) -> tuple[Scalar, Scalar]:
         """The mass matrix, and the bias of gravity, centrifugal and Coriolis forces."""
         gravity = self.motion.bodies[0].rotation.T @ constant(mechanism.world.gravity)
-        return mass_and_bias(self.tree, self.angles, self.velocities, gravity, self.floating)
+        return mass_and_bias(
+            self.tree, self.inertias, self.angles, self.velocities, gravity, self.floating
+        )
 
 
 def applied_forces(
@@ -100,9 +109,12 @@ def applied_forces(
     return ca.jtimes(column(speeds), at.velocities, column(efforts), True)
 
 
-def exact_model(robot: Robot) -> Model:
+def exact_model(
+    robot: Robot, at: Coordinates | None = None, applied: Callable[..., Scalar] = applied_forces
+) -> Model:
+    """`at` and `applied` let a caller vary the inertias and the forces."""
     mechanism, symbols = robot.mechanism, Symbols(robot)
-    at = Coordinates(mechanism)
+    at = at or Coordinates(mechanism)
     motors = [motor for motor in mechanism.actuators if isinstance(motor, Motor)]
     # Servos of unlimited torque are constraints like any other; the limited ones come last.
     servos = sorted((m for m in motors if m.mode == "rate"), key=lambda m: m.limit < math.inf)
@@ -121,7 +133,7 @@ def exact_model(robot: Robot) -> Model:
 
     mass, bias = at.inertial_terms(mechanism)
     outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
-    force = applied_forces(mechanism, at, symbols.levels, outside) - bias
+    force = applied(mechanism, at, symbols.levels, outside) - bias
     system = ConstrainedSystem(mass, ca.jacobian(slips, at.velocities), limits, mechanism.mass)
     ideal = column(row.feedforward for row in rows)
     if rows:

@@ -57,3 +57,8 @@ class Model:
     sampled: bool = False  # whether `jump` is its law of motion, in discrete time
     diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
     guards: Sequence[Guard] = ()
+
+    @property
+    def inputs(self) -> Scalar:
+        """The commands, then the disturbances."""
+        return column([self.symbols.inputs, self.outside])

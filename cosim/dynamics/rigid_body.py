@@ -4,6 +4,8 @@ Spatial vectors are (linear, angular) in each body's own axes. The velocities v 
 spatial velocity, if it floats, then the joint rates in the tree's order.
 """
 
+from collections.abc import Sequence
+
 import casadi as ca
 import numpy as np
 
@@ -16,13 +18,17 @@ from cosim.symbolic import column, constant, rotation_about
 
 
 def mass_and_bias(
-    tree: Tree, positions: Scalar, velocities: Scalar, gravity: Scalar, floating: bool
+    tree: Tree,
+    inertias: Sequence[Scalar],
+    positions: Scalar,
+    velocities: Scalar,
+    gravity: Scalar,
+    floating: bool,
 ) -> tuple[Scalar, Scalar]:
     """Composite-body mass matrix and Newton-Euler bias. `gravity` is in the root's axes."""
     base = 6 if floating else 0
     parents = [body.parent for body in tree.bodies]
     axes = [None, *(_motion_axis(joint) for joint in tree.joints)]
-    inertias = [_spatial_inertia(body.inertia) for body in tree.bodies]
     transforms = [None]
     velocity = [velocities[:6] if floating else constant(np.zeros(6))]
     acceleration = [ca.vertcat(-gravity, constant(ORIGIN))]
@@ -37,7 +43,7 @@ def mass_and_bias(
         inertia @ a - _cross(v).T @ (inertia @ v)
         for inertia, v, a in zip(inertias, velocity, acceleration, strict=True)
     ]
-    return _gather(parents, axes, transforms, inertias, forces, base)
+    return _gather(parents, axes, transforms, list(inertias), forces, base)
 
 
 def _gather(
@@ -83,7 +89,7 @@ def _motion_axis(joint: Joint) -> Scalar:
     return constant(ORIGIN + joint.axis if joint.kind == "revolute" else joint.axis + ORIGIN)
 
 
-def _spatial_inertia(inertia: Inertia) -> Scalar:
+def spatial_inertia(inertia: Inertia) -> Scalar:
     moment = ca.skew(constant(inertia.com)) * inertia.mass
     mass, rotary = constant(np.eye(3) * inertia.mass), constant(inertia.about(ORIGIN))
     return ca.blockcat([[mass, -moment], [moment, rotary]])

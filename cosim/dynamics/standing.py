@@ -1,6 +1,7 @@
 """Taking off. A model has no contact forces, so one that starts standing is held until it lifts."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import casadi as ca
@@ -19,7 +20,7 @@ _STILL = 1e-9  # [m/s or rad/s]
 # [s] Lift is judged by a short free move, since the height of a flat foot has no derivative.
 _PROBE = 1e-3
 _TILT, _TILTS = 1e-4, 16  # [rad], and in how many directions
-_HALVINGS = 30  # of a period, to find when it lifts off
+HALVINGS = 30  # of a period, to find when it lifts off
 
 
 def _unsupported(mechanism: Mechanism) -> bool:
@@ -62,9 +63,11 @@ class Standing:
     """Steps a robot at rest on the surface, where only its actuators' lags evolve.
 
     It neither slides nor tips, and lifts off once its lowest point would accelerate upwards.
+    `after` gives the state and observation after a time, and how far that point would then rise.
     """
 
-    def __init__(self, model: Model, inputs: Scalar) -> None:
+    def __init__(self, model: Model) -> None:
+        inputs = model.inputs
         state, step, previous = model.state, model.symbols.step, model.symbols.measured
         motion = motion_at(model.robot, model.measurements)
         mechanism, body = model.robot.mechanism, motion.bodies[0]
@@ -90,22 +93,22 @@ class Standing:
         measured = continuous(model.robot, model.measurements, previous)
         carried = column([state, measured, *model.diagnostics.values()])
         after = ca.substitute([carried, rise], [state], [end])
-        self._after = Buffered([column([state, previous]), inputs, step], after)
+        self.after = Buffered([column([state, previous]), inputs, step], after)
 
     def holds(self, state: Array) -> bool:
         """Whether the robot is still, touches the surface and is balanced on it."""
         return bool(self._at_rest(state, 0.0)[0][0])
 
-    def advance(self, now: Array, inputs: Array, period: float) -> float:
+    def advance(self, now: Array, inputs: Sequence[float], period: float) -> float:
         """Move the state and observation on until lift-off. Return the rest of the period."""
-        before = now[: len(self._after.inputs[0])].copy()
+        before = now[: len(self.after.inputs[0])].copy()
 
         def lifts(elapsed: float) -> bool:
-            return bool(self._after(before, inputs, elapsed)[1][0] > 0)
+            return bool(self.after(before, inputs, elapsed)[1][0] > 0)
 
         early, late = 0.0, 0.0 if lifts(0.0) else period
-        for _ in range(_HALVINGS if late and lifts(late) else 0):
+        for _ in range(HALVINGS if late and lifts(late) else 0):
             middle = (early + late) / 2
             early, late = (early, middle) if lifts(middle) else (middle, late)
-        now[:] = self._after(before, inputs, late)[0]
+        now[:] = self.after(before, inputs, late)[0]
         return period - late

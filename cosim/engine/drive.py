@@ -1,6 +1,5 @@
 """Steps the engine through one control period, applying motors and force laws at every step."""
 
-import struct
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -15,8 +14,8 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import Load, loads
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
-from cosim.signals import Array, Scalar
-from cosim.symbolic import Buffered, column, constant
+from cosim.signals import Scalar
+from cosim.symbolic import Buffered, column, constant, packer
 
 # Takes the engine's state in the order of `Reported`, the inputs, the actuators' levels and what to
 # call after each step. Steps through a period, and returns the abrupt servos' mean power [W].
@@ -193,11 +192,6 @@ class Drive:
             return power / steps
 
         return advance
-
-
-def packer(array: Array) -> tuple[Callable[..., None], memoryview]:
-    """`pack` and `view`, such that `pack(view, 0, *values)` fills the array, quicker than NumPy."""
-    return struct.Struct(f"{array.size}d").pack_into, array.data
 
 
 def _wrenches(

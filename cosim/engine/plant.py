@@ -9,7 +9,7 @@ from cosim.contact_signals import CONTACT_FORCE, contact_signals
 from cosim.engine.audit import Audit, allowance
 from cosim.engine.client import bullet
 from cosim.engine.contacts import Contacts, MomentumBalance, Touch
-from cosim.engine.drive import Drive, lagged, packer
+from cosim.engine.drive import Drive, lagged
 from cosim.engine.layout import lay_out
 from cosim.engine.solver import Solver
 from cosim.engine.state import Reported, set_start
@@ -19,7 +19,7 @@ from cosim.measuring import continuous, levels_at, measurement_column, motion_of
 from cosim.plant import ENERGY, Halt
 from cosim.robot import Robot, is_servo
 from cosim.signals import Reading
-from cosim.symbolic import Buffered, column, entries, evaluate
+from cosim.symbolic import Buffered, column, entries, evaluate, packer
 from cosim.units import show
 
 _BURIED = 1e-3  # [m] deeper than a collision margin

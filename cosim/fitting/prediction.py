@@ -24,7 +24,7 @@ class Predictor:
         model, self.step = plant_model(scenario, name), step
         self._project: Any = Projection(scenario.robot) if name == "exact" else np.asarray
         state, h, previous = model.state, model.symbols.step, model.symbols.measured
-        inputs = column([model.symbols.inputs, model.outside])
+        inputs = model.inputs
         slope = subroutine([state, inputs, h], [model.derivative])
         measured = continuous(model.robot, model.measurements, previous)
         observe = function([state, inputs, h, previous], [measured])

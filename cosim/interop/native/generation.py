@@ -22,14 +22,14 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
     """`model.outside` holds the disturbances, then how far each of `tunable` has been moved."""
     robot, symbols, period = model.robot, model.symbols, scenario.setup.period
     state, previous = model.state, symbols.measured
-    inputs = column([symbols.inputs, model.outside])
-    arguments = [column([state, previous]), inputs, symbols.step]
-    built_in = integration.ModelPlant(model, period, scenario.accuracy)
-    built_in.reset(start_of(scenario, plant))
-    stand, size = built_in._standing, arguments[0].numel()
-    stood = arguments[0][:size], 1
-    if stand:
-        carried, rise = stand._after._function(*arguments)
+    arguments = [column([state, previous]), model.inputs, symbols.step]
+    begin = integration.beginning(model, integration.observer(model), period)
+    size = arguments[0].numel()
+    start = begin(list(start_of(scenario, plant)))[0][:size]
+    stand = standing.Standing(model) if standing.can_stand(robot.mechanism) else None
+    stood, stands = (arguments[0], 1), False
+    if stand and (stands := stand.holds(start[: state.numel()])):
+        carried, rise = stand.after.function(*arguments)
         stood = carried[:size], rise
     measured = continuous(robot, model.measurements, previous)
     results = {
@@ -52,13 +52,13 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
         "GUARDS": len(model.guards),
         "UPRIGHT": len(robot.upright),
         "WORK": work,
-        "STARTS_STANDING": int(stand is not None),
-        "HALVINGS": standing._HALVINGS,
-        "BUDGET": built_in._budget,
+        "STARTS_STANDING": int(stands),
+        "HALVINGS": standing.HALVINGS,
+        "BUDGET": integration.most_steps(period),
         "PERIOD": _number(period),
         "TOLERANCE": _number(scenario.accuracy),
-        "RELATIVE": _number(integration._RELATIVE),
-        "RUNAWAY": _number(integration._RUNAWAY),
+        "RELATIVE": _number(integration.RELATIVE),
+        "RUNAWAY": _number(integration.RUNAWAY),
     }
     bounds = [actuator.bounds for actuator in robot.mechanism.actuators]
     spells = [(s.start, s.end, s.rise, *s.vector) for s in scenario.spells]
@@ -68,9 +68,9 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
     lines = [
         "#include <math.h>",
         *(f"#define {name} {value}" for name, value in constants.items()),
-        _table("double STAGES[][6]", map(_row, integration._STAGES), "{0}"),
-        _table("double ERRORS[]", map(_number, integration._ERROR)),
-        _table("double START[]", map(_number, built_in._now[:size])),
+        _table("double STAGES[][6]", map(_row, integration.STAGES), "{0}"),
+        _table("double ERRORS[]", map(_number, integration.ERRORS)),
+        _table("double START[]", map(_number, start)),
         _table("double DEFAULTS[]", (_number(p.value) for p in parameters)),
         _table("double LEAST[]", (_number(least[p.sign]) for p in tunable)),
         _table("double BOUNDS[][2]", map(_row, bounds), "{0}"),

@@ -5,22 +5,20 @@ frictions and the like. The slopes come from mechanisms built at other values, a
 offered only if the result then agrees with models built afresh.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from types import FunctionType
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from cosim.bridge.plants import plant_model
-from cosim.dynamics import rigid_body
 from cosim.dynamics.exact import Coordinates, applied_forces, exact_model
 from cosim.dynamics.model import Model
-from cosim.dynamics.plant import ModelPlant
-from cosim.dynamics.standing import can_stand
+from cosim.dynamics.rigid_body import spatial_inertia
+from cosim.dynamics.standing import Standing, can_stand
 from cosim.errors import InputError
 from cosim.measuring import starting_point
 from cosim.mechanism.description import Mechanism
@@ -37,16 +35,8 @@ _AGREEMENT = 1e-9  # of each result, as a share of its size plus one
 _FELT = 1e-6  # likewise, the least effect of a parameter that is worth offering
 _DRAWS = 20  # of each state, since a robot refuses some, such as those under the floor
 _SLOPE_AT, _CHECKED_AT = 0.5, (-0.4, 2.0)  # changes, as shares of the value
-_SPREADS = (
-    1e-3,
-    0.03,
-    0.1,
-    0.3,
-    0.3,
-    0.3,
-    1.0,
-    1.0,
-)  # of the states and inputs at which models are compared
+# Of the states and inputs at which models are compared.
+_SPREADS = (1e-3, 0.03, 0.1, 0.3, 0.3, 0.3, 1.0, 1.0)
 
 
 def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter]]:
@@ -116,14 +106,6 @@ class _Trial:
             for body, slope in enumerate(self._inertia_slopes[parameter]):
                 bodies[body] = bodies[body] + changes[index] * constant(slope)
 
-        class Tuned(Coordinates):
-            def inertial_terms(self, mechanism: Mechanism) -> tuple[Scalar, Scalar]:
-                by_body = dict(zip((b.inertia for b in self.tree.bodies), bodies, strict=True))
-                terms = _using(rigid_body.mass_and_bias, _spatial_inertia=by_body.__getitem__)
-                own = _using(Coordinates.inertial_terms, mass_and_bias=terms)
-                mass, bias = own(self, mechanism)
-                return mass, bias
-
         def forces(mechanism: Mechanism, *rest: Any) -> Scalar:
             total = nominal = applied_forces(mechanism, *rest)
             for index, parameter in enumerate(parameters):
@@ -132,7 +114,9 @@ class _Trial:
                     total = total + share * (_forces(other, *rest) - nominal)
             return total
 
-        model: Model = _using(exact_model, Coordinates=Tuned, applied_forces=forces)(self._robot)
+        at = Coordinates(self._robot.mechanism)
+        at.inertias = bodies
+        model = exact_model(self._robot, at, forces)
         return replace(model, outside=column([model.outside, changes]), diagnostics={})
 
     def agrees_jointly(self, parameters: Sequence[Parameter]) -> bool:
@@ -170,12 +154,8 @@ class _Trial:
         """What the FMU holds as numbers: its start, whether it stands there, and its limits."""
         robot, scenario = model.robot, self._scenario
         start = starting_point(robot, scenario.initial)
-        stands = False
-        if can_stand(robot.mechanism):
-            plant = ModelPlant(model, scenario.setup.period, scenario.accuracy)
-            plant.reset(start)
-            stands = plant._standing is not None
         state = Buffered([model.symbols.measured], [model.start])(list(start))[0]
+        stands = can_stand(robot.mechanism) and Standing(model).holds(state)
         limits = [bound for actuator in robot.mechanism.actuators for bound in actuator.bounds]
         limits += [actuator.lag for actuator in robot.mechanism.actuators]
         limits += [bound for rule in robot.upright for bound in (rule.low, rule.high)]
@@ -196,7 +176,7 @@ def _points(scenario: Scenario, model: Model) -> list[tuple[Array, Array]]:
     robot, random = model.robot, np.random.default_rng(0)
     state_of = Buffered([model.symbols.measured], [model.start])
     names = [*robot.settable, *(level.name for level in robot.levels.values())]
-    width = model.symbols.inputs.numel() + model.outside.numel()
+    width = model.inputs.numel()
     points = []
     for spread in _SPREADS:
         for _ in range(_DRAWS):
@@ -215,7 +195,7 @@ def _change(parameter: Parameter, share: float) -> float:
 
 def _inertias(mechanism: Mechanism) -> Array:
     bodies = rigid_tree(mechanism).bodies
-    return np.array([evaluate(rigid_body._spatial_inertia(body.inertia)) for body in bodies])
+    return np.array([evaluate(spatial_inertia(body.inertia)) for body in bodies])
 
 
 def _forces(mechanism: Mechanism, at: Coordinates, *rest: Any) -> Scalar:
@@ -228,15 +208,8 @@ def _forces(mechanism: Mechanism, at: Coordinates, *rest: Any) -> Scalar:
 def _behaviour(model: Model) -> Buffered:
     results = [model.derivative, model.measurements, *(guard.margin for guard in model.guards)]
     results += [] if model.jump is None else [model.jump]
-    inputs = column([model.symbols.inputs, model.outside])
-    return Buffered([model.state, inputs, model.symbols.step], [column(results)])
+    return Buffered([model.state, model.inputs, model.symbols.step], [column(results)])
 
 
 def _same(a: Array, b: Array, within: float = _AGREEMENT) -> bool:
     return a.shape == b.shape and np.allclose(a, b, rtol=within, atol=within)
-
-
-def _using(original: Callable[..., Any], **replacements: object) -> Callable[..., Any]:
-    """A private copy of a function that calls other helpers, so the equations are written once."""
-    scope = original.__globals__ | replacements
-    return FunctionType(original.__code__, scope, argdefs=original.__defaults__)
