@@ -66,7 +66,7 @@
         <mesh filename="meshes/0-body-electronics-v6.stl" />
       </geometry>
       <material name="0-body-electronics-v6">
-        <color rgba="0.1 0.45 0.25 1.0" />
+        <color rgba="0.08 0.5 0.28 1.0" />
       </material>
     </visual>
     <visual>

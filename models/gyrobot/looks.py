@@ -12,17 +12,9 @@ from trimesh import Trimesh
 
 from cosim.mechanism.meshing import block, placed, ring, rod, rods, to_shape, turned
 from cosim.mechanism.pose import Pose, Vector
-from cosim.mechanism.shapes import Colour, Shape
+from cosim.mechanism.shapes import Shape
+from cosim.models.colours import ALUMINIUM, BLUE, BRASS, GLASS, ORANGE, RED, RUBBER, STEEL
 from cosim.models.gyrobot.parameters import GyrobotParameters
-
-GLASS: Colour = (0.4, 0.68, 0.95, 0.25)
-RUBBER: Colour = (0.11, 0.12, 0.14, 1.0)
-ALUMINIUM: Colour = (0.78, 0.8, 0.83, 1.0)
-STEEL: Colour = (0.36, 0.39, 0.44, 1.0)
-BRASS: Colour = (0.88, 0.67, 0.22, 1.0)
-BLUE: Colour = (0.1, 0.36, 0.72, 1.0)
-RED: Colour = (0.85, 0.18, 0.14, 1.0)
-ORANGE: Colour = (1.0, 0.45, 0.08, 1.0)
 
 AXLE: Vector = (0.0, 1.0, 0.0)
 SIDES = (1, -1)

@@ -1,7 +1,7 @@
-"""The Gyrobot's mechanism and measurements.
+"""The Gyrobot's measurements and start.
 
-The frame is the root link. Its attitude is heading about z, then lean about x (positive to the
-right), then swing about the axle. Tilt turns the same way as lean.
+The frame's attitude is heading about z, then lean about x (positive to the right), then swing
+about the axle. Tilt turns the same way as lean.
 """
 
 import math
@@ -11,24 +11,17 @@ import casadi as ca
 
 from cosim.cad.matching import CadBody, Export
 from cosim.equations import Equations
-from cosim.errors import InputError
-from cosim.mechanism.actuators import Motor
-from cosim.mechanism.description import Joint, Link, Mechanism, Wheel
-from cosim.mechanism.forces import WheelFriction
-from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
-from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Cylinder, Shape
-from cosim.mechanism.world import World
+from cosim.mechanism.shapes import Shape
 from cosim.models.gyrobot import cad
+from cosim.models.gyrobot.mechanism import assemble
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.published import Linear, TiltRateInput, TiltTorqueInput
 from cosim.robot import Robot, Upright, is_servo
 from cosim.signals import Reading, Scalar, Signal
 from cosim.symbolic import angles_from_rotation, column, quaternion_from_angles, rotation_about
 
-_AXLE = (0.0, 1.0, 0.0)
-_FORWARD = (1.0, 0.0, 0.0)
 _UP = (0.0, 0.0, 1.0)
 _JOINTS = ("drive", "tilt", "flywheel")
 _SHELL_TOUCHES = math.radians(45)
@@ -66,45 +59,7 @@ class Gyrobot(Robot):
     upright = (Upright("lean", -_SHELL_TOUCHES, _SHELL_TOUCHES, "the shell touched the ground"),)
 
     def build(self) -> Mechanism:
-        p = self.parameters
-        _check(p, self.from_cad)
-        below = (0.0, 0.0, -p.hang)
-        iw, jf = p.wheel_inertia, p.flywheel_inertia
-        rim = Shape(Cylinder(p.wheel_radius, 2 * p.crown_radius), Pose.along(_AXLE))
-        wheel = Inertia.diagonal(p.wheel_mass, (iw, 2 * iw, iw))
-        stop = (-p.tilt_limit, p.tilt_limit)
-        return Mechanism(
-            name="gyrobot",
-            world=World("floor"),
-            links=(
-                Link("frame", Inertia.diagonal(p.frame_mass, (p.frame_inertia,) * 3, below)),
-                Link("wheel", wheel, collisions=(rim,), friction=p.ground_friction),
-                Link("gimbal", Inertia.diagonal(p.gimbal_mass, (p.gimbal_inertia,) * 3)),
-                Link("flywheel", Inertia.diagonal(p.flywheel_mass, (jf, 2 * jf, jf))),
-            ),
-            joints=(
-                Joint("drive", "revolute", "frame", "wheel", axis=_AXLE),
-                Joint("tilt", "revolute", "frame", "gimbal", Pose(below), _FORWARD, stop),
-                Joint(
-                    "flywheel",
-                    "revolute",
-                    "gimbal",
-                    "flywheel",
-                    axis=_AXLE,
-                    held_rate=p.flywheel_speed,
-                ),
-            ),
-            wheels=(Wheel("wheel", p.wheel_radius, p.crown_radius, _AXLE),),
-            actuators=(
-                Motor(name="drive", limit=p.drive_torque_limit),
-                Motor(name="tilt", mode="rate", limit=p.tilt_torque_limit, lag=p.tilt_lag),
-            ),
-            forces=(
-                WheelFriction(
-                    link="wheel", axis=_AXLE, yaw=p.yaw_friction, rolling=p.rolling_friction
-                ),
-            ),
-        )
+        return assemble(self.parameters, self.from_cad)
 
     @classmethod
     def measure_cad(cls, export: Export) -> CadBody:
@@ -178,15 +133,3 @@ class Gyrobot(Robot):
         if isinstance(self.published(), TiltRateInput):
             return Linear(self.parameters, start.spin_rate)
         return None
-
-
-def _check(p: GyrobotParameters, from_cad: bool) -> None:
-    if p.crown_radius >= p.wheel_radius:
-        raise InputError("crown_radius must be less than wheel_radius.")
-    # An export's flywheel_radius is that of an equivalent disc, which need not fit.
-    if not from_cad and p.hang + p.flywheel_radius >= p.wheel_radius:
-        raise InputError(
-            "the flywheel does not fit: hang + flywheel_radius must be less than wheel_radius."
-        )
-    if p.tilt_limit >= math.pi / 2:
-        raise InputError('tilt_limit must be less than 90°. For degrees, write "27 deg".')

@@ -12,16 +12,9 @@ from trimesh import Trimesh
 
 from cosim.mechanism.meshing import block, placed, rod, to_shape
 from cosim.mechanism.pose import Pose, Vector
-from cosim.mechanism.shapes import Colour, Shape
+from cosim.mechanism.shapes import Shape
+from cosim.models.colours import ALUMINIUM, BLUE, CARBON, GLASS, GREEN, ORANGE, STEEL
 from cosim.models.qball2.parameters import ROTORS, QBallParameters
-
-CARBON: Colour = (0.13, 0.14, 0.16, 1.0)
-ALUMINIUM: Colour = (0.78, 0.8, 0.83, 1.0)
-STEEL: Colour = (0.36, 0.39, 0.44, 1.0)
-BLUR: Colour = (0.4, 0.68, 0.95, 0.25)
-GREEN: Colour = (0.1, 0.45, 0.25, 1.0)
-BLUE: Colour = (0.1, 0.36, 0.72, 1.0)
-ORANGE: Colour = (1.0, 0.45, 0.08, 1.0)
 
 
 def visuals(p: QBallParameters) -> dict[str, tuple[Shape, ...]]:
@@ -55,7 +48,7 @@ def visuals(p: QBallParameters) -> dict[str, tuple[Shape, ...]]:
             to_shape("propellers", CARBON, *blades),
             to_shape("electronics", GREEN, *electronics),
             to_shape("battery", BLUE, battery),
-            to_shape("propeller_discs", BLUR, *discs),
+            to_shape("propeller_discs", GLASS, *discs),
         )
     }
 

@@ -1,10 +1,9 @@
-"""The QBall 2's mechanism and measurements.
+"""The QBall 2's measurements, start and tasks.
 
-It is one rigid body, whose origin is its mass centre. Its attitude is heading about z, then pitch
-about y (positive nose down), then roll about x (positive to the right).
+Its attitude is heading about z, then pitch about y (positive nose down), then roll about x
+(positive to the right).
 """
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,13 +14,13 @@ from cosim.equations import Equations
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.decor import Propeller
-from cosim.mechanism.description import Link, Mechanism
-from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Shape, Sphere
-from cosim.mechanism.world import GRAVITY, World
+from cosim.mechanism.shapes import Shape
+from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2 import cad
+from cosim.models.qball2.mechanism import assemble
 from cosim.models.qball2.parameters import ROTORS, QBallParameters
 from cosim.models.qball2.published import POSE, RATES, Decoupled, Linear
 from cosim.reference import Reference
@@ -53,33 +52,7 @@ class QBall(Robot):
     featured = ("z", "roll", "pitch", "x", "y", "heading")
 
     def build(self) -> Mechanism:
-        p = self.parameters
-        _check(p, self.from_cad)
-        body = Link(
-            "body",
-            Inertia.diagonal(p.total_mass, (p.inertia, p.inertia, p.yaw_inertia)),
-            collisions=tuple(Shape(Sphere(radius), Pose(at)) for at, radius in self._balls()),
-            friction=p.cage_friction,
-            restitution=p.restitution,
-        )
-        rotors = tuple(
-            Thruster(
-                name=name,
-                link="body",
-                position=(x * p.arm_length, y * p.arm_length, 0.0),
-                force=p.thrust_gain,
-                torque=reaction * p.yaw_gain,
-                lag=1 / p.rotor_bandwidth,
-            )
-            for name, (x, y, reaction) in ROTORS.items()
-        )
-        return Mechanism(name="qball2", world=World("floor"), links=(body,), actuators=rotors)
-
-    def _balls(self) -> list[tuple[tuple[float, float, float], float]]:
-        """The centre and radius of the cage and of each foot."""
-        p = self.parameters
-        cage = ((0.0, 0.0, p.cage_rise), p.cage_diameter / 2)
-        return [cage, *((foot, p.foot_radius) for foot in p.feet)]
+        return assemble(self.parameters, self.from_cad)
 
     @classmethod
     def measure_cad(cls, export: Export) -> CadBody:
@@ -159,18 +132,3 @@ class QBall(Robot):
 
     def linear(self, start: Reading) -> Equations:
         return Linear(self.parameters)
-
-
-def _check(p: QBallParameters, from_cad: bool) -> None:
-    radius = p.cage_diameter / 2
-    if p.restitution > 1:
-        raise InputError("restitution cannot be more than 1.")
-    if from_cad:
-        return
-    if p.yaw_inertia > 2 * p.inertia:
-        raise InputError("no body has a yaw_inertia of more than twice its inertia in roll.")
-    if math.hypot(p.arm_length + p.propeller_diameter / 2, p.cage_rise) >= radius:
-        raise InputError(
-            "the propellers do not fit in the cage. Raise cage_diameter and standing_height, or "
-            "lower arm_length or propeller_diameter."
-        )

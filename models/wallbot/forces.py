@@ -1,11 +1,12 @@
 """The magnet's pull, the eraser's drag and the motors' top speed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 
+from cosim.generic.magnet import SurfacePull
 from cosim.mechanism.forces import Load
-from cosim.mechanism.motion import NORMAL, Motion
+from cosim.mechanism.motion import Motion
 from cosim.mechanism.pose import Vector
 from cosim.signals import Scalar
 from cosim.symbolic import constant
@@ -24,24 +25,18 @@ def _share_on_board(point: Scalar, width: float, board: tuple[float, float]) -> 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Magnet:
-    """Pulls towards the board with force / (1 + gap / reach)², as far as it is over the board.
+class Magnet(SurfacePull):
+    """Pulls as far as it is over the board.
 
     `point` is on the board when the robot stands on it, so its height is the added gap.
     """
 
-    link: str
-    point: Vector
-    force: float
-    reach: float
     width: float
     board: tuple[float, float]
 
     def load(self, motion: Motion) -> Load:
-        at = motion.link(self.link).point(self.point)
-        pull = self.force / (1 + ca.fmax(at[2], 0) / self.reach) ** 2
-        pull *= _share_on_board(at, self.width, self.board)
-        return Load(link=self.link, point=self.point, force=-pull * NORMAL)
+        whole, at = super().load(motion), motion.link(self.link).point(self.point)
+        return replace(whole, force=whole.force * _share_on_board(at, self.width, self.board))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
-"""The wall robot's mechanism and measurements.
+"""The wall robot's measurements, start and tasks.
 
-The body's origin is the middle of the axle, with x ahead, y to the left and z off the board.
 Its attitude is heading about z (zero along the board's x, 90° nose up), then pitch, then roll.
 """
 
@@ -12,17 +11,15 @@ import numpy as np
 from cosim.cad.matching import CadBody, Export
 from cosim.equations import Equations
 from cosim.errors import InputError
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.decor import Ink
-from cosim.mechanism.description import Joint, Link, Mechanism, Skid, Wheel
-from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Shape, Sphere
-from cosim.mechanism.world import World
+from cosim.mechanism.shapes import Shape
 from cosim.models.wallbot import cad
-from cosim.models.wallbot.forces import FELT, EraserDrag, Magnet, MotorFade
+from cosim.models.wallbot.forces import FELT
 from cosim.models.wallbot.ink import erased_share
+from cosim.models.wallbot.mechanism import SIDES, assemble, with_fades
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
 from cosim.reference import Reference
@@ -39,13 +36,9 @@ from cosim.symbolic import (
 )
 
 ERASED = Signal("erased", "1", "diagnostic")
-_AXLE = (0.0, 1.0, 0.0)
-_SIDES = {"left_wheel": 1, "right_wheel": -1}
 _SPEEDS = ("speed", "side_speed", "lift_speed")
 _RATES = ("roll_rate", "pitch_rate", "turn_rate")
 _PEELED = math.radians(10)
-# The body's length, width and depth, of which only the proportions count.
-_BOX = (14.0, 12.0, 3.0)
 
 
 class Wallbot(Robot):
@@ -56,13 +49,13 @@ class Wallbot(Robot):
         Signal("heading", "rad", wraps=True),
         Signal("pitch", "rad"),
         Signal("roll", "rad"),
-        *(Signal(wheel, "rad") for wheel in _SIDES),  # on the body, as an encoder reads it
+        *(Signal(wheel, "rad") for wheel in SIDES),  # on the body, as an encoder reads it
         *(Signal(name, "m/s") for name in _SPEEDS),  # of the axle's middle, in the body's axes
         *(Signal(name, "rad/s") for name in _RATES),  # in the body's axes
-        *(Signal(f"{wheel}_rate", "rad/s") for wheel in _SIDES),
+        *(Signal(f"{wheel}_rate", "rad/s") for wheel in SIDES),
         *(Signal(f"com_{axis}", "m") for axis in "xyz"),
     )
-    settable = ("x", "y", "heading", "speed", "turn_rate", *_SIDES)
+    settable = ("x", "y", "heading", "speed", "turn_rate", *SIDES)
     featured = ("heading", "speed", "turn_rate", "side_speed")
     derived_signals = (ERASED,)
 
@@ -81,58 +74,17 @@ class Wallbot(Robot):
             Upright("com_z", 0.0, p.com_height + p.wheel_radius, "it came off the board"),
         )
 
+    @property
+    def mechanism(self) -> Mechanism:
+        return self._mechanism
+
+    @mechanism.setter
+    def mechanism(self, mechanism: Mechanism) -> None:
+        # The brakes must follow the motors, whose limits a scenario sets after `build`.
+        self._mechanism = with_fades(mechanism, self.parameters.top_wheel_rate)
+
     def build(self) -> Mechanism:
-        p = self.parameters
-        r, board = p.wheel_radius, (p.board_width, p.board_height)
-        spin, ball = p.wheel_inertia, r / 5
-        disc = Inertia.diagonal(p.wheel_mass, (spin / 2, spin, spin / 2))
-        tip = Shape(Sphere(ball), Pose((0.0, 0.0, ball)))
-        return Mechanism(
-            name="wallbot",
-            world=World("wall", board=board),
-            links=(
-                Link("body", Inertia() if self.from_cad else _body_inertia(p)),
-                *(
-                    Link(wheel, disc, collisions=(Shape(Sphere(r)),), friction=p.wheel_friction)
-                    for wheel in _SIDES
-                ),
-                Link("eraser", collisions=(tip,), friction=0.0),
-            ),
-            joints=(
-                *(
-                    Joint(wheel, "revolute", "body", wheel, Pose((0, side * p.track / 2, 0)), _AXLE)
-                    for wheel, side in _SIDES.items()
-                ),
-                Joint("eraser", "fixed", "body", "eraser", Pose((p.eraser_offset, 0.0, -r))),
-            ),
-            wheels=tuple(Wheel(wheel, r, r, _AXLE) for wheel in _SIDES),
-            skids=(Skid("eraser", tip.pose.position, ball),),
-            actuators=tuple(Motor(name=wheel, limit=p.torque_limit) for wheel in _SIDES),
-            forces=(
-                Magnet(
-                    link="body",
-                    point=(p.magnet_offset, 0.0, -r),
-                    force=p.magnet_force,
-                    reach=p.magnet_reach,
-                    width=p.magnet_width,
-                    board=board,
-                ),
-                EraserDrag(
-                    link="eraser", damping=p.eraser_damping, width=p.eraser_width, board=board
-                ),
-                *(
-                    MotorFade(
-                        link=link,
-                        axis=axis,
-                        joint=wheel,
-                        torque=p.torque_limit,
-                        top_rate=p.top_wheel_rate,
-                    )
-                    for wheel in _SIDES
-                    for link, axis in ((wheel, _AXLE), ("body", (0.0, -1.0, 0.0)))
-                ),
-            ),
-        )
+        return assemble(self.parameters, self.from_cad)
 
     @classmethod
     def measure_cad(cls, export: Export) -> CadBody:
@@ -177,8 +129,8 @@ class Wallbot(Robot):
             quaternion=quaternion,
             velocity=rotation @ column(y[name] for name in _SPEEDS),
             angular_velocity=rotation @ column(y[name] for name in _RATES),
-            joints={wheel: y[wheel] for wheel in _SIDES},
-            rates={wheel: y[f"{wheel}_rate"] for wheel in _SIDES},
+            joints={wheel: y[wheel] for wheel in SIDES},
+            rates={wheel: y[f"{wheel}_rate"] for wheel in SIDES},
         )
 
     def place(self, initial: Mapping[str, float]) -> State:
@@ -186,7 +138,7 @@ class Wallbot(Robot):
         y = {signal.name: 0.0 for signal in self.signals} | dict(initial)
         eraser = Pose.from_rpy((y["x"], y["y"], 0.0), (0.0, 0.0, y["heading"]))
         contacts = {"eraser": eraser.position}
-        for wheel, side in _SIDES.items():
+        for wheel, side in SIDES.items():
             left = side * p.track / 2
             y[f"{wheel}_rate"] = (y["speed"] - left * y["turn_rate"]) / p.wheel_radius
             contacts[wheel] = eraser.point((-p.eraser_offset, left, 0.0))
@@ -226,22 +178,3 @@ def _beyond_board(p: WallbotParameters) -> str:
     return (
         f"off the board, which ends at x = ±{p.board_width / 2:g} m, y = ±{p.board_height / 2:g} m"
     )
-
-
-def _body_inertia(p: WallbotParameters) -> Inertia:
-    """What is left of the whole robot's mass and yaw inertia without the wheels."""
-    mass = p.mass - 2 * p.wheel_mass
-    if mass <= 0:
-        raise InputError("mass includes both wheels, so it must be more than twice wheel_mass.")
-    ahead, out = (p.mass / mass * arm for arm in (p.com_offset, p.com_height - p.wheel_radius))
-    rolling_wheel = p.wheel_mass + p.wheel_inertia / p.wheel_radius**2
-    least = mass * ahead**2 + 2 * rolling_wheel * (p.track / 2) ** 2 + p.wheel_inertia
-    if p.yaw_inertia <= least:
-        raise InputError(
-            f"yaw_inertia must be more than {least:.4g} kg m^2, which the wheels and the offset "
-            "centre of mass give by themselves. Raise it."
-        )
-    length, width, depth = (side**2 for side in _BOX)
-    yaw = p.yaw_inertia - least
-    roll, pitch = (yaw * (side + depth) / (length + width) for side in (width, length))
-    return Inertia.diagonal(mass, (roll, pitch, yaw), (ahead, 0.0, out))

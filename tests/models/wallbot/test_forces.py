@@ -102,3 +102,15 @@ def test_a_motor_fades_only_past_half_its_top_rate(speed, share):
 def test_the_default_solver_iterations_hold_it_on_the_wall():
     run = cosim.run("wallbot/park", overrides={"duration": 0.3}).runs["engine"]
     assert run["tracking_error"].max() < 1e-6
+
+
+@pytest.mark.parametrize("limit", [0.1, 0.5])
+def test_a_slipping_wheel_reaches_its_top_rate_whatever_its_motors_limit(limit):
+    changes = {
+        "duration": 0.1,
+        "actuators": {"left_wheel": {"limit": limit}},
+        "controller": {"use": "open-loop", "steps": [{"at": 0, "left_wheel_torque": 1}]},
+        "parameters.wheel_friction": 0,
+    }
+    run = cosim.run("wallbot/park", overrides=changes).runs["engine"]
+    assert run["left_wheel_rate"][-1] == pytest.approx(P.top_wheel_rate, rel=1e-3)
