@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import expm, solve_discrete_are
 
 from cosim.errors import InputError
 from cosim.signals import Array
@@ -17,6 +16,9 @@ def require_positive(**options: float) -> None:
 
 def discretise(a: Array, b: Array, period: float) -> tuple[Array, Array]:
     """Return the matrices that step ẋ = Ax + Bu over one period of held input."""
+    # Imported late: SciPy is slow to load, and most paths and laws design nothing.
+    from scipy.linalg import expm
+
     n, m = b.shape
     both = expm(np.vstack([np.hstack([a, b]), np.zeros((m, n + m))]) * period)
     return both[:n, :n], both[:n, n:]
@@ -33,6 +35,8 @@ def lqr(
 
     A and B are the continuous model's. A scale of infinity leaves that state out of the cost.
     """
+    from scipy.linalg import solve_discrete_are
+
     a, b = discretise(a, b, period)
     q, r = (np.diag(np.asarray(s, dtype=float) ** -2) for s in (state_scales, input_scales))
     try:

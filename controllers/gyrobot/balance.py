@@ -5,13 +5,19 @@ from typing import Annotated, ClassVar
 
 from cosim.control import Setup
 from cosim.controllers.gyrobot.loops import (
-    DriveLaw,
     DriveLoop,
-    LeanLaw,
     LeanLoop,
-    ModelName,
     linearised,
     parameters_of,
+)
+from cosim.controllers.gyrobot.options import (
+    BANDWIDTH,
+    DRIVE_GAIN,
+    Bandwidth,
+    DriveGain,
+    DriveLaw,
+    LeanLaw,
+    ModelName,
 )
 from cosim.errors import InputError
 from cosim.signals import Reading
@@ -24,10 +30,10 @@ class _Balance:
         self,
         setup: Setup,
         lean: Annotated[float, "rad"] = 0.0,
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
-        drive_gain: Annotated[float, "N m s"] = 0.5,
+        drive_gain: DriveGain = DRIVE_GAIN,
     ) -> None:
         p, speed = parameters_of(setup), setup.start.speed
         if abs(lean) >= math.pi / 4:

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from cosim.control import Setup
 from cosim.controllers.design import discretise, following, lqr, require_positive, spectral_radius
+from cosim.controllers.gyrobot.options import (
+    DriveLaw,
+    LeanLaw,
+    ModelName,
+)
 from cosim.dynamics.linearisation import LinearModel
 from cosim.errors import InputError
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.signals import Array, Reading
-
-ModelName: TypeAlias = Literal["exact", "published", "linear"]
-LeanLaw: TypeAlias = Literal["lqr", "pd"]
-DriveLaw: TypeAlias = Literal["lqr", "spin", "encoder"]
 
 INPUTS = ("drive_torque", "tilt_rate_command")
 SIDEWAYS = ("lean", "lean_rate", "turn_rate", "tilt_rate")
@@ -32,8 +32,6 @@ _SCALES = {
     "drive_level": math.inf,
     "drive_torque": 1.0,
 }
-# The share of the tilt's travel that a turn may take. The rest is for friction and transients.
-TILT_FOR_TURNING = 0.85
 
 
 def parameters_of(setup: Setup) -> GyrobotParameters:

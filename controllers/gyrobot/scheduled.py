@@ -1,7 +1,6 @@
 """A tracker whose gains and references follow the exact model from one turn rate to the next."""
 
 from operator import mul
-from typing import Annotated
 
 import numpy as np
 
@@ -12,11 +11,20 @@ from cosim.controllers.gyrobot.loops import (
     FORWARD,
     INPUTS,
     SIDEWAYS,
-    TILT_FOR_TURNING,
     Steering,
     linearised,
     optimal_gains,
     parameters_of,
+)
+from cosim.controllers.gyrobot.options import (
+    BANDWIDTH,
+    H1,
+    H2,
+    H3,
+    TILT_SHARE,
+    Bandwidth,
+    PerArea,
+    PerSecond,
 )
 from cosim.dynamics.linearisation import LinearModel
 from cosim.signals import Array, Reading
@@ -40,10 +48,10 @@ class Scheduled:
     def __init__(
         self,
         setup: Setup,
-        h1: Annotated[float, "1/s"] = 0.5,
-        h2: Annotated[float, "1/m^2"] = 0.1,
-        h3: Annotated[float, "1/s"] = 2.2,
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        h1: PerSecond = H1,
+        h2: PerArea = H2,
+        h3: PerSecond = H3,
+        bandwidth: Bandwidth = BANDWIDTH,
     ) -> None:
         require_positive(h1=h1, h2=h2, h3=h3, bandwidth=bandwidth)
         p = parameters_of(setup)
@@ -51,7 +59,7 @@ class Scheduled:
         self._guidance = guidance = Guidance(setup)
         self._lagged = "drive" in setup.robot.levels
         upright = Steering(linearised(setup, "exact", guidance.speed))
-        guidance.tightest_turn = tightest = upright.tightest_turn(TILT_FOR_TURNING * p.tilt_limit)
+        guidance.tightest_turn = tightest = upright.tightest_turn(TILT_SHARE * p.tilt_limit)
         self._width = 2 * tightest / _CELLS
         turns = np.linspace(-tightest, tightest, _CELLS + 1)
         models = [linearised(setup, "exact", guidance.speed, w, upright.tilt * w) for w in turns]

@@ -7,14 +7,25 @@ from cosim.control import Setup
 from cosim.controllers.design import require_positive
 from cosim.controllers.gyrobot.guidance import Guidance
 from cosim.controllers.gyrobot.loops import (
-    TILT_FOR_TURNING,
-    DriveLaw,
     DriveLoop,
-    LeanLaw,
     LeanLoop,
-    ModelName,
     linearised,
     parameters_of,
+)
+from cosim.controllers.gyrobot.options import (
+    BANDWIDTH,
+    DRIVE_GAIN,
+    H1,
+    H2,
+    H3,
+    TILT_SHARE,
+    Bandwidth,
+    DriveGain,
+    DriveLaw,
+    LeanLaw,
+    ModelName,
+    PerArea,
+    PerSecond,
 )
 from cosim.mechanism.world import GRAVITY
 from cosim.signals import Reading
@@ -51,15 +62,15 @@ class VirtualRobot(_Tracker):
     def __init__(
         self,
         setup: Setup,
-        h1: Annotated[float, "1/s"] = 0.5,
-        h2: Annotated[float, "1/m^2"] = 0.1,
-        h3: Annotated[float, "1/s"] = 2.2,
+        h1: PerSecond = H1,
+        h2: PerArea = H2,
+        h3: PerSecond = H3,
         loop: LeanLaw = "lqr",
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
-        drive_gain: Annotated[float, "N m s"] = 0.5,
-        tilt_share: float = TILT_FOR_TURNING,
+        drive_gain: DriveGain = DRIVE_GAIN,
+        tilt_share: float = TILT_SHARE,
     ) -> None:
         require_positive(h1=h1, h2=h2, h3=h3)
         super().__init__(setup, loop, bandwidth, model, drive, drive_gain, tilt_share)
@@ -82,13 +93,13 @@ class ThreeRelations(_Tracker):
         self,
         setup: Setup,
         preview: Annotated[float, "s"] = 1.1,
-        catch_up: Annotated[float, "1/s"] = 0.5,
+        catch_up: PerSecond = 0.5,
         loop: LeanLaw = "lqr",
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
+        bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
-        drive_gain: Annotated[float, "N m s"] = 0.5,
-        tilt_share: float = TILT_FOR_TURNING,
+        drive_gain: DriveGain = DRIVE_GAIN,
+        tilt_share: float = TILT_SHARE,
     ) -> None:
         require_positive(preview=preview, catch_up=catch_up)
         super().__init__(setup, loop, bandwidth, model, drive, drive_gain, tilt_share)

@@ -8,18 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.controllers.design import require_positive
-from cosim.controllers.paths.steered import Length, Speed, Time
+from cosim.controllers.paths.common import Length, Speed, Time, eased
 from cosim.signals import Array
 
 # Points or vectors as x + iy.
 _Plane: TypeAlias = NDArray[np.complex128]
-
-
-def _eased(t: Array, ramp: float) -> tuple[Array, Array, Array]:
-    """A clock whose rate rises smoothly from 0 to 1 over `ramp`; its rate; and that rate's."""
-    u = np.clip(t / ramp, 0, 1)
-    clock = ramp * u**3 * (1 - u / 2) + np.maximum(t - ramp, 0)
-    return clock, u**2 * (3 - 2 * u), 6 * u * (1 - u) / ramp
 
 
 def _columns(point: _Plane, velocity: _Plane, acceleration: _Plane) -> dict[str, Array]:
@@ -59,7 +52,7 @@ class Figure8:
         self._rate, self._ramp = math.tau / period, ramp
 
     def sample(self, t: Array) -> Mapping[str, Array]:
-        phase, rate, gain = (self._rate * value for value in _eased(t, self._ramp))
+        phase, rate, gain = (self._rate * value for value in eased(t, self._ramp))
         across, up = self._across * np.sin(2 * phase), self._up * np.sin(phase)
         tangent = 2 * self._across * np.cos(2 * phase) + self._up * np.cos(phase)
         return _columns(
@@ -97,7 +90,7 @@ class Wipe:
         distance, speed, gain = (
             self._speed * (starting - ending)
             for starting, ending in zip(
-                _eased(t, self._ramp), _eased(t - stopping, self._ramp), strict=True
+                eased(t, self._ramp), eased(t - stopping, self._ramp), strict=True
             )
         )
         row = np.minimum(distance // leg, self._turns)

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, TypeAlias
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
 from cosim.controllers.design import require_positive
+from cosim.controllers.paths.common import Length, Time
 from cosim.errors import InputError
 from cosim.signals import Array, Reading
 from cosim.units import to_si
-
-Length: TypeAlias = Annotated[float, "m"]
-Time: TypeAlias = Annotated[float, "s"]
 
 # Rises from 0 to 1, with no speed, acceleration or jerk at either end.
 _EASE = Polynomial([0, 0, 0, 0, 35, -84, 70, -20])

@@ -11,14 +11,11 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from cosim.controllers.design import require_positive
+from cosim.controllers.paths.common import Angle, Length, Speed, Time, eased
 from cosim.errors import InputError, unknown
 from cosim.signals import Array
 from cosim.units import to_si
 
-Length: TypeAlias = Annotated[float, "m"]
-Speed: TypeAlias = Annotated[float, "m/s"]
-Angle: TypeAlias = Annotated[float, "rad"]
-Time: TypeAlias = Annotated[float, "s"]
 # Turn rate against the time since its piece began.
 _Turning: TypeAlias = Callable[[Array], Array]
 
@@ -64,8 +61,7 @@ class _Steered:
         rate = np.zeros_like(t)
         for begins, turning in self._pieces:
             since = t - begins
-            share = np.clip(since / self._ramp, 0, 1) if self._ramp else 1.0 * (since >= 0)
-            rate += share**2 * (3 - 2 * share) * (turning(since) - rate)
+            rate += eased(since, self._ramp)[1] * (turning(since) - rate)
         return rate
 
     def sample(self, t: Array) -> Mapping[str, Array]:

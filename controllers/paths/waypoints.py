@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import CubicSpline, make_interp_spline
 
 from cosim.controllers.design import require_positive
+from cosim.controllers.paths.common import Speed, Time, eased
 from cosim.errors import InputError
 from cosim.signals import Array, Reading
 from cosim.table import Table, read_table
@@ -27,8 +28,8 @@ class Waypoints:
         self,
         start: Reading,
         file: Path,
-        speed: Annotated[float, "m/s"] | None = None,
-        ramp: Annotated[float, "s"] = 2.0,
+        speed: Speed | None = None,
+        ramp: Time = 2.0,
     ) -> None:
         table = read_table(file, _UNITS, required=("x", "y"))
         if len(table.rows) < 2:
@@ -92,13 +93,8 @@ def _paced(
     cruise = arc[-1] / speed
     ramp = min(ramp, cruise)
     times = np.linspace(0, cruise + ramp, 400 + 8 * len(knots))
-
-    def eased(since: Array) -> Array:
-        """The integral of a speed that rises smoothly from 0 to 1 over the ramp."""
-        share = np.clip(since / ramp, 0, 1) if ramp else 0.0
-        return ramp * share**3 * (1 - share / 2) + np.maximum(since - ramp, 0)
-
-    return times, curve(CubicSpline(arc, fine)(speed * (eased(times) - eased(times - cruise))))
+    travelled = speed * (eased(times, ramp)[0] - eased(times - cruise, ramp)[0])
+    return times, curve(CubicSpline(arc, fine)(travelled))
 
 
 def _steering(velocity: Array, acceleration: Array, first_heading: float) -> dict[str, Array]:

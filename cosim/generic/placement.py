@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import casadi as ca
 import numpy as np
-from scipy.linalg import null_space
 
 from cosim.dynamics.clearance import lowest
 from cosim.dynamics.constraints import Constraint, constraints
 from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion
+from cosim.mechanism.touching import supporting_links
 from cosim.signals import Array, Scalar
 from cosim.symbolic import Buffered, column
 from cosim.units import show
@@ -43,7 +43,7 @@ def place(
     freedom = np.eye(len(rates))
     if firm:
         velocity[:] = np.linalg.lstsq(slopes[:firm], -offsets[:firm], rcond=_MET)[0]
-        freedom = null_space(slopes[:firm], _MET)
+        freedom = _null_space(slopes[:firm])
         misses = np.abs(slopes[:firm] @ velocity + offsets[:firm])
         if not misses.max() <= _MET * (1 + np.abs(velocity).max()):
             broken = rows[int(misses[: len(rows)].argmax())].name if rows else "`speed`"
@@ -52,7 +52,7 @@ def place(
         reach = slope @ freedom
         if np.linalg.norm(reach) > 1e-6:
             velocity = velocity - freedom @ reach * (slope @ velocity) / (reach @ reach)
-            freedom = freedom @ null_space(reach[None])
+            freedom = freedom @ _null_space(reach[None])
     solved = dict(zip([*poses, *rates], [*pose.tolist(), *velocity.tolist()], strict=True))
     return {name: initial.get(name, value) for name, value in solved.items()}
 
@@ -101,7 +101,7 @@ def _rest_on_surface(
     mechanism: Mechanism, motion: Motion, q: Scalar, pose: Array, z: int, z_is_set: bool
 ) -> None:
     """Stand a robot without wheels or skids on its lowest point, and let none start buried."""
-    touching = {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
+    touching = supporting_links(mechanism)
     shapes = [(k.name, s) for k in mechanism.links if k.name not in touching for s in k.collisions]
     if not shapes:
         return
@@ -125,6 +125,12 @@ def _newton(expand: Buffered, start: Array, free: list[int]) -> tuple[Array, Arr
         step = np.linalg.lstsq(slopes.reshape(len(gaps), -1)[:, free], gaps, rcond=_MET)[0]
         pose[free] -= step / max(1.0, np.abs(step).max() / _STRIDE)
     return pose, np.abs(expand(pose)[0])
+
+
+def _null_space(matrix: Array) -> Array:
+    """An orthonormal basis, in columns. SciPy's would make every run wait for it to load."""
+    _, sizes, directions = np.linalg.svd(matrix)
+    return directions[np.count_nonzero(sizes > _MET * sizes.max(initial=0.0)) :].T
 
 
 def _impossible(broken: str, initial: Mapping[str, float], among: Sequence[str]) -> InputError:

@@ -3,7 +3,6 @@
 import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dposv
 
 from cosim.measuring import continuous, measurement_column
 from cosim.plant import Halt
@@ -18,6 +17,10 @@ class Kalman:
     """It is given the nominal robot, the start and the samples, and never the truth."""
 
     def __init__(self, model: Kinematics, start: Reading) -> None:
+        # Imported late: SciPy is slow to load, and most runs have no sensors.
+        from scipy.linalg.lapack import dposv
+
+        self._solve = dposv
         robot, sensors = model.robot, model.sensors
         belief, error = ca.SX.sym("belief", 4 + model.size), ca.SX.sym("error", model.size)
         latest = ca.SX.sym("latest", sum(len(sensor.channels) for sensor in sensors))
@@ -61,7 +64,7 @@ class Kalman:
             weigh.run()
             slope = self._slope.take(rows, 0)
             shared = slope.dot(covariance)
-            _, gain, failed = dposv(shared.dot(slope.T) + noise, shared)
+            _, gain, failed = self._solve(shared.dot(slope.T) + noise, shared)
             if failed:
                 raise Halt("controller_error", "the estimator diverged")
             error[:] = weigh.outputs[0].take(rows).dot(gain)

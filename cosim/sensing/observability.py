@@ -2,7 +2,6 @@
 
 import casadi as ca
 import numpy as np
-from scipy.linalg import null_space
 
 from cosim.errors import InputError
 from cosim.sensing.kinematics import Kinematics
@@ -19,6 +18,9 @@ def check_observable(model: Kinematics, start: Reading) -> list[str]:
 
     The test is the rank of the filter's own model, at rest in the starting pose, without biases.
     """
+    # Imported late: SciPy is slow to load, and most runs have no sensors.
+    from scipy.linalg import null_space
+
     robot, count = model.robot, model.count
     sensed = {sensor.actuator for sensor in model.sensors if isinstance(sensor, Level)}
     if missing := [name for name in robot.levels if name not in sensed]:
