@@ -4,12 +4,12 @@ import subprocess
 import tempfile
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import fmpy
 
 import cosim
-from cosim.controllers.gyrobot.balance import LeanPD
-from cosim.scenario.reader import load_scenario
 
 SCENARIO = "gyrobot/balance"
 INPUTS = {
@@ -23,10 +23,18 @@ OUTPUTS = {"drive_torque": "N.m", "tilt_rate_command": "rad/s"}
 GAINS = {"kp": "1/s", "kd": "1", "k_swing": "N.m", "k_swing_rate": "N.m.s", "k_spin": "N.m.s"}
 
 
+def built_in_gains() -> list[float]:
+    """The built-in PD is linear, so each gain is its answer to one unit of a measurement."""
+    with cosim.open_plant(SCENARIO, plant="exact", overrides={"controller.use": "pd"}) as plant:
+        law: Any = plant.controller()
+        zero = dict.fromkeys(plant.read().keys(), 0.0)
+    answers = [law.command(0.0, SimpleNamespace(**zero | {name: 1.0})) for name in INPUTS]
+    return [-tilt for _, tilt in answers[:2]] + [-torque for torque, _ in answers[2:]]
+
+
 def build_fmu(folder: Path) -> Path:
     """Write pd.fmu, with the gains that the built-in PD designs for standing still."""
-    law = LeanPD(load_scenario(SCENARIO).setup)
-    gains = [*law.lean_loop.gains[:2], *law.drive_loop.gains[:3]]
+    gains = built_in_gains()
     library, fmu = folder / f"pd{fmpy.sharedLibraryExtension}", folder / "pd.fmu"
     headers, sources = Path(fmpy.__file__).parent / "c-code", Path(__file__).parent.glob("*.c")
     flags = ["-shared", "-fPIC", "-O2", f"-I{headers}", f"-DGAINS={','.join(map(str, gains))}"]
