@@ -2,7 +2,8 @@
 
 Both run a triple pendulum and sample it at 200 Hz. Each takes its fastest settings that stay within
 a microradian of a reference run. The peer gets Kane's method, common subexpressions, scalar `math`
-functions, a symbolic solve, and a choice of three integrators.
+functions, a symbolic solve, and a choice of three integrators. Deriving and compiling the equations
+is left out for both.
 """
 
 from collections.abc import Callable

@@ -3,9 +3,9 @@
 Three motions of 2 s are sampled at 20 Hz: the disc and the bicycle of `cosim verify`, on 1 mm
 crowns and pushed sideways at 0.5 rad/s, and `gyrobot/release`. The error is the largest distance
 of the (rear) wheel's centre from the truth. The truth is `exact` at an accuracy of 1e-12, which
-must agree with 1e-10 to a nanometre. The time is the stepping loop's: building a model and
-deriving its equations are left out for all, which favours cosim: for it they take longer than most
-of these runs. cosim's loop records and checks as in any run; MuJoCo's only copies the position.
+must agree with 1e-10 to a nanometre. The time is the stepping loop's. Setting up is left out for
+all, which favours cosim: deriving and compiling `exact` takes far longer than these runs, and has a
+row of its own. cosim's loop records and checks as in any run; MuJoCo's only copies the position.
 
 Steps shorten from 50 ms by about √2 at a time; for `exact` the accuracy tightens instead.
 "Extrapolated" is 2·x(h/2) − x(h), at the cost of both runs. The time given is that of the
@@ -29,10 +29,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib.figure import Figure
-from measuring import Row, at_least, table
+from measuring import Row, at_least, best_of, cpu_time, table
 from mujoco_peer import Settings, roll
 
 from cosim.bridge.loop import simulate
+from cosim.bridge.plants import started_plant
 from cosim.files import replacing_file
 from cosim.report import paper
 from cosim.scenario.reader import load_scenario
@@ -187,9 +188,14 @@ def against(what: str, own: float, peer: float, target: float) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    races = {name: race(scenario) for name, scenario in problems().items()}
+    scenarios = problems()
+    races = {name: race(scenario) for name, scenario in scenarios.items()}
     draw(races)
     for problem, found in races.items():
+        (setting_up,) = best_of(
+            2, partial(cpu_time, partial(started_plant, scenarios[problem], "exact"))
+        )
+        yield Row(f"{problem}: setting up `exact`, once", f"{setting_up * 1e3:.0f} ms")
         for distance in DISTANCES:
             times = {name: time_within(distance, family) for name, family in found.items()}
             task = f"{problem} within {distance * 1e3:g} mm"
