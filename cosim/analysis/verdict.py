@@ -118,7 +118,8 @@ def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
     elif name == "stop":
         text = f"{ending(first.plant, runs[first.plant].stop)}; the scenario expects {first.wanted}"
     else:
-        text = f"{name} on {first.plant} is {first.found}, where {first.wanted} is expected"
+        metric = f"the metric {name} on {first.plant}"
+        text = f"{metric} is {first.found}, where {first.wanted} is expected"
     more = len(failed) - 1
     return text + (f"; {more} more {'check fails' if more == 1 else 'checks fail'}" if more else "")
 

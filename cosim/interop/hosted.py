@@ -5,7 +5,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cosim.bridge.plants import check_plant
 from cosim.interop.extras import require
 from cosim.interop.hosted_parcel import pack
 from cosim.scenario.scenario import Scenario
@@ -27,7 +26,6 @@ class CosimPlant(HostedPlant):
 
 def export_hosted(scenario: Scenario, plant: str, path: Path) -> None:
     """Write the FMU. Its description comes from the packed copy, which proves that it opens."""
-    check_plant(scenario, plant)
     builder = require("pythonfmu", "fmi").FmuBuilder
     with tempfile.TemporaryDirectory(prefix="cosim-fmu-") as name:
         folder, searched = Path(name), list(sys.path)

@@ -1,7 +1,6 @@
 """report.html: one file that works offline."""
 
 from collections.abc import Callable
-from importlib.resources import files
 
 from matplotlib.figure import Figure
 
@@ -10,6 +9,7 @@ from cosim.report.causes import cause_section
 from cosim.report.horizons import horizon_section
 from cosim.report.markup import Html, folded, join, note, section, table, tag
 from cosim.report.replay import replay
+from cosim.report.skeleton import banner, document, resource
 from cosim.results.result import Result
 
 
@@ -18,16 +18,8 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
 
     `plotted` gives `plots(result)`, if they are being drawn elsewhere.
     """
-    head = tag(
-        "head",
-        Html('<meta charset="utf-8">'),
-        Html('<meta name="viewport" content="width=device-width, initial-scale=1">'),
-        Html('<link rel="icon" href="data:,">'),
-        tag("title", f"{result.scenario} · cosim"),
-        tag("style", _resource("page.css")),
-    )
-    body = tag(
-        "body",
+    return document(
+        result.scenario,
         _verdict(result),
         _evidence(result),
         cause_section(result),
@@ -40,9 +32,8 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
             section("Versions", table((), result.versions.items())),
         ),
         folded("The scenario that repeats this run", tag("pre", result.resolved_scenario)),
-        tag("script", _resource("map.js")),
+        tag("script", resource("map.js")),
     )
-    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def _verdict(result: Result) -> Html:
@@ -50,11 +41,8 @@ def _verdict(result: Result) -> Html:
         state, badge = "unjudged", "Not judged"
     else:
         state, badge = ("passed", "✓ Pass") if result.passed else ("failed", "✗ Fail")
-    return tag(
-        "header",
-        tag("div", tag("strong", badge), tag("h1", result.verdict), class_=f"verdict {state}"),
-        tag("p", tag("code", result.scenario), " ", result.description, class_="description"),
-        *(tag("p", tag("b", "Warning: "), text, class_="warning") for text in result.warnings),
+    return banner(
+        state, badge, result.verdict, result.scenario, result.description, warnings=result.warnings
     )
 
 
@@ -131,7 +119,3 @@ def _columns(*sections: Html) -> Html:
 
 def _figure(figure: Figure | None) -> Html:
     return Html() if figure is None else tag("figure", Html(paper.svg(figure)))
-
-
-def _resource(name: str) -> Html:
-    return Html(files("cosim.report").joinpath(name).read_text(encoding="utf-8"))

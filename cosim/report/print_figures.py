@@ -53,8 +53,6 @@ def save_figure(
 ) -> Path:
     path = Path(out)
     kind = path.suffix.lower().lstrip(".")
-    if kind not in ("pdf", "svg", "png"):
-        raise InputError(f"{path}: a figure is a PDF or an SVG. End its name in .pdf or .svg.")
     if figure not in FIGURES:
         raise unknown("figure", figure, FIGURES)
     if columns not in _WIDTHS:

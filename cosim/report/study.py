@@ -1,7 +1,6 @@
 """A study's plots and its page."""
 
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from cosim.report import paper
 from cosim.report.markup import Html, folded, note, section, table, tag
+from cosim.report.skeleton import banner, document
 from cosim.studies.result import Row, StudyResult, listed, shown
 
 _MOST_PANELS, _MOST_MARKS, _MOST_ROWS = 12, 500, 300
@@ -30,19 +30,10 @@ def plots(result: StudyResult) -> dict[str, str]:
 
 
 def render_study(result: StudyResult, drawn: Mapping[str, str]) -> str:
-    style = files("cosim.report").joinpath("page.css").read_text(encoding="utf-8")
-    head = tag(
-        "head",
-        Html('<meta charset="utf-8">'),
-        Html('<meta name="viewport" content="width=device-width, initial-scale=1">'),
-        Html('<link rel="icon" href="data:,">'),
-        tag("title", f"{result.study} · cosim"),
-        tag("style", Html(style)),
-    )
     figures = {name: tag("figure", Html(svg)) for name, svg in drawn.items()}
     several = len(result.sentences) > 1
-    body = tag(
-        "body",
+    return document(
+        result.study,
         _header(result),
         section(
             "Answers",
@@ -54,7 +45,6 @@ def render_study(result: StudyResult, drawn: Mapping[str, str]) -> str:
         section("Versions", table((), result.versions.items())),
         folded("The study", tag("pre", result.resolved_study)),
     )
-    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def _header(result: StudyResult) -> Html:
@@ -65,12 +55,9 @@ def _header(result: StudyResult) -> Html:
         title = result.sentences[0]
     elif not result.answers:
         title = f"{result.counts.get('success', 0)} of {len(result.rows)} designs succeed."
-    return tag(
-        "header",
-        tag("div", tag("strong", badge), tag("h1", title), class_=f"verdict {state}"),
-        tag("p", tag("code", result.study), " ", result.description, class_="description"),
-        note(f"{result.scenario} on {result.plant}. Success: {result.criteria}."),
-        *(tag("p", tag("b", "Warning: "), text, class_="warning") for text in result.warnings),
+    terms = note(f"{result.scenario} on {result.plant}. Success: {result.criteria}.")
+    return banner(
+        state, badge, title, result.study, result.description, terms, warnings=result.warnings
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from cosim.parameters import Parameter
 from cosim.report.markup import Html, join, table, tag
-from cosim.results.recording import Event
+from cosim.results.recording import Event, Recording
 from cosim.results.result import Gap, Result
 from cosim.units import show
 from cosim.view.palette import Pen, pen
@@ -38,7 +38,8 @@ def runs(result: Result) -> Html:
             ending = tag("strong", ending)
         detail = f": {run.stop.detail}" if run.stop.detail else ""
         cost = f"{run.cpu_seconds:.2g} s" if run.cpu_seconds < 10 else f"{run.cpu_seconds:.0f} s"
-        rows.append((_plant(plant), join([ending, detail]), seconds(run.stop.time), cost))
+        times = seconds(run.stop.time), cost
+        rows.append((_plant(plant), join([ending, detail]), *map(_whole, times)))
     return table(("Plant", "Ending", "At", "CPU time"), rows)
 
 
@@ -86,11 +87,17 @@ def events(result: Result) -> Html:
                 str(len(group)),
                 seconds(group[0].start),
                 seconds(max(event.end for event in group)),
-                seconds(sum(event.end - event.start for event in group)),
+                seconds(sum(_lasted(event, result.runs[plant]) for event in group)),
             )
             for (plant, kind, subject), group in grouped.items()
         ),
     )
+
+
+def _lasted(event: Event, run: Recording) -> float:
+    """`end` is the last sample that shows it, and each sample stands for a period."""
+    after = min(int(run.t.searchsorted(event.end, "right")), len(run.t) - 1)
+    return float(run.t[after]) - event.start
 
 
 def parameters(listed: Iterable[Parameter]) -> Html:
@@ -132,6 +139,8 @@ def _outcome(passed: bool) -> Html:
 def _gap(gap: Gap | None) -> str:
     if gap is None:
         return "–"
+    if len(gap.t) < 2:
+        return "not compared"
     largest: str = show(gap.max, gap.unit)
     if gap.tolerance is not None and not gap.max <= gap.tolerance:
         largest = tag("span", f"✗ {largest}", class_="fail")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cosim.mechanism.decor import Propeller
 from cosim.mechanism.description import Link, Mechanism
+from cosim.mechanism.meshing import to_trimesh
 from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Box, Colour, Cylinder, Geometry, Mesh, Shape, Sphere
 from cosim.signals import Array
@@ -99,16 +100,10 @@ def _sticks(mechanism: Mechanism, link: Link) -> tuple[Shape, ...]:
 
 
 def _mesh(geometry: Geometry) -> trimesh.Trimesh:
-    mesh: trimesh.Trimesh
-    if isinstance(geometry, Box):
-        mesh = trimesh.creation.box(geometry.size)
-    elif isinstance(geometry, Sphere):
-        mesh = trimesh.creation.icosphere(radius=geometry.radius)
-    elif isinstance(geometry, Cylinder):
-        mesh = trimesh.creation.cylinder(geometry.radius, geometry.length, sections=48)
-    else:
-        mesh = trimesh.Trimesh(geometry.vertices, geometry.faces)
-    return mesh
+    if isinstance(geometry, Mesh):
+        # This merges equal vertices, without which no two faces would be neighbours.
+        return trimesh.Trimesh(geometry.vertices, geometry.faces)
+    return to_trimesh(geometry)
 
 
 def _coarsened(mesh: trimesh.Trimesh, most_faces: int) -> trimesh.Trimesh:

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from report import made_up
 
+import cosim
+from cosim.report import tables
 from cosim.report.page import render_report
 from cosim.results.recording import Event
 from cosim.results.result import Check
@@ -95,3 +97,17 @@ def test_names_stay_text():
     assert page.text_in("h1") == [hostile]
     assert set(names) <= set(page.text_in("text")) & set(page.text_in("code"))
     assert "Path" not in page.text_in("h2")  # an arm has no x and y
+
+
+def test_an_event_lasts_a_period_for_each_sample_that_shows_it():
+    steps = [{"at": 0.05, "drive_torque": 9}, {"at": 0.06, "drive_torque": 0}]
+    changes = {"duration": 0.1, "controller": {"use": "open-loop", "steps": steps}}
+    result = cosim.run("gyrobot/tilt-step", plant="exact", overrides=changes)
+    assert "<td>0.01 s</td></tr>" in tables.events(result)
+
+
+def test_a_model_that_never_ran_shows_no_gap_and_a_metric_keeps_its_name():
+    changes = {"duration": 0.05, "initial": {"vx": 1}}
+    result = cosim.compare("qball2/drop", models=["exact"], overrides=changes, jobs=1)
+    assert "not compared" in tables.gaps(result, ["z"])
+    assert "vz_max" in result.verdict
