@@ -112,7 +112,7 @@ class Circle(_Steered):
 
 
 class Sinusoid(_Steered):
-    """A weave with turn rate (kπ/2) cos kt, so that the heading swings through ±90°."""
+    """A weave with turn rate (kπ/2) cos kt, so that the heading swings through 180°."""
 
     def __init__(
         self,
