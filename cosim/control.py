@@ -47,7 +47,7 @@ class Setup:
     start: Reading
     reference: Reference | None = None
     trim: TrimRequest | None = None
-    _models: dict[str, DesignModel] = field(default_factory=dict, repr=False)
+    _models: dict[str, DesignModel] = field(default_factory=dict, init=False, repr=False)
 
     def model(self, name: str = "exact") -> DesignModel:
         """Return "exact", "published" or "linear", to trim and linearise."""

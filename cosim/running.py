@@ -14,13 +14,13 @@ from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
 from cosim.bridge.parallel import Job, aside, simulate_all
 from cosim.bridge.plants import check_plant, plant_model
+from cosim.dynamics.steady import jolts
 from cosim.errors import InputError, unknown
 from cosim.parameters import describe
 from cosim.report.markup import Html
 from cosim.results.folder import check_destination, saving, write_report, write_runs
 from cosim.results.recording import Recording
 from cosim.results.result import Result
-from cosim.robot import is_servo
 from cosim.scenario.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.units import to_si
@@ -127,6 +127,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
+    linearised = "linear" in runs and "published" not in scenario.models
     return Result(
         scenario=scenario.name,
         description=scenario.description,
@@ -143,7 +144,9 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
         settings=_settings(scenario),
         versions=_versions(),
         resolved_scenario=resolved(scenario),
-        warnings=tuple(dict.fromkeys([*scenario.document.warnings, *_jolts(scenario, runs)])),
+        warnings=tuple(
+            dict.fromkeys([*scenario.document.warnings, *(jolts(robot) if linearised else ())])
+        ),
     )
 
 
@@ -174,18 +177,6 @@ def deliver(
 
 def _load_report_libraries() -> None:
     import_module("cosim.report.page")
-
-
-def _jolts(scenario: Scenario, runs: Mapping[str, Recording]) -> list[str]:
-    """A linearisation of `exact` has no term for a step in a servo's rate."""
-    if "linear" not in runs or "published" in scenario.models:
-        return []
-    return [
-        f"the servo {actuator.name!r} has no lag, so `linear` leaves out any jolt that a change of "
-        f"its rate gives the other bodies. Set actuators.{actuator.name}.lag."
-        for actuator in scenario.robot.mechanism.actuators
-        if is_servo(actuator) and not actuator.lag
-    ]
 
 
 def _settings(scenario: Scenario) -> dict[str, str]:

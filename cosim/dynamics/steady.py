@@ -96,13 +96,18 @@ def shortcomings(design: DesignModel, result: Trim, linear: LinearModel) -> list
                 f"to {high:g}. Raise the limit, or change [trim]."
             )
     if any(is_rate(signal) and signal.name in linear.states for signal in robot.signals):
-        found += [
-            f"the servo {actuator.name!r} has no lag, so A and B leave out the jolt that a change "
-            f"of its rate gives the other bodies. Set actuators.{actuator.name}.lag."
-            for actuator in robot.mechanism.actuators
-            if is_servo(actuator) and not actuator.lag
-        ]
+        found += jolts(robot)
     return found
+
+
+def jolts(robot: Robot) -> list[str]:
+    """Warnings that a linearisation of `exact` has no term for a step in a servo's rate."""
+    return [
+        f"the servo {actuator.name!r} has no lag, so the linear model leaves out any jolt that a "
+        f"change of its rate gives the other bodies. Set actuators.{actuator.name}.lag."
+        for actuator in robot.mechanism.actuators
+        if is_servo(actuator) and not actuator.lag
+    ]
 
 
 def _constant(robot: Robot) -> list[int]:

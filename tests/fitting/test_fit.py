@@ -6,6 +6,8 @@ from scipy.integrate import solve_ivp
 
 import cosim
 from cosim.cli import main
+from cosim.fitting.unknowns import read_unknowns, rebuilt
+from cosim.scenario.reader import load_scenario
 
 URDF = """<robot name="pendulum"><link name="base"/>
 <link name="bob"><inertial><origin xyz="0 0 -0.5"/><mass value="1"/>
@@ -154,3 +156,11 @@ def test_bad_input_exits_2_and_writes_nothing(pendulum, capsys, rows, header, mo
     assert main(request + more) == 2
     assert said in capsys.readouterr().err
     assert not out.exists()
+
+
+def test_a_trial_value_moves_the_operating_point():
+    scenario = load_scenario("qball2/roll-step", {"trim": {"z": 1.0}})
+    (gain,) = read_unknowns(scenario, ["thrust_gain"])
+    hover = scenario.setup.about[-1]
+    stronger = rebuilt(scenario, [gain], np.array([2 * gain.value]))
+    assert stronger.setup.about[-1] == pytest.approx(hover / 2)
