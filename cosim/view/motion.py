@@ -37,8 +37,8 @@ def track(positions: Array, rotations: Rotation) -> Track:
 
 
 def frame_times(duration: float) -> Array:
-    """60 frames a second for short runs, 30 up to three minutes, and fewer beyond."""
-    steps = min(60 * duration, max(1200, 30 * duration), 5400)
+    """60 frames a second up to 10 s, 30 from 20 s to three minutes, and fewer beyond."""
+    steps = min(60 * duration, max(600, 30 * duration), 5400)
     return np.linspace(0.0, duration, int(np.ceil(steps)) + 1)
 
 
