@@ -1,14 +1,16 @@
 """A TOML file with overrides, which knows where each of its keys was typed."""
 
 import copy
+import os
 import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cosim.errors import InputError
+from cosim.errors import InputError, suggest
 from cosim.text import read_text
 
 # Table names and keys from the top; a number is a place in an array of tables.
@@ -39,6 +41,17 @@ class Document:
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}: {_syntax_help(str(error), text)}") from None
         return cls(name or str(path), data, path.resolve().parent, text)
+
+    @classmethod
+    def named(cls, source: str | Path, built_in: Mapping[str, Path], kind: str) -> "Document":
+        """Read one of the built-in files by its name, or else a file of the user's."""
+        if isinstance(source, str) and source in built_in:
+            return cls.read(built_in[source], source)
+        # Path.is_file would raise for a name that is too long.
+        if Path(source).suffix.lower() != ".toml" and not os.path.isfile(source):  # noqa: PTH113
+            typed, hint = str(source), suggest(str(source), built_in)
+            raise InputError(f"{typed!r} is neither a TOML file nor a built-in {kind}. {hint}")
+        return cls.read(Path(source))
 
     def changed(self, overrides: Mapping[str, object]) -> "Document":
         """Return a copy with these dotted keys set. None removes a key."""
@@ -120,14 +133,17 @@ def _assign(node: Any, key: Key, value: object) -> None:
         elif not isinstance(node, dict) or isinstance(part, int):
             parent = join_key(key[:depth])
             raise InputError(f"--set {join_key(key)}: {parent} has no {part!r}. Set it whole.")
+        if value is None and isinstance(node, dict) and part not in node:
+            return  # an empty table can mean something, as [trim] does
         if depth < len(key) - 1:
             node = node[part] if isinstance(node, list) else node.setdefault(part, {})
         elif value is not None:
             node[part] = value
-        elif isinstance(node, list) or part in node:
+        else:
             del node[part]
 
 
+@lru_cache(maxsize=4)
 def _lines(text: str) -> dict[Key, int]:
     """The line of each table and key. tomllib keeps no positions, and only messages need them."""
     found: dict[Key, int] = {}

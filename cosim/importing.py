@@ -135,7 +135,8 @@ def _from_export(
         top.check_format(ASSEMBLY_FORMAT)
         if unit is None and "unit" in top and any(f.suffix.lower() in UNITLESS for f in files):
             unit = top.text("unit")
-    parts = load_parts(files, key == "step", unit_scale(files, unit))
+    # `assemble` reads them again, and gives the warnings.
+    parts = load_parts(files, key == "step", unit_scale(files, unit), warn=lambda _: None)
     came, went = _changes(before, [part.name for part in parts])
     if earlier:
         new_parts = [part for part in parts if part.name in came]

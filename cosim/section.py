@@ -1,5 +1,6 @@
 """Typed values from one table of a Document. Every error names its place."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ class PlacedError(InputError):
     """An InputError whose message already names its place."""
 
 
-def _bounded(typed: object, unit: str) -> float:
+def bounded(typed: object, unit: str) -> float:
     value = to_si(typed, unit)
     if abs(value) > _LARGEST:
         raise InputError(f"{value:g} is too large to compute with. Use at most {_LARGEST:g}.")
@@ -81,7 +82,7 @@ class Section:
         if name not in self and default is not None:
             return default
         with self.at(name):
-            value = _bounded(self.raw(name), unit)
+            value = bounded(self.raw(name), unit)
         if (sign == "positive" and value <= 0) or (sign == "non-negative" and value < 0):
             least = "more than zero" if sign == "positive" else "zero or more"
             raise self.error(name, f"{self.values[name]!r} is impossible. It must be {least}.")
@@ -96,13 +97,22 @@ class Section:
         if not isinstance(values, list) or len(values) != count:
             raise self.error(name, f"expected {count} values in brackets, not {values!r}.")
         with self.at(name):
-            return tuple(_bounded(value, unit) for value in values)
+            return tuple(bounded(value, unit) for value in values)
 
     def vector(
         self, name: str, unit: str, default: Sequence[float] | None = None
     ) -> tuple[float, float, float]:
         x, y, z = self.numbers(name, unit, 3, default)
         return x, y, z
+
+    def direction(
+        self, name: str, default: Sequence[float] | None = None
+    ) -> tuple[float, float, float]:
+        """Scaled to a length of one."""
+        x, y, z = self.vector(name, "1", default)
+        if not (length := math.hypot(x, y, z)):
+            raise self.error(name, "this has no direction. Give one such as [0, 0, 1].")
+        return x / length, y / length, z / length
 
     def integer(self, name: str, default: int | None = None, least: int = 0) -> int:
         value = self.raw(name, default)
@@ -143,13 +153,19 @@ class Section:
         """
         key, typed = (*self.key, name), self.text(name).removesuffix(suffix).strip()
         folders = [Path.cwd()] * self.document.is_overridden(key) + [self.document.folder]
+        paths = [self.path(name, typed, folder) for folder in folders]
+        path = next((path for path in paths if path.exists()), paths[0])
+        self.document.files[key], self.values[name] = path, f"{path}{suffix}"
+        return path
+
+    def path(self, name: str, typed: str, start: Path | None = None) -> Path:
+        """Where text from this key leads; by default, from the file's folder."""
         try:
             relative = Path(typed.replace("\\", "/")).expanduser()
-            paths = [(folder / relative).resolve() for folder in folders]
-            path = next((path for path in paths if path.exists()), paths[0])
+            path = ((start or self.document.folder) / relative).resolve()
+            path.exists()  # raises for a name that the system refuses
         except (OSError, ValueError, RuntimeError):
             raise self.error(name, f"{typed[:80]!r} is not a usable path. Correct it.") from None
-        self.document.files[key], self.values[name] = path, f"{path}{suffix}"
         return path
 
     def table(self, name: str) -> "Section":

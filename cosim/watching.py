@@ -11,11 +11,12 @@ from cosim.errors import InputError
 from cosim.results.result import Result
 from cosim.running import compare
 from cosim.scenario.reader import Overrides, Source, load_scenario, open_document
+from cosim.scenario.sources import Stamp, stamp, with_neighbours
 
 _POLL = 0.1  # [s]
 _QUIET = 0.6  # [s] without a change, after which an export is taken as written
 
-_Stamps = dict[Path, tuple[int, int] | None]
+_Stamps = dict[Path, Stamp]
 
 
 class _Superseded(Exception):
@@ -64,19 +65,15 @@ def _sources(scenario: Source, overrides: Overrides | None) -> list[Path]:
     document = load_scenario(scenario, overrides).document
     files = [Path(scenario), *document.files.values()]
     for key, path in document.files.items():
-        if key[0] in ("robot", "cad") and path.suffix != ".py":
+        if path.suffix.lower() == ".py":
+            # Not the other files that it names: writing a log would start the run again.
+            files += (file for file in with_neighbours(path) if file.suffix == ".py")
+        elif key[0] in ("robot", "cad"):
             files += read_cad(path).files
     return files
 
 
 def _stamps(files: Iterable[Path]) -> _Stamps:
-    def stamp(path: Path) -> tuple[int, int] | None:
-        try:
-            status = path.stat()
-        except OSError:
-            return None
-        return None if path.is_dir() else (status.st_mtime_ns, status.st_size)
-
     return {path: stamp(path) for path in files}
 
 
@@ -84,7 +81,7 @@ def _settled(files: Callable[[], Iterable[Path]]) -> _Stamps:
     """Wait until the files have not changed for a while."""
     while True:
         stamps = _stamps(files())
-        newest = max((stamp[0] for stamp in stamps.values() if stamp), default=0) / 1e9
+        newest = max((changed for changed, _ in filter(None, stamps.values())), default=0) / 1e9
         if 0 <= (age := time.time() - newest) < _QUIET:
             time.sleep(_QUIET - age)
         if _stamps(stamps) == stamps:

@@ -8,6 +8,7 @@ import pytest
 
 import cosim
 from cosim.cli import main
+from cosim.watching import _sources
 
 
 @pytest.fixture
@@ -64,6 +65,13 @@ def test_watching_survives_a_half_written_export(folder):
     assert isinstance(error, cosim.InputError)
     urdf.write_text(whole.replace('mass value="0.1"', 'mass value="0.2"'))
     assert next(series).mechanism.mass == pytest.approx(2.5)
+
+
+def test_watching_follows_a_controllers_imports_but_not_its_log(scenario, tmp_path):
+    law = "import gain\nLOG = 'log.csv'\nclass Law:\n    def command(self, t, y): return {}\n"
+    path = scenario('[controller]\nuse = "law.py:Law"', law=law, gain="")
+    (tmp_path / "log.csv").touch()
+    assert {p.name for p in _sources(path, None)} == {"scenario.toml", "law.py", "gain.py"}
 
 
 def test_a_locked_joint_leaves_a_plain_pendulum(folder):

@@ -53,7 +53,8 @@ def read_joint(
             raise entry.error("limits", "a continuous joint has no limits. Make it revolute.")
         if lower >= upper:
             raise entry.error("limits", "these leave no room. Put the lower one first.")
-        if unit == "rad" and upper - lower > 2 * math.tau and "deg" not in str(entry.raw("limits")):
+        has_unit = any(isinstance(end, str) for end in entry.raw("limits"))
+        if unit == "rad" and upper - lower > 2 * math.tau and not has_unit:
             entry.warn("limits", 'these span over two turns. For degrees, write "30 deg".')
         limits = lower, upper
     joint = Joint(
@@ -115,7 +116,4 @@ def _round_axis(entry: Section, parts: Sequence[Part]) -> tuple[Vector, Vector]:
 def _direction(entry: Section, key: str, default: str | None = None) -> Vector:
     if isinstance(entry.raw(key, default), str):
         return vector(_NAMED[entry.choice(key, _NAMED, default)] + 0.0)
-    typed = entry.vector(key, "1")
-    if not any(typed):
-        raise entry.error(key, "this direction is zero. Give one such as [0, 1, 0].")
-    return vector(np.divide(typed, math.hypot(*typed)))
+    return entry.direction(key)

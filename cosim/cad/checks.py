@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cosim.cad.elements import Element
+from cosim.cad.loads import loads
 from cosim.errors import suggest
 from cosim.mechanism.description import Joint, Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -90,21 +91,10 @@ def check_inertia(name: str, inertia: Inertia, place: Element) -> None:
 
 def check_moving_masses(mechanism: Mechanism, places: Places) -> None:
     """Each joint must have something to accelerate."""
-    carried: dict[str, Inertia] = {link.name: link.inertia for link in mechanism.links}
-    bends: set[str] = set()
-    for joint in reversed(mechanism.descent):
-        load = carried[joint.child]
-        carried[joint.parent] += load.moved(joint.origin)
-        if joint.kind != "fixed" or joint.child in bends:
-            bends.add(joint.parent)
-        if joint.kind == "fixed":
-            continue
+    for joint, load in loads(mechanism):
         remedy = f"Give link {joint.child!r} its mass and inertia, or make the joint fixed."
         if not load.mass:
             raise places[joint.name].error(f"joint {joint.name!r} moves no mass", remedy)
-        tensor = load.about((0.0, 0.0, 0.0))
-        about_axis = np.dot(joint.axis, tensor @ joint.axis)
-        rigid = joint.kind == "revolute" and joint.child not in bends
-        if rigid and about_axis <= 1e-14 * np.trace(tensor):
+        if joint.kind == "revolute" and not load.bends and load.about_axis <= 1e-14 * load.trace:
             message = f"what joint {joint.name!r} turns has no inertia about its axis"
             raise places[joint.name].error(message, remedy)

@@ -1,7 +1,9 @@
 """Triangles from the bytes of each mesh format. Damage raises whatever the parser raises."""
 
 import io
+import json
 import re
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from cosim.mechanism.shapes import Mesh
 from cosim.signals import Array
 
 MOST_TRIANGLES = 5_000_000
+_MOST_NODES = 200_000
 _STL_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 # Each turns a COLLADA file's up axis onto z.
 _UPRIGHT = {
@@ -74,6 +77,7 @@ def read_glb(data: bytes) -> Mesh:
         raise ValueError("cut short")
     if b"KHR_draco_mesh_compression" in data or b"_meshopt_compression" in data:
         raise InputError("is compressed. Export it without mesh compression.")
+    _check_gltf(json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")]))
     scene = trimesh.load_scene(io.BytesIO(data), "glb", process=False, skip_materials=True)
     nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
     parts = [(matrix, scene.geometry[name]) for matrix, name in nodes]
@@ -82,26 +86,68 @@ def read_glb(data: bytes) -> Mesh:
     return _loose(np.concatenate([_placed(part.triangles, matrix) for matrix, part in parts]))
 
 
+def _check_gltf(header: dict[str, Any]) -> None:
+    """trimesh would fill an array that has no data with zeros, and skip what it does not know."""
+    accessors = header["accessors"]
+    if any("bufferView" not in accessor and "sparse" not in accessor for accessor in accessors):
+        raise ValueError("an array without data")
+    for piece in (piece for mesh in header["meshes"] for piece in mesh["primitives"]):
+        used = [piece["attributes"].get("POSITION"), piece.get("indices")]
+        if piece.get("mode") == 6 or any("sparse" in accessors[i] for i in used if i is not None):
+            raise InputError("has triangle fans or sparse arrays. Export it as STL.")
+    _allowed(max(accessor["count"] for accessor in accessors) // 3)
+
+
 def read_dae(data: bytes) -> Mesh:
     import collada
 
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError("declares XML entities, which are not expanded. Export it as STL.")
     document = collada.Collada(io.BytesIO(data))
-    unit = document.assetInfo.unitmeter
-    if unit is not None and unit <= 0:
-        raise ValueError("not a unit")
-    upright = np.eye(4)
-    upright[:3, :3] = np.multiply(_UPRIGHT[document.assetInfo.upaxis], unit or 1.0)
+    scene, upright = document.scene or document.scenes[0], _dae_frame(document.xmlnode)
+    _check_positions(document.xmlnode)
+    if _node_count(scene.nodes, {}) > _MOST_NODES:
+        raise InputError(f"places more than {_MOST_NODES} nodes, the limit. Export it as STL.")
     parts: list[Array] = []
     count = 0
-    for placed in (document.scene or document.scenes[0]).objects("geometry"):
+    for placed in scene.objects("geometry"):
         for primitive in placed.original.primitives:
             faces = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
             if isinstance(faces, collada.triangleset.TriangleSet) and len(faces):
+                if faces.vertex_index.min() < 0:
+                    raise ValueError("not a face")
                 count = _allowed(count + len(faces))
                 parts.append(_placed(faces.vertex[faces.vertex_index], upright @ placed.matrix))
     return _loose(np.concatenate(parts))
+
+
+def _dae_frame(root: Any) -> Array:
+    """The file's unit and up axis. pycollada takes the default for one that it cannot read."""
+    unit = root.find("{*}asset/{*}unit")
+    metres = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
+    if not metres > 0:
+        raise ValueError("not a unit")
+    up = root.findtext("{*}asset/{*}up_axis", "").strip().upper() or "Y_UP"
+    frame = np.eye(4)
+    frame[:3, :3] = np.multiply(_UPRIGHT[up], metres)
+    return frame
+
+
+def _check_positions(root: Any) -> None:
+    """pycollada reads NaN as zero. That is harmless in normals, where exporters often write it."""
+    positions = {e.get("source") for e in root.iterfind(".//{*}input[@semantic='POSITION']")}
+    for source in root.iterfind(".//{*}mesh/{*}source"):
+        numbers = source.findtext("{*}float_array", "")
+        if f"#{source.get('id')}" in positions and "nan" in numbers.lower():
+            raise ValueError("not a vertex")
+
+
+def _node_count(nodes: list[Any], counted: dict[int, int]) -> int:
+    """With every copy that an instance makes, found without visiting the copies."""
+    for node in nodes:
+        if id(node) not in counted:
+            counted[id(node)] = 1 + _node_count(getattr(node, "children", []), counted)
+    return sum(counted[id(node)] for node in nodes)
 
 
 def _allowed(count: int) -> int:

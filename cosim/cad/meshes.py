@@ -11,6 +11,7 @@ from cosim.mechanism.shapes import Mesh
 from cosim.text import read_bytes
 
 _MOST_BYTES = 500_000_000
+LARGEST = 1e15  # so that an inertia stays finite at any scale and density that can be typed
 _READERS = {
     ".stl": mesh_formats.read_stl,
     ".obj": mesh_formats.read_obj,
@@ -44,6 +45,6 @@ def _parsed(path: Path, data: bytes) -> Arrays:
         raise broken from error
     if not len(mesh.faces) or mesh.vertices.shape[1:] != (3,):
         raise broken
-    if not np.isfinite(mesh.vertices).all():
+    if not -LARGEST <= mesh.vertices.min() <= mesh.vertices.max() <= LARGEST:
         raise broken
     return {"vertices": mesh.vertices, "faces": mesh.faces}

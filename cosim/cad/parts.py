@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from cosim.cad.meshes import load_mesh
@@ -46,11 +47,7 @@ def source_files(top: Section) -> list[Path]:
         raise top.error(None, 'give either step = "FILE" or meshes = ["FILE", …].')
     key, files = "step" if "step" in top else "meshes", []
     for typed in [top.text(key)] if key == "step" else top.texts(key):
-        try:
-            path = (top.document.folder / Path(typed.replace("\\", "/")).expanduser()).resolve()
-        except (OSError, ValueError, RuntimeError):
-            raise top.error(key, f"{typed[:80]!r} is not a usable path. Correct it.") from None
-        if path in files:
+        if (path := top.path(key, typed)) in files:
             raise top.error(key, f"{typed!r} is listed twice. Keep one.")
         files.append(path)
     if not files:
@@ -62,8 +59,8 @@ def read_parts(top: Section) -> list[Part]:
     files, unit = source_files(top), top.text("unit") if "unit" in top else None
     with top.at("unit"):
         scale = unit_scale(files, unit)
-    with top.at("step" if "step" in top else "meshes"):
-        return load_parts(files, "step" in top, scale)
+    with top.at(key := "step" if "step" in top else "meshes"):
+        return load_parts(files, key == "step", scale, partial(top.warn, key))
 
 
 def unit_scale(files: Sequence[Path], unit: str | None) -> float:
@@ -78,8 +75,10 @@ def unit_scale(files: Sequence[Path], unit: str | None) -> float:
     return 1.0 if unit is None else conversion(unit, "m")
 
 
-def load_parts(files: Sequence[Path], is_step: bool, scale: float) -> list[Part]:
-    shapes = read_step(files[0]) if is_step else [_loose(file, scale) for file in files]
+def load_parts(
+    files: Sequence[Path], is_step: bool, scale: float, warn: Callable[[str], None]
+) -> list[Part]:
+    shapes = read_step(files[0], warn) if is_step else [_loose(file, scale) for file in files]
     families = [_normal(shape.name) for shape in shapes]
     copies, seen, parts = Counter(families), Counter[str](), []
     for family, shape in zip(families, shapes, strict=True):

@@ -43,6 +43,12 @@ class Imported:
     ratings: Mapping[str, Rating]  # by joint
     assumed_masses: tuple[str, ...] = ()  # links whose mass rests on an assumed density
 
+    @property
+    def warnings(self) -> list[str]:
+        """With each file's name alone, for a message that already leads to its folder."""
+        warned = (finding for finding in self.findings if finding.severity == "warning")
+        return [str(replace(finding, file=Path(finding.file.name))) for finding in warned]
+
 
 def read_cad(path: str | Path, density: float = DENSITY) -> Imported:
     """Read a URDF or xacro file, a folder or zip that holds one, or an assembly's TOML file.
@@ -71,7 +77,8 @@ def read_cad(path: str | Path, density: float = DENSITY) -> Imported:
 def _read_zip(archive: Path, density: float) -> Imported:
     with tempfile.TemporaryDirectory() as temporary:
         fence = Path(temporary).resolve()
-        folder = fence / archive.stem  # a zip without a top folder is named for its package
+        # A zip without a top folder is named for its package.
+        folder = fence / (archive.stem if archive.stem.strip(".") else "package")
 
         def inside(finding: Finding) -> Finding:
             message = finding.message.replace(str(folder), archive.name)

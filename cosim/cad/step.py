@@ -1,10 +1,8 @@
 """The solids of a STEP file, as meshes in metres."""
 
 import json
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.cad.cache import Arrays, cached
+from cosim.cad.kernel import tessellate
+from cosim.cad.meshes import LARGEST
 from cosim.errors import InputError
 from cosim.mechanism.shapes import Mesh, Shape
 from cosim.text import read_bytes
@@ -26,7 +26,7 @@ _ANGLE, _SAG = 0.05, 0.05
 _TYPES = {5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 
 
-def read_step(path: Path) -> list[Shape]:
+def read_step(path: Path, warn: Callable[[str], None]) -> list[Shape]:
     """One shape for each copy of each part, named as the part, in the assembly's coordinates."""
     data = read_bytes(path, _MOST_BYTES)
     if b"ISO-10303-21" not in data[:1000]:
@@ -36,10 +36,13 @@ def read_step(path: Path) -> list[Shape]:
     if not find_spec("cascadio"):
         raise InputError(f"{path}: reading STEP needs: pip install 'pybullet-cosim[step]'")
     recipe = f"{version('cascadio')} {_ANGLE} {_SAG}".encode()
-    glb = cached("step", (data, recipe), lambda: _tessellated(data, path))["glb"].tobytes()
+    found = cached("faces", (data, recipe), lambda: _tessellated(data, path))
+    scene, binary = _unpacked(found["glb"].tobytes(), path)
     shapes: list[Shape] = []
     triangles = 0
-    for name, mesh, colour in _solids(glb, path):
+    for name, mesh, colour in _solids(scene, binary, path):
+        if not np.abs(mesh.vertices).max() <= LARGEST:
+            raise InputError(f"{path}: part {name!r} is of an impossible size. Export it again.")
         shapes.append(Shape(mesh, colour=colour, name=name))
         triangles += len(mesh.faces)
         if len(shapes) > _MOST_PARTS or triangles > _MOST_TRIANGLES:
@@ -47,40 +50,42 @@ def read_step(path: Path) -> list[Shape]:
             raise InputError(f"{path} is over the limit of {limits}. Leave small parts out.")
     if not shapes:
         raise InputError(f"{path} holds no solids. Export it again, with solid geometry.")
+    if doubt := _doubt(data, scene, str(found["error"])):
+        warn(f"{path.name}: {doubt}. Check the parts against your drawing, or export it again.")
     return shapes
 
 
 def _tessellated(data: bytes, path: Path) -> Arrays:
-    import cascadio
-
-    with _silenced():
-        glb = cascadio.load(data, tol_linear=_SAG, tol_angular=_ANGLE, use_parallel=False)
-    if not glb:
-        raise InputError(f"{path} is damaged, or holds no solids. Export it again.")
-    return {"glb": np.frombuffer(glb, np.uint8)}
+    glb, error = tessellate(data, path, _SAG, _ANGLE)
+    return {"glb": np.frombuffer(glb, np.uint8), "error": np.array(error)}
 
 
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """The CAD kernel prints its complaints, in colour, to both streams."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    saved, nowhere = {1: os.dup(1), 2: os.dup(2)}, os.open(os.devnull, os.O_WRONLY)
-    try:
-        for stream in saved:
-            os.dup2(nowhere, stream)
-        yield
-    finally:
-        for stream, copy in saved.items():
-            os.dup2(copy, stream)
-            os.close(copy)
-        os.close(nowhere)
-
-
-def _solids(glb: bytes, path: Path) -> Iterator[tuple[str, Mesh, Any]]:
-    """Walk the kernel's own GLB. trimesh would rename copies, and split parts by colour."""
+def _unpacked(glb: bytes, path: Path) -> tuple[dict[str, Any], memoryview]:
     length = int.from_bytes(glb[12:16], "little")
-    scene, binary = json.loads(glb[20 : 20 + length]), memoryview(glb)[28 + length :]
+    try:
+        return json.loads(glb[20 : 20 + length]), memoryview(glb)[28 + length :]
+    except ValueError:  # as when a placement is not finite
+        raise InputError(f"{path} is damaged. Export it again.") from None
+
+
+def _doubt(data: bytes, scene: dict[str, Any], error: str) -> str:
+    """The kernel leaves out or guesses what it cannot read, and mostly says nothing."""
+    pieces = (piece for part in scene["meshes"] for piece in _surfaces(part))
+    # The copies of a part share their vertices.
+    read = len({piece["attributes"]["POSITION"] for piece in pieces})
+    if read < (stated := len(re.findall(rb"=\s*ADVANCED_FACE\s*\(", data))):
+        return f"only {read} of its {stated} faces could be read, so parts may be missing"
+    return error and f"it has errors ({error}), so parts may be missing, misplaced or out of scale"
+
+
+def _surfaces(part: dict[str, Any]) -> list[dict[str, Any]]:
+    return [piece for piece in part["primitives"] if piece.get("mode", 4) == 4]
+
+
+def _solids(
+    scene: dict[str, Any], binary: memoryview, path: Path
+) -> Iterator[tuple[str, Mesh, Any]]:
+    """Walk the kernel's own GLB. trimesh would rename copies, and split parts by colour."""
 
     def triples(index: int) -> NDArray[Any]:
         accessor = scene["accessors"][index]
@@ -98,8 +103,7 @@ def _solids(glb: bytes, path: Path) -> Iterator[tuple[str, Mesh, Any]]:
         if "mesh" not in node:
             continue
         part = scene["meshes"][node["mesh"]]
-        pieces = [piece for piece in part["primitives"] if piece.get("mode", 4) == 4]
-        if not pieces:
+        if not (pieces := _surfaces(part)):
             continue  # a sketch or a point
         points = [triples(piece["attributes"]["POSITION"]) for piece in pieces]
         starts = np.cumsum([0, *map(len, points)])

@@ -7,7 +7,7 @@ from typing import Any
 
 import cosim
 from cosim.cli import scenarios
-from cosim.cli.terminal import Outcome, ProgressLine, printable
+from cosim.cli.terminal import Outcome, printable
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -30,14 +30,11 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome | Iterator[Outcome]:
-    request: dict[str, Any] = {
+    request = scenarios.request(options) | {
         "models": options.model,
         "explain": options.explain,
         "replay": options.replay,
         "jobs": options.jobs,
-        "overrides": scenarios.overrides(options),
-        "out": scenarios.destination(options),
-        "progress": ProgressLine(),
     }
     if options.watch:
         return _watch(options.scenario, request)

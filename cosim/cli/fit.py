@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import cosim
 from cosim.cli import scenarios
-from cosim.cli.terminal import Outcome, ProgressLine, columns
+from cosim.cli.terminal import Outcome, columns
 
 if TYPE_CHECKING:
     from cosim.fitting.result import Estimate, Fit
@@ -37,9 +37,7 @@ def execute(options: Namespace) -> Outcome:
         model=options.model,
         log=options.log,
         window=options.window,
-        overrides=scenarios.overrides(options),
-        out=scenarios.destination(options, "-fit"),
-        progress=ProgressLine(),
+        **scenarios.request(options, "-fit"),
     )
     return Outcome(_text(found), found.summary(), found.passed)
 

@@ -43,9 +43,8 @@ def _whole(seen: "Inspection") -> str:
         ("movable joints", str(seen.movable_joints)),
         ("degrees of freedom", f"{seen.degrees_of_freedom}, and 6 more if the root is free"),
     ]
-    return f"{seen.name}, in the frame of {seen.mechanism.root} with joints at zero\n" + columns(
-        rows
-    )
+    title = f"{seen.name}, in the frame of {seen.mechanism.root} with joints at zero"
+    return f"{title}\n{columns(rows)}"
 
 
 def _tree(seen: "Inspection") -> str:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import cosim
 from cosim.cli import scenarios
-from cosim.cli.terminal import Outcome, ProgressLine
+from cosim.cli.terminal import Outcome
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -25,11 +25,9 @@ def execute(options: Namespace) -> Outcome:
     result = cosim.run(
         options.scenario,
         plant=options.plant,
-        overrides=scenarios.overrides(options),
-        out=scenarios.destination(options, f"-{options.plant}"),
-        progress=ProgressLine(),
         live=options.live,
         gui=options.gui,
         port=options.port,
+        **scenarios.request(options, f"-{options.plant}"),
     )
     return scenarios.outcome(result)

@@ -1,10 +1,11 @@
 """The arguments that name a scenario, and a result in words."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Container
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from cosim.cli.terminal import Outcome, columns, paragraphs
+from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 from cosim.document import parse_override
 from cosim.registry import scenario_files
 
@@ -36,11 +37,20 @@ def overrides(options: Namespace) -> dict[str, object]:
 
 
 def destination(options: Namespace, suffix: str = "") -> Path:
-    if options.out is not None:
-        return Path(options.out)
-    built_in = options.scenario in scenario_files()
-    name = options.scenario.replace("/", "-") if built_in else Path(options.scenario).stem
+    return result_folder(options.out, options.scenario, scenario_files(), suffix)
+
+
+def result_folder(out: str | None, source: str, built_in: Container[str], suffix: str = "") -> Path:
+    if out is not None:
+        return Path(out)
+    name = source.replace("/", "-") if source in built_in else Path(source).stem
     return Path("results", name + suffix)
+
+
+def request(options: Namespace, suffix: str = "") -> dict[str, Any]:
+    """The arguments that `run`, `compare` and `fit` share."""
+    out = destination(options, suffix)
+    return {"overrides": overrides(options), "out": out, "progress": ProgressLine()}
 
 
 def outcome(result: "Result") -> Outcome:

@@ -1,7 +1,6 @@
 """`cosim study`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
@@ -24,9 +23,7 @@ def execute(options: Namespace) -> Outcome:
     from cosim.studies.output import summary
     from cosim.studies.result import shown
 
-    built_in = options.study in study_files()
-    name = options.study.replace("/", "-") if built_in else Path(options.study).stem
-    out = Path("results", name) if options.out is None else Path(options.out)
+    out = scenarios.result_folder(options.out, options.study, study_files())
     result = study(
         options.study,
         out=out,

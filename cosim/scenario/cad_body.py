@@ -44,11 +44,8 @@ def with_cad(top: Section, kind: type[Robot]) -> type[Robot]:
             body = _oriented(kind, export)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
-    for finding in imported.findings:
-        if finding.severity == "warning":
-            top.warn(
-                "cad", str(replace(finding, file=finding.file.relative_to(finding.file.parent)))
-            )
+    for warning in imported.warnings:
+        top.warn("cad", warning)
     label = f"{path.parent.name}/{path.name}"
     for remark in body.remarks:
         top.warn("cad", f"in {label}, {remark}.")

@@ -3,12 +3,10 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from cosim.generic.magnet import SurfacePull
 from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.description import Link, Loop, Mechanism
-from cosim.mechanism.pose import ORIGIN, Vector, vector
+from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.tree import rigid_tree
 from cosim.section import Section
 
@@ -28,13 +26,6 @@ def read_fittings(top: Section, mechanism: Mechanism) -> Mechanism:
         loops=tuple(_loop(table, mechanism) for table in top.tables("loops")),
         forces=tuple(_magnet(table, mechanism) for table in top.tables("magnets")),
     )
-
-
-def read_direction(table: Section, key: str, default: Vector | None) -> Vector:
-    direction = table.vector(key, "1", default)
-    if not any(direction):
-        raise table.error(key, "this has no direction. Give one such as [0, 0, 1].")
-    return vector(np.divide(direction, math.hypot(*direction)))
 
 
 def require_surface(table: Section, mechanism: Mechanism) -> None:
@@ -60,7 +51,7 @@ def _thruster(table: Section, mechanism: Mechanism, taken: list[str]) -> Thruste
         name=name,
         link=_link(table, "link", mechanism),
         position=table.vector("position", "m", ORIGIN),
-        direction=read_direction(table, "direction", (0.0, 0.0, 1.0)),
+        direction=table.direction("direction", (0.0, 0.0, 1.0)),
         force=table.number("force", "N"),
         torque=table.number("torque", "N m", 0.0),
         bounds=(low, high),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cosim.cad.loads import loads
 from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
@@ -14,24 +15,16 @@ _REMEDY = "Check that masses are in kg and lengths in metres."
 
 
 def check_magnitudes(mechanism: Mechanism) -> None:
-    carried = {link.name: link.inertia for link in mechanism.links}
-    bends: set[str] = set()
-    for joint in reversed(mechanism.descent):
-        load = carried[joint.child]
-        carried[joint.parent] += load.moved(joint.origin)
-        if joint.kind != "fixed" or joint.child in bends:
-            bends.add(joint.parent)
+    for joint, load in loads(mechanism):
         if joint.kind == "prismatic":
             _require(load.mass, _LEAST_LOAD, f"joint {joint.name!r} moves", "kg")
-        elif joint.kind == "revolute":
-            tensor = load.about((0.0, 0.0, 0.0))
-            about_axis = np.dot(joint.axis, tensor @ joint.axis)
-            moment = np.trace(tensor) if joint.child in bends else about_axis
+        else:
+            moment = load.trace if load.bends else load.about_axis
             _require(moment, _LEAST_LOAD, f"joint {joint.name!r} turns", "kg m²")
     if mechanism.world.floating:
-        base, whole = rigid_tree(mechanism).bodies[0].inertia, carried[mechanism.root]
+        base = rigid_tree(mechanism).bodies[0].inertia
         what = f"the free base {mechanism.root!r} has"
-        _require(base.mass, max(_LEAST_LOAD, _LEAST_SHARE * whole.mass), what, "kg")
+        _require(base.mass, max(_LEAST_LOAD, _LEAST_SHARE * mechanism.mass), what, "kg")
         _require(np.linalg.eigvalsh(base.central)[0], _LEAST_LOAD, what, "kg m²")
 
 

@@ -1,28 +1,24 @@
 """Classes that a scenario names, and the options that it passes them."""
 
-import hashlib
-import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType, NoneType, UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cosim.errors import InputError, suggest
 from cosim.interop.systems import is_system
 from cosim.registry import Kind, registered
+from cosim.scenario.user_code import run_file
 from cosim.section import Section
 from cosim.text import read_bytes
 
 # What a constructor is given, rather than typed, if it names it.
 _SUPPLIED = ("setup", "start", "robot")
-# The modules that the last user's file imported from beside itself.
-_neighbours: set[str] = set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,51 +111,16 @@ def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
 
 
 def _class_in(path: Path, attribute: str) -> Any:
-    module = _run_file(path)
+    source = read_bytes(path, 10_000_000)
+    try:
+        module = run_file(source, path)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path} failed to load: {blame(error)}. Fix that file.") from error
     found = getattr(module, attribute, None)
     if not callable(found) and not is_system(found):
         classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
         raise InputError(f"{path} has no class {attribute!r}. {suggest(attribute, classes)}")
     return found
-
-
-def _run_file(path: Path) -> ModuleType:
-    """Run a user's file afresh, under a name of its own, with its neighbours importable."""
-    source = read_bytes(path, 10_000_000)
-    name = f"cosim_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    try:
-        with _neighbours_of(path):
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{path} failed to load: {blame(error)}. Fix that file.") from error
-    return module
-
-
-@contextmanager
-def _neighbours_of(path: Path) -> Iterator[None]:
-    """Import from the file's folder first, and afresh: another folder may use the same names."""
-    for name in _neighbours:
-        sys.modules.pop(name, None)
-    _neighbours.clear()
-    folder, before, writes = str(path.parent), set(sys.modules), sys.dont_write_bytecode
-    if folder not in sys.path:
-        sys.path.append(folder)  # for imports inside methods
-    sys.path.insert(0, folder)
-    importlib.invalidate_caches()
-    # Cached bytecode would hide an edit of the same length made within a second.
-    sys.dont_write_bytecode = True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = writes
-        sys.path.remove(folder)
-        for name in set(sys.modules) - before:
-            own = path.parent / name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if own.name != "cosim" and (file == own.with_suffix(".py") or own in file.parents):
-                _neighbours.add(name)
 
 
 def _parameters(factory: Any) -> Mapping[str, inspect.Parameter]:

@@ -13,7 +13,7 @@ from cosim.analysis.metrics import metric_units
 from cosim.bridge.actuation import applied_signals
 from cosim.control import Setup
 from cosim.document import Document
-from cosim.errors import InputError, suggest
+from cosim.errors import InputError
 from cosim.interop.fmu_controller import read_fmu_controller
 from cosim.interop.fmu_description import names_fmu
 from cosim.parameters import describe
@@ -57,14 +57,7 @@ def load_scenario(
 
 
 def open_document(source: Source) -> Document:
-    built_in = scenario_files()
-    if isinstance(source, str) and source in built_in:
-        return Document.read(built_in[source], source)
-    path = Path(source)
-    if path.suffix.lower() != ".toml" and not path.is_file():
-        hint = suggest(str(source), built_in)
-        raise InputError(f"{str(source)!r} is neither a TOML file nor a built-in scenario. {hint}")
-    return Document.read(path)
+    return Document.named(source, scenario_files(), "scenario")
 
 
 def read_scenario(document: Document, for_engine: bool = True) -> Scenario:

@@ -12,7 +12,7 @@ from cosim.engine.solver import Solver
 from cosim.results.recording import StopReason
 from cosim.robot import Robot
 from cosim.scenario.plugins import Plugin
-from cosim.scenario.sensors import Sensing
+from cosim.sensing.observer import Sensing
 
 ENGINE = "engine"
 

@@ -11,8 +11,6 @@ from cosim.sensing.observer import Sensing
 from cosim.sensing.sensors import Channel, Encoder, Imu, Level, Mocap, Sensor
 from cosim.signals import Signal
 
-__all__ = ["Sensing", "read_sensing"]
-
 _COMMON = ("kind", "name", "rate", "delay")
 _ERRORS = ("noise", "bias", "quantisation")
 _LARGEST_ERROR = 1e6

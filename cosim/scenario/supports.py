@@ -6,7 +6,7 @@ from cosim.generic.supports import ENGINE_CROWN, Stance, engine_crown, with_cast
 from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.shapes import Sphere
-from cosim.scenario.fittings import read_direction, require_surface
+from cosim.scenario.fittings import require_surface
 from cosim.scenario.outlines import as_standing, eccentric_wheels, with_hollows
 from cosim.section import Section
 
@@ -52,7 +52,7 @@ def _wheel(table: Section, link: Link, seen: Wheel | None) -> Wheel:
     crown = table.number("crown", "m", usual, "non-negative")
     if crown > radius:
         raise table.error("crown", f"it exceeds the radius, {radius:g} m. Lower it.")
-    axis = read_direction(table, "axis", seen.axis if seen else None)
+    axis = table.direction("axis", seen.axis if seen else None)
     centre = table.vector("centre", "m", seen.centre if seen else ORIGIN)
     _warn_of_lost_shapes(table, link)
     return Wheel(link.name, radius, crown, axis, centre)

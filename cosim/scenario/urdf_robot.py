@@ -81,11 +81,8 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
 
 
 def _pass_on_warnings(top: Section, imported: Imported) -> None:
-    for finding in imported.findings:
-        if finding.severity == "warning":
-            top.warn(
-                "robot", str(replace(finding, file=finding.file.relative_to(finding.file.parent)))
-            )
+    for warning in imported.warnings:
+        top.warn("robot", warning)
     for name in top.table("actuators"):
         if name in imported.ratings and (speed := imported.ratings[name].speed) < math.inf:
             unit = imported.mechanism.joint(name).unit

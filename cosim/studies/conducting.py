@@ -35,7 +35,7 @@ class Conductor:
         # More searches than slots, so that the last few do not leave cores idle.
         self._searches = ThreadPoolExecutor(4 * pool.slots)
         self._lock, self._done, self.reused = threading.Lock(), 0, 0
-        each, self._probes = plan.goal.runs if plan.goal else plan.samples or 1, 1
+        each, self._probes = plan.runs_per_point, 1
         if plan.searched:
             self._probes = plan.searched.probes or (1 if plan.point_count > 1 else 2)
             each = searches.boundary_runs(plan.searched, self._probes)

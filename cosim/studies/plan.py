@@ -59,6 +59,13 @@ class Plan:
     def point_count(self) -> int:
         return math.prod(len(variable.values) for variable in self.of_kind("grid"))
 
+    @property
+    def runs_per_point(self) -> int:
+        """At most, for an optimisation; for a boundary, those of its first two rounds."""
+        if self.searched:
+            return self.searched.scan + self.searched.probes
+        return self.goal.runs if self.goal else self.samples or 1
+
     def points(self) -> list[Design]:
         """The grid; without one, a single empty point."""
         grid = {variable.name: variable.values for variable in self.of_kind("grid")}

@@ -127,13 +127,14 @@ def _doubts(rows: list[Row]) -> list[str]:
     groups: dict[str, list[Row]] = {}
     for row in rows:
         if row.outcome == "error":
-            groups.setdefault("could not be done, and will be tried again next time", []).append(
-                row
-            )
+            what = "could not be done, and will be tried again next time"
         elif row.outcome == "impossible":
-            groups.setdefault("were impossible designs, counted as failures", []).append(row)
+            what = "were impossible designs, counted as failures"
         elif row.outcome == "failure" and row.finding.stop in _DOUBTFUL:
-            groups.setdefault(f"ended as {row.finding.stop}, counted as failures", []).append(row)
+            what = f"ended as {row.finding.stop}, counted as failures"
+        else:
+            continue
+        groups.setdefault(what, []).append(row)
     return [
         f"{len(group)} of {len(rows)} runs {what}. The first: {group[0].finding.detail}"
         for what, group in groups.items()

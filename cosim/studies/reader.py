@@ -1,13 +1,12 @@
 """From TOML to a Plan. What needs the scenario to be read is checked in `rehearsal`."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cosim.document import Document, Key, join_key, split_key
-from cosim.errors import InputError, suggest, unknown
+from cosim.errors import InputError, unknown
 from cosim.registry import scenario_files, study_files
 from cosim.scenario.reader import open_document
 from cosim.scenario.scenario import ENGINE
@@ -26,7 +25,7 @@ _RESERVED = ("run", "plant", "outcome", "stop", "detail", "status", "failing", "
 
 def read_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
     own = {key: value for key, value in overrides.items() if split_key(key)[0] in _KEYS}
-    top = Section(_open(source).changed(own))
+    top = Section(Document.named(source, study_files(), "study").changed(own))
     if "robot" in top and "scenario" not in top:
         raise top.error(None, "this is a scenario, not a study. Run it with `cosim compare`.")
     top.only(_KEYS)
@@ -84,22 +83,9 @@ def read_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
     searches = len(plan.of_kind("highest", "lowest")) + bool(plan.goal) + bool(plan.samples)
     if searches > 1:
         raise tables.error(None, "beside a grid, choose one: draws, a boundary or an optimisation.")
-    if plan.point_count * (plan.samples or 1) > MOST_RUNS:
+    if plan.point_count * plan.runs_per_point > MOST_RUNS:
         raise tables.error(None, f"a study may have {MOST_RUNS} runs. Ask for fewer.")
     return plan
-
-
-def _open(source: str | Path) -> Document:
-    built_in = study_files()
-    if isinstance(source, str) and source in built_in:
-        return Document.read(built_in[source], source)
-    if Path(source).suffix.lower() != ".toml":
-        with suppress(OSError, ValueError):
-            if Path(source).is_file():
-                return Document.read(Path(source))
-        hint = suggest(str(source), built_in)
-        raise InputError(f"{str(source)!r} is neither a TOML file nor a built-in study. {hint}")
-    return Document.read(Path(source))
 
 
 def _scenario(top: Section) -> Document:

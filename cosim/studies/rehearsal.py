@@ -20,6 +20,7 @@ from cosim.errors import InputError, unknown
 from cosim.scenario.judging import read_expectation
 from cosim.scenario.reader import read_scenario
 from cosim.scenario.scenario import ENGINE, Expectation, Scenario
+from cosim.scenario.sources import Stamp, stamp
 from cosim.section import Section
 from cosim.studies.plan import Design, Plan
 from cosim.studies.sources import file_named, folder_named, with_dependencies, with_texts
@@ -36,7 +37,7 @@ class Rehearsed:
     success: Expectation | None
     criteria: str  # success, in words
     metrics: Mapping[str, str]  # those reported, with their units
-    files: Mapping[Path, tuple[int, int] | None]  # each with its stamp
+    files: Mapping[Path, Stamp]
     code: frozenset[Path]  # of installed robots and controllers
     warnings: tuple[str, ...]
 
@@ -50,8 +51,8 @@ class Rehearsed:
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
     def check_unchanged(self) -> None:
-        for path, stamp in self.files.items():
-            if _stamp(path) != stamp:
+        for path, earlier in self.files.items():
+            if stamp(path) != earlier:
                 raise InputError(
                     f"{path} changed during the study. Run the study again. If your own code "
                     "writes that file, remove it first."
@@ -81,7 +82,7 @@ def _with_packages(modules: set[Path]) -> set[Path]:
 def rehearse(plan: Plan) -> Rehearsed:
     top, named = Section(plan.document), set[Path]()
     for typed in top.texts("files", ()):
-        named.add(path := (plan.document.folder / typed.replace("\\", "/")).resolve())
+        named.add(path := top.path("files", typed))
         if not path.exists():
             raise top.error("files", f"{typed!r} is not found. Give its path from this folder.")
     units: dict[str, str] = {}
@@ -113,7 +114,7 @@ def rehearse(plan: Plan) -> Rehearsed:
         success,
         criteria,
         _metrics(plan, units, list(expected.metrics)),
-        {path: _stamp(path) for path in with_dependencies(named)},
+        {path: stamp(path) for path in with_dependencies(named)},
         frozenset(code),
         tuple(dict.fromkeys(warnings)),
     )
@@ -219,9 +220,3 @@ def _metrics(plan: Plan, units: Mapping[str, str], judged: list[str]) -> dict[st
         for name in (name for name in table if name in (*wanted, *judged)):
             raise table.error(name, "a metric that is reported has this name. Choose another.")
     return {name: units[name] for name in (*wanted, *judged)}
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        return path.stat().st_mtime_ns, path.stat().st_size
-    return None

@@ -1,8 +1,6 @@
 """The files that a study's runs read."""
 
-import ast
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,8 @@ from typing import Any
 from cosim.cad import read_cad
 from cosim.errors import InputError
 from cosim.registry import registered
+from cosim.scenario.sources import NAMED, with_neighbours
 
-_NAMED = re.compile(r"(.+\.[A-Za-z]\w*)(:\w+)?")
 _CAD = (".urdf", ".xml", ".xacro", ".toml", ".step", ".stp", ".zip")
 _SURELY_FILES = (*_CAD, ".py", ".csv")
 
@@ -27,7 +25,7 @@ def with_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 def file_named(text: str, folders: Iterable[Path]) -> tuple[Path, str] | None:
     """The file that a value such as "arm.urdf" or "code.py:Class" names, and what follows it."""
-    if match := _NAMED.fullmatch(text.strip()):
+    if match := NAMED.fullmatch(text.strip()):
         for folder in folders:
             with suppress(OSError, ValueError, RuntimeError):
                 path = (folder / Path(match[1].replace("\\", "/")).expanduser()).resolve()
@@ -54,52 +52,11 @@ def with_dependencies(named: Iterable[Path]) -> set[Path]:
         if path.is_dir():
             found |= {p for p in path.rglob("*") if p.is_file() and "__pycache__" not in p.parts}
         elif path.suffix.lower() == ".py":
-            found |= _code(path)
+            found |= with_neighbours(path)
         elif path.is_file():
             found.add(path)
-            if path.suffix.lower() in _CAD:
-                with suppress(InputError):
-                    found.update(read_cad(path).files)
+        # An export's meshes may lie outside its folder.
+        if path.is_dir() or path.suffix.lower() in _CAD:
+            with suppress(InputError):
+                found.update(read_cad(path).files)
     return found
-
-
-def _code(file: Path) -> set[Path]:
-    found, waiting = {file}, [file]
-    while waiting:
-        for path in _mentioned(waiting.pop(), file.parent):
-            with suppress(OSError, ValueError):
-                if path not in found and path.is_file():
-                    found.add(path)
-                    waiting += [path] * (path.suffix == ".py")
-    return found
-
-
-def _mentioned(file: Path, root: Path) -> Iterator[Path]:
-    """Where each import and each quoted name in a Python file would be, if it were a neighbour."""
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield from _modules(root, alias.name)
-        elif isinstance(node, ast.ImportFrom):
-            start = file.parents[min(node.level, len(file.parents)) - 1] if node.level else root
-            for alias in node.names:
-                yield from _modules(start, f"{node.module or ''}.{alias.name}")
-        elif isinstance(node, ast.Constant) and _is_relative_name(node.value):
-            yield from (folder / str(node.value) for folder in (file.parent, Path.cwd()))
-
-
-def _is_relative_name(value: object) -> bool:
-    return (
-        isinstance(value, str) and bool(_NAMED.fullmatch(value)) and not Path(value).is_absolute()
-    )
-
-
-def _modules(folder: Path, dotted: str) -> Iterator[Path]:
-    for part in filter(None, dotted.split(".")):
-        yield folder / f"{part}.py"
-        folder = folder / part
-        yield folder / "__init__.py"

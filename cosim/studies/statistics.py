@@ -24,7 +24,7 @@ def sensitivities(
     """The slopes of a plane through each output, where the rows decide one."""
     for output in outputs:
         known = [row for row in rows if output in row.values]
-        varied = [name for name in variables if len({row[name] for row in known}) > 1]
+        varied = [name for name in variables if len({float(row[name]) for row in known}) > 1]
         if not varied:
             continue
         x = np.array([[row[name] for name in varied] for row in known], float)

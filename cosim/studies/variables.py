@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cosim.errors import InputError
-from cosim.section import Section
-from cosim.units import parse_unit, to_si
+from cosim.section import Section, bounded
+from cosim.units import parse_unit
 
 MOST_RUNS = 1_000_000
 _SEARCH = ("tolerance", "scan", "probes")
@@ -74,7 +74,7 @@ def read_variable(table: Section, name: str) -> Variable:
         wanted = "values" if kind == "values" else "two values"
         raise table.error(kind, f"expected {wanted} in brackets, not {typed!r}.")
     if kind == "values" and "unit" not in table and not any(map(_is_quantity, typed)):
-        return Variable(name, "grid", keys, "", tuple(typed))
+        return Variable(name, "grid", keys, "", tuple(_plain_value(table, v) for v in typed))
 
     matches = (_QUANTITY.fullmatch(value) for value in typed if isinstance(value, str))
     unit = table.text("unit", next((match[1] for match in matches if match and match[1]), ""))
@@ -85,7 +85,7 @@ def read_variable(table: Section, name: str) -> Variable:
     def number(key: str, value: Any) -> float:
         match = _QUANTITY.fullmatch(value) if isinstance(value, str) else None
         with table.at(key):
-            converted = tidy(to_si(value, unit or "1") * (1.0 if match and match[1] else bare))
+            converted = tidy(bounded(value, unit or "1") * (1.0 if match and match[1] else bare))
         return value if type(value) is int and not unit else converted
 
     values = tuple(number(kind, value) for value in typed)
@@ -100,10 +100,12 @@ def read_variable(table: Section, name: str) -> Variable:
         spaced = [tidy(x) for x in np.linspace(low, high, count(table, "count", None, 2))]
         whole = all(type(end) is int for end in values) and all(x.is_integer() for x in spaced)
         return Variable(name, "grid", keys, unit, tuple(map(int, spaced) if whole else spaced))
-    tolerance = (high - low) / 100
+    # Any finer, and `tidy` would round a probe back onto its neighbours.
+    least = 1e-9 * max(abs(low), abs(high))
+    tolerance = max((high - low) / 100, least)
     if "tolerance" in table:
         tolerance = number("tolerance", table.raw("tolerance"))
-        if tolerance < (least := 1e-9 * max(abs(low), abs(high))):
+        if tolerance < least:
             raise table.error("tolerance", f"it is too small. Give {least:.2g} or more.")
     probes = count(table, "probes", None, 1) if "probes" in table else 0
     scan = count(table, "scan", 2, 2)
@@ -114,6 +116,13 @@ def count(table: Section, name: str, default: int | None, least: int) -> int:
     if (value := table.integer(name, default, least)) > MOST_RUNS:
         raise table.error(name, f"a study may have {MOST_RUNS} runs. Ask for fewer.")
     return value
+
+
+def _plain_value(table: Section, value: Any) -> Any:
+    if type(value) not in (int, float):
+        return value
+    with table.at("values"):
+        return value if bounded(value, "1") else type(value)(0)
 
 
 def _is_quantity(value: Any) -> bool:

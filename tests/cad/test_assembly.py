@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from cosim.cad import read_cad, step
+from cosim.cad import kernel, read_cad, step
 from cosim.cad.solids import inertia_of
 from cosim.errors import InputError
 
@@ -45,7 +45,7 @@ def tube(inner, outer, length, axis):
     ],
 )
 def test_a_solid_matches_its_formulas(name, centre, volume, squares):
-    shape = next(s for s in step.read_step(FIXTURES / "solids.step") if s.name == name)
+    shape = next(s for s in step.read_step(FIXTURES / "solids.step", pytest.fail) if s.name == name)
     found = inertia_of([shape], 1.0)
     assert found.mass == approx(volume, rel=1e-3)
     assert found.com == approx(centre, abs=1e-6)
@@ -102,12 +102,56 @@ def test_an_unchanged_file_is_not_tessellated_again(edited, monkeypatch):
 def test_a_missing_extra_gives_its_command(monkeypatch):
     monkeypatch.setattr(step, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=r"pip install 'pybullet-cosim\[step\]'"):
-        step.read_step(FIXTURES / "solids.step")
+        step.read_step(FIXTURES / "solids.step", pytest.fail)
 
 
 @pytest.mark.parametrize(("ending", "message"), [(b"", "cut short"), (b"END-ISO-10303-21;", "dam")])
 def test_a_broken_file_is_refused_quietly(tmp_path, capfd, ending, message):
     (tmp_path / "a.step").write_bytes((FIXTURES / "solids.step").read_bytes()[:5000] + ending)
     with pytest.raises(InputError, match=message):
-        step.read_step(tmp_path / "a.step")
+        step.read_step(tmp_path / "a.step", pytest.fail)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.fixture
+def garbled(tmp_path, monkeypatch):
+    monkeypatch.setattr(step, "_ANGLE", 0.5)
+    monkeypatch.setattr(step, "_SAG", 5.0)
+
+    def read(old, new):
+        (tmp_path / "a.step").write_bytes(
+            (FIXTURES / "solids.step").read_bytes().replace(old, new, 1)
+        )
+        text = 'format = 1\nstep = "a.step"\nlinks.a = { parts = "*", mass = 1, collision = [] }'
+        (tmp_path / "a.toml").write_text(text)
+        return read_cad(tmp_path / "a.toml")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b"BREP_SHAPE_REP", b"BREP_SHAPE_RAP", "only 9 of its 15 faces"),
+        (b"#31 = ", b"#3100 = ", "(Unresolved Reference)"),
+    ],
+)
+def test_a_part_or_a_unit_that_the_kernel_loses_draws_a_warning(garbled, old, new, message):
+    for _ in ("read", "cached"):
+        assert any(message in warning for warning in garbled(old, new).warnings)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"#10 = SHAPE", b"#10 = SHAP"), (b"0.,3.937007874016", b"0.,1.E999")]
+)
+def test_a_file_that_crashes_the_kernel_or_has_no_place_is_refused(garbled, old, new):
+    with pytest.raises(InputError, match="is damaged"):
+        garbled(old, new)
+
+
+def test_a_kernel_that_does_not_finish_is_stopped(garbled, monkeypatch):
+    monkeypatch.setattr(kernel, "_SECONDS", 0.01)
+    monkeypatch.setattr(kernel, "_SECONDS_PER_MB", 0)
+    monkeypatch.setattr(step, "_ANGLE", 1e-4)
+    with pytest.raises(InputError, match="not read within"):
+        garbled(b"", b"")

@@ -1,4 +1,7 @@
+import json
 import math
+import re
+import struct
 
 import numpy as np
 import pytest
@@ -42,6 +45,26 @@ def dae(asset):
     return text.replace(b"<up_axis>Y_UP</up_axis>", asset)
 
 
+def glb(change):
+    raw = exported("glb")
+    end = 20 + int.from_bytes(raw[12:16], "little")
+    change(header := json.loads(raw[20:end]))
+    text = json.dumps(header).encode().ljust(2000)
+    rest = struct.pack("<I4s", len(text), b"JSON") + text + raw[end:]
+    return raw[:8] + struct.pack("<I", 12 + len(rest)) + rest
+
+
+def nested_dae(levels):
+    """Each level places the one below it ten times."""
+    nodes = "".join(
+        f'<node id="n{n + 1}">' + f'<instance_node url="#n{n}"/>' * 10 + "</node>"
+        for n in range(levels)
+    )
+    return exported("dae").replace(
+        b"</visual_scene>", f'<node id="n0"/>{nodes}</visual_scene>'.encode()
+    )
+
+
 ASCII, OBJ = exported("stl_ascii"), exported("obj")
 SPELLINGS = {
     "binary.stl": exported("stl"),
@@ -55,7 +78,9 @@ SPELLINGS = {
     "plain.obj": OBJ,
     "commas.obj": b"\xef\xbb\xbfmtllib gone.mtl\no \xe4\n" + OBJ.replace(b".", b","),
     "upright.dae": dae(b"<up_axis>Z_UP</up_axis>"),
-    "plain.glb": exported("glb"),
+    "spaced.dae": dae(b"<up_axis>\n Z_UP </up_axis>"),
+    "nested.dae": nested_dae(2).replace(b"Y_UP", b"Z_UP"),
+    "plain.glb": glb(lambda _: None),
 }
 
 
@@ -75,8 +100,9 @@ def test_every_spelling_gives_the_same_solid(load, name):
     assert inertia_of([Shape(mesh)], 1).com == pytest.approx((0.5, 1.5, 2.5))
 
 
-def test_a_dae_is_scaled_and_stood_up(load):
-    mesh = load("a.dae", dae(b'<unit name="cm" meter="0.01"/><up_axis>Y_UP</up_axis>'))
+@pytest.mark.parametrize("unit", [b"0.01", b"0,01"])
+def test_a_dae_is_scaled_and_stood_up(load, unit):
+    mesh = load("a.dae", dae(b'<unit name="cm" meter="%s"/><up_axis>Y_UP</up_axis>' % unit))
     assert inertia_of([Shape(mesh)], 1).com == pytest.approx((0.005, -0.025, 0.015))
 
 
@@ -97,6 +123,13 @@ DAMAGED |= {
     "index.obj": OBJ + b"\nf 1 2 99",
     "short.obj": b"v 0 0\n" + OBJ,
     "entity.dae": b'<!DOCTYPE a [<!ENTITY b "c">]>' + exported("dae"),
+    "huge.stl": ASCII.replace(b"0.0", b"-1e99"),
+    "nan.dae": exported("dae").replace(b" 2.5 ", b" NaN ", 1),
+    "index.dae": re.sub(rb"<p>\d+", b"<p>-1", exported("dae")),
+    "unit.dae": dae(b'<unit meter="mm"/>'),
+    "endless.dae": nested_dae(12),
+    "no data.glb": glb(lambda header: header["accessors"][1].pop("bufferView")),
+    "sparse.glb": glb(lambda header: header["accessors"][1].update(sparse={})),
     "other.ply": b"ply",
 }
 

@@ -19,6 +19,10 @@ URDF = b"""<robot name="r">
 <origin xyz="0.2 0 0"/><axis xyz="1 0 0"/><limit lower="-1" upper="1" effort="2" velocity="1"/>
 <mimic joint="turn" multiplier="0.1" offset="0"/></joint>
 </robot>"""
+MESHED = """<robot name="r"><link name="brick"><inertial><mass value="6"/>
+<inertia ixx="0.065" iyy="0.05" izz="0.025"/></inertial>
+<visual><geometry><mesh filename="part.stl"/></geometry></visual>
+<collision><geometry><mesh filename="part.stl"/></geometry></collision></link></robot>"""
 FITTED = """format = 1
 robot = "r.urdf"
 world = "floor"
@@ -62,8 +66,30 @@ limits = ["-30 deg", "30 deg"]
 effort = "2 N m"
 damping = 0.001
 """
+CART = """format = 1
+meshes = ["bâti.stl", "bras long.stl", "roue.stl"]
+unit = "mm"
+ignore = []
+assume = "pla"
+axes = { forward = [0, 1, 0], up = "z", origin = [0, 0, "5 mm"] }
+parts.roue = { density = 1200 }
+links.body = { parts = "*", mass = 0.5, collision = ["bâti"] }
+links.fork = { parts = ["bras long"] }
+links.wheel = { parts = ["roue"] }
+links.mark = { parts = [] }
+joints.pin = { type = "fixed", parent = "body", child = "mark", origin = [0.01, 0, 0] }
+joints.axle = { parent = "fork", child = "wheel", around = "roue", axis = "-z" }
+
+[joints.lift]
+type = "prismatic"
+parent = "body"
+child = "fork"
+origin = [0, 0, 0]
+axis = "z"
+"""
 
 
 def write_meshes(folder):
+    trimesh.creation.cylinder(30, 10, 12).export(folder / "roue.stl")
     for name, size in (("bâti", (40, 40, 40)), ("bras long", (200, 10, 10))):
         trimesh.creation.box(size).export(folder / f"{name}.stl")

@@ -1,10 +1,19 @@
 """One plain case of each kind of failure that fuzzing has shown."""
 
-import pytest
-from fuzz.seeds import FITTED, URDF
+import zipfile
 
+import pytest
+from fuzz.seeds import FITTED, MESHED, URDF, write_meshes
+
+from cosim.cad import read_cad
 from cosim.errors import InputError
 from cosim.scenario import reader, timing
+from cosim.studies.reader import read_plan
+from cosim.studies.rehearsal import rehearse
+from cosim.studies.result import Row
+from cosim.studies.searches import boundary
+from cosim.studies.sources import with_dependencies
+from cosim.studies.trial import Finding
 from cosim.table import read_table
 from cosim.units import to_si
 
@@ -72,3 +81,54 @@ def test_a_shape_too_large_to_weigh_is_refused(tmp_path):
     (tmp_path / "a.toml").write_text(FITTED)
     with pytest.raises(InputError, match="radius='1e99' in <cylinder> is too large"):
         reader.load_scenario(tmp_path / "a.toml")
+
+
+def plan_of(folder, variable, more=""):
+    head = f'format = 1\nscenario = "gyrobot/release"\n{more}\n[variables.x]\nkeys = "initial.x"\n'
+    (folder / "a.toml").write_text(head + variable)
+    return read_plan(folder / "a.toml", {})
+
+
+@pytest.mark.parametrize(
+    ("variable", "more", "message"),
+    [
+        ("values = [1, nan]", "", "x.values: nan is not a finite"),
+        ("uniform = [-1e308, 1e300]", "samples = 2", "x.uniform: .* is not a finite"),
+        ("range = [0, 1e300]\ncount = 2", "", "x.range: 1e.300 is too large"),
+        ("highest = [0, 1]\nscan = 900000\nprobes = 900000", "", "may have 1000000 runs"),
+        ("values = [1]", 'files = ["a\\u0000"]', "files: .* is not a usable path"),
+    ],
+)
+def test_a_study_that_cannot_be_computed_is_refused(tmp_path, variable, more, message):
+    with pytest.raises(InputError, match=message):
+        rehearse(plan_of(tmp_path, variable, more))
+
+
+def test_a_search_between_almost_equal_ends_finishes(tmp_path):
+    searched, rounds = plan_of(tmp_path, "highest = [1, 1.00000000001]").searched, iter(range(9))
+
+    def evaluate(designs, plant):
+        next(rounds)
+        return [Row(plant, d, Finding("success" if d["x"] == 1 else "failure")) for d in designs]
+
+    assert boundary(evaluate, {}, "exact", searched, 1).best["x"] == 1
+
+
+def test_a_study_notices_meshes_outside_an_exports_folder(tmp_path):
+    write_meshes(tmp_path)
+    (tmp_path / "urdf").mkdir()
+    urdf = MESHED.replace('part.stl"', '../roue.stl" scale="0.005 0.005 0.005"')
+    (tmp_path / "urdf/r.urdf").write_text(urdf)
+    assert tmp_path / "roue.stl" in with_dependencies([tmp_path / "urdf"])
+
+
+def test_a_zip_named_with_dots_unpacks_into_its_own_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with zipfile.ZipFile(tmp_path / "...zip", "w") as archive:
+        archive.writestr("r.urdf", URDF)
+    assert read_cad(tmp_path / "...zip").mechanism.name == "r"
+    assert not (tmp_path / "r.urdf").exists()
+
+
+def test_removing_a_key_adds_no_table():
+    assert "trim" not in reader.open_document("gyrobot/release").changed({"trim.lean": None}).data

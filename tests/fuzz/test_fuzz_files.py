@@ -2,14 +2,13 @@
 
 import json
 import math
-import tomllib
+import shutil
 from pathlib import Path
 
 import numpy as np
-import tomli_w
 from fuzz.fuzzing import fuzz
-from fuzz.mutations import mutate_bytes, mutate_data
-from fuzz.seeds import ASSEMBLY, write_meshes
+from fuzz.mutations import mutate_bytes, mutate_data, mutate_toml
+from fuzz.seeds import ASSEMBLY, CART, write_meshes
 from pytest import approx
 
 import cosim
@@ -23,13 +22,6 @@ from cosim.units import to_si
 
 TESTS = Path(__file__).parent.parent
 LENGTHS = {"m": 1, "mm": 1e-3, "km": 1e3, "in": 0.0254, "nm": 1e-9}
-
-
-def mutated_toml(rng, text, notes):
-    if rng.random() < 0.15:
-        return mutate_bytes(rng, text.encode(), notes)
-    mutate_data(rng, data := tomllib.loads(text), notes)
-    return tomli_w.dumps(data).encode()
 
 
 def test_scrambled_quantities():
@@ -116,20 +108,23 @@ def test_studies(tmp_path):
     texts, path = [path.read_text("utf-8") for path in paths], tmp_path / "case.toml"
 
     def case(rng, notes):
-        path.write_bytes(mutated_toml(rng, rng.choice(texts), notes))
+        path.write_bytes(mutate_toml(rng, rng.choice(texts), notes))
         assert read_plan(path, {}).point_count >= 1
 
     fuzz(case, 30, "case.toml")
 
 
 def test_assemblies(tmp_path):
+    """What is accepted can be imported, and weighs the same afterwards."""
     write_meshes(tmp_path)
     path = tmp_path / "case.toml"
 
     def case(rng, notes):
-        path.write_bytes(mutated_toml(rng, ASSEMBLY, notes))
-        for link in read_cad(path).mechanism.links:
-            assert 0 <= link.inertia.mass < math.inf
-            assert np.isfinite(link.inertia.tensor).all()
+        path.write_bytes(mutate_toml(rng, rng.choice([ASSEMBLY, CART]), notes))
+        seen = cosim.inspect(path)
+        json.dumps(seen.summary(), allow_nan=False)
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        package = cosim.import_cad(path, tmp_path / "out")
+        assert read_cad(package.assembly).mechanism.mass == approx(seen.total_mass, abs=0)
 
     fuzz(case, 20, "case.toml")

@@ -1,0 +1,62 @@
+"""The files behind those that a scenario names, and whether they have changed."""
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+# A file's name, perhaps followed by ":Class".
+NAMED = re.compile(r"(.+\.[A-Za-z]\w*)(:\w+)?")
+Stamp: TypeAlias = tuple[int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    """A file's time [ns] and size. A folder has none, since results may be written into it."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return None if path.is_dir() else (status.st_mtime_ns, status.st_size)
+
+
+def with_neighbours(file: Path) -> set[Path]:
+    """A Python file, and the files near it that it imports or names in quotes, at any depth."""
+    found, waiting = {file}, [file]
+    while waiting:
+        for path in _mentioned(waiting.pop(), file.parent):
+            with suppress(OSError, ValueError):
+                if path not in found and path.is_file():
+                    found.add(path)
+                    waiting += [path] * (path.suffix == ".py")
+    return found
+
+
+def _mentioned(file: Path, root: Path) -> Iterator[Path]:
+    """Where each import and each quoted name in a Python file would be, if it were a neighbour."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield from _modules(root, alias.name)
+        elif isinstance(node, ast.ImportFrom):
+            start = file.parents[min(node.level, len(file.parents)) - 1] if node.level else root
+            for alias in node.names:
+                yield from _modules(start, f"{node.module or ''}.{alias.name}")
+        elif isinstance(node, ast.Constant) and _is_relative_name(node.value):
+            yield from (folder / str(node.value) for folder in (file.parent, Path.cwd()))
+
+
+def _is_relative_name(value: object) -> bool:
+    return isinstance(value, str) and bool(NAMED.fullmatch(value)) and not Path(value).is_absolute()
+
+
+def _modules(folder: Path, dotted: str) -> Iterator[Path]:
+    for part in filter(None, dotted.split(".")):
+        yield folder / f"{part}.py"
+        folder = folder / part
+        yield folder / "__init__.py"
