@@ -40,15 +40,16 @@ def lqr(
     a, b = discretise(a, b, period)
     q, r = (np.diag(np.asarray(s, dtype=float) ** -2) for s in (state_scales, input_scales))
     try:
-        cost = solve_discrete_are(a, b, q, r)
+        with np.errstate(invalid="raise", over="raise"):
+            cost = solve_discrete_are(a, b, q, r)
         gains: Array = np.linalg.solve(r + b.T @ cost @ b, b.T @ cost @ a)
         if spectral_radius(a - b @ gains) < 1:
             return gains
-    except (np.linalg.LinAlgError, ValueError):
+    except (np.linalg.LinAlgError, ValueError, FloatingPointError):
         pass
     raise InputError(
         "no gains stabilise this model: its inputs cannot reach an unstable mode. "
-        "Check the parameters, or raise the controller's rate."
+        "Check the parameters and the options, or raise the controller's rate."
     )
 
 

@@ -1,7 +1,6 @@
 """Convex hulls of meshes."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from cosim.mechanism.shapes import Mesh
 from cosim.signals import Array
@@ -12,6 +11,9 @@ _CELLS = 48  # along each edge of the cube of directions
 
 def convex_hull(points: Array) -> Mesh | None:
     """With its faces turned outward; None if the points are flat."""
+    # Imported late: SciPy is slow to load, and built-in robots read no meshes.
+    from scipy.spatial import ConvexHull, QhullError
+
     points = _outermost(points) if len(points) > _MOST_POINTS else points
     try:
         convex = ConvexHull(points)

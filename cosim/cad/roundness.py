@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from cosim.cad.hulls import volume
 from cosim.mechanism.pose import Pose, vector
@@ -30,6 +29,9 @@ def round_shape(hull: Mesh) -> Shape | None:
 
 def rim(points: Array) -> Rim | None:
     """The circle that points show when seen along z, if their outline is one."""
+    # Imported late: SciPy is slow to load, and built-in robots read no meshes.
+    from scipy.spatial import ConvexHull, QhullError
+
     try:
         outline = ConvexHull(points[:, :2])
     except QhullError:

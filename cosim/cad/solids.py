@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from cosim.cad.cache import Arrays, cached
 from cosim.errors import InputError
@@ -126,5 +124,9 @@ def _outward(mesh: Mesh) -> Indices:
 
 def _groups(one: Indices, other: Indices, count: int) -> Indices:
     """Number the groups of items that these pairs connect."""
+    # Imported late: SciPy is slow to load, and built-in robots read no meshes.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     pairs = coo_array((np.ones(len(one), bool), (one, other)), shape=(count, count))
     return np.asarray(connected_components(pairs, directed=False)[1], np.int64)

@@ -1,6 +1,8 @@
 """The `cosim` command. Each subcommand is a module with `declare(parser)` and `execute(args)`."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "numpy" not in sys.modules:
         # The matrices are small: BLAS's threads would only spin on the cores that the runs need.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        atexit.register(_leave_quickly)
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         for outcome in _dispatch(command, rest):
@@ -76,6 +80,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(printable(f"cosim: {where}{error.strerror or error}. {remedy}"), file=sys.stderr)
         return 2
     return 0 if outcome.passed else 1
+
+
+def _leave_quickly() -> None:
+    """Python would search the libraries' objects for garbage several times on its way out."""
+    gc.collect()
+    gc.freeze()
 
 
 def _dispatch(command: str, arguments: Sequence[str]) -> Iterable[Outcome]:

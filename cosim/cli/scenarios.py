@@ -88,10 +88,12 @@ def _gaps(result: "Result") -> str:
     if not result.gaps:
         return ""
     models = list(result.gaps.values())
-    rows = [
-        (name, *(show(gaps[name].max, gaps[name].unit) for gaps in models))
-        for name in result.telling_gaps
-    ]
+    rows = []
+    for name in result.telling_gaps:
+        found = (gaps[name] for gaps in models)
+        rows.append(
+            (name, *(show(g.max, g.unit) if len(g.t) > 1 else "not compared" for g in found))
+        )
     spans = (f"{next(iter(gaps.values())).t[-1]:.5g} s" for gaps in models)
     table = [("", *result.gaps), *rows, ("compared over", *spans)]
     return "Largest gap from the engine\n" + columns(table)
