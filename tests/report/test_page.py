@@ -6,6 +6,7 @@ import pytest
 from report import made_up
 
 import cosim
+from cosim.cli.scenarios import outcome
 from cosim.report import tables
 from cosim.report.page import render_report
 from cosim.results.recording import Event
@@ -110,4 +111,5 @@ def test_a_model_that_never_ran_shows_no_gap_and_a_metric_keeps_its_name():
     changes = {"duration": 0.05, "initial": {"vx": 1}}
     result = cosim.compare("qball2/drop", models=["exact"], overrides=changes, jobs=1)
     assert "not compared" in tables.gaps(result, ["z"])
+    assert "not compared" in outcome(result).text.partition("compared over")[0].partition("gap")[2]
     assert "vz_max" in result.verdict
