@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+from cosim.errors import InputError
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.touching import colliding_links
 from cosim.mechanism.tree import Tree, rigid_tree
+
+# PyBullet's messages have 128 places, of which the base's pose takes 7. Past them it reads zeros.
+_MOST_JOINTS, _MOST_LINKS = 121, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,4 +49,14 @@ def lay_out(mechanism: Mechanism) -> Layout:
             name = links[body].name
             links[body] = replace(moved, name=name, inertia=links[body].inertia)
         carriers[link.name] = name
+    if len(tree.joints) > _MOST_JOINTS:
+        raise InputError(
+            f"{mechanism.name!r} has {len(tree.joints)} moving joints, and the engine takes "
+            f"{_MOST_JOINTS}. Make some of them fixed."
+        )
+    if len(links) > _MOST_LINKS:
+        raise InputError(
+            f"{mechanism.name!r} has {len(links)} links that move or collide, and the engine takes "
+            f"{_MOST_LINKS}. Merge links that are fixed together, or remove their collision shapes."
+        )
     return Layout(tree, Mechanism("robot", tuple(links), tuple(joints), mechanism.world), carriers)

@@ -18,7 +18,7 @@ from cosim.errors import InputError
 from cosim.measuring import continuous, levels_at, measurement_column, motion_of
 from cosim.plant import ENERGY, Halt
 from cosim.robot import Robot, is_servo
-from cosim.signals import Reading
+from cosim.signals import Reading, Scalar
 from cosim.symbolic import Buffered, column, entries, evaluate, packer
 from cosim.units import show
 
@@ -62,12 +62,13 @@ class EnginePlant:
         self._contact_count = len(touching)
         self.diagnostics = tuple(diagnostics)
         measured = measurement_column(robot, robot.measure(reported.motion), after)
-        observed = column([continuous(robot, measured, previous), *diagnostics.values()])
+        turned, turning = _turns(robot, reported, measured, period)
+        observed = column([continuous(robot, measured, previous + turned), *diagnostics.values()])
 
-        # What one sample hands to the next: the observation, the levels and the balances.
-        carried = column(
-            [previous, ca.SX.sym("d", len(diagnostics)), before, audit.ledger, momentum.memory]
-        )
+        # What one sample hands to the next: the observation, the levels, balances and turns.
+        memory = column([audit.ledger, momentum.memory, *ca.symvar(turned)])
+        remembered = column([audit.updated, momentum.updated, turning])
+        carried = column([previous, ca.SX.sym("d", len(diagnostics)), before, memory])
         fresh = column(
             [
                 reported.pose,
@@ -80,7 +81,7 @@ class EnginePlant:
             ]
         )
         self._sampler = Buffered(
-            [fresh, carried], [column([observed, *after.values(), audit.updated, momentum.updated])]
+            [fresh, carried], [column([observed, *after.values(), remembered])]
         ).compile()
         self._pack, self._fresh = packer(self._sampler.inputs[0])
         self._carried, self._updated = self._sampler.inputs[1].data, self._sampler.outputs[0].data
@@ -130,6 +131,7 @@ class EnginePlant:
         set_start(self._world, self._layout, motion)
         self._advance = self._drive.attach(self._world)
         carried, gained = self._sampler.inputs[1], self._gained
+        carried[:] = 0.0
         carried[: len(start)] = list(start)
         carried[self._size : gained] = evaluate(levels_at(robot, start))
         self._sample(self._resting_inputs(), 0.0)
@@ -182,3 +184,21 @@ class EnginePlant:
         self._sampler.run()
         self._carried[:] = self._updated
         self._values = self._listed()
+
+
+def _turns(
+    robot: Robot, reported: Reported, measured: Scalar, period: float
+) -> tuple[Scalar, Scalar]:
+    """How far the angles that wrap go in a period, which may be over half a turn.
+
+    Gives a symbol or zero for each measurement, and the symbols' values for the coming period.
+    """
+    wraps = [signal.wraps for signal in robot.measurements]
+    angles = column(value for value, turns in zip(entries(measured), wraps, strict=True) if turns)
+    rates = entries(reported.rates_of(angles)) if any(wraps) else []
+    # Near gimbal lock an angle is far quicker than the body, but only for an instant.
+    fastest = 2 * ca.norm_2(reported.motion.link(robot.mechanism.root).angular_velocity)
+    return (
+        column(ca.SX.sym("turned") if turns else 0 for turns in wraps),
+        column(ca.if_else(ca.fabs(rate) <= fastest, rate * period, 0) for rate in rates),
+    )

@@ -7,7 +7,8 @@ from cosim.engine.layout import Layout
 from cosim.engine.world import EngineWorld
 from cosim.mechanism.motion import Motion, State
 from cosim.mechanism.pose import Pose, vector
-from cosim.symbolic import column, evaluate
+from cosim.signals import Scalar
+from cosim.symbolic import column, evaluate, quaternion_product
 
 
 class Reported:
@@ -31,6 +32,14 @@ class Reported:
             {name: self.joints[3 * i + field] for i, name in enumerate(names)} for field in range(3)
         )
         self.motion = Motion(layout.tree, root, positions, rates)
+
+    def rates_of(self, values: Scalar) -> Scalar:
+        """The rates of change of expressions in the pose and the joints' positions."""
+        attitude = column([self.pose[6], self.pose[3:6]])
+        turning = quaternion_product(column([0, self.twist[3:]]), attitude) / 2
+        positions = column([self.pose, *self.motion.joints.values()])
+        rates = column([self.twist[:3], turning[1:], turning[0], *self.motion.rates.values()])
+        return ca.jtimes(values, positions, rates)
 
 
 def set_start(world: EngineWorld, layout: Layout, motion: Motion) -> None:

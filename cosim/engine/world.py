@@ -86,6 +86,10 @@ class EngineWorld:
         self._change("body0", linearDamping=0.0, angularDamping=0.0, maxJointVelocity=UNLIMITED)
         for link in layout.clean.links:
             self._change(link.name, lateralFriction=link.friction, restitution=link.restitution)
+        for joint in layout.clean.joints:
+            if joint.limits:
+                # By default a stop gives way to more than 100 N s in one step.
+                self._change(joint.child, jointLimitForce=UNLIMITED)
         for wheel in mechanism.wheels:
             if wheel.crown < wheel.radius:
                 self._change(layout.carriers[wheel.link], collisionMargin=wheel.crown)

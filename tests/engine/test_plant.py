@@ -6,7 +6,7 @@ from machines import gap, pendulum, run
 from pytest import approx
 
 from cosim.mechanism.actuators import Motor, Thruster
-from cosim.mechanism.description import Link
+from cosim.mechanism.description import Link, Mechanism
 from cosim.mechanism.forces import Load
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
@@ -83,3 +83,9 @@ def test_a_free_gimbal_is_too_fast_for_the_step():
 )
 def test_supplied_energy_is_not_blamed_on_the_step(robot, initial, inputs):
     assert np.ptp(run(robot, "engine", initial, 1.5, inputs)["energy"]) > 0.1
+
+
+def test_an_angle_counts_its_turns_at_over_half_a_turn_per_period():
+    top = Link("top", Inertia.diagonal(1.0, (0.01, 0.01, 0.015)))
+    spun = run(Mechanism("top", (top,), world=World("free")), "engine", {"wz": 700.0}, 0.05)
+    assert spun["heading"] == approx(np.linspace(0, 35, 11), abs=1e-6)

@@ -10,6 +10,9 @@ from machines import Y, cart, disc, gap, pendulum, run
 from pytest import approx
 
 from cosim.engine.client import bullet
+from cosim.engine.layout import lay_out
+from cosim.engine.solver import Solver
+from cosim.engine.world import EngineWorld
 from cosim.errors import InputError
 from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Joint, Link, Mechanism
@@ -140,3 +143,30 @@ def test_the_engine_prints_nothing(capfd):
     assert capfd.readouterr() == ("", "")
     done = subprocess.run([sys.executable, "-c", "import cosim.engine.client"], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_a_joint_stop_bears_any_load():
+    links = (Link("base"), Link("load", Inertia.diagonal(5e4, (1e3,) * 3)))
+    slide = Joint("slide", "prismatic", "base", "load", axis=(0.0, 0.0, 1.0), limits=(0, 1))
+    assert run(Mechanism("lift", links, (slide,)), "engine", {}, 0.1)["slide"].min() > -1e-6
+
+
+@pytest.mark.parametrize(
+    ("kind", "most", "message"),
+    [("revolute", 121, "122 moving joints"), ("fixed", 127, "129 links")],
+)
+def test_a_robot_larger_than_the_engine_can_report_is_refused(kind, most, message):
+    def comb(count):
+        bob, ball = Inertia.diagonal(1.0, (0.01,) * 3), (Shape(Sphere(0.01)),)
+        links = [Link(f"l{i}", bob, collisions=ball) for i in range(count + 1)]
+        joints = [Joint(f"j{i}", kind, "l0", f"l{i}") for i in range(1, count + 1)]
+        return Mechanism("comb", tuple(links), tuple(joints))
+
+    layout = lay_out(comb(most))
+    world = EngineWorld(comb(most), layout, Solver())
+    bullet.resetJointState(world.robot, most - 1, 0.5, 0.0, world.client)
+    position = bullet.getJointState(world.robot, most - 1, world.client)[0]
+    world.close()
+    assert position == (0.5 if kind == "revolute" else 0.0)
+    with pytest.raises(InputError, match=message):
+        lay_out(comb(most + 1))
