@@ -2,7 +2,9 @@
 
 import math
 import struct
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 import casadi as ca
@@ -10,6 +12,8 @@ import numpy as np
 
 from cosim.machine_code import compiled
 from cosim.signals import Array, Scalar
+
+_TRACING = threading.RLock()
 
 
 def column(values: Iterable[Scalar]) -> Scalar:
@@ -91,6 +95,27 @@ def function(inputs: Sequence[Scalar], outputs: Sequence[Scalar], **options: boo
 def subroutine(inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> Scalar:
     """A function that stays one call in an expression, so repeating it adds little to compile."""
     return function(inputs, outputs, never_inline=True)
+
+
+@contextmanager
+def floated_symbols() -> Iterator[list[Scalar]]:
+    """Collect the symbols that are passed to float(), which gives NaN and no error.
+
+    `if math.fabs(x) > limit` would otherwise trace one branch, and no probe need meet the other.
+    """
+    floated: list[Scalar] = []
+
+    def noting(value: Scalar) -> Scalar:
+        if not value.is_constant():
+            floated.append(value)
+        return original(value)
+
+    with _TRACING:
+        original, ca.SX.__float__ = ca.SX.__float__, noting
+        try:
+            yield floated
+        finally:
+            ca.SX.__float__ = original
 
 
 def packer(array: Array) -> tuple[Callable[..., None], memoryview]:

@@ -155,6 +155,10 @@ def exact_model(
         impulse, _ = rigid.solve(ca.SX.zeros(force.numel()), -slips[: len(firm)])
         jump = column([at.positions, at.velocities + impulse, symbols.lag_state])
 
+    # A servo that cannot hold its rate is dragged past it, and its effort reverses just there.
+    holding = entries(system.solve(force, ideal, limited=False)[1])[len(firm) :]
+    overloads = sum(ca.fabs(effort) > limit for effort, limit in zip(holding, limits, strict=True))
+
     _, reactions = system.solve(force, ideal - catch_up)
     efforts = entries(reactions)[len(rows) - len(servos) :]
     if len(mechanism.wheels) + len(mechanism.skids) > 1:
@@ -176,6 +180,8 @@ def exact_model(
             **contact_forces(mechanism, at.motion, reactions),
         },
         guards=clearances(mechanism, at.motion) + [_holds(row) for row in firm],
+        switches=column(row.velocity for row in rows[len(firm) :]),
+        switching=ca.SX(overloads) > 0,
     )
 
 

@@ -60,7 +60,7 @@ class DesignModel:
     def __init__(self, model: Model) -> None:
         if model.sampled:
             raise InputError("a model in discrete time cannot be trimmed or linearised. Use exact.")
-        self.robot = model.robot
+        self.robot, self._source = model.robot, model.source
         self._names = tuple(signal.name for signal in model.robot.measurements)
         self._inputs = tuple(signal.name for signal in model.robot.inputs)
         self._size = model.state.numel()

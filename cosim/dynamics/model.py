@@ -57,6 +57,10 @@ class Model:
     sampled: bool = False  # whether `jump` is its law of motion, in discrete time
     diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
     guards: Sequence[Guard] = ()
+    # While `switching` is true, the derivative jumps where one of `switches` changes sign.
+    switches: Scalar = field(default_factory=lambda: column([]))
+    switching: Scalar = 0.0
+    source: object = None  # kept alive, since CasADi does not keep the callbacks that it may hold
 
     @property
     def inputs(self) -> Scalar:

@@ -50,6 +50,14 @@ def beginning(model: Model, observe: Scalar, period: float) -> Buffered:
     return Buffered([start], [column([model.start, observed])])
 
 
+def _overshoots(model: Model, end: Scalar) -> Scalar:
+    """How far from each switch a step began, if it went over half way. The stages can miss that."""
+    before = model.switches
+    at = function([model.state, model.inputs], [before, model.switching])
+    after, switching = at(end, model.inputs)
+    return switching * (2 * before * after < before**2) * before
+
+
 def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
     """One step with all its bookkeeping. Its first output is the next step's first input."""
     state, inputs = model.state, model.inputs
@@ -61,7 +69,8 @@ def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
         slopes.append(slope(end, inputs, step))
     error = step * sum(w * k for w, k in zip(ERRORS, slopes, strict=True))
     # A sum, since a maximum would pass over NaN.
-    ratio = ca.norm_2(error / (tolerance * (1 + RELATIVE * ca.fabs(end))))
+    shares = error / (tolerance * (1 + RELATIVE * ca.fabs(end)))
+    ratio = ca.norm_2(column([shares, _overshoots(model, end) / tolerance]))
     observed, margins = observe(end, inputs, step, previous)
     margins = column([margins, RUNAWAY - ca.norm_inf(end)])
     carried = column([state, previous, ca.SX.sym("d", len(model.diagnostics))])
@@ -71,6 +80,14 @@ def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
     ).compile()
 
 
+def _failure(error: RuntimeError) -> BaseException:
+    """CasADi wraps whatever stops a function that it calls, and gives the cause last."""
+    cause = str(error).splitlines()[-1].split(": ", 1)[-1]
+    if cause == "KeyboardInterrupt":
+        return KeyboardInterrupt()
+    return Halt("diverged", f"a CasADi function in the equations failed: {cause}")
+
+
 class ModelPlant:
     """`tolerance` bounds each step's estimated error in every state, in SI units."""
 
@@ -78,7 +95,7 @@ class ModelPlant:
         self.diagnostics = tuple(model.diagnostics)
         self._period, self._step = period, period
         self._tries = range(most_steps(period))
-        self._supplied = model.robot.supplied
+        self._source = model.source
         self._breaches = [guard.breach for guard in model.guards]
         observe, state = observer(model), model.state
         self._begin = beginning(model, observe, period)
@@ -115,7 +132,10 @@ class ModelPlant:
             pieces = math.ceil(remaining / self._step)
             length = remaining / pieces
             pack(given, 0, length, *inputs)
-            run()
+            try:
+                run()
+            except RuntimeError as error:
+                raise _failure(error) from None
             ratio, margin = verdict()
             if not ratio <= 1:
                 self._step = length * (max(0.1, 0.9 * ratio**-0.2) if ratio > 1 else 0.1)
@@ -131,7 +151,7 @@ class ModelPlant:
                 return
             remaining -= length
         unknown = "the equations are singular, not finite or too stiff to integrate"
-        raise Halt("diverged", getattr(self._supplied, "failure", "") or unknown)
+        raise Halt("diverged", getattr(self._source, "failure", "") or unknown)
 
     def close(self) -> None:
         pass

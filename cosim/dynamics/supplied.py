@@ -17,9 +17,10 @@ from cosim.equations import Equations
 from cosim.errors import InputError, suggest
 from cosim.robot import Robot
 from cosim.signals import Array, Reading, Scalar, reading_type
-from cosim.symbolic import column, entries, function
+from cosim.symbolic import column, entries, floated_symbols, function
 
-_PROBES = 5
+# How far from the start a trace is checked, in SI units. An angle may wrap only far from it.
+_SPREADS = (0.1, 1.0, 10.0, 100.0) * 5
 
 
 class Supplied(Equations):
@@ -62,7 +63,7 @@ class Supplied(Equations):
     def _check(self, point: Array) -> None:
         x, u = self._split(point.tolist())
         rates = self._own.derivative(x, u)
-        if isinstance(rates, Mapping) or np.size(rates) != len(self.states):
+        if _count(rates) != len(self.states):
             raise InputError(
                 f"derivative must return a list of {len(self.states)} rates, for "
                 f"{', '.join(self.states)}; it returned {repr(rates)[:80]}."
@@ -104,13 +105,20 @@ class Supplied(Equations):
         symbols, random = ca.SX.sym("p", len(point)), np.random.default_rng(0)
         with suppress(Exception), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            traced = function([symbols], [column(self._values(entries(symbols)))])
-            # float() of a symbol is NaN, not an error, so a trace can be wrong in silence.
-            for probe in point + random.normal(0, 0.1, (_PROBES, len(point))):
-                if not np.allclose(traced(probe).full().ravel(), self._numbers(probe), 1e-9, 1e-12):
-                    return None
-            return traced
+            with floated_symbols() as floated:
+                values = self._values(entries(symbols))
+            traced = function([symbols], [column(values)])
+            probes = (point + random.normal(0, spread, len(point)) for spread in _SPREADS)
+            if not floated and all(self._agrees(traced, probe) for probe in (point, *probes)):
+                return traced
         return None
+
+    def _agrees(self, traced: Any, point: Array) -> bool:
+        try:
+            numbers = self._numbers(point)
+        except Exception:
+            return True  # The equations need not hold everywhere.
+        return np.allclose(traced(point).full().ravel(), numbers, 1e-9, 1e-12, equal_nan=True)
 
 
 class _Called(ca.Callback):  # type: ignore[misc]
@@ -141,6 +149,13 @@ class _Called(ca.Callback):  # type: ignore[misc]
             )
             np.frombuffer(results[0])[:] = self._evaluate(given)
         return 0
+
+
+def _count(rates: Any) -> int:
+    if isinstance(rates, list | tuple):
+        # One by one, since CasADi's functions return a number as a matrix.
+        return len(rates) if all(np.asarray(rate).size == 1 for rate in rates) else -1
+    return -1 if isinstance(rates, Mapping) else np.asarray(rates).size
 
 
 def _states(own: Any, names: Sequence[str]) -> tuple[str, ...]:

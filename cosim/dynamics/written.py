@@ -1,15 +1,19 @@
 """A model from equations that someone wrote down."""
 
+import math
+from collections.abc import Mapping
+
 import casadi as ca
 
-from cosim.dynamics.model import Model, Symbols
+from cosim.dynamics.model import Guard, Model, Symbols
 from cosim.dynamics.standing import airborne_guards
 from cosim.equations import Equations
+from cosim.errors import InputError
 from cosim.measuring import measurement_column
 from cosim.plant import ENERGY
 from cosim.robot import Robot
-from cosim.signals import reading_type
-from cosim.symbolic import column, entries
+from cosim.signals import Scalar, reading_type
+from cosim.symbolic import column, entries, floated_symbols
 
 
 def written_model(robot: Robot, equations: Equations) -> Model:
@@ -17,9 +21,15 @@ def written_model(robot: Robot, equations: Equations) -> Model:
     state = ca.SX.sym("x", len(equations.states))
     x = reading_type(equations.states)(entries(state))
     u = reading_type(signal.name for signal in robot.inputs)(list(symbols.levels.values()))
-    derivative = column([*equations.derivative(x, u), symbols.lag_derivative])
-    energy = equations.energy(x)
-    measured = measurement_column(robot, {**equations.outputs(x, u), **dict(x)}, symbols.levels)
+    with floated_symbols() as floated:
+        derivative = column([*equations.derivative(x, u), symbols.lag_derivative])
+        energy, outputs = equations.energy(x), equations.outputs(x, u)
+    if floated:
+        raise InputError(
+            f"{type(equations).__name__} passes a symbol to float() or to a function of math. "
+            "Use CasADi's functions, such as casadi.sin."
+        )
+    measured = measurement_column(robot, {**outputs, **dict(x)}, symbols.levels)
     return Model(
         robot=robot,
         symbols=symbols,
@@ -29,5 +39,13 @@ def written_model(robot: Robot, equations: Equations) -> Model:
         unsaturated=derivative,
         measurements=measured,
         diagnostics={} if energy is None else {ENERGY: energy},
-        guards=airborne_guards(robot, measured),
+        guards=airborne_guards(robot, measured) + _finite(outputs),
+        source=equations,
     )
+
+
+def _finite(outputs: Mapping[str, Scalar]) -> list[Guard]:
+    """The error control sees only the states."""
+    size = ca.norm_1(column(outputs.values()))
+    margin = ca.if_else(size < math.inf, 1, -1)
+    return [Guard(margin, "an output of the equations is not finite")] if outputs else []

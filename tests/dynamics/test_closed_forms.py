@@ -74,3 +74,14 @@ def test_a_disturbance_acts_at_its_point(source, force):
     frame = at.motion.link("bob")
     power = column([ca.dot(load.twist(frame), column(load.in_world(frame)))])
     assert Buffered([at.positions, at.velocities], [power])([0.0], [3.0])[0] == approx(-1.5 * force)
+
+
+def test_an_overloaded_servo_reverses_its_force_just_as_it_passes_its_rate():
+    slide = Joint("slide", "prismatic", "base", "load", axis=(0.0, 0.0, -1.0))
+    links = (Link("base"), Link("load", Inertia.diagonal(1.0, (0.01,) * 3)))
+    servo = Motor(name="slide", mode="rate", limit=3.0)
+    hoist = Mechanism("hoist", links, (slide,), actuators=(servo,))
+    for rate in (0.28, 0.29, 0.3):
+        after = 0.05 - rate / (9.81 + 3)
+        fall = run(hoist, "exact", {}, 0.05, [rate])
+        assert fall["slide_rate"][-1] == approx(rate + (9.81 - 3) * after, abs=1e-9)

@@ -8,6 +8,7 @@ import pytest
 from fmpy.fmi1 import FMICallException
 from fmpy.fmi2 import FMU2Slave
 from fmpy.validation import validate_fmu
+from urdfs import joint, link, robot
 
 from cosim.bridge.loop import Loop
 from cosim.errors import InputError
@@ -193,3 +194,34 @@ def test_no_compiler(gyrobot, tmp_path, monkeypatch):
 
 def test_names_stay_text_in_c():
     assert _string('a"\\\n??/é') == r'"a\042\134\012\077\077/\303\251"'
+
+
+def hoist(folder, **keys):
+    """A load of 1 kg that falls along its slide."""
+    slide = joint("slide", "base", "load", "prismatic", more='<limit lower="-9" upper="9"/>')
+    urdf = robot('<link name="base"/>', link("load"), slide.replace("0 1 0", "0 0 -1"))
+    (folder / "hoist.urdf").write_text(urdf)
+    path = folder / "hoist.toml"
+    path.write_text('format = 1\nrobot = "hoist.urdf"\nworld = "fixed"\nduration = 0.05')
+    return Exported(folder, path, keys, "linear" if "linear" in keys else "exact")
+
+
+def test_an_overloaded_servo_reverses_its_force_just_as_it_passes_its_rate(tmp_path):
+    exported = hoist(tmp_path, actuators={"slide": {"mode": "rate", "limit": 3.0}})
+    with exported.running() as fmu:
+        fmu.setReal(exported.inputs, [0.28])
+        fmu.doStep(0.0, 0.05)
+        wanted = 0.28 + (9.81 - 3) * (0.05 - 0.28 / (9.81 + 3))
+        assert fmu.getReal([exported.refs["slide_rate"]]) == pytest.approx([wanted], abs=1e-7)
+
+
+def test_a_model_in_discrete_time_takes_only_whole_periods(tmp_path):
+    system = {"A": [[0.5, 0], [0, 0.5]], "B": [[1], [0]], "dt": 0.005}
+    linear = {"use": system, "states": ["slide", "slide_rate"]}
+    exported = hoist(tmp_path, actuators={"slide": {"limit": 20.0}}, linear=linear)
+    with exported.running() as fmu:
+        fmu.setReal(exported.inputs, [1 - 9.81])
+        fmu.doStep(0.0, 0.01)
+        assert fmu.getReal([exported.refs["slide"]]) == pytest.approx([1.5])
+        with pytest.raises(FMICallException):
+            fmu.doStep(0.01, 0.001)

@@ -55,3 +55,41 @@ def test_an_exception_during_the_run_ends_it_with_its_place(tmp_path):
 def test_a_mistake_in_the_class_is_refused_before_the_run(tmp_path, old, new, message):
     with pytest.raises(cosim.InputError, match=message):
         run(tmp_path, new, old=old)
+
+
+@pytest.mark.parametrize(
+    ("brake", "bounds"),
+    [
+        ("max(0.0, 1 - 200 * math.fabs(x.swing - 2.94))", "2.935 < x.swing < 2.945"),
+        ("unless_symbolic(x.swing_rate)", "x.swing_rate < -0.5"),
+    ],
+)
+def test_a_branch_that_the_start_does_not_take_is_not_traced_away(tmp_path, brake, bounds):
+    helper = """
+        def unless_symbolic(rate):
+            try:
+                return max(0.0, -0.5 - rate)
+            except RuntimeError:
+                return 0.0
+    """
+    hidden = run(tmp_path, f"{PLAIN}{helper}    sin -= {brake}")
+    plain = run(tmp_path, f"{PLAIN}{helper}    sin -= {brake} if {bounds} else 0.0")
+    assert hidden["swing"] == pytest.approx(plain["swing"], abs=1e-7)
+    assert hidden["swing"][-1] > run(tmp_path)["swing"][-1] + 1e-4
+
+
+@pytest.mark.parametrize(
+    "sine",
+    [
+        "ca.if_else(x.swing > 0, np.sin(x.swing), 0)",
+        "ca.interpolant('s', 'bspline', [g := np.linspace(2, 4, 99)], np.sin(g))(x.swing)",
+    ],
+)
+def test_casadis_own_functions_may_be_used(tmp_path, sine):
+    own = run(tmp_path, f"{PLAIN}; import casadi as ca; sin = {sine}")
+    assert own["swing"] == pytest.approx(run(tmp_path)["swing"], abs=1e-7)
+
+
+def test_an_interruption_inside_the_equations_is_not_a_divergence(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, f"{PLAIN}\n        if x.swing < 2.94: raise KeyboardInterrupt")

@@ -120,6 +120,8 @@ API(Status, fmi2DoStep)(Instance *c, double time, double step, int no_return) {
         if (!(step >= 0 && step < 1e15 * PERIOD)) return fail(c, "cannot step by %g s", step);
         if (!(fabs(time - p->time) <= 1e-6 * PERIOD + 1e-12 * fabs(time)))
             return fail(c, "a step starts at %.12g s, but the plant is at %.12g s", time, p->time);
+        if (SAMPLED && fabs(step / PERIOD - rint(step / PERIOD)) > 1e-9)
+            return fail(c, "a model in discrete time steps by multiples of %g s, not by %g s", PERIOD, step);
         if (step == 0 || advance(p, time, step)) return OK;
     }
     return fail(c, "%s at %.6g s: %s", p->reason, p->time, p->detail);

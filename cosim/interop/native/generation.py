@@ -37,6 +37,8 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
         "observe": column([measured, *(guard.margin for guard in model.guards)]),
         "jump": state if model.jump is None else model.jump,
         "stand": column(stood),
+        "switches": column([model.switches, 0]),
+        "switching": model.switching,
     }
     equations, work = _equations(plant, arguments, results)
 
@@ -50,6 +52,8 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
         "PARAMETERS": len(parameters),
         "SPELLS": len(scenario.spells),
         "GUARDS": len(model.guards),
+        "SWITCHES": model.switches.numel(),
+        "SAMPLED": int(model.sampled),
         "UPRIGHT": len(robot.upright),
         "WORK": work,
         "STARTS_STANDING": int(stands),
@@ -94,8 +98,9 @@ def _equations(plant: str, arguments: list[Scalar], results: dict[str, Scalar]) 
         operations = map(simplified.instruction_id, range(simplified.n_instructions()))
         if ca.OP_CALL in operations:
             raise InputError(
-                f"the {plant} model calls Python code, which cannot become C. "
-                "Write its equations with CasADi's functions, or export exact."
+                f"the {plant} model calls Python code or a function such as an interpolant, "
+                "which cannot become C. Write it in arithmetic and NumPy's functions, "
+                "or export exact."
             )
         named = ca.Function(f"model_{name}", arguments, [simplified(*arguments)])
         generator.add(named)

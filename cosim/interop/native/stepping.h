@@ -83,6 +83,20 @@ static double stand(Plant *p, double span) {
     return span - late;
 }
 
+/* The squared error of going over half way to a switch, which the stages can miss. */
+static double overshoots(Plant *p, double length, const double *end) {
+    double before[SWITCHES + 1], after[SWITCHES + 1], switching, squares = 0;
+    call(model_switching, p, end, length, &switching);
+    if (!switching) return 0;
+    call(model_switches, p, p->now, length, before);
+    call(model_switches, p, end, length, after);
+    for (int i = 0; i < SWITCHES; i++) {
+        double share = before[i] / TOLERANCE;
+        if (2 * before[i] * after[i] < before[i] * before[i]) squares += share * share;
+    }
+    return squares;
+}
+
 /* Tries one step, and returns its estimated error as a share of what is allowed. */
 static double attempt(Plant *p, double length, double *end) {
     double slopes[7][STATES], squares = 0;
@@ -102,7 +116,7 @@ static double attempt(Plant *p, double length, double *end) {
         double share = length * sum / (TOLERANCE * (1 + RELATIVE * fabs(end[i])));
         squares += share * share;
     }
-    return sqrt(squares);
+    return sqrt(squares + overshoots(p, length, end));
 }
 
 /* Takes the step's end as the present, unless the model does not hold there. */
