@@ -10,6 +10,7 @@ from typing import Self
 import casadi as ca
 import numpy as np
 
+from cosim.errors import InputError
 from cosim.machine_code import compiled
 from cosim.signals import Array, Scalar
 
@@ -116,6 +117,18 @@ def floated_symbols() -> Iterator[list[Scalar]]:
             yield floated
         finally:
             ca.SX.__float__ = original
+
+
+@contextmanager
+def traced_whole(owner: object) -> Iterator[None]:
+    """Refuse code of `owner` that turns a symbol into a number."""
+    with floated_symbols() as floated:
+        yield
+    if floated:
+        raise InputError(
+            f"{type(owner).__name__} passes a symbol to float() or to a function of math. "
+            "Use CasADi's functions, such as casadi.sin."
+        )
 
 
 def packer(array: Array) -> tuple[Callable[..., None], memoryview]:

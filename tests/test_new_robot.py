@@ -7,6 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+import cosim
+
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/reaction_wheel"
 SCRIPT = """
 import json, cosim
@@ -29,3 +33,27 @@ def test_the_example_installs_and_passes_its_own_scenario(tmp_path):
         0.25,
         "scenario",
     )
+
+
+@pytest.mark.parametrize("plant", ["engine", "exact"])
+def test_a_force_law_whose_branch_a_trace_would_lose_is_refused(tmp_path, plant):
+    (tmp_path / "stopped.py").write_text(
+        (EXAMPLE / "reaction_wheel/__init__.py").read_text(encoding="utf-8")
+        + """
+from dataclasses import replace
+from cosim.mechanism.forces import Load
+
+class Buffer:
+    def load(self, motion):
+        squeeze = max(0, math.fabs(motion.joints["lean"]) - 1)
+        return Load(link="rod", torque=squeeze * np.array(_AXIS))
+
+class Stopped(ReactionWheel):
+    def assemble(self, parameters):
+        return replace(super().assemble(parameters), forces=(Buffer(),))
+""",
+        encoding="utf-8",
+    )
+    (tmp_path / "s.toml").write_text('format = 1\nrobot = "stopped.py:Stopped"\nduration = 0.1')
+    with pytest.raises(cosim.InputError, match=r"s\.toml.* Buffer passes a symbol"):
+        cosim.run(tmp_path / "s.toml", plant=plant)

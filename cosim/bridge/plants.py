@@ -14,6 +14,7 @@ from cosim.measuring import starting_point
 from cosim.plant import Plant
 from cosim.robot import Robot
 from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.section import Section
 from cosim.signals import Reading
 
 
@@ -25,18 +26,21 @@ def check_plant(scenario: Scenario, name: str) -> None:
 def started_plant(scenario: Scenario, name: str) -> Plant:
     """Return a new plant in the scenario's initial state."""
     check_plant(scenario, name)
-    plant: Plant
+    with Section(scenario.document).at():
+        plant = _plant(scenario, name)
+        plant.reset(start_of(scenario, name))
+    return plant
+
+
+def _plant(scenario: Scenario, name: str) -> Plant:
     if name == ENGINE:
         # Imported late, so that models run without loading PyBullet.
         from cosim.engine.plant import EnginePlant
 
-        plant = EnginePlant(_exposed(scenario, name), scenario.setup.period, scenario.solver)
-    elif name == "published" and isinstance(scenario.robot.supplied, FmuModel):
-        plant = FmuPlant(scenario.robot.supplied)
-    else:
-        plant = ModelPlant(plant_model(scenario, name), scenario.setup.period, scenario.accuracy)
-    plant.reset(start_of(scenario, name))
-    return plant
+        return EnginePlant(_exposed(scenario, name), scenario.setup.period, scenario.solver)
+    if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
+        return FmuPlant(scenario.robot.supplied)
+    return ModelPlant(plant_model(scenario, name), scenario.setup.period, scenario.accuracy)
 
 
 def plant_model(scenario: Scenario, name: str) -> Model:

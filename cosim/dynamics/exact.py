@@ -21,7 +21,14 @@ from cosim.mechanism.tree import rigid_tree
 from cosim.plant import ENERGY
 from cosim.robot import Robot
 from cosim.signals import Scalar
-from cosim.symbolic import column, constant, entries, quaternion_product, rotation_from_quaternion
+from cosim.symbolic import (
+    column,
+    constant,
+    entries,
+    quaternion_product,
+    rotation_from_quaternion,
+    traced_whole,
+)
 
 # Drift from a constraint decays at this rate [1/s]. On the constraint the term is zero.
 _RECOVERY = 10.0
@@ -163,14 +170,16 @@ def exact_model(
     efforts = entries(reactions)[len(rows) - len(servos) :]
     if len(mechanism.wheels) + len(mechanism.skids) > 1:
         reactions = system.least(reactions)
+    with traced_whole(robot):
+        start, signals = robot.configure(symbols.start), robot.measure(at.motion)
     return Model(
         robot=robot,
         symbols=symbols,
         state=column([at.positions, at.velocities, symbols.lag_state]),
-        start=column([at.of(robot.configure(symbols.start)), symbols.lag_start]),
+        start=column([at.of(start), symbols.lag_start]),
         derivative=derivative(ideal - catch_up - recovery, limited=True),
         unsaturated=derivative(ideal, limited=False),
-        measurements=measurement_column(robot, robot.measure(at.motion), symbols.levels),
+        measurements=measurement_column(robot, signals, symbols.levels),
         residuals=column([at.norm_error, gaps, slips]),
         outside=outside,
         jump=jump,

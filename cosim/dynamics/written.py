@@ -8,12 +8,11 @@ import casadi as ca
 from cosim.dynamics.model import Guard, Model, Symbols
 from cosim.dynamics.standing import airborne_guards
 from cosim.equations import Equations
-from cosim.errors import InputError
 from cosim.measuring import measurement_column
 from cosim.plant import ENERGY
 from cosim.robot import Robot
 from cosim.signals import Scalar, reading_type
-from cosim.symbolic import column, entries, floated_symbols
+from cosim.symbolic import column, entries, traced_whole
 
 
 def written_model(robot: Robot, equations: Equations) -> Model:
@@ -21,14 +20,9 @@ def written_model(robot: Robot, equations: Equations) -> Model:
     state = ca.SX.sym("x", len(equations.states))
     x = reading_type(equations.states)(entries(state))
     u = reading_type(signal.name for signal in robot.inputs)(list(symbols.levels.values()))
-    with floated_symbols() as floated:
+    with traced_whole(equations):
         derivative = column([*equations.derivative(x, u), symbols.lag_derivative])
         energy, outputs = equations.energy(x), equations.outputs(x, u)
-    if floated:
-        raise InputError(
-            f"{type(equations).__name__} passes a symbol to float() or to a function of math. "
-            "Use CasADi's functions, such as casadi.sin."
-        )
     measured = measurement_column(robot, {**outputs, **dict(x)}, symbols.levels)
     return Model(
         robot=robot,

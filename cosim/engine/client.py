@@ -3,26 +3,31 @@
 import ctypes
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+# Threads that overlapped would restore each other's null device, for good.
+_REDIRECTING = threading.RLock()
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
     """Discard whatever is written to file descriptors 1 and 2."""
-    _flush()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    null = os.open(os.devnull, os.O_WRONLY)
-    try:
-        for descriptor in saved:
-            os.dup2(null, descriptor)
-        yield
-    finally:
+    with _REDIRECTING:
         _flush()
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)
-        os.close(null)
+        saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+        null = os.open(os.devnull, os.O_WRONLY)
+        try:
+            for descriptor in saved:
+                os.dup2(null, descriptor)
+            yield
+        finally:
+            _flush()
+            for descriptor, original in saved.items():
+                os.dup2(original, descriptor)
+                os.close(original)
+            os.close(null)
 
 
 def _flush() -> None:

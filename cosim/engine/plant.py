@@ -19,7 +19,7 @@ from cosim.measuring import continuous, levels_at, measurement_column, motion_of
 from cosim.plant import ENERGY, Halt
 from cosim.robot import Robot, is_servo
 from cosim.signals import Reading, Scalar
-from cosim.symbolic import Buffered, column, entries, evaluate, packer
+from cosim.symbolic import Buffered, column, entries, evaluate, packer, traced_whole
 from cosim.units import show
 
 _BURIED = 1e-3  # [m] deeper than a collision margin
@@ -61,7 +61,8 @@ class EnginePlant:
                 )
         self._contact_count = len(touching)
         self.diagnostics = tuple(diagnostics)
-        measured = measurement_column(robot, robot.measure(reported.motion), after)
+        with traced_whole(robot):
+            measured = measurement_column(robot, robot.measure(reported.motion), after)
         turned, turning = _turns(robot, reported, measured, period)
         observed = column([continuous(robot, measured, previous + turned), *diagnostics.values()])
 

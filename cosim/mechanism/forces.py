@@ -12,7 +12,7 @@ from cosim.mechanism.disturbances import Disturbance, Wind
 from cosim.mechanism.motion import NORMAL, Frame, Motion
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.signals import Scalar
-from cosim.symbolic import constant
+from cosim.symbolic import constant, traced_whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,13 @@ def loads(
         _disturbance(source, motion, outside[3 * index : 3 * index + 3])
         for index, source in enumerate(mechanism.disturbances)
     ]
-    return thrusts + [law.load(motion) for law in mechanism.forces] + disturbances
+    return thrusts + [_declared(law, motion) for law in mechanism.forces] + disturbances
+
+
+def _declared(law: ForceLaw, motion: Motion) -> Load:
+    # Every plant would lose the same branch of the law, so no comparison could show it.
+    with traced_whole(law):
+        return law.load(motion)
 
 
 def _disturbance(source: Disturbance, motion: Motion, vector: Scalar) -> Load:

@@ -70,5 +70,5 @@ def test_a_delay_reaches_the_plant_and_the_recording(scenario):
 
 
 def test_a_start_inside_an_obstacle_is_refused(scenario):
-    with pytest.raises(cosim.InputError, match="inside an obstacle"):
+    with pytest.raises(cosim.InputError, match=r"\.toml.* inside an obstacle"):
         cosim.run(scenario("[[obstacles]]\nshape = 'sphere'\nradius = 0.1\nposition = [0, 0, 0]"))
