@@ -1,6 +1,7 @@
 """`linearize`: a scenario's state-space model at its operating point."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from cosim.dynamics.steady import linear_at, shortcomings, trim
 from cosim.errors import InputError
 from cosim.files import replacing_file
 from cosim.interop.extras import require
+from cosim.mechanism.disturbances import Wind
 from cosim.scenario.reader import Overrides, Source, load_scenario
-from cosim.scenario.scenario import ENGINE
+from cosim.scenario.scenario import ENGINE, Scenario
 
 FORMAT = 1
 
@@ -114,7 +116,7 @@ def linearize(
     linear = linear_at(design, found.point)
     if not linear.states:
         raise InputError("the constraints leave nothing free to move. Free a joint.")
-    warnings = (*loaded.document.warnings, *shortcomings(design, found, linear))
+    warnings = (*loaded.document.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
     if plant == ENGINE:
         linear = perturbed(robot, linear, loaded.solver)
     a, b, c, d = (without_rounding(matrix) for matrix in (linear.A, linear.B, linear.C, linear.D))
@@ -131,6 +133,21 @@ def linearize(
     if out is not None:
         result.save(out)
     return result
+
+
+def _left_out(scenario: Scenario) -> Iterator[str]:
+    """What the scenario declares that would move a trim or a stability margin."""
+    parts = []
+    for index, flaw in scenario.imperfections.items():
+        has = {"delay": flaw.delay, "rate limit": flaw.rate_limit < math.inf, "faults": flaw.faults}
+        name = scenario.robot.mechanism.actuators[index].name
+        parts += [f"the {what} of {name!r}" for what, present in has.items() if present]
+    if any(isinstance(spell.source, Wind) for spell in scenario.spells):
+        parts.append("the wind")
+    if scenario.sensing:
+        parts.append("the sensors and the estimator")
+    if parts:
+        yield f"the point and the matrices leave out {', '.join(parts)}. Allow for that in margins."
 
 
 def _mat_file(path: str | Path) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cosim.analysis import explaining
 from cosim.analysis import replay as replaying
+from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.gaps import gaps
 from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.loop import Progress, simulate
@@ -127,7 +128,9 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
-    linearised = "linear" in runs and "published" not in scenario.models
+    warnings = [*scenario.document.warnings, *lost_estimates(robot, runs)]
+    if "linear" in runs and "published" not in scenario.models:
+        warnings += jolts(robot)
     return Result(
         scenario=scenario.name,
         description=scenario.description,
@@ -144,9 +147,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
         settings=_settings(scenario),
         versions=_versions(),
         resolved_scenario=resolved(scenario),
-        warnings=tuple(
-            dict.fromkeys([*scenario.document.warnings, *(jolts(robot) if linearised else ())])
-        ),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 

@@ -95,3 +95,18 @@ def test_the_engine_finds_the_wobble_of_a_rolling_disc():
     # With crown c, at spin ω: λ² = (m g (r − c) − C ω² (C + m r²) / A) / (A + m r²)
     expected = math.sqrt((0.04 * 10**2 * 0.12 / 0.02 - 2 * 9.81 * 0.198) / 0.1)
     assert np.linalg.eigvals(linear.A).imag.max() == pytest.approx(expected, rel=1e-4)
+
+
+def test_what_the_matrices_leave_out_is_named(pendulum):
+    assert cosim.linearize(pendulum, overrides=DRIVEN).warnings == ()
+    flawed = {
+        "actuators.pivot.delay": "50 ms",
+        "wind": {"velocity": [3, 0, 0], "drag": 0.2, "link": "bob"},
+    }
+    (warning,) = cosim.linearize(pendulum, overrides=DRIVEN | flawed).warnings
+    assert "the delay of 'pivot', the wind" in warning
+
+
+def test_a_mass_placed_in_millimetres_draws_a_warning(pendulum):
+    pendulum.with_name("robot.urdf").write_text(URDF.replace("-0.3", "-300"))
+    assert "'bob' is 300 m from its frame" in cosim.linearize(pendulum).warnings[0]

@@ -18,7 +18,7 @@ from cosim.cad.staleness import outdated
 from cosim.mechanism.description import Mechanism
 
 _MOST_LINKS = 1000
-_FAR = 20.0  # [m] between joints, which is more likely millimetres
+_FAR = 20.0  # [m] of a joint or a mass from its frame, which is more likely millimetres
 _PARTS = (".step", ".stp", ".stl", ".obj", ".dae", ".glb", ".gltf")
 # These describe looks, or set up other programs.
 _HARMLESS = (
@@ -109,11 +109,15 @@ def _read_urdf(path: Path, density: float, fence: Path | None = None) -> Importe
     checks.check_mimics(joints, places)
     reader = LinkReader(robot, paths, density)
     links = tuple(reader.read(element) for element in link_places.values())
-    for joint in joints:
-        if (distance := math.hypot(*joint.origin.position)) > _FAR:
-            message = f"joint {joint.name!r} is {distance:g} m from its parent"
+    offsets = [
+        *((places[j.name], f"joint {j.name!r}", j.origin.position, "parent") for j in joints),
+        *((link_places[k.name], f"the mass of {k.name!r}", k.inertia.com, "frame") for k in links),
+    ]
+    for place, what, offset, origin in offsets:
+        if (distance := math.hypot(*offset)) > _FAR:
+            message = f"{what} is {distance:g} m from its {origin}"
             remedy = "Convert the file's lengths to metres, if they are not."
-            findings.append(places[joint.name].finding("warning", message, remedy))
+            findings.append(place.finding("warning", message, remedy))
             break
     mechanism = Mechanism(robot.text("name", robot.file.stem), links, joints)
     checks.check_moving_masses(mechanism, places)

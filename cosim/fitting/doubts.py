@@ -10,6 +10,8 @@ from cosim.fitting.shots import Shot, finest, motion, rms
 from cosim.parameters import Parameter
 
 _ABOVE_NOISE, _OF_MOTION = 5.0, 0.02
+# A model that errs by this share of a signal's motion does not describe it at all.
+_UNEXPLAINED = 0.5
 
 
 def doubts(
@@ -38,14 +40,27 @@ def doubts(
     if missed:
         yield (
             f"The fitted model still misses {', '.join(missed)} by more than noise. The values may "
-            "be making up for another wrong parameter or a missing term; no interval covers that."
+            "be making up for another wrong parameter, a missing term, or a log's wrong unit or "
+            "sign; no interval covers that."
         )
 
 
-def misses(shots: Sequence[Shot], solution: Solution) -> NDArray[np.bool_]:
+def unexplained(
+    unknowns: Sequence[Parameter], shots: Sequence[Shot], solution: Solution
+) -> NDArray[np.bool_]:
+    """The signals that are missed widely, or still missed with a mass or the like taken away."""
+    positive = np.array([parameter.sign == "positive" for parameter in unknowns])
+    widths = solution.half_widths
+    vanishes = (positive & np.isfinite(widths) & (solution.values <= widths)).any()
+    return misses(shots, solution, _OF_MOTION if vanishes else _UNEXPLAINED)
+
+
+def misses(
+    shots: Sequence[Shot], solution: Solution, share: float = _OF_MOTION
+) -> NDArray[np.bool_]:
     """Errors that are smooth and large are the model's, not noise."""
     windows = [shot.window for shot in shots]
     errors = [shot.errors(solution.model) for shot in shots]
     noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
-    allowed = np.maximum(_ABOVE_NOISE * noise, _OF_MOTION * motion(windows) + 10 * finest(windows))
+    allowed = np.maximum(_ABOVE_NOISE * noise, share * motion(windows) + 10 * finest(windows))
     return np.asarray(rms(errors) > allowed)

@@ -12,7 +12,7 @@ import numpy as np
 from cosim.bridge.loop import Progress, simulate
 from cosim.errors import InputError, unknown
 from cosim.files import check_folder
-from cosim.fitting.doubts import doubts, misses
+from cosim.fitting.doubts import doubts, misses, unexplained
 from cosim.fitting.prediction import Predictor
 from cosim.fitting.result import Estimate, Fit, Improvement, earlier_files, save
 from cosim.fitting.search import Search, Solution
@@ -74,7 +74,16 @@ def fit(
             missed &= finer.scales > 0.75 * solution.scales
             solution = search.extrapolated(solution, finer)
         signals = [loaded.robot.measurements[index] for index in data.observed]
-        warnings += doubts(unknowns, solution, [s.name for s in compress(signals, missed)])
+        names = [signal.name for signal in signals]
+        if log is not None and (lost := unexplained(unknowns, used, solution)).any():
+            warnings.append(
+                f"The fitted model still misses {', '.join(compress(names, lost))}, so widely that "
+                "no value holds. Check the unit and the sign of each column, inputs too; then "
+                "look for a missing term."
+            )
+            solution = replace(solution, half_widths=np.full(len(unknowns), math.inf))
+        else:
+            warnings += doubts(unknowns, solution, list(compress(names, missed)))
         after, before = (_gaps(held_out, each, solution.scales) for each in (solution.model, given))
     tell("fit", 1.0)
 

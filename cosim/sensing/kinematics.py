@@ -28,6 +28,9 @@ from cosim.symbolic import (
 )
 
 _EXACT = 1e-6  # the least deviation granted to anything, which keeps the filter well conditioned
+# The same for a gyro [rad/s] and an accelerometer [m/s²]. Their readings are far from linear in the
+# belief, and a filter that took them as exact would chase its own linearisation and diverge.
+_EXACT_IMU = (1e-4,) * 3 + (1e-2,) * 3
 
 
 @dataclass(frozen=True)
@@ -136,10 +139,11 @@ class Kinematics:
             ages = (sensor.delay, sensor.delay + sensor.every)
             now, before = (self.motion(self.after(belief, -age * self.period)) for age in ages)
             surprise = sensor.surprise(sample, Instant(now, before, {}))
+            variances = [channel.variance + _EXACT**2 for channel in sensor.channels]
             if isinstance(sensor, Imu):
+                variances = np.maximum(variances, np.square(_EXACT_IMU)).tolist()
                 first = 4 + 3 * self.count + 6 * self._imus.index(sensor.name)
                 surprise -= belief[first : first + 6]
-            variances = [channel.variance + _EXACT**2 for channel in sensor.channels]
             found.append(Evidence(surprise, variances, index))
         return found + self._constraints(self.motion(belief))
 

@@ -164,3 +164,12 @@ def test_a_trial_value_moves_the_operating_point():
     hover = scenario.setup.about[-1]
     stronger = rebuilt(scenario, [gain], np.array([2 * gain.value]))
     assert stronger.setup.about[-1] == pytest.approx(hover / 2)
+
+
+def test_a_log_in_the_wrong_unit_gives_no_value(pendulum):
+    rows = logged()
+    rows[:, 1] *= 0.1
+    found = cosim.fit(pendulum, ["bob_mass"], log=saved(pendulum, rows))
+    assert not found.passed
+    assert not found.parameters["bob_mass"].determined
+    assert any("Check the unit and the sign" in warning for warning in found.warnings)
