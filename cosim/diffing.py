@@ -100,10 +100,15 @@ def diff(
     requests = [{**(overrides or {}), key: Path(path).resolve()} for path in (old, new)]
     linear = tuple(linearize(scenario, overrides=request) for request in requests)
     results = tuple(compare(scenario, overrides=r, progress=progress) for r in requests)
+    masked = [
+        f"the scenario sets parameters.{name}, so both revisions run with that value."
+        for name in top.table("parameters")
+        if key == "robot" and name.endswith(("_mass", "_damping"))
+    ]
     return replace(
         found,
         changes=(*found.changes, *_changes(*map(_outcomes, results))),
-        warnings=tuple(dict.fromkeys([*results[1].warnings, *linear[1].warnings])),
+        warnings=tuple(dict.fromkeys([*masked, *results[1].warnings, *linear[1].warnings])),
         results=results,
         linear=linear,
     )

@@ -1,5 +1,6 @@
 """`export`: a scenario's plant as an FMU."""
 
+import warnings
 from pathlib import Path
 
 from cosim.bridge.plants import check_plant
@@ -14,6 +15,13 @@ def export_fmu(
 ) -> Path:
     """Write an FMI 2.0 co-simulation FMU. The engine's needs Python on its host; a model's is C."""
     path = Path(out)
+    for warning in write_fmu(scenario, path, plant, overrides):
+        warnings.warn(warning, stacklevel=2)
+    return path
+
+
+def write_fmu(scenario: Source, path: Path, plant: str, overrides: Overrides | None) -> list[str]:
+    """Return the scenario's warnings."""
     if path.suffix.lower() != ".fmu":
         raise InputError(f"{path}: the name of an FMU ends in .fmu. Change --out.")
     loaded = load_scenario(scenario, overrides, for_engine=plant == ENGINE)
@@ -28,4 +36,4 @@ def export_fmu(
             from cosim.interop.native import export_native
 
             export_native(loaded, plant, staged)
-    return path
+    return list(dict.fromkeys(loaded.document.warnings))

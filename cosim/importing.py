@@ -101,6 +101,9 @@ def import_cad(
         hashes = {name: file_hash(new / name) for name in [URDF] + [SETTINGS] * borrowed}
         stored = {"format": _FORMAT, "parts": names, "files": written, "hashes": hashes}
         stored["written_from"] = file_hash(new / SETTINGS)
+        stored["guessed"] = {
+            name: imported.mechanism.link(name).inertia.mass for name in imported.assumed_masses
+        }
         (new / MARK).write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
         _keep_added(folder, new, mark.get("files", []))
     return Package(

@@ -36,6 +36,7 @@ _MEMBERS = {
         "inputs",
         "outputs",
         "period",
+        "warnings",
         "t",
         "read",
         "step",

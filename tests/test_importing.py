@@ -8,9 +8,12 @@ from pytest import approx
 
 import cosim
 from cosim.cad import read_cad
+from cosim.cad.drafting import draft
+from cosim.cad.parts import Part
 from cosim.cli import main
 from cosim.errors import InputError
 from cosim.importing import import_cad
+from cosim.mechanism.shapes import Mesh, Shape
 from cosim.mechanism.urdf_writer import UNLIMITED
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
@@ -97,3 +100,36 @@ def test_a_urdf_older_than_its_assembly_file_says_so(tmp_path):
     assert not any("has changed" in finding.message for finding in read_cad(package.urdf).findings)
     package.assembly.write_text(package.assembly.read_text().replace("aluminium", "steel"))
     assert any("has changed" in finding.message for finding in read_cad(package.urdf).findings)
+
+
+def test_a_guess_stays_a_guess_in_the_package_until_it_is_changed(meshes, tmp_path, capsys):
+    package = import_cad(meshes[:1], tmp_path / "out", unit="mm")
+    (scenario := tmp_path / "s.toml").write_text(
+        'format = 1\nrobot = "out"\nworld = "free"\nduration = 0.01'
+    )
+    result = cosim.run(scenario, plant="exact")
+    assert "'body' was a guess" in result.warnings[0]
+    assert result.parameters[0].provenance == "assumed"
+    with cosim.open_plant(scenario, plant="exact") as plant:
+        assert plant.warnings == result.warnings
+    for command in (["equations"], ["export", "--plant", "engine"]):
+        out = tmp_path / f"{command[0]}.fmu"
+        assert main([*command, str(scenario), "--out", str(out)]) == 0
+        assert f"Warning: {result.warnings[0]}" in capsys.readouterr().out
+    edit(package.urdf, '<mass value="0.', '<mass value="0.0')
+    assert read_cad(package.urdf).assumed_masses == ()
+
+
+def test_a_mesh_in_the_wrong_unit_draws_a_warning(meshes, tmp_path):
+    package = import_cad(meshes, tmp_path / "out", unit="m")
+    assert any("'c' is 30 m long" in finding.message for finding in package.findings)
+
+
+def test_unlike_parts_of_one_name_are_not_called_copies():
+    def body(number, side):
+        box = trimesh.creation.box([side] * 3)
+        return Part(f"Body#{number}", "Body", Shape(Mesh(box.vertices, box.faces)))
+
+    assert "10 mm, 2 copies" in draft("x", "step", ["x"], None, [body(1, 0.01), body(2, 0.01)])
+    unlike = draft("x", "step", ["x"], None, [body(1, 0.01), body(2, 0.02)])
+    assert '"Body#2" = {}  # 20 × 20 × 20 mm\n' in unlike

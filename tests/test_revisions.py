@@ -79,3 +79,14 @@ def test_a_locked_joint_leaves_a_plain_pendulum(folder):
     found = cosim.linearize(folder / "swing.toml", overrides=changes | {"initial.swing": 0})
     assert found.states == ("swing", "swing_rate")
     assert found.eigenvalues[0].imag == pytest.approx((0.1 * 9.81 * 0.15 / 0.003) ** 0.5)
+
+
+def test_a_saved_scenario_follows_the_exports_masses_but_keeps_the_users(folder):
+    changes = {"duration": 0.02, "parameters.arm_mass": 0.4}
+    first = cosim.run(folder / "balance.toml", plant="exact", overrides=changes)
+    (saved := folder / "saved.toml").write_text(first.resolved_scenario)
+    old, new = revise(folder, 'mass value="0.1"', 'mass value="0.15"')
+    found = cosim.diff(old, new, scenario=saved)
+    values = {parameter.name: parameter.value for parameter in found.results[1].parameters}
+    assert (values["rod_mass"], values["arm_mass"]) == (0.15, 0.4)
+    assert "sets parameters.arm_mass" in found.warnings[0]

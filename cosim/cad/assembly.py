@@ -4,19 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from cosim.cad import checks, materials
 from cosim.cad.assembly_joints import read_axes, read_joint
 from cosim.cad.collision import collision_shapes
 from cosim.cad.elements import Element
 from cosim.cad.findings import Finding, Severity
 from cosim.cad.parts import Part, listed, read_parts, source_files
-from cosim.cad.reading import Imported
+from cosim.cad.reading import FAR, Imported
 from cosim.cad.solids import inertia_of
 from cosim.document import Document, Key
 from cosim.errors import InputError, suggest
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Mesh
 from cosim.section import Section
 
 FORMAT = 1
@@ -49,7 +52,8 @@ def assemble(document: Document, path: Path) -> tuple[Imported, list[PartUse]]:
         table.table(name).only(("parts", "collision", *materials.WEIGHTS))
     parts, export = read_parts(top), read_axes(top.table("axes"))
     members = _group(top, parts)
-    inertias = _weigh(top, parts, members)
+    _check_size(top, parts)
+    inertias, guessed = _weigh(top, parts, members)
     entries = top.table("joints")
     rated = [read_joint(name, entries.table(name), list(table), parts, export) for name in entries]
     joints, places = [joint for joint, _ in rated], _places(entries, path)
@@ -85,8 +89,17 @@ def assemble(document: Document, path: Path) -> tuple[Imported, list[PartUse]]:
         tuple(sorted(findings, key=lambda finding: finding.line or 0)),
         (path.resolve(), *source_files(top)),
         {joint.name: rating for joint, rating in rated},
+        tuple(dict.fromkeys(homes[part] for part in guessed)),
     )
     return imported, uses
+
+
+def _check_size(top: Section, parts: Sequence[Part]) -> None:
+    meshes = [(p.name, p.shape.geometry) for p in parts if isinstance(p.shape.geometry, Mesh)]
+    size, name = max((float(np.ptp(mesh.vertices, axis=0).max()), name) for name, mesh in meshes)
+    if size > FAR:
+        remedy = "Check the unit." if "unit" in top else "If it is not, export it in metres."
+        top.warn("step" if "step" in top else "meshes", f"{name!r} is {size:.4g} m long. {remedy}")
 
 
 def _within(joint: Joint, frames: Mapping[str, Pose]) -> Joint:
@@ -139,7 +152,8 @@ def _group(top: Section, parts: Sequence[Part]) -> dict[str, list[Part]]:
 
 def _weigh(
     top: Section, parts: Sequence[Part], members: Mapping[str, Sequence[Part]]
-) -> dict[Part, Inertia]:
+) -> tuple[dict[Part, Inertia], list[Part]]:
+    """Also gives the parts whose mass is a guess."""
     known, table = materials.read_materials(top.table("materials")), top.table("parts")
     claims: dict[Key, Sequence[str]] = {}
     for pattern in table:
@@ -174,7 +188,7 @@ def _weigh(
     return {
         part: Inertia(solid.mass * densities[part], solid.tensor * densities[part], solid.frame)
         for part, solid in solids.items()
-    }
+    }, bare
 
 
 def _solid(part: Part) -> Inertia:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 
 # Part of every key. Raise it when any cached work would give another result.
-_FORMAT = 1
+_FORMAT = 2
 
 
 def cache_folder() -> Path:

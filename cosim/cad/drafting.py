@@ -1,11 +1,14 @@
 """The text of an assembly file: a first draft, and the same file for a new revision."""
 
+import math
 from collections.abc import Sequence
 
 import tomlkit
 
 from cosim.cad.assembly import FORMAT
 from cosim.cad.parts import Part
+from cosim.mechanism.shapes import Mesh
+from cosim.signals import Array
 
 _DRAFT = """\
 # What the export cannot say. Edit this file, then give it to `cosim import` again.
@@ -72,11 +75,24 @@ def _families(parts: Sequence[Part]) -> dict[str, str]:
     copies: dict[str, list[Part]] = {}
     for part in parts:
         copies.setdefault(part.family, []).append(part)
-    return {family: _described(same) for family, same in copies.items()}
+    described = {}
+    for family, namesakes in copies.items():
+        # Mirrored and turned copies have the same distances from their own middles.
+        spreads = [float(_points(part).var(axis=0).sum()) for part in namesakes]
+        if math.isclose(min(spreads), max(spreads), rel_tol=1e-4):
+            described[family] = _described(namesakes)
+        else:
+            described |= {part.name: _described([part]) for part in namesakes}
+    return described
+
+
+def _points(part: Part) -> Array:
+    assert isinstance(part.shape.geometry, Mesh)
+    return part.shape.geometry.vertices
 
 
 def _described(copies: Sequence[Part]) -> str:
-    points = copies[0].shape.geometry.vertices  # type: ignore[union-attr]
+    points = _points(copies[0])
     size = " × ".join(f"{side * 1e3:.4g}" for side in points.max(axis=0) - points.min(axis=0))
     return f"{size} mm" + f", {len(copies)} copies" * (len(copies) > 1)
 

@@ -14,11 +14,11 @@ from cosim.cad.links import LinkReader
 from cosim.cad.masses import DENSITY
 from cosim.cad.paths import Paths, is_folder
 from cosim.cad.spellings import respell
-from cosim.cad.staleness import outdated
+from cosim.cad.staleness import outdated, still_guessed
 from cosim.mechanism.description import Mechanism
 
 _MOST_LINKS = 1000
-_FAR = 20.0  # [m] of a joint or a mass from its frame, which is more likely millimetres
+FAR = 20.0  # [m] as a size or an offset, which is more likely millimetres
 _PARTS = (".step", ".stp", ".stl", ".obj", ".dae", ".glb", ".gltf")
 # These describe looks, or set up other programs.
 _HARMLESS = (
@@ -42,6 +42,7 @@ class Imported:
     files: tuple[Path, ...]
     ratings: Mapping[str, Rating]  # by joint
     assumed_masses: tuple[str, ...] = ()  # links whose mass rests on an assumed density
+    uses_density: bool = False  # whether that is the `density` given to `read_cad`
 
     @property
     def warnings(self) -> list[str]:
@@ -114,7 +115,7 @@ def _read_urdf(path: Path, density: float, fence: Path | None = None) -> Importe
         *((link_places[k.name], f"the mass of {k.name!r}", k.inertia.com, "frame") for k in links),
     ]
     for place, what, offset, origin in offsets:
-        if (distance := math.hypot(*offset)) > _FAR:
+        if (distance := math.hypot(*offset)) > FAR:
             message = f"{what} is {distance:g} m from its {origin}"
             remedy = "Convert the file's lengths to metres, if they are not."
             findings.append(place.finding("warning", message, remedy))
@@ -122,12 +123,17 @@ def _read_urdf(path: Path, density: float, fence: Path | None = None) -> Importe
     mechanism = Mechanism(robot.text("name", robot.file.stem), links, joints)
     checks.check_moving_masses(mechanism, places)
     findings += _ignored(robot)
+    if guessed := still_guessed(path, links):
+        message = f"the mass of {', '.join(map(repr, guessed))} was a guess at the import"
+        remedy = "Give each part a material or a mass, and import again."
+        findings.append(Finding("warning", message, path, None, remedy))
     return Imported(
         mechanism,
         tuple(sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0)),
         tuple(paths.read),
         {joint.name: rating for joint, rating in rated},
-        tuple(reader.assumed),
+        (*reader.assumed, *guessed),
+        bool(reader.assumed),
     )
 
 

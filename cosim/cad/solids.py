@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,11 @@ from cosim.errors import InputError
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Box, Cylinder, Geometry, Mesh, Shape, Sphere
+from cosim.signals import Array
 
 Indices = NDArray[np.int64]
 _GRID = 2**21 - 1  # steps across a part, within one of which vertices are the same
+_PROBES = 32  # points of a shell that must lie within another for it to be a cavity
 
 
 def inertia_of(shapes: Iterable[Shape], density: float) -> Inertia:
@@ -103,7 +106,7 @@ def _wound_alike(faces: Indices, count: int) -> Indices | None:
 
 
 def _outward(mesh: Mesh) -> Indices:
-    """Turn each inside-out body, with its cavities. A shell in another's box may be a cavity."""
+    """Turn each inside-out body, with its cavities."""
     faces = mesh.faces
     shell = _groups(faces[:, :2].ravel(), faces[:, 1:].ravel(), len(mesh.vertices))
     a, b, c = (mesh.vertices[corner] for corner in faces.T)
@@ -115,11 +118,32 @@ def _outward(mesh: Mesh) -> Indices:
     np.maximum.at(high, shell, mesh.vertices)
     low, high = low[: len(volumes)], high[: len(volumes)]
     turned = np.zeros(len(volumes), bool)
+
+    @cache
+    def surface(number: int) -> Array:
+        return np.asarray(mesh.vertices[faces[shell[faces[:, 0]] == number]])
+
     for number in range(len(volumes)):
         around = (low < low[number]).all(axis=1) & (high > high[number]).all(axis=1)
-        around[number] = True
-        turned[number] = volumes[around][np.abs(volumes[around]).argmax()] < 0
+        largest_first = sorted(np.flatnonzero(around), key=lambda other: -abs(volumes[other]))
+        holders = (other for other in largest_first if _holds(surface(other), surface(number)))
+        turned[number] = volumes[next(holders, number)] < 0
     return np.where(turned[shell[faces[:, 0]], None], faces[:, ::-1], faces)
+
+
+def _holds(outer: Array, inner: Array) -> bool:
+    """Whether points all over the `inner` triangles lie within the closed `outer` ones."""
+    low, high = outer[..., 1:].min(axis=1), outer[..., 1:].max(axis=1)
+    # Uneven weights keep a ray off the edges of meshes with round coordinates.
+    for point in (0.2137, 0.3319, 0.4544) @ inner[:: -(-len(inner) // _PROBES)]:
+        near = outer[((low <= point[1:]) & (point[1:] <= high)).all(axis=1)] - point
+        # Each corner's weight where a ray along x meets its triangle's plane.
+        weights = np.cross(near[..., 1], near[..., 2])
+        met = np.abs(np.sign(weights).sum(axis=1)) == 3
+        ahead = (weights * near[..., 0]).sum(axis=1) * weights[:, 0] > 0
+        if np.count_nonzero(met & ahead) % 2 == 0:
+            return False
+    return True
 
 
 def _groups(one: Indices, other: Indices, count: int) -> Indices:

@@ -22,4 +22,6 @@ def execute(options: Namespace) -> Outcome:
     names = {k: getattr(result, k) for k in ("positions", "velocities", "inputs", "constraints")}
     files = {"latex": str(folder / LATEX_FILE), "python": str(folder / PYTHON_FILE)}
     rows = [(kind, ", ".join(dict.fromkeys(listed)) or "none") for kind, listed in names.items()]
-    return Outcome(columns([*rows, *files.items()]), {"format": 1, **names, **files})
+    parts = [f"Warning: {warning}\n" for warning in result.warnings]
+    data = {"format": 1, **names, **files, "warnings": result.warnings}
+    return Outcome("\n".join([*parts, columns([*rows, *files.items()])]), data)

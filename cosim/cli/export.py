@@ -1,8 +1,8 @@
 """`cosim export`."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-import cosim
 from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome
 
@@ -19,8 +19,12 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    overrides, hosted = scenarios.overrides(options), options.plant == "engine"
-    path = cosim.export_fmu(options.scenario, options.out, plant=options.plant, overrides=overrides)
+    from cosim.exporting import write_fmu
+
+    path, hosted = Path(options.out), options.plant == "engine"
+    warnings = write_fmu(options.scenario, path, options.plant, scenarios.overrides(options))
     needs = "Its host needs Python with cosim installed." if hosted else "It needs no Python."
     data = {"format": 1, "fmu": str(path), "plant": options.plant, "needs_python": hosted}
-    return Outcome(f"Written: {path}\nFMI 2.0 co-simulation. {needs}\n", data)
+    parts = [f"Warning: {warning}\n" for warning in warnings]
+    parts.append(f"Written: {path}\nFMI 2.0 co-simulation. {needs}\n")
+    return Outcome("\n".join(parts), data | {"warnings": warnings})

@@ -36,6 +36,10 @@ class ParametricRobot(MechanismRobot):
         super().__init__(replace(self.nominal, links=tuple(links), joints=tuple(joints)))
         self.parameters = parameters
 
+    def exported(self) -> set[str]:
+        """The parameters whose defaults come from the robot's file."""
+        return {name for (_, quantity), name in self.names.items() if quantity != "friction"}
+
 
 def robot_class(
     mechanism: Mechanism,

@@ -39,6 +39,7 @@ class OpenPlant:
         self._plant = started_plant(scenario, plant)
         robot = scenario.robot_of(plant)
         self.period = scenario.setup.period  # [s] that each step takes
+        self.warnings = tuple(dict.fromkeys(scenario.document.warnings))
         self.inputs = robot.inputs
         self.outputs = (*robot.measurements, *self._plant.diagnostics)
         names = [signal.name for signal in self.outputs]

@@ -22,6 +22,7 @@ class Derivation:
     constraints: tuple[str, ...]
     latex: str
     python: str
+    warnings: tuple[str, ...]
 
 
 def derive_equations(
@@ -30,9 +31,10 @@ def derive_equations(
     """Derive the equations that `exact` solves. `out` names a folder for the two files."""
     if out is not None:
         check_folder(Path(out), _earlier_output)
-    terms = derive(load_scenario(scenario, overrides, for_engine=False).robot)
+    loaded = load_scenario(scenario, overrides, for_engine=False)
+    terms, warnings = derive(loaded.robot), tuple(dict.fromkeys(loaded.document.warnings))
     q, v, u = (tuple(signal.name for signal in terms.vectors[vector]) for vector in "qvu")
-    result = Derivation(q, v, u, terms.constraints, document(terms), numpy_module(terms))
+    result = Derivation(q, v, u, terms.constraints, document(terms), numpy_module(terms), warnings)
     if out is not None:
         with replacing_folder(Path(out), _earlier_output) as folder:
             (folder / LATEX_FILE).write_text(result.latex, encoding="utf-8")

@@ -51,7 +51,7 @@ def with_cad(top: Section, kind: type[Robot]) -> type[Robot]:
         top.warn("cad", f"in {label}, {remark}.")
     for omission in body.omissions:
         top.warn("cad", f"in {label} but not in the published model: {omission}.")
-    rebodied = _robot_class(kind, body, path.name)
+    rebodied = _robot_class(kind, body, path.name, bool(imported.assumed_masses))
     for changes in (top.table("parameters"), top.table("engine").table("parameters")):
         _check_changes(changes, rebodied, body, path.name)
     return rebodied
@@ -88,12 +88,14 @@ def _oriented(kind: type[Robot], export: Export) -> CadBody:
     )
 
 
-def _robot_class(kind: type[Robot], body: CadBody, source: str) -> type[Robot]:
+def _robot_class(kind: type[Robot], body: CadBody, source: str, guessed: bool) -> type[Robot]:
+    """If any mass is `guessed`, no mass or inertia counts as measured."""
     declared: list[Any] = []
     for own in fields(kind.Parameters):
         if own.name in body.measured:
             value, how = body.measured[own.name]
-            about = {**own.metadata, "provenance": "measured", "meaning": f"{how}, in {source}"}
+            origin = "assumed" if guessed and "kg" in own.metadata["unit"] else "measured"
+            about = {**own.metadata, "provenance": origin, "meaning": f"{how}, in {source}"}
             declared.append((own.name, float, field(default=_rounded(value), metadata=about)))
     parameters = make_dataclass(
         kind.Parameters.__name__, declared, bases=(kind.Parameters,), frozen=True, kw_only=True

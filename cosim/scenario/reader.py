@@ -14,6 +14,7 @@ from cosim.bridge.actuation import applied_signals
 from cosim.control import Setup
 from cosim.document import Document
 from cosim.errors import InputError
+from cosim.generic.parametric import ParametricRobot
 from cosim.interop.fmu_controller import read_fmu_controller
 from cosim.interop.fmu_description import names_fmu
 from cosim.parameters import describe
@@ -130,8 +131,12 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
 def resolved(scenario: Scenario) -> str:
     """TOML that repeats the run, with the defaults that a later version might change."""
     data = deepcopy(scenario.document.data)
-    if parameters := describe(scenario.robot.parameters):
-        data["parameters"] = {parameter.name: parameter.value for parameter in parameters}
+    # A mass copied from an export would go on overriding that export's later revisions.
+    robot, stated = scenario.robot, data.get("parameters", {})
+    exported = robot.exported() if isinstance(robot, ParametricRobot) else ()
+    kept = [p for p in describe(robot.parameters) if p.name in stated or p.name not in exported]
+    if kept:
+        data["parameters"] = {parameter.name: parameter.value for parameter in kept}
     solver = scenario.solver
     data.setdefault("engine", {}).update(step=solver.step, iterations=solver.iterations)
     data.setdefault("controller", {}).update(rate=scenario.rate)

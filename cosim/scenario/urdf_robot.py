@@ -65,7 +65,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     density = top.number("density", "kg/m^3", DENSITY, "positive")
     with top.at("robot"):
         imported = read_cad(path, density)
-    if "density" in top and not imported.assumed_masses:
+    if "density" in top and not imported.uses_density:
         top.warn("density", "ignored, since no link takes its mass from it.")
     _pass_on_warnings(top, imported)
     kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")

@@ -25,6 +25,7 @@ from cosim.section import Section
 from cosim.studies.plan import Design, Plan
 from cosim.studies.sources import file_named, folder_named, with_dependencies, with_texts
 from cosim.studies.trial import FINISHING, Trial, versions
+from cosim.units import conversion
 
 _MISTYPED = re.compile(r"--set [^:]*: unknown ")
 _CAD_KEYS = ("robot", "cad", "cad.file")
@@ -101,6 +102,7 @@ def rehearse(plan: Plan) -> Rehearsed:
         for source in (type(scenario.robot), scenario.controller and scenario.controller.factory):
             with suppress(TypeError, OSError):
                 code.add(Path(inspect.getfile(source)))  # type: ignore[arg-type]
+    _check_column_units(plan, units)
     success = read_expectation(top.table("success"), units) if "success" in top else None
     expected = success or expected
     bounds = [
@@ -118,6 +120,14 @@ def rehearse(plan: Plan) -> Rehearsed:
         frozenset(code),
         tuple(dict.fromkeys(warnings)),
     )
+
+
+def _check_column_units(plan: Plan, metric_units: Mapping[str, str]) -> None:
+    """Formulas carry no units, so only a column that repeats one metric can be checked."""
+    for name, (formula, unit) in plan.columns.items():
+        if unit and (own := metric_units.get(formula.text.strip())):
+            with Section(plan.document).table("columns").table(name).at("unit"):
+                conversion(unit, own)
 
 
 def _scenarios(plan: Plan, named: set[Path]) -> Iterator[Scenario]:

@@ -175,6 +175,22 @@ def test_a_cavity_subtracts_but_an_inside_out_neighbour_adds():
     assert inertia_of([shape(*map(inverted, parts))], 1).mass == pytest.approx(10)
 
 
+@pytest.mark.parametrize("flipped", [(), (0,), (1,), (0, 1)])
+def test_a_hub_in_a_rims_bore_is_no_cavity(flipped):
+    bodies = [creation.annulus(4.5, 5, 2), creation.cylinder(2, 1.6)]
+    volume = sum(body.volume for body in bodies)
+    given = (inverted(body) if i in flipped else body for i, body in enumerate(bodies))
+    assert inertia_of([shape(*given)], 1).mass == pytest.approx(volume)
+
+
+@settings(max_examples=12)
+@given(poses)
+def test_a_cavity_in_a_rim_subtracts_at_any_angle(pose):
+    rim, hollow = creation.annulus(3, 5, 2), block((1, 1, 1), (4, 0, 0))
+    found = inertia_of([shape(placed(rim, pose), inverted(placed(hollow, pose)))], 1)
+    assert found.mass == pytest.approx(rim.volume - 1)
+
+
 def test_an_open_mesh_has_no_mass():
     with pytest.raises(InputError, match="not closed"):
         inertia_of([Shape(Mesh(np.array(BRICK.vertices), np.array(BRICK.faces[1:])))], 1)

@@ -64,6 +64,7 @@ def test_an_optimum_from_a_model_is_run_in_the_engine(study_file, trials):
         (GRID + "[set]\ninitial.lean = 1", "Set it once"),
         (GRID + '[computed]\nduration = "tipp"', "Did you mean 'tip'"),
         (GRID + '[columns]\na = "lean_peek"', "Did you mean 'lean_peak'"),
+        (GRID + '[columns]\na = { formula = "lean_peak", unit = "mm" }', "line 8.*wrong kind"),
         (GRID + "[success]\nlean_peek = 1", "line 8.*Did you mean 'lean_peak'"),
         ('[variables.a]\nkeys = "robot"\nvalues = ["gyrobot", "b.urdf"]', "'b.urdf' is not found"),
         (TIP + "highest = [2, 1]", "lower end first"),
