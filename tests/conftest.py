@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import settings
 
 # The matrices here are tiny, and a second BLAS thread only spins.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# With the libraries loaded, a full collection takes a third of a second.
+gc.set_threshold(20_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

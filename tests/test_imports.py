@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -37,16 +38,20 @@ def imported_names(source, package):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
+@cache
+def imports_of(file):
+    package = "cosim." + ".".join(file.parent.parts)
+    package = package.replace("cosim.cosim", "cosim", 1)
+    return list(imported_names((ROOT / file).read_text(encoding="utf-8"), package))
+
+
 def importers(folder, module):
     """The files under `folder` that import `module` or anything in it."""
     files = [path.relative_to(ROOT) for path in sorted((ROOT / folder).rglob("*.py"))]
     assert files, f"{folder} holds no source"
     found = []
     for file in files:
-        package = "cosim." + ".".join(file.parent.parts)
-        package = package.replace("cosim.cosim", "cosim", 1)
-        names = imported_names((ROOT / file).read_text(encoding="utf-8"), package)
-        if any(f"{name}.".startswith(f"{module}.") for name in names):
+        if any(f"{name}.".startswith(f"{module}.") for name in imports_of(file)):
             found.append(file.as_posix())
     return found
 
