@@ -1,10 +1,10 @@
 """Whole commands, each in a fresh Python, by the clock on the wall.
 
-The main command is set against the stepping loops' CPU time that its own summary.json reports.
-The short ones are set against importing NumPy. Growth with duration is measured on
-`cosim.compare` in one process, with nothing written. Time is for 2.4 s and 24 s of the circle, and
-is also given for the loops alone, where no cost of starting can hide growth. Memory is for 0.6 s
-and 6 s: what Python and NumPy allocate, against the bytes of the arrays in the result.
+The main command is set against the stepping loops' CPU time that its own summary.json reports: the
+least of each in seven runs. The short ones are set against importing NumPy. Growth with duration is
+measured on `cosim.compare` in one process, with nothing written. Time is for 2.4 s and 24 s of the
+circle, and is also given for the loops alone, where no cost of starting can hide growth. Memory is
+for 0.6 s and 6 s: what Python and NumPy allocate, against the bytes of the arrays in the result.
 """
 
 import gc
@@ -28,11 +28,11 @@ def seconds(*arguments: str) -> float:
     return python(arguments).seconds
 
 
-def command_over_loops() -> float:
+def command_and_loops() -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         whole = seconds("-m", "cosim", "compare", SCENARIO, "--out", folder)
         runs = json.loads(Path(folder, "summary.json").read_bytes())["runs"]
-    return whole / sum(float(run["cpu_seconds"]) for run in runs.values())
+    return whole, sum(float(run["cpu_seconds"]) for run in runs.values())
 
 
 def compared(duration: float) -> cosim.Result:
@@ -65,7 +65,8 @@ def memory(duration: float) -> tuple[int, int, int]:
 
 
 def rows() -> Iterator[Row]:
-    (ratio,) = best_of(2, command_over_loops)
+    whole, loops = np.min([command_and_loops() for _ in range(7)], axis=0).tolist()
+    ratio = whole / loops
     yield at_most(f"`cosim compare {SCENARIO}` against its stepping loops alone", ratio, 2)
 
     numpy, *commands = best_of(

@@ -4,6 +4,8 @@ RotorPy (`pip install --no-deps rotorpy`) flies the same vehicle on the same pat
 SE(3) controller and integrator. Its aerodynamics are off, and it runs without its sensors,
 estimator and recording, which favours it. The bare loop has cosim's model, step, controller and
 rotor lag, and keeps no recording. A contestant that strays voids the race.
+
+At 0.25 ms a period is 20 steps of PyBullet, and the bare loop misses the target too.
 """
 
 import math

@@ -18,6 +18,10 @@ Each figure is the best of five settings, with the implicit or the RK4 integrato
 and contacts that stiffen as the step shortens. They were chosen from trials of all five
 integrators, both cones, the Newton and PGS solvers, noslip, cylinder wheels, a free joint or
 hinges at the root, and contact stiffness, damping, impedance and margin.
+
+The misses have two causes. PyBullet's integrator is of first order and explicit in the gyroscopic
+terms, so on these motions it needs shorter steps than MuJoCo's implicit or RK4 one. And `exact` is
+within 0.1 mm at about its cheapest, one or two steps per sample, so it saves nothing at 1 mm.
 """
 
 import math

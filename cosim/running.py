@@ -1,8 +1,9 @@
 """`run` and `compare`."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -95,8 +96,10 @@ def compare(
         needed = list(loaded.models[: loaded.models.index(shown[-1]) + 1])
         extra = explaining.extra_jobs(loaded)
     work = {plant: Job(loaded, plant) for plant in (ENGINE, *needed)} | extra
-    runs = simulate_all(work, progress, jobs, None if out is None else _load_report_libraries)
-    result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
+    looks = cache(loaded.engine_robot.drawn)
+    get_ready = None if out is None else partial(_prepare_report, looks)
+    runs = simulate_all(work, progress, jobs, get_ready)
+    result = replace(judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)}), looks=looks)
     if explain:
         result = replace(result, explanation=explaining.explain(loaded, result, runs))
     if interval is not None:
@@ -176,8 +179,9 @@ def deliver(
     return replace(result, folder=Path(out))
 
 
-def _load_report_libraries() -> None:
+def _prepare_report(looks: Callable[[], object]) -> None:
     import_module("cosim.report.page")
+    looks()
 
 
 def _settings(scenario: Scenario) -> dict[str, str]:

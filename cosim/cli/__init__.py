@@ -57,6 +57,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The matrices are small: BLAS's threads would only spin on the cores that the runs need.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments is None:
+        # The libraries load half a million objects that are not garbage, so look for it less.
+        gc.set_threshold(10_000)
         atexit.register(_leave_quickly)
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:

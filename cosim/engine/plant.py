@@ -127,6 +127,7 @@ class EnginePlant:
         robot, mechanism = self._robot, self._robot.mechanism
         self._world = EngineWorld(mechanism, self._layout, self._solver)
         self._joints = list(self._world.joints.values())
+        self._reach = self._world.reach(self._layout)
         self._contacts = Contacts(mechanism, self._world)
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
@@ -179,7 +180,8 @@ class EnginePlant:
                 state += (joint[0], joint[1], joint[3])
         if world.scenery.bounded:
             travel = math.hypot(*velocity) * self._period
-            world.scenery.follow(robot, world.carriers.values(), travel)
+            far = abs(position[0]) + self._reach, abs(position[1]) + self._reach
+            world.scenery.follow(robot, world.carriers.values(), travel, far)
         self._state: tuple[float, ...] = state
         self._pack(self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *inputs)
         self._sampler.run()

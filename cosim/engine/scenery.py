@@ -1,5 +1,6 @@
 """What stands still in the engine: the surface, or a board, and the obstacles."""
 
+import math
 from collections.abc import Iterable
 
 from cosim.engine.client import bullet
@@ -20,6 +21,7 @@ class Scenery:
     def __init__(self, world: World, client: int) -> None:
         self._client = client
         self._over: dict[int, bool] = {}
+        self._all_over = False
         self.bounded = world.has_surface and world.board is not None
         if world.has_surface:
             plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
@@ -31,9 +33,20 @@ class Scenery:
         for obstacle in world.obstacles:
             self._add(obstacle)
 
-    def follow(self, robot: int, links: Iterable[int], travel: float) -> None:
-        """Give each link its form of the board, for a period in which it moves by `travel` [m]."""
+    def follow(
+        self,
+        robot: int,
+        links: Iterable[int],
+        travel: float,
+        far: tuple[float, float] = (math.inf, math.inf),
+    ) -> None:
+        """Give each link its form of the board, for a period in which it moves by `travel` [m].
+
+        No part of the robot is further than `far` from the board's middle, in x and y.
+        """
         x, y = self._corner[0] - 2 * travel, self._corner[1] - 2 * travel
+        if self._all_over and far[0] < x and far[1] < y:
+            return
         for link in links:
             low, high = bullet.getAABB(robot, link, self._client)
             over = -x < low[0] and high[0] < x and -y < low[1] and high[1] < y and high[2] > 0
@@ -41,6 +54,7 @@ class Scenery:
                 self._over[link] = over
                 bullet.setCollisionFilterPair(robot, self._plane, link, -1, over, self._client)
                 bullet.setCollisionFilterPair(robot, self._slab, link, -1, not over, self._client)
+        self._all_over = all(self._over.values())
 
     def _add(self, shape: Shape) -> int:
         pose = shape.pose

@@ -1,8 +1,11 @@
 """One PyBullet world, with every default that would falsify the physics turned off."""
 
+import math
 import tempfile
 import weakref
 from pathlib import Path
+
+import numpy as np
 
 from cosim.engine.client import bullet, quiet
 from cosim.engine.couplings import add_couplings
@@ -51,12 +54,23 @@ class EngineWorld:
                 physicsClientId=client,
             )
 
+    def reach(self, layout: Layout) -> float:
+        """How far [m] any shape can be from the base's mass centre, however the joints move."""
+        if any(joint.kind == "prismatic" for joint in layout.clean.joints):
+            return math.inf
+        centre, _ = bullet.getBasePositionAndOrientation(self.robot, self.client)
+        boxes = [bullet.getAABB(self.robot, link, self.client) for link in self.carriers.values()]
+        now = np.abs(np.reshape(boxes, (-1, 3)) - centre).max(axis=0, initial=0.0)
+        origins = (layout.centre(0), *(joint.origin for joint in layout.clean.joints))
+        # A folded chain may straighten, which adds at most twice its length.
+        return math.hypot(*now) + 2 * sum(math.hypot(*pose.position) for pose in origins)
+
     def claim(self) -> None:
         """Set what PyBullet keeps for the whole process, if another world has used it since."""
         if EngineWorld._claimant is not self._token:
             EngineWorld._claimant = self._token
             bullet.setPhysicsEngineParameter(
-                contactBreakingThreshold=self._reach, physicsClientId=self.client
+                contactBreakingThreshold=self._contact_range, physicsClientId=self.client
             )
 
     def _configure(self, mechanism: Mechanism, solver: Solver) -> None:
@@ -73,7 +87,7 @@ class EngineWorld:
             enableFileCaching=0,
             physicsClientId=self.client,
         )
-        self._reach = 1e-9 if bounces else 0.02
+        self._contact_range = 1e-9 if bounces else 0.02
         self.claim()
         if bounces:
             # A contact found early soaks up the impact, and pushing out of the surface adds to it.

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from cosim.files import check_folder, replacing_folder
@@ -16,6 +17,7 @@ from cosim.results.codec import Encoder
 from cosim.results.recording import Recording
 from cosim.results.result import Result
 from cosim.results.summary import summary
+from cosim.signals import Array
 
 CONTENTS, ARRAYS = "replay/result.json", "replay/arrays.npz"
 
@@ -81,8 +83,15 @@ def _write_csv(run: Recording, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(cell(s.header) for s in run.signals)
         for first in range(0, len(run.data), 1000):
-            rows = run.data[first : first + 1000].tolist()
-            file.writelines(",".join(map(repr, row)) + "\n" for row in rows)
+            file.write(_lines(run.data[first : first + 1000]))
+
+
+def _lines(rows: Array) -> str:
+    """Each number has the fewest digits that read back as the same."""
+    if np.isfinite(rows).all():
+        # Five times as quick as repr, but JSON has no NaN or infinity.
+        return msgspec.json.encode(rows.tolist())[2:-2].decode().replace("],[", "\n") + "\n"
+    return "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist())
 
 
 def _write_replay(result: Result, folder: Path) -> None:

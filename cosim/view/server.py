@@ -4,7 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import rich
+import rich.console
 import viser
 
 from cosim.errors import InputError
