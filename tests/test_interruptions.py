@@ -116,7 +116,10 @@ def die_at(moment, counter, out):
     begun = []
 
     def hook(event, arguments):
-        if event in FILE_EVENTS and (begun or str(out.parent) in str(arguments[0])):
+        # Which modules are still to be loaded depends on the tests that ran before.
+        if event not in FILE_EVENTS or str(arguments[0]).endswith((".py", ".pyc")):
+            return
+        if begun or str(out.parent) in str(arguments[0]):
             begun.append(event)
             if next(counter) == moment:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -38,8 +38,6 @@ def saving(result: Result, folder: Path) -> Iterator[Path]:
     """Give the new folder for `write_runs` and `write_report`; then finish and publish it."""
     with replacing_folder(folder, earlier_files) as new:
         yield new
-        (new / "scenario.toml").write_text(result.resolved_scenario, encoding="utf-8")
-        _write_replay(result, new)
         files = sorted([*(entry.name for entry in new.iterdir()), "summary.json"])
         needed = [CONTENTS, ARRAYS, *(f"{plant}.csv" for plant in result.runs)]
         sums = {name: checksum(new / name) for name in needed}
@@ -50,6 +48,8 @@ def saving(result: Result, folder: Path) -> Iterator[Path]:
 def write_runs(result: Result, new: Path) -> None:
     for plant, run in result.runs.items():
         _write_csv(run, new / f"{plant}.csv")
+    (new / "scenario.toml").write_text(result.resolved_scenario, encoding="utf-8")
+    _write_replay(result, new)
 
 
 def write_report(report: str, new: Path) -> None:
@@ -99,6 +99,6 @@ def _write_replay(result: Result, folder: Path) -> None:
     runs = {plant: replace(run, data=np.empty(0)) for plant, run in result.runs.items()}
     mechanism, encode = replace(result.mechanism, forces=()), Encoder()
     contents = encode(replace(result, runs=runs, mechanism=mechanism, folder=None, looks=None))
-    (folder / CONTENTS).parent.mkdir()
+    (folder / CONTENTS).parent.mkdir(exist_ok=True)
     (folder / CONTENTS).write_text(json.dumps(contents), encoding="utf-8")
     np.savez(folder / ARRAYS, **encode.arrays)

@@ -18,6 +18,7 @@ from cosim.view.posing import Puppet
 Rgb = tuple[int, int, int]
 
 _SHEET = 128  # strokes in one mesh: wiping any of them sends it again
+_UNSEEN_TURN = 3e-4  # [rad] under a pixel, for a link that fills the screen
 _GHOST_OPACITY = 0.3
 # A ghost that agrees with the robot would otherwise flicker in and out of its skin.
 _GHOST_SWELL = 1.02
@@ -70,7 +71,7 @@ class Stage:
 
     def place(self, plant: str, tracks: Mapping[str, Track], frame: int) -> None:
         for body, poses in tracks.items():
-            move(self._nodes[plant][body], poses, frame)
+            move(self._nodes[plant][body], poses, frame, _UNSEEN_TURN)
 
     def show_ink(self, inked: list[Mask]) -> None:
         """For each writing, show these strokes."""
@@ -166,13 +167,14 @@ def _dashes(points: Array, length: float) -> Array:
     )
 
 
-def move(node: viser.FrameHandle, poses: Track, frame: int) -> None:
+def move(node: viser.FrameHandle, poses: Track, frame: int, least_turn: float = 0.0) -> None:
+    """Each change is a costly message, so a turn under about `least_turn` [rad] waits for more."""
     # Rounded to single precision, a pose takes half the room once compressed.
     position = poses.positions[frame].astype(np.float32).astype(float)
     quaternion = poses.quaternions[frame].astype(np.float32).astype(float)
     if (position != node.position).any():
         node.position = position
-    if (quaternion != node.wxyz).any():
+    if max(map(abs, (quaternion - node.wxyz).tolist())) > least_turn / 2:
         node.wxyz = quaternion
 
 
