@@ -55,7 +55,7 @@ def read_table(path: Path, units: Mapping[str, str], required: Sequence[str]) ->
     try:
         delimiter, line, header = _find_header(text, units, required)
         body = (row for row in _rows(text, delimiter) if row[0] > line)
-        return _read_body(path, body, header, delimiter, units)
+        return _read_body(path, _unswallowed(body, delimiter), header, delimiter, units)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV file ({error}). Export it as CSV.") from None
     except InputError as error:
@@ -68,6 +68,18 @@ def _rows(text: str, delimiter: str) -> _Rows:
         cells = [_plain(cell).strip(" \t\u200b\ufeff") for cell in cells]
         if any(cells):
             yield reader.line_num, cells
+
+
+def _unswallowed(rows: _Rows, delimiter: str) -> _Rows:
+    """A stray quotation mark takes the rows after it into one cell."""
+    swallowed = re.compile(rf"[\r\n] *{_NUMBER.pattern} *{re.escape(delimiter)}")
+    previous = 0
+    for line, cells in rows:
+        if line != previous + 1 and any(map(swallowed.search, cells)):
+            first = line - sum(len(cell.splitlines()[1:]) for cell in cells)
+            raise InputError(f"row {first}: a quotation mark here is not closed. Remove it.")
+        previous = line
+        yield line, cells
 
 
 def _plain(cell: str) -> str:

@@ -75,7 +75,9 @@ def assemble(document: Document, path: Path) -> tuple[Imported, list[PartUse]]:
                 findings.append(_finding("note", text, document, path))
         links.append(link)
     placed = tuple(_within(joint, frames) for joint in joints)
-    mechanism = Mechanism(top.text("name", "").strip() or path.stem, tuple(links), placed)
+    if not (title := top.text("name", "").strip()).isprintable():
+        raise top.error("name", "this name has stray characters. Retype it.")
+    mechanism = Mechanism(title or path.stem, tuple(links), placed)
     checks.check_moving_masses(mechanism, places)
 
     findings += [_finding("warning", text, document, path) for text in document.warnings]

@@ -3,6 +3,7 @@
 import zipfile
 
 import pytest
+import trimesh
 from fuzz.seeds import FITTED, MESHED, URDF, write_meshes
 
 from cosim.cad import read_cad
@@ -22,6 +23,26 @@ from cosim.units import to_si
 def test_a_quantity_is_never_folded_into_another_number(typed):
     with pytest.raises(InputError):
         to_si(typed, "m")
+
+
+@pytest.mark.parametrize("end", ["", "\n", '"\n3,4,d'])
+def test_a_stray_quote_swallows_no_rows_but_a_note_may_span_lines(tmp_path, end):
+    path, request = tmp_path / "a.csv", ({"t": "s", "x": "m"}, ["t", "x"])
+    path.write_text('t,x,note\n0,1,"a\nb"\n1,2,b\n2,3,c')
+    assert read_table(path, *request).columns["x"].tolist() == [1, 2, 3]
+    path.write_text(f't,x,note\n0,1,a\n1,2,"\n2,3,c{end}')
+    with pytest.raises(InputError, match="row 3: a quotation mark"):
+        read_table(path, *request)
+
+
+def test_a_name_that_xml_cannot_hold_is_refused(tmp_path):
+    (tmp_path / "a.stl").write_bytes(trimesh.creation.box().export(file_type="stl"))
+    (tmp_path / "a.toml").write_text(
+        'format = 1\nname = "a\\u0000"\nmeshes = ["a.stl"]\nunit = "m"\n'
+        'links.a = { parts = "*", mass = 1000 }'
+    )
+    with pytest.raises(InputError, match="line 2, name: this name has stray"):
+        read_cad(tmp_path / "a.toml")
 
 
 def test_a_power_in_a_cell_is_not_read_as_digits(tmp_path):

@@ -89,7 +89,7 @@ def test_result_folders(tmp_path):
             data = json.loads(files[path])
             data = {key: data[key] for key in ("format", "checksums")}
             mutate_data(rng, data, notes)
-            path.write_text(json.dumps(data))
+            path.write_text(json.dumps(data, default=str))
         else:
             path.write_bytes(mutate_bytes(rng, files[path], notes))
         try:

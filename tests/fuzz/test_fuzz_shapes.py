@@ -104,6 +104,7 @@ def test_step_files(tmp_path, monkeypatch):
 
     sound, warned = weighed(STEP)
     assert not warned
+    assert weighed(STEP.replace(b"LENGTH_UNIT", b"LENGTTH_UNIT", 1))[1]
     records = list(re.finditer(rb"(?m)^#\d+ =[^;]*;", STEP))
 
     def case(rng, notes):
