@@ -75,8 +75,9 @@ def _doubt(data: bytes, scene: dict[str, Any], error: str) -> str:
     read = len({piece["attributes"]["POSITION"] for piece in pieces})
     if read < (stated := len(re.findall(rb"=\s*ADVANCED_FACE\s*\(", data))):
         return f"only {read} of its {stated} faces could be read, so parts may be missing"
-    metres = re.findall(rb"=\s*\(([^;=]{0,200}SI_UNIT\s*\([^;)]{0,40}\.METRE\.)", data)
-    if not all(re.search(rb"\b(LENGTH|AREA|VOLUME)_UNIT\b", unit) for unit in metres):
+    compound = re.findall(rb"=\s*\(([^;=]{0,300});", data)
+    lengths = [unit for unit in compound if re.search(rb"(?i)[.'](METRE|INCH|FOOT)[.']", unit)]
+    if not all(re.search(rb"\b(LENGTH|AREA|VOLUME)_UNIT\b", unit) for unit in lengths):
         return "one of its units of length is damaged, so parts may be out of scale"
     return error and f"it has errors ({error}), so parts may be missing, misplaced or out of scale"
 

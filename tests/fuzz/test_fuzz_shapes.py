@@ -104,7 +104,8 @@ def test_step_files(tmp_path, monkeypatch):
 
     sound, warned = weighed(STEP)
     assert not warned
-    assert weighed(STEP.replace(b"LENGTH_UNIT", b"LENGTTH_UNIT", 1))[1]
+    for unit in (b"( LENGTH_UNIT", b") LENGTH_UNIT"):
+        assert weighed(STEP.replace(unit, unit.replace(b"TH", b"TTH"), 1))[1]
     records = list(re.finditer(rb"(?m)^#\d+ =[^;]*;", STEP))
 
     def case(rng, notes):
