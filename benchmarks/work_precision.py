@@ -11,6 +11,7 @@ Steps shorten from 50 ms by about √2 at a time; for `exact` the accuracy tight
 "Extrapolated" is 2·x(h/2) − x(h), at the cost of both runs. The time given is that of the
 cheapest run within the distance, provided that every finer run, and at least one, is within it
 too. A series ends with its first run of over 1 s: "not reached" means not by then.
+Each time is the least of three rounds.
 
 MuJoCo has the same bodies and the same torus for a wheel: a flat ellipsoid with a margin.
 Armature holds the Gyrobot's tilt and flywheel rate, and joint damping gives its friction torques.
@@ -48,6 +49,7 @@ from cosim.view.palette import pen
 
 CHART = Path(__file__).resolve().parent.parent / "docs/images/work-precision.svg"
 DISTANCES = (1e-3, 1e-4)  # [m]
+ROUNDS = 3  # so that each contestant meets a quiet moment
 LONGEST = 1.0  # [s] of CPU time
 STEPS_PER_SAMPLE = sorted(base * 2**power for base in (1, 3) for power in range(14))
 ACCURACIES = [10.0**-power for power in range(1, 6)]
@@ -193,7 +195,11 @@ def against(what: str, own: float, peer: float, target: float) -> Row:
 
 def rows() -> Iterator[Row]:
     scenarios = problems()
-    races = {name: race(scenario) for name, scenario in scenarios.items()}
+    races: dict[str, dict[str, list[Series]]] = {problem: {} for problem in scenarios}
+    for _ in range(ROUNDS):
+        for problem, scenario in scenarios.items():
+            for name, family in race(scenario).items():
+                races[problem].setdefault(name, []).extend(family)
     draw(races)
     for problem, found in races.items():
         (setting_up,) = best_of(
