@@ -99,7 +99,10 @@ def compare(
     looks = cache(loaded.engine_robot.drawn)
     get_ready = None if out is None else partial(_prepare_report, looks)
     runs = simulate_all(work, progress, jobs, get_ready)
-    result = replace(judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)}), looks=looks)
+    result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
+    if out is not None:
+        # Only then: saving draws them, and a result that still held the cache would not pickle.
+        result = replace(result, looks=looks)
     if explain:
         result = replace(result, explanation=explaining.explain(loaded, result, runs))
     if interval is not None:
