@@ -1,6 +1,5 @@
 """`linearize`: a scenario's state-space model at its operating point."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -139,9 +138,8 @@ def _left_out(scenario: Scenario) -> Iterator[str]:
     """What the scenario declares that would move a trim or a stability margin."""
     parts = []
     for index, flaw in scenario.imperfections.items():
-        has = {"delay": flaw.delay, "rate limit": flaw.rate_limit < math.inf, "faults": flaw.faults}
         name = scenario.robot.mechanism.actuators[index].name
-        parts += [f"the {what} of {name!r}" for what, present in has.items() if present]
+        parts += [f"the {key.replace('_', ' ')} of {name!r}" for key in flaw.present]
     if any(isinstance(spell.source, Wind) for spell in scenario.spells):
         parts.append("the wind")
     if scenario.sensing:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 import trimesh
+from storing import save
 
 import cosim
 from cosim import files, importing
 from cosim.cli import main
 from cosim.errors import InputError
-from cosim.results.folder import save
 from cosim.studies import procedure
 from cosim.studies.trial import attempt
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cosim.analysis.causes import Ladder
 from cosim.results.recording import Recording
-from cosim.results.result import Result
+from cosim.results.result import Result, was_compared
 from cosim.scenario.scenario import ENGINE
 from cosim.units import show
 
@@ -26,7 +26,7 @@ def recommend_step(
     ]
     if runs[ENGINE].stop.reason == "step_too_coarse":
         return None, "The engine's run ended on too coarse a step: shorten it, and explain again."
-    if not judged or any(len(gap.t) < 2 for _, _, gap, _ in judged):
+    if not judged or any(not was_compared(gap) for _, _, gap, _ in judged):
         return None, ""
     if all(gap.max <= tolerance for _, _, gap, tolerance in judged):
         return step, f"The step of {step * 1e3:g} ms meets every tolerance."

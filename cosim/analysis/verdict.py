@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cosim.results.recording import Recording, Stop
-from cosim.results.result import Check, Gap
+from cosim.results.result import Check, Gap, was_compared
 from cosim.scenario.scenario import ENGINE, Bounds, Expectation
 from cosim.units import show
 
@@ -36,8 +36,8 @@ def checks(
                 digits, met = _digits(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
                 wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
                 key = f"tolerance.{plant}.{name}"
-                size = show(gap.max, gap.unit, digits) if len(gap.t) > 1 else "not compared"
-                found.append(Check(key, plant, wanted, size, met and len(gap.t) > 1))
+                size = show(gap.max, gap.unit, digits) if was_compared(gap) else "not compared"
+                found.append(Check(key, plant, wanted, size, met and was_compared(gap)))
     return tuple(found)
 
 

@@ -24,6 +24,16 @@ class Imperfection:
     rate_limit: float = math.inf  # in the input's unit per second
     faults: tuple[Fault, ...] = ()
 
+    @property
+    def present(self) -> list[str]:
+        """The names of the fields that are set."""
+        given = {
+            "delay": self.delay,
+            "rate_limit": self.rate_limit < math.inf,
+            "faults": self.faults,
+        }
+        return [name for name, is_set in given.items() if is_set]
+
 
 def applied_signals(inputs: Sequence[Signal], imperfect: Sequence[int]) -> list[Signal]:
     """What reaches each imperfect actuator."""

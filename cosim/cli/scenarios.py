@@ -83,6 +83,7 @@ def _runs(result: "Result") -> str:
 
 
 def _gaps(result: "Result") -> str:
+    from cosim.results.result import was_compared
     from cosim.units import show
 
     if not result.gaps:
@@ -92,7 +93,7 @@ def _gaps(result: "Result") -> str:
     for name in result.telling_gaps:
         found = (gaps[name] for gaps in models)
         rows.append(
-            (name, *(show(g.max, g.unit) if len(g.t) > 1 else "not compared" for g in found))
+            (name, *(show(g.max, g.unit) if was_compared(g) else "not compared" for g in found))
         )
     spans = (f"{next(iter(gaps.values())).t[-1]:.5g} s" for gaps in models)
     table = [("", *result.gaps), *rows, ("compared over", *spans)]

@@ -68,8 +68,8 @@ def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
         end = state + step * sum(w * k for w, k in zip(weights, slopes, strict=True))
         slopes.append(slope(end, inputs, step))
     error = step * sum(w * k for w, k in zip(ERRORS, slopes, strict=True))
-    # A sum, since a maximum would pass over NaN.
     shares = error / (tolerance * (1 + RELATIVE * ca.fabs(end)))
+    # A sum, since a maximum would pass over NaN.
     ratio = ca.norm_2(column([shares, _overshoots(model, end) / tolerance]))
     observed, margins = observe(end, inputs, step, previous)
     margins = column([margins, RUNAWAY - ca.norm_inf(end)])

@@ -127,7 +127,7 @@ class EnginePlant:
         robot, mechanism = self._robot, self._robot.mechanism
         self._world = EngineWorld(mechanism, self._layout, self._solver)
         self._joints = list(self._world.joints.values())
-        self._reach = self._world.reach(self._layout)
+        self._reach = self._world.reach(self._layout) if self._world.scenery.bounded else math.inf
         self._contacts = Contacts(mechanism, self._world)
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)

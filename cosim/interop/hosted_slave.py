@@ -11,12 +11,12 @@ from xml.etree.ElementTree import Element, SubElement
 
 from cosim.errors import InputError
 from cosim.interop.extras import require
+from cosim.interop.fmu_units import add_base_unit
 from cosim.interop.hosted_parcel import Parcel
 from cosim.interop.stepping import OpenPlant, PlantStopped
 from cosim.parameters import describe
 from cosim.scenario.plugins import blame
 from cosim.studies.trial import versions
-from cosim.units import parse_unit
 
 _pythonfmu = require("pythonfmu", "fmi")
 _Status = require("pythonfmu.enums", "fmi").Fmi2Status
@@ -180,9 +180,5 @@ def _variable(parent: Element, name: str, unit: str, start: float | None, **abou
 def _unit_definitions(units: Iterable[str]) -> Element:
     definitions = Element("UnitDefinitions")
     for name in dict.fromkeys(units):
-        unit = parse_unit(name)
-        powers = zip(("kg", "m", "s", "rad"), unit.powers, strict=True)
-        base = {symbol: str(power) for symbol, power in powers if power}
-        base |= {"factor": repr(unit.factor)} if unit.factor != 1 else {}
-        SubElement(SubElement(definitions, "Unit", name=name), "BaseUnit", base)
+        add_base_unit(SubElement(definitions, "Unit", name=name))
     return definitions

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from cosim.parameters import Parameter
 from cosim.report.markup import Html, join, table, tag
 from cosim.results.recording import Event, Recording
-from cosim.results.result import Gap, Result
+from cosim.results.result import Gap, Result, was_compared
 from cosim.units import show
 from cosim.view.palette import Pen, pen
 
@@ -139,7 +139,7 @@ def _outcome(passed: bool) -> Html:
 def _gap(gap: Gap | None) -> str:
     if gap is None:
         return "–"
-    if len(gap.t) < 2:
+    if not was_compared(gap):
         return "not compared"
     largest: str = show(gap.max, gap.unit)
     if gap.tolerance is not None and not gap.max <= gap.tolerance:

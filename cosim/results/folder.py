@@ -26,13 +26,6 @@ def check_destination(folder: Path) -> None:
     check_folder(folder, earlier_files)
 
 
-def save(result: Result, folder: Path, report: str) -> Result:
-    with saving(result, folder) as new:
-        write_runs(result, new)
-        write_report(report, new)
-    return replace(result, folder=folder)
-
-
 @contextmanager
 def saving(result: Result, folder: Path) -> Iterator[Path]:
     """Give the new folder for `write_runs` and `write_report`; then finish and publish it."""

@@ -80,3 +80,8 @@ class Result:
         story = [n for n in dict.fromkeys(["position", *self.featured, *compared]) if n in compared]
         judged = {name for name, gap in gaps if gap.tolerance is not None}
         return [name for rank, name in enumerate(story) if rank < 4 or name in judged]
+
+
+def was_compared(gap: Gap) -> bool:
+    """A run that ended at its start has a gap of zero, which says nothing."""
+    return len(gap.t) > 1

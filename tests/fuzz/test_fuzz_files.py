@@ -10,11 +10,11 @@ from fuzz.fuzzing import fuzz
 from fuzz.mutations import mutate_bytes, mutate_data, mutate_toml
 from fuzz.seeds import ASSEMBLY, CART, write_meshes
 from pytest import approx
+from storing import save
 
 import cosim
 from cosim.cad import read_cad
 from cosim.registry import study_files
-from cosim.results.folder import save
 from cosim.results.summary import summary
 from cosim.studies.reader import read_plan
 from cosim.table import read_table

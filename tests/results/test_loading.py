@@ -4,10 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
+from storing import save
 
 import cosim
 from cosim.report.print_figures import FIGURES, save_figure
-from cosim.results.folder import save
 from cosim.results.summary import summary
 
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from cosim.errors import InputError
+from cosim.interop.fmu_units import add_base_unit
 from cosim.parameters import Parameter, describe
 from cosim.scenario.scenario import Scenario
-from cosim.units import parse_unit
 
 
 def listed_parameters(
@@ -89,12 +90,5 @@ def _text(value: float) -> str:
 def _define(root: Element, units: set[str]) -> None:
     definitions = SubElement(root, "UnitDefinitions")
     for name in sorted(units):
-        element = SubElement(definitions, "Unit", name=name)
-        try:
-            unit = parse_unit(name)
-        except InputError:
-            continue  # FMI allows a unit that is only a name.
-        powers = zip(("kg", "m", "s", "rad"), unit.powers, strict=True)
-        base = SubElement(element, "BaseUnit", {key: str(n) for key, n in powers if n})
-        if unit.factor != 1:
-            base.set("factor", _text(unit.factor))
+        with suppress(InputError):  # FMI allows a unit that is only a name.
+            add_base_unit(SubElement(definitions, "Unit", name=name))

@@ -67,12 +67,10 @@ def _refuse_imperfections(scenario: Scenario) -> None:
     found = []
     for index, imperfection in scenario.imperfections.items():
         name = scenario.robot.mechanism.actuators[index].name
-        if imperfection.delay:
-            found.append(f"actuators.{name}.delay")
-        if imperfection.rate_limit < float("inf"):
-            found.append(f"actuators.{name}.rate_limit")
-        if imperfection.faults:
-            found.append(f"the faults of {name}")
+        found += [
+            f"the faults of {name}" if key == "faults" else f"actuators.{name}.{key}"
+            for key in imperfection.present
+        ]
     if found:
         raise InputError(
             f"{scenario.name}: an FMU in C cannot hold {', '.join(found)}. "
