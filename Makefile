@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 LOCKED := .venv/.locked
 INSTALLED := .venv/.installed
 
-.PHONY: reference bench run install test lint types assets gallery lock
+.PHONY: reference bench run install test test-slow lint types assets gallery lock
 
 run: $(INSTALLED)
 	$(BIN)/cosim compare gyrobot/circle
@@ -16,7 +16,10 @@ run: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 lint: $(LOCKED)
 	$(BIN)/ruff check .
