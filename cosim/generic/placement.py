@@ -1,4 +1,4 @@
-"""A starting state that meets a mechanism's constraints and keeps what the user set."""
+"""The starting state that meets a mechanism's constraints and is nearest to what the user set."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,10 @@ from cosim.units import show
 
 _MET = 1e-9  # [m, rad or per second]
 _STRIDE = 0.3  # [rad or m] per Newton step, so that it finds the nearest assembly
+# [m or rad, or of a rate] How far a typed value may give way, as 1.57 does to a right angle.
+_ROUNDING = 2e-3
+# Of its range: how far inside its stops a joint starts if they exclude zero. On one it may jam.
+_INSIDE = 0.01
 
 
 def place(
@@ -31,7 +35,7 @@ def place(
 ) -> dict[str, float]:
     """Return a value for each of the symbols `poses` and `rates`, in which `motion` is written.
 
-    The velocities `asked` must be zero. Those in `still` are made zero in turn, where they can be.
+    The velocities `asked` must be zero, but for rounding. Those in `still` are made zero in turn, where they can be.
     """
     rows = constraints(mechanism, motion)
     pose = _assemble(mechanism, motion, poses, [r for r in rows if r.position is not None], initial)
@@ -41,20 +45,26 @@ def place(
     slopes, firm = slopes.reshape(len(offsets), -1), len(rows) + len(asked)
     velocity: Array = np.zeros(len(rates))
     freedom = np.eye(len(rates))
-    if firm:
-        velocity[:] = np.linalg.lstsq(slopes[:firm], -offsets[:firm], rcond=_MET)[0]
-        freedom = _null_space(slopes[:firm])
-        misses = np.abs(slopes[:firm] @ velocity + offsets[:firm])
-        if not misses.max() <= _MET * (1 + np.abs(velocity).max()):
-            broken = rows[int(misses[: len(rows)].argmax())].name if rows else "`speed`"
+    for part, slack in ((slice(len(rows)), _MET), (slice(len(rows), firm), _ROUNDING)):
+        if not len(slopes[part]):
+            continue
+        inverse, left = _inverse(slopes[part] @ freedom)
+        velocity = velocity - freedom @ inverse @ (slopes[part] @ velocity + offsets[part])
+        freedom = freedom @ left
+        misses = np.abs(slopes[part] @ velocity + offsets[part])
+        if not np.all(misses <= slack * np.abs(offsets[part]) + _MET * (1 + abs(velocity).max())):
+            compromise = np.linalg.lstsq(slopes[:firm], -offsets[:firm], rcond=_MET)[0]
+            misses = np.abs(slopes @ compromise + offsets)[: len(rows)]
+            broken = rows[int(misses.argmax())].name if rows else "`speed`"
             raise _impossible(broken, initial, [*rates, "speed"])
     for slope in slopes[firm:]:
         reach = slope @ freedom
         if np.linalg.norm(reach) > 1e-6:
             velocity = velocity - freedom @ reach * (slope @ velocity) / (reach @ reach)
-            freedom = freedom @ _null_space(reach[None])
+            freedom = freedom @ _inverse(reach[None])[1]
     solved = dict(zip([*poses, *rates], [*pose.tolist(), *velocity.tolist()], strict=True))
-    return {name: initial.get(name, value) for name, value in solved.items()}
+    typed = {n: x for n, x in initial.items() if abs(solved.get(n, math.inf) - x) < 1e-11}
+    return solved | typed
 
 
 def _assemble(
@@ -66,35 +76,105 @@ def _assemble(
 ) -> Array:
     names, q = list(poses), column(poses.values())
     stops = {joint.name: joint.limits for joint in mechanism.movable_joints if joint.limits}
-    start = np.array([initial.get(n, np.clip(0.0, *stops.get(n, (0, 0)))) for n in names], float)
-    pose = start
+    bounds = np.array([stops.get(name, (-math.inf, math.inf)) for name in names]).T
+    wanted = np.array([initial.get(n, _neutral(*stops.get(n, (0, 0)))) for n in names], float)
+    pose = np.clip(wanted, *bounds)
+    _check_stops(mechanism, names, wanted, _ROUNDING)
     if rows:
-        gaps = column(row.position for row in rows)
-        expand = Buffered([q], [gaps, ca.jacobian(gaps, q)])
-        # Move as few things as will do: each group is freed only if those before it fall short.
-        followers = [joint.name for joint in mechanism.movable_joints if joint.mimic]
-        groups = [followers, list(motion.joints)]
-        if mechanism.wheels or mechanism.skids:
-            groups = [["z", *followers], ["pitch"], ["roll"], groups[1]]
-        tilts = [names.index(name) for name in ("roll", "pitch") if mechanism.world.floating]
-        loose: set[str] = set()
-        for group in groups:
-            loose |= set(group) - set(initial)
-            pose, misses = _newton(expand, start, [i for i, n in enumerate(names) if n in loose])
-            if misses.max() <= _MET and np.all(np.abs(pose - start)[tilts] < math.pi / 2):
-                break
-        else:
-            raise _impossible(rows[int(misses.argmax())].name, initial, names)
-    for name, (lower, upper) in stops.items():
-        position, unit = pose[names.index(name)], mechanism.joint(name).unit
-        if not lower - _MET <= position <= upper + _MET:
-            raise InputError(
-                f"joint {name!r} would start at {show(position, unit)}, past its stop. "
-                f"Start it between {show(lower, unit)} and {show(upper, unit)}."
-            )
+        pose = _nearest(mechanism, names, _Gaps(rows, q), pose, bounds, initial)
     if mechanism.world.has_surface:
         _rest_on_surface(mechanism, motion, q, pose, names.index("z"), "z" in initial)
     return pose
+
+
+def _neutral(lower: float, upper: float) -> float:
+    """Where a joint starts unless it is told."""
+    if lower <= _MET and upper >= -_MET:
+        return 0.0
+    margin = _INSIDE * min(upper - lower, math.tau)
+    return lower + margin if lower > 0 else upper - margin
+
+
+def _check_stops(mechanism: Mechanism, names: Sequence[str], pose: Array, slack: float) -> None:
+    for joint in mechanism.movable_joints:
+        position, unit = pose[names.index(joint.name)], joint.unit
+        lower, upper = joint.limits or (-math.inf, math.inf)
+        if not lower - slack <= position <= upper + slack:
+            raise InputError(
+                f"joint {joint.name!r} would start at {show(position, unit)}, past its stop. "
+                f"Start it between {show(lower, unit)} and {show(upper, unit)}."
+            )
+
+
+class _Gaps:
+    """How far a pose is from meeting each constraint, and Newton's method to close that."""
+
+    def __init__(self, rows: Sequence[Constraint], q: Scalar) -> None:
+        self.rows, gaps = rows, column(row.position for row in rows)
+        self._expand = Buffered([q], [gaps, ca.jacobian(gaps, q)])
+        # What enters linearly, as a geared rotor does, can go any distance in one step.
+        self._curved = np.array(ca.which_depends(gaps, q, 2, False), bool)
+
+    def at(self, pose: Array) -> Array:
+        return np.abs(self._expand(pose)[0])
+
+    def closed(self, start: Array, free: Array) -> Array:
+        """Move the coordinates that the mask `free` marks."""
+        pose = start.copy()
+        for _ in range(100 if free.any() else 0):
+            gaps, slopes = self._expand(pose)
+            if not np.isfinite(slopes).all() or np.abs(gaps).max() < 1e-14:
+                break
+            step = np.linalg.lstsq(slopes.reshape(len(gaps), -1)[:, free], gaps, rcond=_MET)[0]
+            pose[free] -= step / max(1.0, np.abs(step[self._curved[free]]).max(initial=0) / _STRIDE)
+        return pose
+
+    def closed_within(self, start: Array, free: Array, bounds: Array) -> Array:
+        """Hold each joint that would pass a stop at that stop, the worst first."""
+        start, free = start.copy(), free.copy()
+        while True:
+            pose = self.closed(start, free)
+            inside: Array = np.clip(pose, *bounds)
+            worst = np.abs(pose - inside).argmax()
+            if not abs(pose - inside)[worst] > _MET:
+                return inside
+            start[worst], free[worst] = inside[worst], False
+
+
+def _nearest(
+    mechanism: Mechanism,
+    names: Sequence[str],
+    gaps: _Gaps,
+    start: Array,
+    bounds: Array,
+    initial: Mapping[str, float],
+) -> Array:
+    """Move as few things as will do: each group is freed only if those before it fall short."""
+    joints = [joint.name for joint in mechanism.movable_joints]
+    followers = [joint.name for joint in mechanism.movable_joints if joint.mimic]
+    leaders = [joint.mimic.joint for joint in mechanism.movable_joints if joint.mimic]
+    groups = [followers, leaders, joints]
+    if mechanism.wheels or mechanism.skids:
+        groups = [["z", *followers], leaders, ["pitch"], ["roll"], joints]
+    tilts = np.isin(names, ("roll", "pitch") if mechanism.world.floating else ())
+    typed = np.isin(names, list(initial))
+    stages = np.logical_or.accumulate([np.isin(names, group) for group in groups])
+    # Typed values give way, by no more than rounding, only if the rest cannot make up for them.
+    # The root's do so before the joints are freed, which might turn far to gain very little.
+    attempts = [(loose, False) for loose in stages]
+    attempts.insert(-1, (stages[-1] & ~np.isin(names, joints) | stages[0] & ~typed, True))
+    for loose, yielding in [*attempts, (stages[-1], True)]:
+        pose = gaps.closed_within(start, loose & ~typed, bounds)
+        if yielding:
+            pose = gaps.closed_within(pose, loose, bounds)
+        moved = np.abs(pose - start)
+        upright, kept = np.all(moved[tilts] < math.pi / 2), np.all(moved[typed] <= _ROUNDING)
+        if gaps.at(pose).max() <= _MET and upright and kept:
+            return pose
+    pose = gaps.closed(start, stages[-1] & ~typed)
+    if gaps.at(pose).max() <= _MET:
+        _check_stops(mechanism, names, pose, _MET)
+    raise _impossible(gaps.rows[int(gaps.at(pose).argmax())].name, initial, names)
 
 
 def _rest_on_surface(
@@ -107,7 +187,7 @@ def _rest_on_surface(
         return
     lows = column(lowest(s.geometry, motion.link(link).moved(s.pose)) for link, s in shapes)
     heights = Buffered([q], [lows])(pose)[0]
-    if not touching and not z_is_set:
+    if not touching and (not z_is_set or -_ROUNDING <= heights.min() < -_MET):
         pose[z] -= heights.min()
     elif heights.min() < -_MET:
         raise InputError(
@@ -116,21 +196,14 @@ def _rest_on_surface(
         )
 
 
-def _newton(expand: Buffered, start: Array, free: list[int]) -> tuple[Array, Array]:
-    pose = start.copy()
-    for _ in range(100):
-        gaps, slopes = expand(pose)
-        if not free or not np.isfinite(slopes).all() or np.abs(gaps).max() < 1e-14:
-            break
-        step = np.linalg.lstsq(slopes.reshape(len(gaps), -1)[:, free], gaps, rcond=_MET)[0]
-        pose[free] -= step / max(1.0, np.abs(step).max() / _STRIDE)
-    return pose, np.abs(expand(pose)[0])
+def _inverse(matrix: Array) -> tuple[Array, Array]:
+    """The pseudo-inverse, and an orthonormal basis of the null space in columns.
 
-
-def _null_space(matrix: Array) -> Array:
-    """An orthonormal basis, in columns. SciPy's would make every run wait for it to load."""
-    _, sizes, directions = np.linalg.svd(matrix)
-    return directions[np.count_nonzero(sizes > _MET * sizes.max(initial=0.0)) :].T
+    A matrix that is nothing but rounding counts as zero.
+    """
+    left, sizes, right = np.linalg.svd(matrix)
+    rank = np.count_nonzero(sizes > _MET * sizes.max(initial=1.0))
+    return right[:rank].T / sizes[:rank] @ left[:, :rank].T, right[rank:].T
 
 
 def _impossible(broken: str, initial: Mapping[str, float], among: Sequence[str]) -> InputError:

@@ -4,9 +4,12 @@ A floating root has x, y, z, vx, vy, vz, wx, wy and wz in world axes. Its attitu
 z, then pitch about y, then roll about x, as in URDF. Where the axles lie along y, roll comes before
 pitch instead, so that roll is the lean and a root that is itself a wheel can pitch without end.
 `speed` is the root's along the surface: square to the axle, or else along the heading.
+
+A joint whose signals would take a name that is in use gets `_joint` after its own.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import casadi as ca
@@ -15,7 +18,8 @@ import numpy as np
 from cosim.errors import InputError, unknown
 from cosim.generic.placement import place
 from cosim.generic.soundness import check_mechanism
-from cosim.mechanism.description import Mechanism
+from cosim.mechanism.actuators import Motor
+from cosim.mechanism.description import Joint, Mechanism
 from cosim.mechanism.motion import NORMAL, Motion, State
 from cosim.mechanism.pose import Vector, vector
 from cosim.mechanism.tree import rigid_tree
@@ -25,12 +29,15 @@ from cosim.signals import Reading, Scalar, Signal
 from cosim.symbolic import angles_from_rotation, column, entries, evaluate, quaternion_from_angles
 
 _ANGLES = {"x": "roll", "y": "pitch", "z": "heading"}
+_ROOT = (*"xyz", *_ANGLES.values(), *(kind + axis for kind in "vw" for axis in "xyz"), "speed")
 
 
 class MechanismRobot(Robot):
     def __init__(self, mechanism: Mechanism) -> None:
         check_mechanism(mechanism)
-        self._given = mechanism
+        # The new names of the joints that could not keep their own.
+        self.renamed = _free_names(mechanism)
+        self._given = mechanism = _with_names(mechanism, self.renamed)
         super().__init__()
         self._floating, self._axle = mechanism.world.floating, _axle(mechanism)
         along_y = self._axle is not None and abs(self._axle[1]) > abs(self._axle[0])
@@ -53,7 +60,10 @@ class MechanismRobot(Robot):
             self.signals = (*positions, *rates)
         self.settable = tuple(signal.name for signal in self.signals)
         self.featured = self._featured()
-        self._check_names()
+        if not self.signals:
+            raise InputError(
+                f"nothing in {mechanism.name!r} can move. Add a joint, or free its base."
+            )
 
     def build(self) -> Mechanism:
         return self._given
@@ -131,16 +141,35 @@ class MechanismRobot(Robot):
             return ("speed", "heading", "roll", "pitch", *self._joints[:2])
         return (*self._joints[:3], "z", "roll", "pitch", "heading", "x", "y")[:6]
 
-    def _check_names(self) -> None:
-        if not self.signals:
-            raise InputError(
-                f"nothing in {self.mechanism.name!r} can move. Add a joint, or free its base."
-            )
-        # Not `measurements`, whose cache would outlive a later change of actuators.
-        names = ["t", ENERGY.name, *self.settable]
-        for name in names:
-            if names.count(name) > 1:
-                raise InputError(f"two signals would be named {name!r}. Rename that joint.")
+
+def _free_names(mechanism: Mechanism) -> dict[str, str]:
+    """A new name for each joint named like the time, the energy, a root's signal or a rate."""
+    names = [joint.name for joint in mechanism.movable_joints]
+    taken = {"t", ENERGY.name, *(f"{name}_rate" for name in names)}
+    taken |= set(_ROOT if mechanism.world.floating else ())
+    used, renamed = {joint.name for joint in mechanism.joints}, {}
+    for name in (name for name in names if name in taken):
+        new = f"{name}_joint"
+        while {new, f"{new}_rate"} & used:
+            new += "_"
+        renamed[name] = new
+        used.add(new)
+    return renamed
+
+
+def _with_names(mechanism: Mechanism, names: Mapping[str, str]) -> Mechanism:
+    def joint(old: Joint) -> Joint:
+        mimic = old.mimic and replace(old.mimic, joint=names.get(old.mimic.joint, old.mimic.joint))
+        return replace(old, name=names.get(old.name, old.name), mimic=mimic)
+
+    if not names:
+        return mechanism
+    actuators = (
+        replace(a, name=names.get(a.name, a.name)) if isinstance(a, Motor) else a
+        for a in mechanism.actuators
+    )
+    joints = tuple(map(joint, mechanism.joints))
+    return replace(mechanism, joints=joints, actuators=tuple(actuators))
 
 
 def _axle(mechanism: Mechanism) -> Vector | None:

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.dynamics.clearance import lowest
+from cosim.generic.truing import ROUNDING
 from cosim.mechanism.description import Joint, Link, Mechanism, Skid, Wheel
 from cosim.mechanism.motion import Motion, State
-from cosim.mechanism.pose import Pose, Vector
+from cosim.mechanism.pose import Pose, Vector, vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.tree import rigid_tree
 from cosim.signals import Array
@@ -18,7 +19,7 @@ from cosim.symbolic import evaluate
 # [m] The crown that the engine gives every wheel but a lone one or a sphere.
 ENGINE_CROWN = 0.001
 _NEAR = 0.1  # of its radius: a round part this near the lowest point is meant to touch
-_TRUE = 2e-3  # [rad, or of the radius] which lets 1.57 stand for a right angle
+_LOPSIDED = 0.25  # a limb reaches less than this share as far to one side as to the other
 
 
 class Stance:
@@ -35,6 +36,10 @@ class Stance:
         }
         self.ground = min(self._heights.values(), default=0.0)
 
+    def up(self, link: str) -> Vector:
+        """In a link's axes."""
+        return vector(evaluate(self._motion.link(link).rotation[2, :].T).ravel())
+
     def wheels(self) -> list[Wheel]:
         """Round links on the ground that turn on an axle, or that alone carry the robot."""
         found = []
@@ -50,14 +55,13 @@ class Stance:
 
     def casters(self, excepted: Collection[str]) -> list[tuple[str, Shape]]:
         """Spheres on the ground or, if all are a little above it, the one that it tips onto."""
-        near = [
-            (link, shape)
-            for link, shape in self._heights
-            if link not in excepted
-            and isinstance(shape.geometry, Sphere)
-            and self._is_down(link, shape, shape.geometry.radius)
-        ]
-        level = [key for key in near if self._heights[key] - self.ground < 1e-9]
+        raised = {
+            (link, shape): (height - self.ground) / shape.geometry.radius
+            for (link, shape), height in self._heights.items()
+            if link not in excepted and isinstance(shape.geometry, Sphere)
+        }
+        near = [key for key, share in raised.items() if share <= _NEAR]
+        level = [key for key in near if raised[key] < ROUNDING]
         if level or len(near) < 2:
             return level or near
         links = self._mechanism.links
@@ -66,13 +70,14 @@ class Stance:
         return [min(near, key=lambda k: math.dist(self._point(k[0], k[1].pose.position), centre))]
 
     def rollers(self) -> list[str]:
-        """Links of any shape that turn without end and reach the ground."""
+        """Links of any shape that turn without end and reach the ground, other than legs."""
         return [
             link.name
             for link in self._mechanism.links
             if self._axles(link.name, own=True)
             and (wheel := self.outline(link))
             and any(self._is_down(link.name, shape, wheel.radius) for shape in link.collisions)
+            and not self._is_limb(link.name)
         ]
 
     def as_wheel(self, link: Link) -> Wheel | None:
@@ -108,6 +113,20 @@ class Stance:
         centre = axle.point((0.0, 0.0, (tread.min() + tread.max()) / 2))
         return Wheel(link.name, float(radii.max()), ENGINE_CROWN, axle.direction((0, 0, 1)), centre)
 
+    def _is_limb(self, link: str) -> bool:
+        """Whether a link's shapes lie mostly to one side of its joint, as no wheel's do."""
+        axle, shapes = self._axles(link, own=True)[0], self._mechanism.link(link).collisions
+        for turn in np.arange(4) * math.pi / 4:
+            reaches = []
+            for side in (turn, turn + math.pi):
+                spoke = Pose.along((math.cos(side), math.sin(side), 0.0))
+                frame = State().root.moved((axle @ spoke).inverse())
+                lows = (evaluate(lowest(s.geometry, frame.moved(s.pose))).item() for s in shapes)
+                reaches.append(-min(lows))
+            if min(reaches) < _LOPSIDED * max(reaches):
+                return True
+        return False
+
     def _point(self, link: str, point: Vector) -> Array:
         return evaluate(self._motion.link(link).point(point)).ravel()
 
@@ -134,7 +153,7 @@ class Stance:
         for axle in self._axles(wheel.link):
             back = axle.inverse()
             off = math.hypot(*back.point(wheel.centre)[:2]) / wheel.radius
-            if max(off, math.hypot(*back.direction(wheel.axis)[:2])) < _TRUE:
+            if max(off, math.hypot(*back.direction(wheel.axis)[:2])) < ROUNDING:
                 return axle
         return None
 

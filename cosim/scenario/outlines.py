@@ -8,12 +8,11 @@ import numpy as np
 from cosim.cad.collision import INSTALL, ConcaveHull, can_split, convex_pieces
 from cosim.cad.roundness import rim
 from cosim.generic.supports import ENGINE_CROWN, Stance
+from cosim.generic.truing import ROUNDING
 from cosim.mechanism.description import Joint, Link, Mechanism, Wheel
 from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape
 from cosim.section import Section
-
-_PARALLEL = 2e-3  # [rad], which lets 1.57 stand for a right angle
 
 
 def as_standing(mechanism: Mechanism, initial: Section) -> Mechanism:
@@ -46,7 +45,7 @@ def eccentric_wheels(mechanism: Mechanism, stance: Stance) -> dict[Wheel, float]
         if wheel := stance.as_wheel(mechanism.link(joint.child)):
             askew, aside = np.linalg.norm(np.cross((wheel.axis, wheel.centre), joint.axis), axis=1)
             if (
-                askew < _PARALLEL
+                askew < ROUNDING
                 and aside < wheel.radius
                 and abs(pose.direction(joint.axis)[2]) < 0.7
             ):
@@ -65,7 +64,7 @@ def _is_play(mechanism: Mechanism, joint: Joint) -> bool:
         if above.child == joint.parent and above.kind == joint.kind == "revolute":
             line = (joint.origin.direction(joint.axis), joint.origin.position)
             askew, aside = np.linalg.norm(np.cross(line, above.axis), axis=1)
-            return bool(not above.limits and askew < _PARALLEL and aside < 1e-5)
+            return bool(not above.limits and askew < ROUNDING and aside < 1e-5)
     return False
 
 

@@ -26,7 +26,7 @@ from cosim.scenario.disturbances import read_imperfections, read_spells
 from cosim.scenario.equations import runnable_models, supply_equations
 from cosim.scenario.judging import read_expectations, read_tolerances
 from cosim.scenario.plugins import Plugin, blame, read_plugin
-from cosim.scenario.robots import checked_start, read_initial, read_robots
+from cosim.scenario.robots import checked_start, read_initial, read_robots, warn_of_moved_start
 from cosim.scenario.scenario import Expectation, Scenario
 from cosim.scenario.sensors import read_sensing
 from cosim.scenario.surroundings import warn_of_false_bounces
@@ -82,6 +82,7 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     robot, engine_robot = read_robots(top, for_engine)
     warn_of_false_bounces(top, engine_robot.mechanism)
     start = checked_start(top.table("initial"), robot)
+    warn_of_moved_start(top.table("initial"), robot, start)
     supply_equations(top, robot, start)
     supply_linear(top, robot, start)
     models = runnable_models(top, robot)

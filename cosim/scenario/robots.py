@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from cosim.generic.robot import MechanismRobot
 from cosim.measuring import starting_point
 from cosim.mechanism.actuators import Actuator, Motor
 from cosim.mechanism.description import Mechanism
@@ -17,6 +18,9 @@ from cosim.scenario.surroundings import read_surroundings
 from cosim.scenario.urdf_robot import URDF_KEYS, names_urdf, read_urdf_robot
 from cosim.section import Section
 from cosim.signals import Reading
+from cosim.units import show
+
+_VISIBLE = 1e-4  # [m, rad or per second]
 
 
 def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
@@ -51,10 +55,25 @@ def _robot(
     with changes.at() if changes else top.at("robot"):
         robot = kind(replace(defaults, **values))
         check_magnitudes(robot.mechanism)
+    if isinstance(robot, MechanismRobot) and robot.renamed:
+        _follow_renaming(top, robot.renamed)
+        efforts = {robot.renamed.get(name, name): limit for name, limit in efforts.items()}
     actuators = _actuators(top.table("actuators"), robot.mechanism, efforts)
     world = read_surroundings(top, robot.mechanism.world)
     robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators), world=world)
     return robot
+
+
+def _follow_renaming(top: Section, renamed: Mapping[str, str]) -> None:
+    """Say what the joints are called. `[actuators]` can mean only a joint, so takes either name."""
+    listed = ", ".join(f"{old!r} is called {new!r}" for old, new in renamed.items())
+    top.warn("robot", f"since another signal has its name, joint {listed}.")
+    table = top.table("actuators")
+    for old, new in renamed.items():
+        if old in table and new in table:
+            raise table.error(old, f"this is the same joint as {new!r}. Remove one of the two.")
+    tables = {renamed.get(name, name): table.values.pop(name) for name in table}
+    table.values.update(tables)
 
 
 def _actuators(
@@ -99,12 +118,14 @@ def checked_start(table: Section, robot: Robot) -> Reading:
     initial = read_initial(table, robot)
     with table.at():
         start = starting_point(robot, initial)
-    ranges = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
+    falls = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
     names = start.keys()
-    ranges |= {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
-    for name, (low, high) in ranges.items():
+    stops = {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
+    for name, (low, high) in (falls | stops).items():
         # As typed, since an angle that is far out of range would wrap back into it.
-        value = initial.get(name, float(start[name]))
+        # A mechanism's joints do not wrap, and may have given way to a stop by their rounding.
+        placed = isinstance(robot, MechanismRobot) and name not in falls
+        value = float(start[name]) if placed else initial.get(name, float(start[name]))
         if not low - 1e-12 <= value <= high + 1e-12:
             raise table.error(
                 name,
@@ -114,3 +135,29 @@ def checked_start(table: Section, robot: Robot) -> Reading:
     if not all(math.isfinite(value) and abs(value) < 1e8 for value in start):
         raise table.error(None, "this state is too large to simulate. Use smaller values.")
     return start
+
+
+def warn_of_moved_start(table: Section, robot: Robot, start: Reading) -> None:
+    """State where the start is not what was typed, or not zero where nothing was.
+
+    The height, the rates and the mimic joints that were left out follow from the rest.
+    """
+    if not isinstance(robot, MechanismRobot):
+        return
+    mechanism, initial = robot.mechanism, read_initial(table, robot)
+    unset = [joint.name for joint in mechanism.movable_joints if not joint.mimic]
+    unset += ["roll", "pitch"] if mechanism.world.floating else []
+    asked = dict.fromkeys(unset, 0.0) | initial
+    moved = [
+        f"{name} = {show(start[name], signal.unit, 6)} (not {show(initial[name], signal.unit, 6)})"
+        if name in initial
+        else f"{name} = {show(start[name], signal.unit)}"
+        for signal in robot.signals
+        if (name := signal.name) in asked and abs(start[name] - asked[name]) > _VISIBLE
+    ]
+    if moved:
+        table.warn(
+            None,
+            f"to fit its stops, contacts and linkages, the robot starts with {', '.join(moved)}. "
+            "Set other values under [initial] if that is not meant.",
+        )

@@ -1,14 +1,19 @@
 """A URDF robot's `[wheels]` and `[skids]`: those declared, and those recognised."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from cosim.generic.supports import ENGINE_CROWN, Stance, engine_crown, with_caster
+from cosim.generic.truing import largest_change, levelled, squared
 from cosim.mechanism.description import Link, Mechanism, Skid, Wheel
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.shapes import Sphere
 from cosim.scenario.fittings import require_surface
 from cosim.scenario.outlines import as_standing, eccentric_wheels, with_hollows
 from cosim.section import Section
+from cosim.units import show
+
+_VISIBLE_TURN, _VISIBLE_SHIFT = 1e-4, 1e-5  # [rad], [m]
 
 
 def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mechanism:
@@ -20,11 +25,17 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
     if not mechanism.world.has_surface:
         return with_hollows(top, mechanism)
     standing = as_standing(mechanism, top.table("initial"))
-    stance = Stance(standing)
+    stance, drawn = Stance(standing), mechanism
     # `link = false` turns recognition off for that link.
     rolling, sliding = ([n for n in t if t.raw(n) is not False] for t in (wheels, skids))
     for name in set(rolling) & set(sliding):
         raise skids.error(name, "this link is also a wheel. Remove one of the two.")
+    if len(round_links := {*rolling, *(wheel.link for wheel in stance.wheels())}) > 1:
+        round_links |= {*sliding, *(link for link, _ in stance.casters(round_links))}
+        mechanism = squared(mechanism, round_links)
+        if mechanism is not drawn:
+            standing = as_standing(mechanism, top.table("initial"))
+            stance = Stance(standing)
     mechanism = replace(
         mechanism,
         wheels=tuple(
@@ -36,6 +47,9 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
     mechanism = with_hollows(
         top, _recognised(top, mechanism, stance, eccentric_wheels(standing, stance))
     )
+    if len(mechanism.wheels) > 1:
+        mechanism = levelled(mechanism, stance.up(mechanism.root))
+    _warn_of_truing(top, drawn, mechanism)
     if not mechanism.wheels + mechanism.skids and not any(k.collisions for k in mechanism.links):
         kind = mechanism.world.kind
         raise top.error(
@@ -43,6 +57,22 @@ def read_supports(top: Section, mechanism: Mechanism, for_engine: bool) -> Mecha
             f"no link has a <collision>, so the robot would fall through the {kind}. Add one.",
         )
     return _honoured(wheels, mechanism) if for_engine else mechanism
+
+
+def _warn_of_truing(top: Section, drawn: Mechanism, trued: Mechanism) -> None:
+    turn, shift = largest_change(drawn, trued)
+    changes = [f"turned by up to {show(turn, 'rad', 2)}"] * (turn > _VISIBLE_TURN)
+    changes += [f"moved by up to {show(shift, 'm', 2)}"] * (shift > _VISIBLE_SHIFT)
+    if changes:
+        top.warn(
+            "robot",
+            f"the wheels are nearly square and level, and are taken as exactly so: links are "
+            f"{' and '.join(changes)}. Write the file's angles and lengths with more digits.",
+        )
+
+
+def _listed(links: Iterable[str]) -> str:
+    return ", ".join(map(repr, dict.fromkeys(links)))
 
 
 def _wheel(table: Section, link: Link, seen: Wheel | None) -> Wheel:
@@ -89,36 +119,42 @@ def _recognised(
             )
         return mechanism
     mechanism = replace(mechanism, wheels=(*mechanism.wheels, *found))
-    for wheel in (wheel for wheel in found if wheel in eccentric):
+    if cams := [
+        f"{wheel.link!r} is {eccentric[wheel] * 1e3:.3g} mm off its axle"
+        for wheel in found
+        if wheel in eccentric
+    ]:
         top.warn(
             "world",
-            f"the centre of wheel {wheel.link!r} is {eccentric[wheel] * 1e3:.3g} mm off its axle, "
-            "so it rolls like a cam. If that is not meant, move the joint in the CAD model.",
+            f"the centre of wheel {', and that of '.join(cams)}, so it rolls like a cam. If that "
+            "is not meant, move the joint in the CAD model.",
         )
-    if rims := [repr(wheel.link) for wheel in found if wheel.crown < wheel.radius]:
+    if rims := [wheel.link for wheel in found if wheel.crown < wheel.radius]:
         top.warn(
             "world",
-            f"the cylinder of {', '.join(rims)} rolls on one point, as a thin rim with a crown of "
+            f"the cylinder of {_listed(rims)} rolls on one point, as a thin rim with a crown of "
             f"{ENGINE_CROWN * 1e3:g} mm. Declare [wheels.LINK] to confirm or change that.",
         )
     wheels = {wheel.link for wheel in mechanism.wheels}
-    for link, ball in stance.casters({*wheels, *top.table("skids")}) if wheels else ():
+    casters = stance.casters({*wheels, *top.table("skids")}) if wheels else []
+    for link, ball in casters:
         mechanism = with_caster(mechanism, link, ball)
+    if links := list(dict.fromkeys(link for link, _ in casters)):
         top.warn(
             "world",
-            f"a sphere of {link!r} is taken as a frictionless caster. To keep its friction, "
-            f"write {link} = false under [skids].",
+            f"a sphere of {_listed(links)} is taken as a frictionless caster. To keep its "
+            f"friction, write {links[0] if len(links) == 1 else 'LINK'} = false under [skids].",
         )
-    for link in stance.rollers():
-        if link not in named | wheels | {skid.link for skid in mechanism.skids}:
-            remedy = f"declare [wheels.{link}]"
-            if stance.as_wheel(mechanism.link(link)):
-                remedy = f'stand a robot drawn with y up by initial.roll = "90 deg", or {remedy}'
-            top.warn(
-                "world",
-                f"link {link!r} turns and touches the {mechanism.world.kind}, but lies flat or "
-                f"is not round about its axle. If it is a wheel, {remedy}.",
-            )
+    known = named | wheels | {skid.link for skid in mechanism.skids}
+    if links := [link for link in stance.rollers() if link not in known]:
+        remedy = "declare " + ", ".join(f"[wheels.{link}]" for link in links)
+        if any(stance.as_wheel(mechanism.link(link)) for link in links):
+            remedy = f'stand a robot drawn with y up by initial.roll = "90 deg", or {remedy}'
+        top.warn(
+            "world",
+            f"link {_listed(links)} turns and touches the {mechanism.world.kind}, but lies flat "
+            f"or is not round about its axle. If it is a wheel, {remedy}.",
+        )
     return mechanism
 
 
