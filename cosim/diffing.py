@@ -15,7 +15,7 @@ from cosim.inspecting import inspect_imported
 from cosim.linearizing import Linearization, linearize
 from cosim.mechanism.meshing import placed, to_trimesh
 from cosim.mechanism.shapes import Shape
-from cosim.results.result import Result
+from cosim.results.result import Result, Status
 from cosim.results.summary import summary
 from cosim.running import compare
 from cosim.scenario.reader import Overrides, Source, open_document
@@ -56,10 +56,16 @@ class Difference:
         """Whether the new revision meets the scenario's checks."""
         return not self.results or self.results[1].passed
 
+    @property
+    def status(self) -> Status:
+        """That of the new revision's result. Without a scenario, nothing is judged."""
+        return self.results[1].status if self.results else "unjudged"
+
     def summary(self) -> dict[str, Any]:
         sides = ("old", "new")
         return {
             "format": 1,
+            "status": self.status,
             "passed": self.passed,
             "added": self.added,
             "removed": self.removed,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cosim.analysis import explaining
 from cosim.analysis import replay as replaying
+from cosim.analysis.disagreement import disagreement
 from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.gaps import gaps
 from cosim.analysis.verdict import checks, verdict
@@ -135,12 +136,14 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
     warnings = [*scenario.document.warnings, *lost_estimates(robot, runs)]
+    if apart := disagreement(scenario, runs, found):
+        warnings.insert(0, apart.warning)
     if "linear" in runs and "published" not in scenario.models:
         warnings += jolts(robot)
     return Result(
         scenario=scenario.name,
         description=scenario.description,
-        verdict=verdict(judged, runs, found),
+        verdict=verdict(scenario, judged, runs, found, apart.phrase if apart else ""),
         runs=runs,
         gaps=found,
         checks=judged,

@@ -43,6 +43,12 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     return tuple(sorted(found, key=lambda event: event.start))
 
 
+def first_contact(run: Recording) -> int:
+    """The sample of the first slip, lift-off, impact or joint stop; without one, the count."""
+    starts = (event.start for event in run.events if event.kind != "saturation")
+    return int(run.t.searchsorted(min(starts, default=np.inf)))
+
+
 def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
     mechanism = robot.mechanism
     wheels = {wheel.link: wheel for wheel in mechanism.wheels}

@@ -7,6 +7,7 @@ import numpy as np
 
 from cosim.analysis.causes import HALF_STEP, MATCHED, QUARTER_STEP, Ladder, ladder
 from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.analysis.happenings import told
 from cosim.analysis.step_advice import recommend_step
 from cosim.analysis.verdict import ending
 from cosim.bridge.parallel import Job
@@ -28,13 +29,6 @@ _MEANINGS: dict[Cause, str] = {
     "step_size": "step size: it is the engine's own integration error, and no fault of the model",
     "unresolved": "unresolved: a run that would split it ended early, or the engine's runs do not "
     "converge",
-}
-_EVENTS = {
-    "slip": "slipped",
-    "lift_off": "lifted off",
-    "impact": "struck something",
-    "joint_stop": "reached its stop",
-    "saturation": "saturated",
 }
 
 
@@ -110,10 +104,7 @@ def _cause_sentence(model: str, signal: str, split: Split, end: float) -> str:
 def _broken_assumption(runs: Mapping[str, Recording]) -> Iterator[str]:
     engine, exact = runs[ENGINE], runs["exact"]
     found = [
-        (
-            event.start,
-            f"in the engine, {event.subject} {_EVENTS[event.kind]} at {event.start:.4g} s",
-        )
+        (event.start, f"in the engine, {told(event)}")
         for event in engine.events
         # Every model clips its inputs; only a servo's torque limit is news to some of them.
         if event.kind != "saturation" or f"{event.subject}_rate_command" in engine

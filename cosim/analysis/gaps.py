@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cosim.analysis.attitudes import attitude_gaps
 from cosim.results.recording import Recording
 from cosim.results.result import Gap
 from cosim.robot import Robot
@@ -25,18 +26,32 @@ def gap_units(robot: Robot) -> dict[str, str]:
     return position | {signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)}
 
 
+def differences(robot: Robot, model: Array, engine: Array) -> dict[str, Array]:
+    """Model minus engine in the position and in each measurement, from rows of measurements."""
+    names = (signal.name for signal in robot.measurements)
+    found = dict(zip(names, (model - engine).T, strict=True))
+    found.update(attitude_gaps(robot, model, engine))
+    axes = [found[axis] for axis in position_axes(robot)]
+    return ({POSITION: np.linalg.norm(axes, axis=0)} if axes else {}) | found
+
+
+def run_differences(robot: Robot, model: Recording, engine: Recording) -> dict[str, Array]:
+    """In everything that can be compared, over the time that both ran."""
+    shared = min(len(model.t), len(engine.t))
+    rows = (
+        np.column_stack([run[signal.name][:shared] for signal in robot.measurements])
+        for run in (model, engine)
+    )
+    inputs = {s.name: model[s.name][:shared] - engine[s.name][:shared] for s in robot.inputs}
+    return differences(robot, *rows) | inputs
+
+
 def gaps(
     robot: Robot, model: Recording, engine: Recording, tolerances: Mapping[str, float]
 ) -> dict[str, Gap]:
-    shared, axes = min(len(model.t), len(engine.t)), position_axes(robot)
-
-    def difference(name: str) -> Array:
-        if name == POSITION and axes:
-            return np.asarray(np.linalg.norm([difference(axis) for axis in axes], axis=0))
-        return model[name][:shared] - engine[name][:shared]
-
+    found, t = run_differences(robot, model, engine), engine.t[: len(model.t)]
     return {
-        name: gap_of(unit, engine.t[:shared], difference(name), tolerances.get(name))
+        name: gap_of(unit, t, np.ascontiguousarray(found[name]), tolerances.get(name))
         for name, unit in gap_units(robot).items()
     }
 

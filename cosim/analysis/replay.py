@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cosim.analysis.gaps import POSITION, gap_of, gap_units, position_axes
+from cosim.analysis.gaps import POSITION, differences, gap_of, gap_units
 from cosim.analysis.restart import Projection, delivered
 from cosim.bridge.plants import plant_model
 from cosim.dynamics.plant import ModelPlant
@@ -40,26 +40,22 @@ def replay(scenario: Scenario, model: str, engine: Recording, interval: float) -
     project = Projection(robot) if model == "exact" else np.asarray
     lender, tolerances = _tolerances(scenario, model)
 
-    def compared(errors: Array) -> dict[str, Array]:
-        named = dict(zip(names, errors.T, strict=True))
-        axes = [named[axis] for axis in position_axes(robot)]
-        position = {POSITION: np.linalg.norm(axes, axis=0)} if axes else {}
-        return position | {name: named[name] for name in robot.featured if name in named} | named
-
     samples: list[int] = []
     stretches, errors = [], []
     for first in range(0, periods, stride):
         plant.reset(robot.reading(project(truth[first]).tolist()))
         rows, stop = _driven(plant, inputs[first : first + stride])
-        error = rows[:, : len(names)] - truth[first : first + len(rows)]
-        stretches.append(_stretch(first * period, period, compared(error), tolerances, stop))
+        error = differences(robot, rows[:, : len(names)], truth[first : first + len(rows)])
+        stretches.append(_stretch(first * period, period, error, tolerances, stop))
         # A restart shares its instant with the end of the stretch before, which says more.
         repeated = int(bool(samples) and samples[-1] == first)
         samples += range(first + repeated, first + len(rows))
-        errors.append(error[repeated:])
+        errors.append({name: values[repeated:] for name, values in error.items()})
     gaps, units = {}, gap_units(robot)
-    for name, values in compared(np.vstack(errors)).items() if errors else ():
-        gaps[name] = gap_of(units[name], engine.t[samples], values, tolerances.get(name))
+    for name in dict.fromkeys([POSITION, *robot.featured, *names]):
+        if errors and name in errors[0]:
+            values = np.concatenate([error[name] for error in errors])
+            gaps[name] = gap_of(units[name], engine.t[samples], values, tolerances.get(name))
     return Horizon(model, stride * period, gaps, tuple(stretches), lender)
 
 

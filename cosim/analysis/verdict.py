@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from cosim.analysis.gaps import POSITION
+from cosim.analysis.happenings import happenings
+from cosim.analysis.metrics import TRACKING_ERROR
 from cosim.results.recording import Recording, Stop
-from cosim.results.result import Check, Gap, was_compared
-from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+from cosim.results.result import Check, Gap, status_of, was_compared
+from cosim.scenario.scenario import ENGINE, Bounds, Expectation, Scenario
 from cosim.units import show
 
 Gaps = Mapping[str, Mapping[str, Gap]]
@@ -37,7 +40,7 @@ def checks(
                 wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
                 key = f"tolerance.{plant}.{name}"
                 size = show(gap.max, gap.unit, digits) if was_compared(gap) else "not compared"
-                found.append(Check(key, plant, wanted, size, met and was_compared(gap)))
+                found.append(Check(key, plant, wanted, size, met and was_compared(gap), True))
     return tuple(found)
 
 
@@ -46,13 +49,14 @@ def _expected(
 ) -> Iterator[Check]:
     stop, wanted = run.stop, " or ".join(expected.stops)
     found = f"{stop.reason} at {stop.time:.5g} s"
-    yield Check(f"expect.{plant}.stop", plant, wanted, found, stop.reason in expected.stops)
+    met = stop.reason in expected.stops
+    yield Check(f"expect.{plant}.stop", plant, wanted, found, met, expected.states_stop)
     for name, bounds in expected.metrics.items():
         value, unit = run.metrics.get(name), units[name]
         digits = _digits(unit, value, bounds.low, bounds.high)
         found = "not measured in this run" if value is None else show(value, unit, digits)
         met = value is not None and within(value, bounds)
-        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met)
+        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met, True)
 
 
 def _digits(unit: str, *values: float | None) -> int:
@@ -87,24 +91,36 @@ def ending(plant: str, stop: Stop) -> str:
     return f"{who} {_ENDINGS[stop.reason]} at {stop.time:.5g} s{detail}"
 
 
-def verdict(judged: Sequence[Check], runs: Mapping[str, Recording], gaps: Gaps) -> str:
-    """One sentence: the first thing that failed, or else what held."""
+def verdict(
+    scenario: Scenario,
+    judged: Sequence[Check],
+    runs: Mapping[str, Recording],
+    gaps: Gaps,
+    disagreement: str = "",
+) -> str:
+    """One sentence: the first thing that failed, or else what held and what was not judged.
+
+    `disagreement` tells of a gap that must be mentioned whatever the checks say.
+    """
+    plant, run = next(iter(runs.items()))
+    happened = list(happenings(scenario.robot_of(plant).mechanism, run))
     failed = sorted((c for c in judged if not c.passed), key=lambda c: not c.key.endswith(".stop"))
-    sentence = _failure(failed, runs) + _lost_grip(runs) if failed else _success(runs, gaps)
+    if failed:
+        parts = [_failure(failed, runs), *happened[:1], disagreement]
+    else:
+        unjudged = status_of(judged) == "unjudged"
+        parts = [_outcome(plant, run, scenario.settle), *happened]
+        held = _agreement(gaps, run.duration)
+        if not held:
+            parts += [ending(m, runs[m].stop) for m in list(gaps)[:1] if runs[m].stop != run.stop]
+        parts += [held or ("" if disagreement else _largest_gap(scenario, runs, gaps))]
+        # Whoever runs one plant knows that the others are not judged.
+        skipped = _skipped(scenario, runs, gaps) if gaps or unjudged else ""
+        parts += [disagreement, skipped]
+        if not skipped and not held and (gaps or unjudged):
+            parts.append("no model has a tolerance to meet" if gaps else "nothing is expected")
+    sentence = "; ".join(filter(None, parts))
     return f"{sentence[0].upper()}{sentence[1:]}."
-
-
-def _lost_grip(runs: Mapping[str, Recording]) -> str:
-    """Where a robot that fell first slipped or lifted off."""
-    run = next(iter(runs.values()))
-    losses = [event for event in run.events if event.kind in ("slip", "lift_off")]
-    if run.stop.reason != "fell" or not losses or "x" not in run or "y" not in run:
-        return ""
-    first = min(losses, key=lambda event: event.start)
-    x, y = (show(run[axis][run.t.searchsorted(first.start)], "m") for axis in "xy")
-    how = "slipped" if first.kind == "slip" else "lifted off"
-    where = f"at x = {x}, y = {y}"
-    return f"; grip first ran out at {first.start:.4g} s, when {first.subject} {how} {where}"
 
 
 def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
@@ -124,18 +140,56 @@ def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
     return text + (f"; {more} more {'check fails' if more == 1 else 'checks fail'}" if more else "")
 
 
-def _success(runs: Mapping[str, Recording], gaps: Gaps) -> str:
-    plant, run = next(iter(runs.items()))
-    text = ending(plant, run.stop) + ("" if run.stop.reason == "finished" else " as expected")
-    text += _lost_grip(runs)
-    if "tracking_max" in run.metrics and run.stop.reason == "finished":
-        text += f", within {show(run.metrics['tracking_max'], 'm')} of the path"
+def _outcome(plant: str, run: Recording, settle: float) -> str:
+    text = ending(plant, run.stop)
+    if run.stop.reason != "finished":
+        return f"{text} as expected"
+    if TRACKING_ERROR.name not in run:
+        return text
+    overall = show(float(run[TRACKING_ERROR.name].max()), "m")
+    if "tracking_max" not in run.metrics:
+        return f"{text}, up to {overall} off the path, before its settling time of {settle:g} s"
+    text += f", within {show(run.metrics['tracking_max'], 'm')} of the path"
+    return text + f" after a settling time of {settle:g} s ({overall} with it)" * (settle > 0)
+
+
+def _agreement(gaps: Gaps, duration: float) -> str:
     for model, signals in gaps.items():
         held = [(name, gap) for name, gap in signals.items() if gap.tolerance is not None]
         if held:
             sizes = " and ".join(f"{show(gap.max, gap.unit)} in {name}" for name, gap in held[:2])
             end = held[0][1].t[-1]
-            span = f" up to {end:.5g} s" if end < run.duration else ""
-            return f"{text}; the {model} model agrees{span} to {sizes}"
-    nearest = [ending(m, runs[m].stop) for m in list(gaps)[:1] if runs[m].stop != run.stop]
-    return "; ".join([text, *nearest, *["no model has a tolerance to meet"] * bool(gaps)])
+            span = f" up to {end:.5g} s" if end < duration else ""
+            return f"the {model} model agrees{span} to {sizes}"
+    return ""
+
+
+def _largest_gap(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+    """The nearest model's, in a length or an angle. A metre counts as a radian."""
+    if not gaps:
+        return ""
+    model, signals = next(iter(gaps.items()))
+    names = [POSITION, *(signal.name for signal in scenario.robot.measurements)]
+    found = [(name, signals[name]) for name in names if name in signals]
+    name, gap = max(found, key=lambda item: (item[1].unit in ("m", "rad"), item[1].max))
+    if not was_compared(gap):
+        return "nothing was compared"
+    span = f" up to {gap.t[-1]:.5g} s" if gap.t[-1] < runs[ENGINE].duration else ""
+    return f"the largest gap of the {model} model{span} is {show(gap.max, gap.unit)} in {name}"
+
+
+def _skipped(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+    """What the scenario asks of plants that were not run, or not compared."""
+    models = [model for model, held in scenario.tolerances.items() if held and model not in gaps]
+    plants = [
+        plant
+        for plant, expected in scenario.expectations.items()
+        if plant not in (*runs, *models) and (expected.metrics or expected.states_stop)
+    ]
+    asked = [f"the tolerance of {model}" for model in models]
+    asked += [f"what is expected of {plant}" for plant in plants]
+    if not asked:
+        return ""
+    absent = [plant for plant in dict.fromkeys([ENGINE, *models, *plants]) if plant not in runs]
+    verb = "was" if len(asked) == 1 else "were"
+    return f"{' and '.join(asked)} {verb} not judged, since {' and '.join(absent)} did not run"

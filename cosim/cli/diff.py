@@ -79,7 +79,9 @@ def _modes(found: "Difference") -> str:
 
 
 def _verdicts(found: "Difference") -> list[str]:
+    from cosim.results.result import HEADLINES
+
     return [
-        f"{side}: {'PASS' if result.passed else 'FAIL'}. {result.verdict}"
+        f"{side}: {HEADLINES[result.status]}. {result.verdict}"
         for side, result in zip(("old", "new"), found.results, strict=True)
     ]

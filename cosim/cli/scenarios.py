@@ -54,9 +54,10 @@ def request(options: Namespace, suffix: str = "") -> dict[str, Any]:
 
 
 def outcome(result: "Result") -> Outcome:
+    from cosim.results.result import HEADLINES
     from cosim.results.summary import summary
 
-    parts = [f"{'PASS' if result.passed else 'FAIL'}  {result.scenario}\n{result.verdict}\n"]
+    parts = [f"{HEADLINES[result.status]}  {result.scenario}\n{result.verdict}\n"]
     parts += [f"Warning: {warning}\n" for warning in result.warnings]
     parts += [_runs(result), _gaps(result), _checks(result)]
     if result.explanation:

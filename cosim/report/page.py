@@ -12,6 +12,12 @@ from cosim.report.replay import replay
 from cosim.report.skeleton import banner, document, resource
 from cosim.results.result import Result
 
+_BADGES = {
+    "pass": ("passed", "✓ Pass"),
+    "fail": ("failed", "✗ Fail"),
+    "unjudged": ("unjudged", "Not judged"),
+}
+
 
 def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> str:
     """Return the whole page: the verdict, its evidence, a replay, plots, and what was run.
@@ -37,10 +43,7 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
 
 
 def _verdict(result: Result) -> Html:
-    if not result.checks:
-        state, badge = "unjudged", "Not judged"
-    else:
-        state, badge = ("passed", "✓ Pass") if result.passed else ("failed", "✗ Fail")
+    state, badge = _BADGES[result.status]
     return banner(
         state, badge, result.verdict, result.scenario, result.description, warnings=result.warnings
     )

@@ -1,9 +1,9 @@
 """The outcome of `run` or `compare`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from cosim.mechanism.description import Mechanism
 from cosim.parameters import Parameter
@@ -13,6 +13,9 @@ from cosim.signals import Array
 
 if TYPE_CHECKING:
     from cosim.results.horizon import Horizon
+
+Status: TypeAlias = Literal["pass", "fail", "unjudged"]
+HEADLINES: dict[Status, str] = {"pass": "PASS", "fail": "FAIL", "unjudged": "NOT JUDGED"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,19 @@ class Check:
     wanted: str  # "at most 6 mm"
     found: str  # "4.41 mm"
     passed: bool
+    stated: bool = False  # by the scenario; older results do not say
+
+    @property
+    def asked(self) -> bool:
+        """A run is expected to finish even if the scenario asks for nothing."""
+        by_default = self.key == f"expect.{self.plant}.stop" and self.wanted == "finished"
+        return self.stated or not by_default
+
+
+def status_of(checks: Sequence[Check]) -> Status:
+    if not all(check.passed for check in checks):
+        return "fail"
+    return "pass" if any(check.asked for check in checks) else "unjudged"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +86,13 @@ class Result:
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed, which is also so when nothing was judged."""
         return all(check.passed for check in self.checks)
+
+    @property
+    def status(self) -> Status:
+        """It is "pass" only if the scenario asked for something that was judged, and all held."""
+        return status_of(self.checks)
 
     @property
     def telling_gaps(self) -> list[str]:

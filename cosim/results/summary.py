@@ -14,6 +14,7 @@ def summary(result: Result) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "scenario": result.scenario,
+        "status": result.status,
         "passed": result.passed,
         "verdict": result.verdict,
         "description": result.description,
@@ -24,7 +25,7 @@ def summary(result: Result) -> dict[str, Any]:
         },
         **(result.explanation.summary() if result.explanation else {}),
         **({"replay": replays} if replays else {}),
-        "checks": [asdict(check) for check in result.checks],
+        "checks": [asdict(check) | {"stated": check.asked} for check in result.checks],
         "warnings": list(result.warnings),
         "metric_units": dict(result.metric_units),
         "parameters": [asdict(parameter) for parameter in result.parameters],

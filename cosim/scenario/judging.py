@@ -34,12 +34,13 @@ def read_expectations(
 def read_expectation(section: Section, units: Mapping[str, str]) -> Expectation:
     section.only(["stop", *units], "metric")
     reasons: dict[str, StopReason] = {reason: reason for reason in get_args(StopReason)}
+    stated = "stop" in section
     stops = section.texts("stop", ["finished"])
     for stop in stops or [""]:
         if stop not in reasons:
             raise section.error("stop", str(unknown("stop reason", stop, reasons)))
     metrics = {name: read_bounds(section, name, units[name]) for name in section if name != "stop"}
-    return Expectation(tuple(reasons[stop] for stop in stops), metrics)
+    return Expectation(tuple(reasons[stop] for stop in stops), metrics, stated)
 
 
 def read_bounds(section: Section, name: str, unit: str) -> Bounds:

@@ -27,6 +27,7 @@ class Bounds:
 class Expectation:
     stops: tuple[StopReason, ...]
     metrics: Mapping[str, Bounds]
+    states_stop: bool = False  # if not, finishing is only the default
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
