@@ -101,12 +101,15 @@ def shortcomings(design: DesignModel, result: Trim, linear: LinearModel) -> list
 
 
 def jolts(robot: Robot) -> list[str]:
-    """Warnings that a linearisation of `exact` has no term for a step in a servo's rate."""
+    """A warning that a linearisation of `exact` has no term for a step in a servo's rate."""
+    names = [a.name for a in robot.mechanism.actuators if is_servo(a) and not a.lag]
+    if not names:
+        return []
+    listed, key = ", ".join(map(repr, names)), names[0] if len(names) == 1 else "NAME"
+    subject = f"the servo {listed}" if len(names) == 1 else f"each of the servos {listed}"
     return [
-        f"the servo {actuator.name!r} has no lag, so the linear model leaves out any jolt that a "
-        f"change of its rate gives the other bodies. Set actuators.{actuator.name}.lag."
-        for actuator in robot.mechanism.actuators
-        if is_servo(actuator) and not actuator.lag
+        f"{subject} has no lag, so the linear model leaves out any jolt that a change of its rate "
+        f"gives the other bodies. Set actuators.{key}.lag."
     ]
 
 

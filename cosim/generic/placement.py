@@ -9,6 +9,7 @@ import numpy as np
 from cosim.dynamics.clearance import lowest
 from cosim.dynamics.constraints import Constraint, constraints
 from cosim.errors import InputError
+from cosim.generic.newton import MET, STRIDE, Gaps
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.motion import Motion
 from cosim.mechanism.touching import supporting_links
@@ -16,8 +17,6 @@ from cosim.signals import Array, Scalar
 from cosim.symbolic import Buffered, column
 from cosim.units import show
 
-_MET = 1e-9  # [m, rad or per second]
-_STRIDE = 0.3  # [rad or m] per Newton step, so that it finds the nearest assembly
 # [m or rad, or of a rate] How far a typed value may give way, as 1.57 does to a right angle.
 _ROUNDING = 2e-3
 # Of its range: how far inside its stops a joint starts if they exclude zero. On one it may jam.
@@ -35,36 +34,58 @@ def place(
 ) -> dict[str, float]:
     """Return a value for each of the symbols `poses` and `rates`, in which `motion` is written.
 
-    The velocities `asked` must be zero, but for rounding. Those in `still` are made zero in turn, where they can be.
+    The velocities `asked` must be zero, but for rounding. Those in `still` are made zero in turn,
+    where they can be.
     """
     rows = constraints(mechanism, motion)
     pose = _assemble(mechanism, motion, poses, [r for r in rows if r.position is not None], initial)
     q, v = column(poses.values()), column(rates.values())
-    wanted = column([*(row.velocity for row in rows), *asked, *still])
-    offsets, slopes = Buffered([q, v], [wanted, ca.jacobian(wanted, v)])(pose, 0.0)
-    slopes, firm = slopes.reshape(len(offsets), -1), len(rows) + len(asked)
-    velocity: Array = np.zeros(len(rates))
-    freedom = np.eye(len(rates))
-    for part, slack in ((slice(len(rows)), _MET), (slice(len(rows), firm), _ROUNDING)):
+    firm = [*(row.velocity for row in rows), *asked]
+    wanted = column([*firm, *still])
+    expand = Buffered([q, v], [wanted, ca.jacobian(wanted, v)])
+
+    def system(pose: Array) -> tuple[Array, Array]:
+        offsets, slopes = expand(pose, 0.0)
+        return offsets, slopes.reshape(len(offsets), -1)
+
+    offsets, slopes = system(pose)
+    velocity = _velocity(offsets, slopes, len(rows), len(firm))
+    if velocity is None:
+        offsets, slopes = offsets[: len(firm)], slopes[: len(firm)]
+        compromise = np.linalg.lstsq(slopes, -offsets, rcond=MET)[0]
+        misses = np.abs(slopes @ compromise + offsets)[: len(rows)]
+        if mechanism.wheels:
+            held = [row.position for row in rows if row.position is not None]
+            gaps = Gaps(column([*held, *firm]), column([q, v]), damping=1.0)
+            pose = _steered(mechanism, list(poses), gaps, pose, compromise, initial)
+            velocity = _velocity(*system(pose), len(rows), len(firm))
+        if velocity is None:
+            broken = rows[int(misses.argmax())].name if rows else "`speed`"
+            raise _impossible(broken, initial, [*rates, "speed"])
+    solved = dict(zip([*poses, *rates], [*pose.tolist(), *velocity.tolist()], strict=True))
+    typed = {n: x for n, x in initial.items() if abs(solved.get(n, math.inf) - x) < 1e-11}
+    return solved | typed
+
+
+def _velocity(offsets: Array, slopes: Array, constrained: int, firm: int) -> Array | None:
+    """Zero the constraints' rows, then the others up to `firm`, then each of the rest if it can."""
+    velocity: Array = np.zeros(slopes.shape[1])
+    freedom = np.eye(len(velocity))
+    for part, slack in ((slice(constrained), MET), (slice(constrained, firm), _ROUNDING)):
         if not len(slopes[part]):
             continue
         inverse, left = _inverse(slopes[part] @ freedom)
         velocity = velocity - freedom @ inverse @ (slopes[part] @ velocity + offsets[part])
         freedom = freedom @ left
         misses = np.abs(slopes[part] @ velocity + offsets[part])
-        if not np.all(misses <= slack * np.abs(offsets[part]) + _MET * (1 + abs(velocity).max())):
-            compromise = np.linalg.lstsq(slopes[:firm], -offsets[:firm], rcond=_MET)[0]
-            misses = np.abs(slopes @ compromise + offsets)[: len(rows)]
-            broken = rows[int(misses.argmax())].name if rows else "`speed`"
-            raise _impossible(broken, initial, [*rates, "speed"])
+        if not np.all(misses <= slack * np.abs(offsets[part]) + MET * (1 + abs(velocity).max())):
+            return None
     for slope in slopes[firm:]:
         reach = slope @ freedom
         if np.linalg.norm(reach) > 1e-6:
             velocity = velocity - freedom @ reach * (slope @ velocity) / (reach @ reach)
             freedom = freedom @ _inverse(reach[None])[1]
-    solved = dict(zip([*poses, *rates], [*pose.tolist(), *velocity.tolist()], strict=True))
-    typed = {n: x for n, x in initial.items() if abs(solved.get(n, math.inf) - x) < 1e-11}
-    return solved | typed
+    return velocity
 
 
 def _assemble(
@@ -76,20 +97,25 @@ def _assemble(
 ) -> Array:
     names, q = list(poses), column(poses.values())
     stops = {joint.name: joint.limits for joint in mechanism.movable_joints if joint.limits}
-    bounds = np.array([stops.get(name, (-math.inf, math.inf)) for name in names]).T
     wanted = np.array([initial.get(n, _neutral(*stops.get(n, (0, 0)))) for n in names], float)
-    pose = np.clip(wanted, *bounds)
+    pose = np.clip(wanted, *_bounds(mechanism, names))
     _check_stops(mechanism, names, wanted, _ROUNDING)
     if rows:
-        pose = _nearest(mechanism, names, _Gaps(rows, q), pose, bounds, initial)
+        pose = _nearest(mechanism, names, rows, q, pose, initial)
     if mechanism.world.has_surface:
         _rest_on_surface(mechanism, motion, q, pose, names.index("z"), "z" in initial)
     return pose
 
 
+def _bounds(mechanism: Mechanism, names: Sequence[str]) -> Array:
+    """A row of lower stops, and one of upper."""
+    stops = {joint.name: joint.limits for joint in mechanism.movable_joints}
+    return np.array([stops.get(name) or (-math.inf, math.inf) for name in names]).T
+
+
 def _neutral(lower: float, upper: float) -> float:
     """Where a joint starts unless it is told."""
-    if lower <= _MET and upper >= -_MET:
+    if lower <= MET and upper >= -MET:
         return 0.0
     margin = _INSIDE * min(upper - lower, math.tau)
     return lower + margin if lower > 0 else upper - margin
@@ -106,50 +132,16 @@ def _check_stops(mechanism: Mechanism, names: Sequence[str], pose: Array, slack:
             )
 
 
-class _Gaps:
-    """How far a pose is from meeting each constraint, and Newton's method to close that."""
-
-    def __init__(self, rows: Sequence[Constraint], q: Scalar) -> None:
-        self.rows, gaps = rows, column(row.position for row in rows)
-        self._expand = Buffered([q], [gaps, ca.jacobian(gaps, q)])
-        # What enters linearly, as a geared rotor does, can go any distance in one step.
-        self._curved = np.array(ca.which_depends(gaps, q, 2, False), bool)
-
-    def at(self, pose: Array) -> Array:
-        return np.abs(self._expand(pose)[0])
-
-    def closed(self, start: Array, free: Array) -> Array:
-        """Move the coordinates that the mask `free` marks."""
-        pose = start.copy()
-        for _ in range(100 if free.any() else 0):
-            gaps, slopes = self._expand(pose)
-            if not np.isfinite(slopes).all() or np.abs(gaps).max() < 1e-14:
-                break
-            step = np.linalg.lstsq(slopes.reshape(len(gaps), -1)[:, free], gaps, rcond=_MET)[0]
-            pose[free] -= step / max(1.0, np.abs(step[self._curved[free]]).max(initial=0) / _STRIDE)
-        return pose
-
-    def closed_within(self, start: Array, free: Array, bounds: Array) -> Array:
-        """Hold each joint that would pass a stop at that stop, the worst first."""
-        start, free = start.copy(), free.copy()
-        while True:
-            pose = self.closed(start, free)
-            inside: Array = np.clip(pose, *bounds)
-            worst = np.abs(pose - inside).argmax()
-            if not abs(pose - inside)[worst] > _MET:
-                return inside
-            start[worst], free[worst] = inside[worst], False
-
-
 def _nearest(
     mechanism: Mechanism,
     names: Sequence[str],
-    gaps: _Gaps,
+    rows: Sequence[Constraint],
+    q: Scalar,
     start: Array,
-    bounds: Array,
     initial: Mapping[str, float],
 ) -> Array:
     """Move as few things as will do: each group is freed only if those before it fall short."""
+    gaps, bounds = Gaps(column(row.position for row in rows), q), _bounds(mechanism, names)
     joints = [joint.name for joint in mechanism.movable_joints]
     followers = [joint.name for joint in mechanism.movable_joints if joint.mimic]
     leaders = [joint.mimic.joint for joint in mechanism.movable_joints if joint.mimic]
@@ -169,12 +161,38 @@ def _nearest(
             pose = gaps.closed_within(pose, loose, bounds)
         moved = np.abs(pose - start)
         upright, kept = np.all(moved[tilts] < math.pi / 2), np.all(moved[typed] <= _ROUNDING)
-        if gaps.at(pose).max() <= _MET and upright and kept:
+        if gaps.at(pose).max() <= MET and upright and kept:
             return pose
     pose = gaps.closed(start, stages[-1] & ~typed)
-    if gaps.at(pose).max() <= _MET:
-        _check_stops(mechanism, names, pose, _MET)
-    raise _impossible(gaps.rows[int(gaps.at(pose).argmax())].name, initial, names)
+    if gaps.at(pose).max() <= MET:
+        _check_stops(mechanism, names, pose, MET)
+    raise _impossible(rows[int(gaps.at(pose).argmax())].name, initial, names)
+
+
+def _steered(
+    mechanism: Mechanism,
+    names: Sequence[str],
+    gaps: Gaps,
+    pose: Array,
+    velocity: Array,
+    initial: Mapping[str, float],
+) -> Array:
+    """A pose nearby in which the wheels can roll as asked, or else `pose`.
+
+    A car rolls only if its axles meet in one point. `gaps` takes the pose and then the velocity.
+    """
+    typed = np.isin(names, list(initial))
+    joints = np.isin(names, [joint.name for joint in mechanism.movable_joints])
+    unset = ~typed & ~np.isin(names, ("x", "y", "heading"))
+    start, moving = np.concatenate([pose, velocity]), np.ones(len(velocity), bool)
+    bounds = _bounds(mechanism, [*names, *[""] * len(velocity)])
+    for free in (unset, unset | joints):
+        found = gaps.closed_within(start, np.concatenate([free, moving]), bounds)
+        moved = np.abs(found[: len(pose)] - pose)
+        near = np.all(moved <= np.where(typed, _ROUNDING, np.where(joints, math.pi / 2, STRIDE)))
+        if gaps.at(found).max() <= MET and near:
+            return found[: len(pose)]
+    return pose
 
 
 def _rest_on_surface(
@@ -187,9 +205,9 @@ def _rest_on_surface(
         return
     lows = column(lowest(s.geometry, motion.link(link).moved(s.pose)) for link, s in shapes)
     heights = Buffered([q], [lows])(pose)[0]
-    if not touching and (not z_is_set or -_ROUNDING <= heights.min() < -_MET):
+    if not touching and (not z_is_set or -_ROUNDING <= heights.min() < -MET):
         pose[z] -= heights.min()
-    elif heights.min() < -_MET:
+    elif heights.min() < -MET:
         raise InputError(
             f"link {shapes[int(heights.argmin())][0]!r} would start {show(-heights.min(), 'm')} "
             f"inside the {mechanism.world.kind}. Start it higher or more upright."
@@ -202,7 +220,7 @@ def _inverse(matrix: Array) -> tuple[Array, Array]:
     A matrix that is nothing but rounding counts as zero.
     """
     left, sizes, right = np.linalg.svd(matrix)
-    rank = np.count_nonzero(sizes > _MET * sizes.max(initial=1.0))
+    rank = np.count_nonzero(sizes > MET * sizes.max(initial=1.0))
     return right[:rank].T / sizes[:rank] @ left[:, :rank].T, right[rank:].T
 
 

@@ -36,7 +36,7 @@ def squared(mechanism: Mechanism, links: Collection[str]) -> Mechanism:
 
 
 def levelled(mechanism: Mechanism, up: Vector) -> Mechanism:
-    """Centre each wheel on its axle, and bring it in line with those that it nearly is in line with.
+    """Centre each wheel on its axle, and line it up with the others where it nearly is.
 
     `up` is in the root's axes. Skids are brought level with the wheels.
     """

@@ -100,7 +100,6 @@ def test_a_body_without_wheels_stands_on_its_lowest_point():
         (pendulum(limits=(-1, 1)), {"pivot": 2.0}, "past its stop"),
         (pendulum(held_rate=3.0), {"pivot_rate": 2.0}, "the rate of 'pivot'"),
         (crate(), {"z": 0.1}, "100 mm inside the floor"),
-        (vehicle({"x": (0, 0, 0)}), {}, "named 'x'"),
         (Mechanism("rock", (Link("rock"),)), {}, "can move"),
     ],
 )

@@ -62,7 +62,7 @@ def test_a_wheel_off_its_axle_rolls_as_drawn_with_a_warning(load):
 def test_a_square_wheel_is_pointed_out_and_not_rounded(load):
     scenario = load(cart(MESH), creation.box((0.1, 0.1, 0.02)))
     assert not scenario.robot.mechanism.wheels
-    assert "declare [wheels.right]" in scenario.document.warnings[-1]
+    assert "declare [wheels.left], [wheels.right]" in scenario.document.warnings[-1]
 
 
 def test_hollows_are_opened_only_for_obstacles(load, monkeypatch):
