@@ -13,7 +13,7 @@ from cosim.files import replacing_file
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
-from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.signals import Array
 
 _FORMAT = 1
@@ -127,6 +127,8 @@ def _bounds(shape: Shape) -> Array:
             half = np.full(3, radius)
         case Cylinder(radius, length):
             half = radius * np.hypot(turn[:, 0], turn[:, 1]) + length / 2 * np.abs(turn[:, 2])
+        case Capsule(radius, length):
+            half = radius + length / 2 * np.abs(turn[:, 2])
     return np.array([-half, half])
 
 

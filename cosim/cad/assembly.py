@@ -11,8 +11,9 @@ from cosim.cad.assembly_joints import read_axes, read_joint
 from cosim.cad.collision import collision_shapes
 from cosim.cad.elements import Element
 from cosim.cad.findings import Finding, Severity
+from cosim.cad.masses import FAR
 from cosim.cad.parts import Part, listed, read_parts, source_files
-from cosim.cad.reading import FAR, Imported
+from cosim.cad.reading import Imported
 from cosim.cad.solids import inertia_of
 from cosim.document import Document, Key
 from cosim.errors import InputError, suggest

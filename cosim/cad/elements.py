@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from cosim.cad.findings import Finding, RefusedError, Severity
+import numpy as np
+
+from cosim.cad.findings import Bearing, Finding, RefusedError, Severity
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
 from cosim.mechanism.urdf_writer import UNLIMITED
+from cosim.signals import Array
 from cosim.text import read_bytes, read_text
 
 _MOST_BYTES, MOST_ELEMENTS, DEEPEST = 20_000_000, 200_000, 100
@@ -18,6 +21,8 @@ _MOST_BYTES, MOST_ELEMENTS, DEEPEST = 20_000_000, 200_000, 100
 _SMALLEST, _LARGEST, _LARGEST_LIMIT = 1e-40, 1e30, 1e100
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([-\w]+)""")
+# The only elements whose text is kept. That of others may use what only ROS can expand.
+WITH_TEXT = ("mu", "mu1", "mu2")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -30,10 +35,13 @@ class Element:
     file: Path
     line: int
     children: list["Element"] = field(default_factory=list)
+    content: str = ""
     _asked: set[str] = field(default_factory=set)
 
-    def finding(self, severity: Severity, message: str, remedy: str) -> Finding:
-        return Finding(severity, message, self.file, self.line, remedy)
+    def finding(
+        self, severity: Severity, message: str, remedy: str, bears_on: Bearing = "motion"
+    ) -> Finding:
+        return Finding(severity, message, self.file, self.line, remedy, bears_on)
 
     def error(self, message: str, remedy: str) -> RefusedError:
         return RefusedError(self.finding("error", message, remedy))
@@ -88,20 +96,37 @@ class Element:
         return value
 
     def limit(self, name: str) -> float:
-        """Exporters write 0 for a limit that was left blank, and cosim a huge one for none."""
-        amount = self.amount(name, 0.0)
+        """Exporters write 0 for a limit that was left blank; -1 or a huge one means none."""
+        amount = self.number(name, 0.0)
         return amount if 0 < amount < UNLIMITED else math.inf
 
     def vector(self, name: str, default: Sequence[float] = ()) -> Vector:
         return vector(self.numbers(name, 3, default))
 
-    def origin(self) -> Pose:
+    def origin(self, doubts: list[Finding] | None = None) -> Pose:
+        """Angles that look like degrees are refused, or else noted among `doubts` of a drawing."""
         origin = self.or_empty("origin")
-        rpy = origin.vector("rpy", ORIGIN)
+        position, rpy = origin.vector("xyz", ORIGIN), origin.vector("rpy", ORIGIN)
+        if origin.text("quat_xyzw", ""):
+            if origin.text("rpy", ""):
+                raise origin.error("<origin> has both rpy and quat_xyzw", "Keep one.")
+            return Pose(position, origin._quaternion())
         if any(map(looks_like_degrees, rpy)):
             message = f"rpy={origin.text('rpy')!r} seems to be in degrees"
-            raise origin.error(message, "Give radians.")
-        return Pose.from_rpy(origin.vector("xyz", ORIGIN), rpy)
+            if doubts is None:
+                raise origin.error(message, "Give radians.")
+            message += ", but is drawn as radians"
+            doubts.append(origin.finding("warning", message, "Give radians.", "drawing"))
+        return Pose.from_rpy(position, rpy)
+
+    def _quaternion(self) -> Array:
+        values = self.numbers("quat_xyzw", 4)
+        if not (length := math.hypot(*values)):
+            raise self.error("quat_xyzw is zero", 'Give a rotation, such as "0 0 0 1".')
+        x, y, z, w = (value / length for value in values)
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        rotation: Array = np.eye(3) + 2 * w * cross + 2 * cross @ cross
+        return rotation
 
     def walk(self) -> Iterator["Element"]:
         yield self
@@ -160,15 +185,21 @@ def read_xml(path: Path, findings: list[Finding]) -> Element:
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
+    def characters(text: str) -> None:
+        if open_elements[-1].tag in WITH_TEXT:
+            open_elements[-1].content += text
+
     def entity(*_: object) -> None:
         raise refuse("XML entities are not expanded", "Write their values out.")
 
     parser.StartElementHandler, parser.EntityDeclHandler = start, entity
+    parser.CharacterDataHandler = characters
     parser.EndElementHandler = lambda _: open_elements.pop()
     # The declaration has done its work, and XML forbids the blank lines that often precede it.
     text = _DECLARATION.sub(lambda old: "\n" * old[0].count("\n"), _decoded(path, findings))
     try:
-        parser.Parse(text, True)
+        # A program that writes out a C string may leave its terminator.
+        parser.Parse(text.rstrip("\0 \t\r\n"), True)
     except expat.ExpatError as error:
         message = f"not valid XML: {expat.ErrorString(error.code)}"
         raise refuse(message, "Correct it, or export the URDF again.") from None

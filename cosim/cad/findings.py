@@ -1,13 +1,19 @@
 """What a reader has to say about a file."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from cosim.errors import InputError
+from cosim.wording import kind_of
 
 # A note cannot change a result, a warning may, and an error ends the reading.
 Severity = Literal["note", "warning", "error"]
+# What a finding can change, the weightiest first. "base" is the motion of a root that is free.
+Bearing = Literal["motion", "base", "contact", "drawing"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,7 @@ class Finding:
     file: Path
     line: int | None
     remedy: str
+    bears_on: Bearing = "motion"
 
     def __str__(self) -> str:
         line = f", line {self.line}" if self.line else ""
@@ -24,8 +31,52 @@ class Finding:
 
 
 class RefusedError(InputError):
-    """A file that cannot be simulated as it stands."""
+    """A file that cannot be simulated as it stands. `finding` is the first of its `findings`."""
 
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding)
-        self.finding = finding
+    def __init__(self, finding: Finding, *more: Finding) -> None:
+        super().__init__(finding, *more)
+        self.finding, self.findings = finding, (finding, *more)
+
+    def __str__(self) -> str:
+        if len(self.findings) == 1:
+            return str(self.finding)
+        return "\n  ".join([f"{len(self.findings)} errors:", *map(str, grouped(self.findings))])
+
+
+@contextmanager
+def noting(findings: list[Finding]) -> Iterator[None]:
+    """Note a refusal and go on after the block, so that one reading finds every error."""
+    try:
+        yield
+    except RefusedError as error:
+        findings += error.findings
+
+
+def refuse_errors(findings: Iterable[Finding]) -> None:
+    if errors := [finding for finding in in_order(findings) if finding.severity == "error"]:
+        raise RefusedError(*errors)
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0)
+
+
+def grouped(findings: Iterable[Finding]) -> list[Finding]:
+    """The first of each kind, which then says where the others are."""
+    kinds: dict[tuple[str, ...], list[Finding]] = {}
+    for found in findings:
+        key = found.severity, found.bears_on, kind_of(found.message), found.remedy
+        kinds.setdefault(key, []).append(found)
+    merged = []
+    for first, *others in kinds.values():
+        places = ", ".join(dict.fromkeys(_place(other, first.file) for other in others))
+        remedy = f"{first.remedy} Likewise: {places}.".lstrip()
+        merged.append(replace(first, remedy=remedy) if others else first)
+    return merged
+
+
+def _place(finding: Finding, known: Path) -> str:
+    subject = re.search(r"'[^']*'", finding.message)
+    file = "" if finding.file == known else finding.file.name
+    place = " ".join(filter(None, [file, finding.line and f"line {finding.line}"]))
+    return f"{subject[0]} ({place})" if subject and place else subject[0] if subject else place

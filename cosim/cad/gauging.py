@@ -11,7 +11,7 @@ from cosim.errors import InputError
 from cosim.mechanism.description import Link
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Vector, vector
-from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.signals import Array
 
 # A moment of inertia this close to its ideal is not worth a warning.
@@ -39,6 +39,8 @@ def _reach(shape: Shape, along: Array) -> float:
             return radius * float(np.linalg.norm(along))
         case Cylinder(radius, length):
             return float(radius * np.hypot(*along[:2]) + length / 2 * abs(along[2]))
+        case Capsule(radius, length):
+            return float(radius * np.linalg.norm(along) + length / 2 * abs(along[2]))
         case Box(size):
             return float(np.abs(along) @ size / 2)
         case Mesh(vertices, _):

@@ -10,8 +10,10 @@ from cosim.cad.findings import Finding
 from cosim.errors import suggest
 from cosim.mechanism.description import Joint, Mimic
 from cosim.mechanism.pose import vector
+from cosim.mechanism.urdf_writer import UNLIMITED
 
-_KINDS = ("revolute", "continuous", "prismatic", "fixed")
+COMPOUND = ("spherical", "planar", "floating")
+_KINDS = ("revolute", "continuous", "prismatic", "fixed", *COMPOUND)
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,14 @@ class Rating:
     speed: float = math.inf  # [rad/s] or [m/s]
 
 
-def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating]:
+def read_joint(
+    element: Element, findings: list[Finding], version: float = 1.0
+) -> tuple[Joint, Rating]:
+    """A compound joint comes as one of its hinges, for `cosim.cad.compound` to complete."""
     name, kind = element.text("name"), element.text("type")
-    if kind in ("floating", "planar"):
-        remedy = "Build it from two prismatic joints and a continuous one."
-        if kind == "floating":
-            remedy = 'Remove it and its parent link, and set world = "free" or "floor".'
-        raise element.error(f"joint {name!r} is {kind}, which cosim does not simulate", remedy)
     if kind not in _KINDS:
         raise element.error(f"joint {name!r} has the unknown type {kind!r}", suggest(kind, _KINDS))
     parent, child = element.one("parent").text("link"), element.one("child").text("link")
-    # SolidWorks writes this with zeros when it was left blank.
-    element.children = [
-        c
-        for c in element.children
-        if c.tag != "safety_controller" or any(v.strip("0. ") for v in c.attributes.values())
-    ]
     if kind == "fixed":
         # Exporters write these for every joint. They mean nothing on one that cannot move.
         element.children = [
@@ -46,6 +40,8 @@ def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating
         return Joint(name, "fixed", parent, child, element.origin()), Rating()
 
     axis = element.or_empty("axis").vector("xyz", (1.0, 0.0, 0.0))
+    if kind in ("spherical", "floating") and not any(axis):
+        axis = (1.0, 0.0, 0.0)
     if not any(axis):
         raise element.one("axis").error(f"joint {name!r} has a zero axis", "Give its direction.")
     limit, dynamics = element.or_empty("limit"), element.or_empty("dynamics")
@@ -54,6 +50,8 @@ def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating
         findings.append(dynamics.finding("warning", message, "Use damping, or remove it."))
     mimic = None
     if leader := element.optional("mimic"):
+        if kind in COMPOUND:
+            raise leader.error(f"joint {name!r} is {kind}, so it cannot mimic", "Remove <mimic>.")
         ratio, offset = leader.number("multiplier", 1.0), leader.number("offset", 0.0)
         mimic = Mimic(leader.text("joint"), ratio, offset)
         message = (
@@ -68,7 +66,7 @@ def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating
         child,
         element.origin(),
         vector(np.divide(axis, math.hypot(*axis))),
-        _stops(limit, name, kind, findings),
+        _stops(limit, name, kind, findings, version),
         dynamics.amount("damping", 0.0),
         mimic,
     )
@@ -76,12 +74,16 @@ def read_joint(element: Element, findings: list[Finding]) -> tuple[Joint, Rating
 
 
 def _stops(
-    limit: Element, name: str, kind: str, findings: list[Finding]
+    limit: Element, name: str, kind: str, findings: list[Finding], version: float
 ) -> tuple[float, float] | None:
-    lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
-    if kind == "continuous":
+    # From URDF 1.2, a limit that is left out is no limit. Before, it is zero.
+    absent = UNLIMITED if version >= 1.2 else 0.0
+    lower, upper = limit.number("lower", 0.0 - absent), limit.number("upper", absent)
+    if lower <= -UNLIMITED and upper >= UNLIMITED:
+        return None
+    if kind in ("continuous", *COMPOUND):
         if lower or upper:
-            message = f"joint {name!r} is continuous, so its lower and upper limits are ignored"
+            message = f"joint {name!r} is {kind}, so its lower and upper limits are ignored"
             findings.append(limit.finding("warning", message, "Make it revolute, or remove them."))
         return None
     if lower == upper == 0:
@@ -93,7 +95,8 @@ def _stops(
             f"the limits of joint {name!r}, {lower:g} to {upper:g}, leave it no room",
             "Put lower below upper, or make the joint fixed.",
         )
-    if kind == "revolute" and (looks_like_degrees(lower) or looks_like_degrees(upper)):
+    # ±10 is a common way to write that the stops are out of reach.
+    if kind == "revolute" and any(looks_like_degrees(x) and abs(x) > 10 for x in (lower, upper)):
         message = f"the limits of joint {name!r}, {lower:g} to {upper:g}, are taken as radians"
         findings.append(limit.finding("warning", message, "Convert them if they are degrees."))
     return lower, upper

@@ -1,93 +1,121 @@
-"""A URDF's <link> elements."""
+"""A URDF's <link> elements, as they are written."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cosim.cad import masses
-from cosim.cad.checks import check_inertia
 from cosim.cad.collision import collision_shapes
 from cosim.cad.elements import Element
-from cosim.cad.findings import Severity
+from cosim.cad.findings import Finding, RefusedError, noting
 from cosim.cad.meshes import load_mesh
 from cosim.cad.paths import Paths
 from cosim.errors import InputError
-from cosim.mechanism.description import Link
 from cosim.mechanism.inertia import Inertia
-from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Box, Colour, Cylinder, Geometry, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Colour, Cylinder, Geometry, Mesh, Shape, Sphere
 
-_GEOMETRIES = ("box", "sphere", "cylinder", "mesh")
+_GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
+
+
+@dataclass(eq=False)
+class Draft:
+    """A link whose inertia has yet to be judged, with the links that it is welded to."""
+
+    name: str
+    element: Element
+    inertial: Element | None = None
+    inertia: Inertia = field(default_factory=Inertia)
+    visuals: list[Shape] = field(default_factory=list)
+    solids: list[Shape] = field(default_factory=list)  # its collision shapes, as drawn
+    collisions: list[Shape] = field(default_factory=list)
+    undrawn: list[Finding] = field(default_factory=list)  # why visuals were left out
+    sound: bool = False  # its inertial and its collision shapes could be read
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return self.visuals + self.solids
 
 
 class LinkReader:
-    """`assumed` names the links whose mass comes from `density`."""
-
-    def __init__(self, robot: Element, paths: Paths, density: float) -> None:
-        self.paths, self.findings, self.density = paths, paths.findings, density
-        self.assumed: list[str] = []
+    def __init__(self, robot: Element, paths: Paths) -> None:
+        self.paths, self.findings = paths, paths.findings
         materials = robot.all("material")
         visuals = [visual for link in robot.all("link") for visual in link.all("visual")]
         materials += [material for visual in visuals for material in visual.all("material")]
-        self._colours = {m.text("name", ""): c for m in materials[::-1] if (c := _colour(m))}
+        self._colours = {m.text("name", ""): c for m in materials[::-1] if (c := self._colour(m))}
         self._colours.pop("", None)
 
-    def read(self, element: Element) -> Link:
-        name, inertial = element.text("name"), element.optional("inertial")
-        seen, felt = element.all("visual"), element.all("collision")
-        inertia = _inertia(inertial, has_shapes=bool(seen or felt))
-        check_inertia(name, inertia, element)
-        forms = [_form(holder) for holder in seen + felt]
-        alone = len({form.attributes.get("filename") for form in forms}) == 1
-        shapes = [
-            masses.in_metres(self._shape(holder, form), form, name, inertia, alone, self.findings)
-            for holder, form in zip(seen + felt, forms, strict=True)
-        ]
-        visuals, solids = shapes[: len(seen)], shapes[len(seen) :]
-        if shapes:
-            inertia = self._completed(element, inertia, visuals, solids)
-        collisions: list[Shape] = []
-        for holder, solid in zip(felt, solids, strict=True):
-            parts, note = collision_shapes(solid)
-            collisions += parts
-            if note:
-                self._say("note", holder, f"a mesh of link {name!r} {note.rstrip('.')}", "")
-        return Link(name, inertia, tuple(visuals), tuple(collisions))
+    def read(self, element: Element) -> Draft:
+        """Errors are noted, and not raised."""
+        link, errors = Draft(element.text("name"), element), list[Finding]()
+        with noting(errors):
+            link.inertial = element.optional("inertial")
+            link.inertia = _inertia(link.inertial)
+        files = {e.attributes.get("filename") for e in element.walk() if e.tag in _GEOMETRIES}
+        for holder in element.all("visual"):
+            with self._only_drawn(holder, link):
+                link.visuals += self._shape(holder, link, alone=len(files) == 1)
+        for holder in element.all("collision"):
+            with noting(errors):
+                for solid in self._shape(holder, link, alone=len(files) == 1):
+                    parts, note = collision_shapes(solid)
+                    link.solids.append(solid)
+                    link.collisions += parts
+                    if note:
+                        message = f"a mesh of link {link.name!r} {note.rstrip('.')}"
+                        self.findings.append(holder.finding("note", message, "", "contact"))
+        link.sound = not errors
+        self.findings += errors
+        return link
 
-    def _completed(
-        self, link: Element, inertia: Inertia, visuals: list[Shape], solids: list[Shape]
-    ) -> Inertia:
-        name, inertial = link.text("name"), link.optional("inertial")
-        if inertial is None:
-            inertia = masses.measured((visuals, solids), self.density, name, link)
-            self.assumed.append(name)
-            message = (
-                f"link {name!r} has no mass, so its shapes are taken as solid at an assumed "
-                f"density of {self.density:g} kg/m³, which gives {inertia.mass:.4g} kg"
+    @contextmanager
+    def _only_drawn(self, visual: Element, link: Draft) -> Iterator[None]:
+        try:
+            yield
+        except RefusedError as error:
+            link.undrawn.append(fault := error.finding)
+            message = f"a visual of link {link.name!r} is not drawn: {fault.message}"
+            self.findings.append(
+                replace(fault, severity="warning", message=message, bears_on="drawing")
             )
-            remedy = "Give it an <inertial>, or set density in the scenario."
-            self._say("warning", link, message, remedy)
-        elif not inertia.mass:
-            message = f"link {name!r} has a shape but a mass of zero, so it weighs nothing"
-            self._say("warning", inertial, message, "Give its mass, or remove <inertial>.")
-        elif not inertial.optional("inertia"):
-            solid = masses.measured((visuals, solids), 1.0, name, link)
-            centre = inertia.com if inertial.optional("origin") else solid.com
-            inertia = Inertia(inertia.mass, solid.central * inertia.mass / solid.mass, Pose(centre))
-            message = f"link {name!r} has no <inertia>, so its shapes are taken as a uniform solid"
-            self._say("warning", inertial, message, "Give its moments.")
-        else:
-            masses.check_fit(name, inertia, visuals + solids, inertial, self.findings)
-        return inertia
+            visual.children = []  # so that they are not also reported as ignored
 
-    def _shape(self, holder: Element, form: Element) -> Shape:
+    def _shape(self, holder: Element, link: Draft, alone: bool) -> list[Shape]:
+        """None for a shape without size, which is how some files mark a frame."""
+        form, drawn = _form(holder), holder.tag == "visual"
+        doubts: list[Finding] = []
+        pose = holder.origin(doubts if drawn else None)
+        colour = self._colour_of(holder)
         geometry = self._mesh(form) if form.tag == "mesh" else _primitive(form)
-        shape = Shape(geometry, holder.origin(), name=holder.text("name", ""))
-        if holder.tag != "visual":
-            return shape
-        material = holder.or_empty("material")
-        named = self._colours.get(material.text("name", ""), shape.colour)
-        return replace(shape, colour=_colour(material) or named)
+        if geometry is None:
+            message = f"a {form.tag} of link {link.name!r} has no volume, so it is left out"
+            remedy = "Give sizes above zero."
+            self.findings.append(
+                form.finding("note", message, remedy, "drawing")
+                if drawn
+                else form.finding("warning", message, remedy, "contact")
+            )
+            return []
+        shape = Shape(geometry, pose, name=holder.text("name", ""))
+        shape = masses.in_metres(shape, form, link.name, link.inertia, alone, doubts)
+        self.findings += (replace(d, bears_on="drawing" if drawn else "contact") for d in doubts)
+        return [replace(shape, colour=colour) if colour and drawn else shape]
+
+    def _colour_of(self, holder: Element) -> Colour | None:
+        for material in holder.all("material"):
+            return self._colour(material) or self._colours.get(material.text("name", ""))
+        return None
+
+    def _colour(self, material: Element) -> Colour | None:
+        try:
+            if colour := material.optional("color"):
+                red, green, blue, opacity = np.clip(colour.numbers("rgba", 4), 0, 1).tolist()
+                return red, green, blue, opacity
+        except RefusedError as error:
+            self.findings.append(replace(error.finding, severity="warning", bears_on="drawing"))
+        return None
 
     def _mesh(self, element: Element) -> Mesh:
         path = self.paths.locate(element.text("filename"), element)
@@ -95,7 +123,7 @@ class LinkReader:
         if not all(scale):
             raise element.error("a mesh's scale is zero", "Give three factors other than zero.")
         try:
-            mesh = load_mesh(path)
+            mesh = load_mesh(path, in_urdf=True)
         except InputError as error:
             raise element.error(str(error).rstrip("."), "") from None
         if scale == (1, 1, 1):
@@ -103,49 +131,38 @@ class LinkReader:
         mirrored = np.prod(np.sign(scale)) < 0
         return Mesh(mesh.vertices * scale, mesh.faces[:, ::-1] if mirrored else mesh.faces)
 
-    def _say(self, severity: Severity, place: Element, message: str, remedy: str) -> None:
-        self.findings.append(place.finding(severity, message, remedy))
 
-
-def _inertia(inertial: Element | None, has_shapes: bool) -> Inertia:
+def _inertia(inertial: Element | None) -> Inertia:
+    """A link without mass has no inertia either, whatever its moments say."""
     if inertial is None:
         return Inertia()
-    mass = inertial.one("mass").amount("value")
-    if (has_shapes or not mass) and not inertial.optional("inertia"):
-        return Inertia(mass, frame=inertial.origin())
-    moments = inertial.one("inertia")
+    mass, frame = inertial.one("mass").amount("value"), inertial.origin()
+    if not (moments := inertial.optional("inertia")):
+        return Inertia(mass, frame=frame)
     xx, yy, zz = (moments.number(name) for name in ("ixx", "iyy", "izz"))
     xy, xz, yz = (moments.number(name, 0.0) for name in ("ixy", "ixz", "iyz"))
-    return Inertia(mass, np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]), inertial.origin())
-
-
-def _colour(material: Element) -> Colour | None:
-    if not (colour := material.optional("color")):
-        return None
-    red, green, blue, opacity = np.clip(colour.numbers("rgba", 4), 0, 1).tolist()
-    return red, green, blue, opacity
+    tensor = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    return Inertia(mass, tensor, frame) if mass else Inertia(frame=frame)
 
 
 def _form(element: Element) -> Element:
     holder = element.one("geometry")
     found = [child for tag in _GEOMETRIES for child in holder.all(tag)]
     if len(found) != 1:
-        raise holder.error("this geometry is not known", "Give one box, sphere, cylinder or mesh.")
+        remedy = "Give one box, sphere, cylinder, capsule or mesh."
+        raise holder.error("this geometry is not known", remedy)
     return found[0]
 
 
-def _primitive(element: Element) -> Geometry:
-    sizes: tuple[float, ...]
-    geometry: Geometry
+def _primitive(element: Element) -> Geometry | None:
     if element.tag == "box":
-        sizes = size = element.vector("size")
-        geometry = Box(size)
-    elif element.tag == "sphere":
-        sizes = (element.number("radius"),)
-        geometry = Sphere(*sizes)
-    else:
-        sizes = element.number("radius"), element.number("length")
-        geometry = Cylinder(*sizes)
-    if min(sizes) <= 0:
-        raise element.error(f"this {element.tag} has no volume", "Give sizes above zero.")
-    return geometry
+        if min(size := element.vector("size")) < 0:
+            raise element.error("this box has a negative size", "Give sizes above zero.")
+        return Box(size) if all(size) else None
+    radius = element.amount("radius")
+    length = 0.0 if element.tag == "sphere" else element.amount("length")
+    if element.tag == "cylinder":
+        return Cylinder(radius, length) if radius and length else None
+    if not radius:
+        return None
+    return Capsule(radius, length) if length else Sphere(radius)

@@ -3,18 +3,21 @@
 import itertools
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from cosim.cad.elements import Element
 from cosim.cad.findings import Finding
+from cosim.cad.hulls import convex_hull
 from cosim.errors import InputError
 from cosim.mechanism.inertia import Inertia
-from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape
 from cosim.signals import Array
 
 DENSITY = 1000.0  # [kg/m³], assumed where a file gives no mass
+FAR = 20.0  # [m] as a size or an offset, which is more likely millimetres
 _LARGE = 3.0  # [m]: a part of 3 mm, taken as metres
 _CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
@@ -49,51 +52,60 @@ def in_metres(
     return shape
 
 
-def measured(
-    choices: Sequence[Sequence[Shape]], density: float, link: str, place: Element
-) -> Inertia:
-    """The inertia of the first set of shapes that encloses a volume."""
+def measured(choices: Sequence[Sequence[Shape]], density: float) -> Inertia | None:
+    """The inertia of the first set of shapes that encloses a volume, or else of their hulls."""
     from cosim.cad.solids import inertia_of
 
-    for shapes in filter(None, choices):
-        try:
-            return inertia_of(shapes, density)
-        except InputError:
-            continue
-    raise place.error(
-        f"link {link!r} has no inertia, and its mesh is not closed, so none can be measured",
-        'Give it an <inertial>, with <mass value="0"/> if it weighs nothing.',
-    )
+    for shapes in itertools.chain(choices, map(_hulls, choices)):
+        with suppress(InputError):
+            if shapes:
+                return inertia_of(shapes, density)
+    return None
 
 
-def check_fit(
-    link: str, inertia: Inertia, shapes: Sequence[Shape], place: Element, findings: list[Finding]
-) -> None:
-    """Shapes may be simplified or partial, so only a wide miss counts."""
+def _hulls(shapes: Sequence[Shape]) -> list[Shape]:
+    """Without the meshes that are flat."""
+    forms = (s.geometry for s in shapes)
+    hulls = [convex_hull(form.vertices) if isinstance(form, Mesh) else form for form in forms]
+    return [replace(s, geometry=hull) for s, hull in zip(shapes, hulls, strict=True) if hull]
+
+
+def is_absurd(inertia: Inertia, shapes: Sequence[Shape]) -> bool:
+    """Whether the inertia is so large, for any robot and for its shapes, that its unit is wrong."""
+    if not shapes:
+        return False
+    size = _size(np.vstack([_corners(shape) for shape in shapes]))
+    return _expected_size(inertia) > max(300 * size, FAR)
+
+
+def misfit(link: str, inertia: Inertia, shapes: Sequence[Shape]) -> tuple[str, str] | None:
+    """A message and a remedy. Shapes may be simplified or partial, so only a wide miss counts."""
     if not shapes or not inertia.mass:
-        return
+        return None
     corners = np.vstack([_corners(shape) for shape in shapes])
     size, expected = _size(corners), _expected_size(inertia)
     moments, axes = np.linalg.eigh(inertia.central)
     # Along any axis, the mass cannot spread further than half the body's length.
     spread = np.sqrt(np.maximum(moments.sum() / 2 - moments, 0) / inertia.mass)
     room = np.ptp(corners @ axes, axis=0) / 2
-    sizes = f"implies a part {expected:.2g} m across, but its shapes are {size:.2g} m across"
-    remedy = "Check that the inertia is in kg m², the mass in kg and the shapes in metres."
-    if expected > 300 * size:
-        raise place.error(f"the inertia of link {link!r} {sizes}", remedy)
     has_mesh = any(isinstance(shape.geometry, Mesh) for shape in shapes)
     if expected > 5 * size or (has_mesh and expected < size / 10):
-        message = f"the inertia of link {link!r} {sizes}"
-    elif not _holds(corners, inertia):
-        message = f"the centre of mass of link {link!r} lies outside its shapes"
-        remedy = "Check the <origin> of its inertial and of its shapes."
-    elif np.any(spread > 2 * room + 0.05 * size):
-        message = f"the inertia of link {link!r} spreads its mass outside its shapes"
-        remedy = "Check that the moments belong to these axes, and the rpy of its <origin>."
-    else:
-        return
-    findings.append(place.finding("warning", f"{message}. It is used as written", remedy))
+        return (
+            f"the inertia of link {link!r} implies a part {expected:.2g} m across, but its shapes "
+            f"are {size:.2g} m across",
+            "Check that the inertia is in kg m², the mass in kg and the shapes in metres.",
+        )
+    if not _holds(corners, inertia):
+        return (
+            f"the centre of mass of link {link!r} lies outside its shapes",
+            "Check the <origin> of its inertial and of its shapes.",
+        )
+    if np.any(spread > 2 * room + 0.05 * size):
+        return (
+            f"the inertia of link {link!r} spreads its mass outside its shapes",
+            "Check that the moments belong to these axes, and the rpy of its <origin>.",
+        )
+    return None
 
 
 def _expected_size(inertia: Inertia) -> float:
@@ -110,12 +122,10 @@ def _corners(shape: Shape) -> Array:
     elif isinstance(geometry, Box):
         local = _CORNERS * geometry.size
     else:
-        width = 2 * geometry.radius
-        local = _CORNERS * (
-            width,
-            width,
-            geometry.length if isinstance(geometry, Cylinder) else width,
-        )
+        width = height = 2 * geometry.radius
+        if isinstance(geometry, Cylinder | Capsule):
+            height = geometry.length + width * isinstance(geometry, Capsule)
+        local = _CORNERS * (width, width, height)
     corners: Array = local @ shape.pose.rotation.T + shape.pose.position
     return corners
 

@@ -98,13 +98,14 @@ def _check_gltf(header: dict[str, Any]) -> None:
     _allowed(max(accessor["count"] for accessor in accessors) // 3)
 
 
-def read_dae(data: bytes) -> Mesh:
+def read_dae(data: bytes, upright: bool = True) -> Mesh:
+    """With `upright`, the file's up axis is turned onto z."""
     import collada
 
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError("declares XML entities, which are not expanded. Export it as STL.")
-    document = collada.Collada(io.BytesIO(data))
-    scene, upright = document.scene or document.scenes[0], _dae_frame(document.xmlnode)
+    document = collada.Collada(io.BytesIO(_without_looks(data)))
+    scene, frame = document.scene or document.scenes[0], _dae_frame(document.xmlnode, upright)
     _check_positions(document.xmlnode)
     if _node_count(scene.nodes, {}) > _MOST_NODES:
         raise InputError(f"places more than {_MOST_NODES} nodes, the limit. Export it as STL.")
@@ -117,11 +118,22 @@ def read_dae(data: bytes) -> Mesh:
                 if faces.vertex_index.min() < 0:
                     raise ValueError("not a face")
                 count = _allowed(count + len(faces))
-                parts.append(_placed(faces.vertex[faces.vertex_index], upright @ placed.matrix))
+                parts.append(_placed(faces.vertex[faces.vertex_index], frame @ placed.matrix))
     return _loose(np.concatenate(parts))
 
 
-def _dae_frame(root: Any) -> Array:
+def _without_looks(data: bytes) -> bytes:
+    """Materials are not used, and pycollada refuses a whole file for a fault in one."""
+    from collada.xmlutil import etree
+
+    root = etree.fromstring(data)
+    for tag in ("library_images", "library_effects", "library_materials", "bind_material"):
+        for element in root.findall(f".//{{*}}{tag}"):
+            element.clear()
+    return bytes(etree.tostring(root))
+
+
+def _dae_frame(root: Any, upright: bool) -> Array:
     """The file's unit and up axis. pycollada takes the default for one that it cannot read."""
     unit = root.find("{*}asset/{*}unit")
     metres = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
@@ -129,7 +141,7 @@ def _dae_frame(root: Any) -> Array:
         raise ValueError("not a unit")
     up = root.findtext("{*}asset/{*}up_axis", "").strip().upper() or "Y_UP"
     frame = np.eye(4)
-    frame[:3, :3] = np.multiply(_UPRIGHT[up], metres)
+    frame[:3, :3] = np.multiply(_UPRIGHT[up if upright else "Z_UP"], metres)
     return frame
 
 

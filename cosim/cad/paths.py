@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -28,6 +28,14 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
+def where_is(package: str) -> str:
+    """The remedy for a package that is not found."""
+    return (
+        f'Say where it is: --package {package}=FOLDER, or {package} = "FOLDER" under [packages] '
+        "in the scenario."
+    )
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """Leaves out what is hidden, and follows no link to a folder."""
     for above, folders, names in itertools.islice(os.walk(folder), _MOST_FOLDERS):
@@ -36,12 +44,20 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 class Paths:
-    """The files around one URDF. Nothing outside `fence` is found."""
+    """The files around one URDF. Nothing outside `fence` is found, but in the `given` packages."""
 
-    def __init__(self, urdf: Path, findings: list[Finding], fence: Path | None = None) -> None:
+    def __init__(
+        self,
+        urdf: Path,
+        findings: list[Finding],
+        fence: Path | None,
+        given: Mapping[str, str | Path],
+    ) -> None:
+        self._given = {name: Path(folder).resolve() for name, folder in given.items()}
         self.folder, self.findings, self.fence = urdf.resolve().parent, findings, fence
         self.read = {urdf.resolve(): None}  # an ordered set
-        self._around = [f for f in (self.folder, *self.folder.parents) if self.allows(f)]
+        above = (self.folder, *self.folder.parents)
+        self._around = [f for f in above if fence is None or f.is_relative_to(fence)]
         self._found: dict[tuple[str, Path], Path] = {}
         packages = [f for f in self._around[:_LEVELS] if self._is_file(f / "package.xml")]
         nested = self.folder.name.lower() in ("urdf", "urdfs", "xacro", "robots")
@@ -49,10 +65,14 @@ class Paths:
         self._home = packages[0] if packages else self._around[: 1 + nested][-1]
 
     def allows(self, path: Path) -> bool:
-        return self.fence is None or path.resolve().is_relative_to(self.fence)
+        if self.fence is None:
+            return True
+        return any(map(path.resolve().is_relative_to, (self.fence, *self._given.values())))
 
     def package(self, name: str) -> Path | None:
         """A folder around the URDF comes before one beside it, which may be an older export."""
+        if name in self._given:
+            return self._given[name]
         for folder in self._around:
             if folder.name == name or self._package_name(folder) == name:
                 return folder
@@ -74,12 +94,22 @@ class Paths:
         for spelling in spellings:
             if self._is_file(base / spelling):
                 found = (base / spelling).resolve()
-                if Path(spelling).is_absolute() or (uri and not self._packaged):
+                if Path(spelling).is_absolute() or (
+                    uri and not self._packaged and uri[1] not in self._given
+                ):
                     self._warn_of_twin(found, spelling, place)
                 return found
         matches = [m for s in spellings for m in _any_case(base, _parts(s)) if self._is_file(m)]
+        if uri and uri[1] in self._given and not matches:
+            message = f"the file {name[:200]!r} is not found in {base}"
+            raise place.error(message, f"Check the folder that is given for package {uri[1]!r}.")
         matches = matches or [m for s in spellings for m in self._by_tail(s)]
         matches = matches or [m for s in spellings for m in self._by_name(s)]
+        # A file that includes its namesake from another package does not mean itself.
+        matches = [match for match in matches if match.resolve() != place.file.resolve()]
+        if not matches and uri and not self.package(uri[1]):
+            message = f"the file {typed[:200]!r} is not found, nor is its package"
+            raise place.error(message, where_is(uri[1]))
         if not matches:
             message = f"the file {typed[:200]!r} is not found"
             raise place.error(message, "Give its path from the URDF's folder.")

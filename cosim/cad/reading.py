@@ -2,23 +2,34 @@
 
 import math
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import get_args
 
 from cosim.cad import archives, checks, macros
+from cosim.cad.bodies import judge_lone_links, weigh
 from cosim.cad.elements import Element, read_xml
-from cosim.cad.findings import Finding, RefusedError
-from cosim.cad.joints import Rating, read_joint
-from cosim.cad.links import LinkReader
-from cosim.cad.masses import DENSITY
+from cosim.cad.findings import (
+    Bearing,
+    Finding,
+    RefusedError,
+    grouped,
+    in_order,
+    noting,
+    refuse_errors,
+)
+from cosim.cad.friction import read_frictions
+from cosim.cad.joints import Rating
+from cosim.cad.masses import DENSITY, FAR
+from cosim.cad.options import ReadOptions
 from cosim.cad.paths import Paths, is_folder
 from cosim.cad.spellings import respell
 from cosim.cad.staleness import outdated, still_guessed
-from cosim.mechanism.description import Mechanism
+from cosim.cad.structure import Base, Structure, read_structure
+from cosim.mechanism.description import Link, Mechanism
 
 _MOST_LINKS = 1000
-FAR = 20.0  # [m] as a size or an offset, which is more likely millimetres
 _PARTS = (".step", ".stp", ".stl", ".obj", ".dae", ".glb", ".gltf")
 # These describe looks, or set up other programs.
 _HARMLESS = (
@@ -26,11 +37,25 @@ _HARMLESS = (
     "<material>",
     "<calibration>",
     "<sensor>",
-    "version ",
+    "<safety_controller>",
+    "<friction_anchor>",
+    "acceleration in <limit>",
+    "deceleration in <limit>",
+    "jerk in <limit>",
     "<gazebo>",
     "<transmission>",
     "<ros2_control>",
 )
+_BEARINGS: dict[str, Bearing] = {
+    "<contact>": "contact",
+    "<collision>": "contact",
+    "<visual>": "drawing",
+    "<material>": "drawing",
+}
+_OTHER_FORMATS = {
+    "mujoco": ("an MJCF model, for MuJoCo", "mjcf-urdf-simple-converter"),
+    "sdf": ("an SDF model, for Gazebo", "sdformat_urdf"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,26 +68,37 @@ class Imported:
     ratings: Mapping[str, Rating]  # by joint
     assumed_masses: tuple[str, ...] = ()  # links whose mass rests on an assumed density
     uses_density: bool = False  # whether that is the `density` given to `read_cad`
+    # For each link whose friction the file gives, the element that does.
+    frictions: Mapping[str, str] = field(default_factory=dict)
+    gimbals: tuple[str, ...] = ()  # the middle hinges of spherical and floating joints
+    base: Base = "unstated"
 
     @property
     def warnings(self) -> list[str]:
-        """With each file's name alone, for a message that already leads to its folder."""
-        warned = (finding for finding in self.findings if finding.severity == "warning")
-        return [str(replace(finding, file=Path(finding.file.name))) for finding in warned]
+        return worded(self.findings)
 
 
-def read_cad(path: str | Path, density: float = DENSITY) -> Imported:
+def worded(findings: Iterable[Finding]) -> list[str]:
+    """One warning of each kind, the weightiest first, with each file's name alone."""
+    warned = grouped(finding for finding in findings if finding.severity == "warning")
+    warned.sort(key=lambda finding: get_args(Bearing).index(finding.bears_on))
+    return [str(replace(finding, file=Path(finding.file.name))) for finding in warned]
+
+
+def read_cad(
+    path: str | Path, density: float = DENSITY, options: ReadOptions | None = None
+) -> Imported:
     """Read a URDF or xacro file, a folder or zip that holds one, or an assembly's TOML file.
 
-    `density` [kg/m³] is for a URDF's links that have shapes but no mass. What cannot be simulated
-    raises InputError.
+    `density` [kg/m³] is for a URDF's moving bodies that have shapes but no mass. What cannot be
+    simulated raises InputError, which lists every error that was found.
     """
-    path = Path(path)
+    path, options = Path(path), options or ReadOptions()
     suffix = path.suffix.lower()
     if is_folder(path):
-        return _read_urdf(archives.main_file(path), density)
+        return _read_urdf(archives.main_file(path), density, options)
     if suffix == ".zip":
-        return _read_zip(path, density)
+        return _read_zip(path, density, options)
     if suffix == ".toml":
         # Imported late: it builds on this module.
         from cosim.cad.assembly import read_assembly
@@ -72,10 +108,10 @@ def read_cad(path: str | Path, density: float = DENSITY) -> Imported:
         remedy = "Run `cosim import` on it, and name the TOML file that this drafts."
         message = "this file holds shapes, but no joints or masses"
         raise RefusedError(Finding("error", message, path, None, remedy))
-    return _read_urdf(path, density)
+    return _read_urdf(path, density, options)
 
 
-def _read_zip(archive: Path, density: float) -> Imported:
+def _read_zip(archive: Path, density: float, options: ReadOptions) -> Imported:
     with tempfile.TemporaryDirectory() as temporary:
         fence = Path(temporary).resolve()
         # A zip without a top folder is named for its package.
@@ -88,56 +124,85 @@ def _read_zip(archive: Path, density: float) -> Imported:
 
         try:
             archives.unpack(archive, folder)
-            imported = _read_urdf(archives.main_file(folder), density, folder)
+            imported = _read_urdf(archives.main_file(folder), density, options, folder)
         except RefusedError as error:
-            raise RefusedError(inside(error.finding)) from None
+            raise RefusedError(*map(inside, error.findings)) from None
     findings = tuple(map(inside, imported.findings))
-    return replace(imported, findings=findings, files=(archive.resolve(),))
+    outside = (file for file in imported.files if not file.is_relative_to(fence))
+    return replace(imported, findings=findings, files=(archive.resolve(), *outside))
 
 
-def _read_urdf(path: Path, density: float, fence: Path | None = None) -> Imported:
+def _read_urdf(
+    path: Path, density: float, options: ReadOptions, fence: Path | None = None
+) -> Imported:
     findings = outdated(path)
     robot = read_xml(path, findings)
-    paths = Paths(path, findings, fence)
-    if macros.has_macros(robot):
-        robot = macros.expand(robot, paths)
+    paths = Paths(path, findings, fence, options.packages)
+    if robot.tag == "robot" and (options.arguments or macros.has_macros(robot)):
+        robot = macros.expand(robot, paths, options.arguments)
     _check_kind(robot)
     respell(robot, findings)
-    link_places, places = checks.by_name(robot.all("link")), checks.by_name(robot.all("joint"))
-    rated = [read_joint(element, findings) for element in places.values()]
-    joints = tuple(joint for joint, _ in rated)
-    checks.check_tree(joints, link_places, places)
-    checks.check_mimics(joints, places)
-    reader = LinkReader(robot, paths, density)
-    links = tuple(reader.read(element) for element in link_places.values())
-    offsets = [
-        *((places[j.name], f"joint {j.name!r}", j.origin.position, "parent") for j in joints),
-        *((link_places[k.name], f"the mass of {k.name!r}", k.inertia.com, "frame") for k in links),
-    ]
-    for place, what, offset, origin in offsets:
-        if (distance := math.hypot(*offset)) > FAR:
-            message = f"{what} is {distance:g} m from its {origin}"
-            remedy = "Convert the file's lengths to metres, if they are not."
-            findings.append(place.finding("warning", message, remedy))
-            break
-    mechanism = Mechanism(robot.text("name", robot.file.stem), links, joints)
-    checks.check_moving_masses(mechanism, places)
-    findings += _ignored(robot)
+    frictions = read_frictions(robot, findings)
+    structure = read_structure(robot, paths)
+    if not structure.is_tree:
+        judge_lone_links(structure, options, findings)
+        refuse_errors(findings)
+    name = robot.text("name", robot.file.stem)
+    assumed, weighed = weigh(structure, density, options, findings)
+    links = tuple(
+        Link(k.name, k.inertia, tuple(k.visuals), tuple(k.collisions), friction)
+        for k in structure.links.values()
+        for friction, _ in [frictions.get(k.name, (Link.friction, ""))]
+    )
+    mechanism = Mechanism(name, links, tuple(structure.joints))
+    if weighed:
+        with noting(findings):
+            checks.check_moving_masses(mechanism, structure.places)
+    refuse_errors(findings)
+    findings += [*_far(structure), *_ignored(robot)]
     if guessed := still_guessed(path, links):
         message = f"the mass of {', '.join(map(repr, guessed))} was a guess at the import"
         remedy = "Give each part a material or a mass, and import again."
         findings.append(Finding("warning", message, path, None, remedy))
     return Imported(
         mechanism,
-        tuple(sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0)),
+        tuple(in_order(findings)),
         tuple(paths.read),
-        {joint.name: rating for joint, rating in rated},
-        (*reader.assumed, *guessed),
-        bool(reader.assumed),
+        structure.ratings,
+        (*assumed, *guessed),
+        bool(assumed),
+        {link: source for link, (_, source) in frictions.items() if link in structure.links},
+        tuple(structure.gimbals),
+        structure.base,
     )
 
 
+def _far(structure: Structure) -> list[Finding]:
+    """A warning for the first offset that suggests millimetres."""
+    places, links = structure.places, structure.links.values()
+    offsets = [
+        *(
+            (places[j.name], f"joint {j.name!r}", j.origin.position, "parent")
+            for j in structure.joints
+        ),
+        *((k.element, f"the mass of {k.name!r}", k.inertia.com, "frame") for k in links),
+    ]
+    for place, what, offset, origin in offsets:
+        if (distance := math.hypot(*offset)) > FAR:
+            message = f"{what} is {distance:g} m from its {origin}"
+            remedy = "Convert the file's lengths to metres, if they are not."
+            return [place.finding("warning", message, remedy)]
+    return []
+
+
 def _check_kind(robot: Element) -> None:
+    if robot.tag in _OTHER_FORMATS:
+        what, converter = _OTHER_FORMATS[robot.tag]
+        raise robot.error(
+            f"this is not a URDF but {what}, which cosim does not read",
+            "Use the robot's URDF or xacro file, which its maker often publishes too, or convert "
+            f"it with a tool such as {converter}.",
+        )
     if robot.tag != "robot":
         raise robot.error(f"this is not a URDF: it begins with <{robot.tag}>", "Export a URDF.")
     if not 1 <= (count := len(robot.all("link"))) <= _MOST_LINKS:
@@ -145,15 +210,17 @@ def _check_kind(robot: Element) -> None:
 
 
 def _ignored(robot: Element) -> list[Finding]:
-    """One finding for each kind of thing that was not read, at its first place."""
-    first: dict[str, Element] = {}
+    """One finding for all that was not read in each kind of element, at its first place."""
+    kinds: dict[tuple[str, bool], dict[str, Element]] = {}
     for element, what in robot.unread():
-        first.setdefault(what, element)
+        name, _, holder = what.partition(" in ")
+        kinds.setdefault((holder, what.startswith(_HARMLESS)), {}).setdefault(name, element)
     return [
-        element.finding(
-            "note" if what.startswith(_HARMLESS) else "warning",
-            f"{what} is ignored",
-            "Check its spelling, and set in the scenario what matters of it.",
+        next(iter(names.values())).finding(
+            "note" if harmless else "warning",
+            f"{', '.join(names)} in {holder} {'are' if len(names) > 1 else 'is'} ignored",
+            "Check the spelling, and set in the scenario what matters.",
+            _BEARINGS.get(holder, "motion"),
         )
-        for what, element in first.items()
+        for (holder, harmless), names in kinds.items()
     ]

@@ -11,7 +11,7 @@ from cosim.cad.cache import Arrays, cached
 from cosim.errors import InputError
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose, vector
-from cosim.mechanism.shapes import Box, Cylinder, Geometry, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Shape, Sphere
 from cosim.signals import Array
 
 Indices = NDArray[np.int64]
@@ -52,6 +52,12 @@ def _unit_inertia(geometry: Geometry, name: str) -> Inertia:
         case Cylinder(radius, length):
             mass, across = math.pi * radius**2 * length, radius**2 / 4 + length**2 / 12
             squares = np.array([across, across, radius**2 / 2])
+        case Capsule(radius, length):
+            tube, ends = math.pi * radius**2 * length, 4 / 3 * math.pi * radius**3
+            across = tube * (radius**2 / 4 + length**2 / 12)
+            across += ends * (0.4 * radius**2 + length**2 / 4 + 3 / 8 * length * radius)
+            mass = tube + ends
+            squares = np.array([across, across, (tube / 2 + 0.4 * ends) * radius**2]) / mass
         case Mesh(vertices, faces):
             found = cached("solid", (vertices, faces), lambda: _measured(Mesh(vertices, faces)))
             if not found:

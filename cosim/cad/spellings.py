@@ -4,17 +4,19 @@ import re
 import unicodedata
 
 from cosim.cad.elements import Element
-from cosim.cad.findings import Finding
+from cosim.cad.findings import Finding, noting
+from cosim.mechanism.urdf_writer import UNLIMITED
 
 _SCALARS = "value radius length lower upper effort velocity damping friction multiplier offset"
 _COUNTS = (
     dict.fromkeys([*_SCALARS.split(), "ixx", "ixy", "ixz", "iyy", "iyz", "izz"], 1)
     | dict.fromkeys(["xyz", "rpy", "size", "scale"], 3)
-    | {"rgba": 4}
+    | {"rgba": 4, "quat_xyzw": 4}
 )
 _MINUS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_INFINITY = re.compile(r"([-+]?)inf(inity)?", re.IGNORECASE)
 _FORTRAN = re.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
 
 
@@ -30,10 +32,15 @@ def respell(robot: Element, findings: list[Finding]) -> None:
     comma_locale = not any("." in word for word in words) and any(
         _DECIMAL_COMMA.fullmatch(word) and not _MAYBE_THOUSANDS.fullmatch(word) for word in words
     )
+    looks = (element for element in elements if element.tag in ("visual", "material"))
+    drawn = {element for look in looks for element in look.walk()}
     first: dict[str, Finding] = {}
     for element, name in numbers:
         typed = element.attributes[name]
-        text, kind = _respelt(element, name, comma_locale)
+        text, kind = typed, None
+        # What stays unreadable in a drawing gets its warning when the drawing is read.
+        with noting([] if element in drawn else findings):
+            text, kind = _respelt(element, name, comma_locale)
         element.attributes[name] = text
         if kind and kind not in first:
             message = f"numbers have {kind}: {name}={typed[:80]!r} is read as {text[:80]!r}"
@@ -44,8 +51,8 @@ def respell(robot: Element, findings: list[Finding]) -> None:
 
 def _respelt(element: Element, name: str, comma_locale: bool) -> tuple[str, str | None]:
     typed, count = element.attributes[name], _COUNTS[name]
-    if name in ("effort", "velocity") and typed.strip().lower() in ("inf", "infinity"):
-        return "0", None
+    if element.tag == "limit" and (endless := _INFINITY.fullmatch(typed.strip())):
+        return f"{endless[1]}{UNLIMITED}", None
     text = _FORTRAN.sub("e", unicodedata.normalize("NFC", typed).translate(_MINUS))
     words, items = text.split(), [item.strip() for item in re.split("[,;]", text)]
     if len(items) == count > 1 and all(len(item.split()) == 1 for item in items):

@@ -8,7 +8,7 @@ import numpy as np
 from cosim.dynamics.model import Guard
 from cosim.mechanism.description import Mechanism, Wheel
 from cosim.mechanism.motion import NORMAL, Frame, Motion
-from cosim.mechanism.shapes import Box, Cylinder, Geometry, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Shape, Sphere
 from cosim.mechanism.touching import ball_of, colliding_links
 from cosim.mechanism.world import Bump, World
 from cosim.signals import Scalar
@@ -108,6 +108,8 @@ def _reach(geometry: Geometry) -> float:
             return float(np.linalg.norm(size)) / 2
         case Cylinder(radius, length):
             return math.hypot(radius, length / 2)
+        case Capsule(radius, length):
+            return radius + length / 2
         case Mesh(vertices):
             return float(np.linalg.norm(vertices, axis=1).max())
 
@@ -121,6 +123,9 @@ def _distance(point: Scalar, obstacle: Shape) -> Scalar:
     match geometry:
         case Sphere(radius):
             return ca.norm_2(local) - radius
+        case Capsule(radius, length):
+            past_end = ca.fmax(ca.fabs(local[2]) - length / 2, 0)
+            return ca.norm_2(column([local[0], local[1], past_end])) - radius
         case Box(size):
             beyond = ca.fabs(local) - constant(size) / 2
         case Cylinder(radius, length):
@@ -140,6 +145,8 @@ def lowest(geometry: Geometry, frame: Frame) -> Scalar:
             reach = ca.dot(ca.fabs(up), constant(np.divide(size, 2)))
         case Cylinder(radius, length):
             reach = radius * ca.hypot(up[0], up[1]) + length / 2 * ca.fabs(up[2])
+        case Capsule(radius, length):
+            reach = radius + length / 2 * ca.fabs(up[2])
         case Mesh(vertices):
             reach = -ca.mmin(constant(vertices) @ up)
     return frame.position[2] - reach

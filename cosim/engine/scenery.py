@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from cosim.engine.client import bullet
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.world import Bump, World
 
 _BOARD_THICKNESS = 0.05  # [m]
@@ -69,6 +69,8 @@ class Scenery:
                 kind, settings = bullet.GEOM_BOX, {"halfExtents": [side / 2 for side in size]}
             case Cylinder(radius, length):
                 kind, settings = bullet.GEOM_CYLINDER, {"radius": radius, "height": length}
+            case Capsule(radius, length):
+                kind, settings = bullet.GEOM_CAPSULE, {"radius": radius, "height": length}
             case Mesh(vertices):
                 kind, settings = bullet.GEOM_MESH, {"vertices": vertices.tolist()}
         made = bullet.createCollisionShape(kind, physicsClientId=self._client, **settings)

@@ -49,6 +49,25 @@ class Inertia:
         axes[:, 2] *= np.sign(np.linalg.det(axes))
         return Inertia(self.mass, np.diag(moments), self.frame @ Pose(rotation=axes))
 
+    @property
+    def excess(self) -> float:
+        """By how much the greatest principal moment exceeds the other two. No real body's does."""
+        least, middle, most = np.linalg.eigvalsh(self.tensor)
+        return float(most - middle - least)
+
+    def nearest_possible(self) -> "Inertia":
+        """With the nearest tensor, by least squares, that some spread of mass has."""
+        if self.excess <= 0:
+            return self
+        moments, axes = np.linalg.eigh(self.tensor)
+        # A moment is the sum of the spreads along the other two axes. Try a plate, then a rod.
+        for count in (2, 1):
+            sums = (1 - np.eye(3))[:, :count]
+            spreads = np.linalg.lstsq(sums, moments)[0]
+            if spreads.min() >= 0:
+                return Inertia(self.mass, axes * (sums @ spreads) @ axes.T, self.frame)
+        return Inertia(self.mass, frame=self.frame)
+
     def is_balanced(self, point: Vector, axis: Vector) -> bool:
         """Whether turning about this unit axis through this point leaves the body the same."""
         frame = Pose.along(axis, point)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from trimesh import Trimesh, creation
 
 from cosim.mechanism.pose import ORIGIN, Pose, Vector
-from cosim.mechanism.shapes import Box, Colour, Cylinder, Geometry, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Colour, Cylinder, Geometry, Mesh, Shape, Sphere
 
 
 def to_shape(name: str, colour: Colour, *parts: Trimesh) -> Shape:
@@ -32,6 +32,10 @@ def to_trimesh(geometry: Geometry) -> Trimesh:
             return ball
         case Cylinder(radius, length):
             return rod((0, 0, -length / 2), (0, 0, length / 2), radius, sections=48)
+        case Capsule(radius, length):
+            arc = np.linspace(0, np.pi / 2, 9)
+            top = np.column_stack([radius * np.sin(arc), length / 2 + radius * np.cos(arc)])
+            return turned(np.vstack([top * (1, -1), top[::-1]]), (0, 0, 1))
 
 
 def placed(mesh: Trimesh, pose: Pose) -> Trimesh:

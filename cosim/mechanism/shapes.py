@@ -29,6 +29,14 @@ class Cylinder:
     length: float
 
 
+@dataclass(frozen=True)
+class Capsule:
+    """Centred on the origin, along z. `length` is between the centres of its two round ends."""
+
+    radius: float
+    length: float
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
     """Triangles, in metres. It collides as its convex hull."""
@@ -37,7 +45,7 @@ class Mesh:
     faces: NDArray[np.int64]
 
 
-Geometry = Box | Sphere | Cylinder | Mesh
+Geometry = Box | Sphere | Cylinder | Capsule | Mesh
 
 
 @dataclass(frozen=True, eq=False)

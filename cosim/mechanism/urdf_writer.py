@@ -12,7 +12,7 @@ import numpy as np
 from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
 # URDF requires limits on effort and speed, and has no word for "none".
 UNLIMITED = 1e9
@@ -75,6 +75,8 @@ def _add_geometry(parent: Element, shape: Shape, mesh_path: str, folder: Path) -
             SubElement(parent, "sphere", radius=_text([radius]))
         case Cylinder(radius, length):
             SubElement(parent, "cylinder", radius=_text([radius]), length=_text([length]))
+        case Capsule(radius, length):
+            SubElement(parent, "capsule", radius=_text([radius]), length=_text([length]))
         case Mesh(vertices, faces):
             # Imported late: it is slow to load, and most engine worlds have no mesh.
             import trimesh

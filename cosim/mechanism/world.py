@@ -34,6 +34,7 @@ class World:
     # Width and height of a board centred on the origin [m]; None is an endless surface.
     board: tuple[float, float] | None = None
     obstacles: tuple[Shape, ...] = ()
+    anchored: bool = False  # the root link is held at the origin, though there is a surface
 
     @property
     def up(self) -> Vector:
@@ -47,7 +48,7 @@ class World:
     @property
     def floating(self) -> bool:
         """Whether the root link is free to move."""
-        return self.kind != "fixed"
+        return self.kind != "fixed" and not self.anchored
 
     @property
     def has_surface(self) -> bool:

@@ -7,12 +7,17 @@ import numpy as np
 
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.pose import ORIGIN, Pose
-from cosim.mechanism.shapes import Box, Cylinder, Geometry, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Shape, Sphere
 from cosim.mechanism.touching import colliding_links
 from cosim.mechanism.world import Bump, World
 from cosim.section import Section
 
-_SIZES = {"box": ("size",), "sphere": ("radius",), "cylinder": ("radius", "length")}
+_SIZES = {
+    "box": ("size",),
+    "sphere": ("radius",),
+    "cylinder": ("radius", "length"),
+    "capsule": ("radius", "length"),
+}
 _MOST_BUMPS = 2000
 _BUMP_WIDTH = 0.8  # as a share of the spacing; the rest is room to scatter them
 _SMALLEST, _LARGEST = 1e-4, 1e4  # [m] the sizes between which the engine's contacts are of use
@@ -42,7 +47,8 @@ def _obstacle(table: Section, number: int) -> Shape:
     elif kind == "sphere":
         geometry = Sphere(_lengths(table, "radius")[0])
     else:
-        geometry = Cylinder(_lengths(table, "radius")[0], _lengths(table, "length")[0])
+        form = Cylinder if kind == "cylinder" else Capsule
+        geometry = form(_lengths(table, "radius")[0], _lengths(table, "length")[0])
     pose = Pose.from_rpy(table.vector("position", "m"), table.vector("rpy", "rad", ORIGIN))
     return Shape(geometry, pose, name=table.text("name", f"{kind} {number}"))
 
