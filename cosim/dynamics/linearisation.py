@@ -54,6 +54,10 @@ def _indices(kind: str, names: Sequence[str], among: Sequence[str]) -> list[int]
     return [among.index(name) for name in names]
 
 
+class Singular(InputError):
+    """No linear model in the robot's signals exists at this point."""
+
+
 class DesignModel:
     """Trims and linearises a model, with exact derivatives and without torque limits."""
 
@@ -128,6 +132,11 @@ class DesignModel:
         tangent = _null_space(dresiduals[:, :size])
         order = [*_indices("signal", prefer, self._names), *range(len(self._names))]
         chosen = _independent_rows(dy[:, :size] @ tangent, order)
+        if len(chosen) != tangent.shape[1]:
+            raise Singular(
+                "the signals cannot describe small motions about this point, as at gimbal lock. "
+                "Move [trim] or [initial] off it."
+            )
         # How the model's state moves with each chosen measurement, staying on the constraints.
         lift = tangent @ np.linalg.inv(dy[chosen, :size] @ tangent)
         # An unlagged servo's input moves the state at once; the chosen measurements stay put.

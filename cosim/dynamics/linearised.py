@@ -1,10 +1,12 @@
 """The `linear` plant of a robot whose source gives none."""
 
+from dataclasses import replace
+
 import casadi as ca
 import numpy as np
 
-from cosim.dynamics.linearisation import DesignModel
-from cosim.dynamics.model import Model, Symbols
+from cosim.dynamics.linearisation import DesignModel, Singular
+from cosim.dynamics.model import Guard, Model, Symbols
 from cosim.dynamics.standing import airborne_guards
 from cosim.signals import Reading
 from cosim.symbolic import column, constant
@@ -13,7 +15,12 @@ from cosim.symbolic import column, constant
 def linearised_model(model: Model, about: Reading) -> Model:
     """The first-order expansion of a model. The point need not be an equilibrium."""
     design = DesignModel(model)
-    linear = design.linearize(design.balance(about))
+    try:
+        linear = design.linearize(design.balance(about))
+    except Singular:
+        # It ends at its start, and the other plants are compared all the same.
+        never = Guard(ca.SX(-1), "there is no linear model at gimbal lock")
+        return replace(model, guards=(never,))
     point, symbols = linear.point, Symbols(model.robot)
     origin = np.array([point.measurements[name] for name in linear.states])
     drift = np.array([point.rates[name] for name in linear.states])
