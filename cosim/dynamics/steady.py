@@ -18,6 +18,9 @@ _STEADY = 1e-7  # the largest acceleration that counts as none, in SI units
 _LATER = 0.37  # [s] at which the motion is checked again; no round share of a turn
 # How much more readily a solution changes an input than the state.
 _CHEAP = 1e3
+# Levenberg-Marquardt's, per unit of error. Equations that repeat each other at the solution differ
+# slightly away from it, and undamped steps would go far to satisfy that difference.
+_DAMPING = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +144,9 @@ def _solve(design: DesignModel, near: Reading, held: Collection[str]) -> Operati
             return None
         if np.abs(error).max(initial=0) < 1e-10:
             return _unwrapped(robot, design.named(point), near)
-        step = ease * np.linalg.lstsq(slopes * ease, error, rcond=1e-13)[0]
+        brake = _DAMPING * np.linalg.norm(error) * np.eye(len(point))
+        system, target = np.vstack([slopes * ease, brake]), np.pad(error, (0, len(point)))
+        step = ease * np.linalg.lstsq(system, target, rcond=1e-13)[0]
         # Short strides, so that it finds the nearest equilibrium and not one a turn away.
         point = point - step / max(1.0, np.abs(step[: len(point) - driven]).max(initial=0) / 0.3)
     return None
