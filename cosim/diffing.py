@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from cosim.bridge.loop import Progress
 from cosim.cad import Imported, read_cad
+from cosim.document import Document, split_key
 from cosim.errors import InputError
 from cosim.inspecting import inspect_imported
 from cosim.linearizing import Linearization, linearize
@@ -19,6 +20,7 @@ from cosim.results.result import Result, Status
 from cosim.results.summary import summary
 from cosim.running import compare
 from cosim.scenario.reader import Overrides, Source, open_document
+from cosim.scenario.robot_file import READING_KEYS, read_options
 from cosim.scenario.urdf_robot import names_urdf
 from cosim.section import Section
 
@@ -88,9 +90,14 @@ def diff(
     progress: Progress | None = None,
 ) -> Difference:
     """Compare two exports. With a scenario, each in turn becomes its `cad` or `robot`."""
-    if overrides and scenario is None:
+    if scenario is None and any(split_key(key)[0] not in READING_KEYS for key in overrides or ()):
         raise InputError("--set changes a scenario. Name one with --scenario.")
-    revisions = read_cad(old), read_cad(new)
+    document = (
+        Document("cosim diff", {}, Path.cwd()) if scenario is None else open_document(scenario)
+    )
+    top = Section(document.changed(overrides or {}))
+    options = read_options(top)
+    revisions = read_cad(old, options=options), read_cad(new, options=options)
     before, after = map(_parts, revisions)
     found = Difference(
         added=tuple(part for part in after if part not in before),
@@ -100,7 +107,6 @@ def diff(
     )
     if scenario is None:
         return found
-    top = Section(open_document(scenario).changed(overrides or {}))
     as_table = isinstance(top.values.get("cad"), dict)
     key = "robot" if names_urdf(top) else "cad.file" if as_table else "cad"
     requests = [{**(overrides or {}), key: Path(path).resolve()} for path in (old, new)]

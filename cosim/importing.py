@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 import tomllib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from cosim.cad import Finding, Imported, drafting, read_cad, step
 from cosim.cad.assembly import FORMAT as ASSEMBLY_FORMAT
 from cosim.cad.assembly import PartUse, assemble
+from cosim.cad.options import ReadOptions
 from cosim.cad.packaging import write_package
 from cosim.cad.parts import MESHES, UNITLESS, listed, load_parts, source_files, unit_scale
 from cosim.cad.staleness import MARK, SETTINGS, URDF, file_hash
@@ -50,12 +51,19 @@ class Package:
 
 
 def import_cad(
-    file: str | Path | Sequence[str | Path], out: str | Path, *, unit: str | None = None
+    file: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    unit: str | None = None,
+    arguments: Mapping[str, object] | None = None,
+    packages: Mapping[str, str | Path] | None = None,
+    repair_inertia: bool = False,
 ) -> Package:
     """Write a portable URDF package to the folder `out`, whole or not at all.
 
     `file` is a STEP file, meshes or a folder of them, an assembly file, or a URDF in any form.
     `unit` is that of STL and OBJ meshes. An assembly file already in `out` keeps its settings.
+    The other keywords are for a URDF, as in `inspect`.
     """
     folder, files = Path(out), _files(file)
     check_folder(folder, _owned)
@@ -76,7 +84,8 @@ def import_cad(
         sources, key = source_files(top), "step" if "step" in top else "meshes"
         text = drafting.revised(document.text, key, _copies(sources), top.values.get("unit"), ())
     else:
-        imported = read_cad(files[0])
+        options = ReadOptions(arguments or {}, packages or {}, repair_inertia)
+        imported = read_cad(files[0], options=options)
         parts = [PartUse(k.name, k.name, k.inertia.mass) for k in imported.mechanism.links]
     names = [part.name for part in parts]
     reuses_settings = text is not None and not borrowed

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from cosim.cad import Finding, Imported, read_cad
+from cosim.cad.options import ReadOptions
+from cosim.cad.reading import worded
 from cosim.errors import InputError
 from cosim.files import replacing_file
 from cosim.mechanism.description import Joint, Link, Mechanism
@@ -46,6 +48,11 @@ class Inspection:
     findings: tuple[Finding, ...]
     mechanism: Mechanism = field(repr=False)
 
+    @property
+    def warnings(self) -> list[str]:
+        """One of each kind among the findings, the weightiest first."""
+        return worded(self.findings)
+
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
@@ -64,11 +71,22 @@ class Inspection:
         }
 
 
-def inspect(file: str | Path, *, draw: str | Path | None = None) -> Inspection:
-    """Read an export, and write a 3D page of it to `draw`. A refused one raises InputError."""
+def inspect(
+    file: str | Path,
+    *,
+    draw: str | Path | None = None,
+    arguments: Mapping[str, object] | None = None,
+    packages: Mapping[str, str | Path] | None = None,
+    repair_inertia: bool = False,
+) -> Inspection:
+    """Read an export, and write a 3D page of it to `draw`. A refused one raises InputError.
+
+    `arguments` are for xacro, and `packages` gives the folders of ROS packages, both by name.
+    """
     if draw is not None and Path(draw).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{draw} is not a web page. Give --draw a name that ends in .html.")
-    inspection = inspect_imported(read_cad(file))
+    options = ReadOptions(arguments or {}, packages or {}, repair_inertia)
+    inspection = inspect_imported(read_cad(file, options=options))
     if draw is not None:
         from cosim.report.anatomy import anatomy_html
 

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from cosim.cli.reading import declare_reading, reading
 from cosim.cli.terminal import Outcome, columns, paragraphs
 
 
@@ -14,15 +15,17 @@ def declare(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--out", metavar="DIR", required=True, help="the package's folder")
     parser.add_argument("--unit", help="the unit of STL and OBJ meshes, such as mm")
+    declare_reading(parser)
 
 
 def execute(options: Namespace) -> Outcome:
+    from cosim.cad.findings import grouped
     from cosim.importing import import_cad
 
-    package = import_cad(options.file, options.out, unit=options.unit)
+    package = import_cad(options.file, options.out, unit=options.unit, **reading(options))
     rows = [(p.name, p.link or "(ignored)", f"{p.mass:.5g}") for p in package.parts]
     texts = [columns([("part", "link", "mass [kg]"), *rows, ("total", "", f"{package.mass:.5g}")])]
-    warnings = [str(finding) for finding in package.findings if finding.severity == "warning"]
+    warnings = [str(found) for found in grouped(package.findings) if found.severity == "warning"]
     lists = (("Came", package.came), ("Went", package.went), ("Warnings", warnings))
     texts += [paragraphs(title, items) for title, items in lists if items]
     settings = f"Settings: {package.assembly}\n" if package.assembly else ""

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import cosim
-from cosim.cli.terminal import Outcome, columns, paragraphs
+from cosim.cli.reading import declare_reading, reading
+from cosim.cli.terminal import Outcome, columns
+from cosim.cli.warnings import warning_lines
 
 if TYPE_CHECKING:
-    from cosim.cad import Finding
     from cosim.inspecting import Inspection
     from cosim.mechanism.description import Joint
 
@@ -22,15 +23,12 @@ def declare(parser: ArgumentParser) -> None:
         metavar="OUT.html",
         help="also write a 3D page of frames, joint axes, collision shapes and inertia boxes",
     )
+    declare_reading(parser)
 
 
 def execute(options: Namespace) -> Outcome:
-    seen = cosim.inspect(options.file, draw=options.draw)
-    parts = [_whole(seen), _tree(seen), _inertias(seen)]
-    for file in dict.fromkeys(finding.file for finding in seen.findings):
-        found = (_finding(finding) for finding in seen.findings if finding.file == file)
-        parts.append(paragraphs(f"Findings in {file}", found))
-    parts += [] if seen.findings else ["No findings.\n"]
+    seen = cosim.inspect(options.file, draw=options.draw, **reading(options))
+    parts = [_whole(seen), _tree(seen), _inertias(seen), _findings(seen)]
     parts += [f"Written: {options.draw}\n"] if options.draw else []
     return Outcome("\n".join(parts), seen.summary())
 
@@ -79,9 +77,12 @@ def _inertias(seen: "Inspection") -> str:
     return "Inertia about the centre of mass [kg m^2]\n" + columns([("link", *_ENTRIES), *rows])
 
 
-def _finding(finding: "Finding") -> str:
-    line = f", line {finding.line}" if finding.line else ""
-    return f"{finding.severity}{line}: {finding.message}. {finding.remedy}"
+def _findings(seen: "Inspection") -> str:
+    if not seen.findings:
+        return "No findings.\n"
+    notes = sum(finding.severity == "note" for finding in seen.findings)
+    told = f"Notes, which change no result, are in --json and --draw: {notes}.\n" if notes else ""
+    return warning_lines(seen.warnings) + told
 
 
 def _numbers(values: Iterable[float], between: str = ", ") -> str:

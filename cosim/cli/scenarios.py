@@ -5,7 +5,9 @@ from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cosim.cli.reading import declare_reading, reading_overrides
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
+from cosim.cli.warnings import warning_lines
 from cosim.document import parse_override
 from cosim.registry import scenario_files
 
@@ -26,6 +28,7 @@ def declare_set(parser: ArgumentParser, of: str = "the scenario") -> None:
         metavar="KEY=VALUE",
         help=f"override a key of {of}; may be repeated",
     )
+    declare_reading(parser)
 
 
 def declare_out(parser: ArgumentParser) -> None:
@@ -33,7 +36,7 @@ def declare_out(parser: ArgumentParser) -> None:
 
 
 def overrides(options: Namespace) -> dict[str, object]:
-    return dict(map(parse_override, options.set))
+    return dict(map(parse_override, options.set)) | reading_overrides(options)
 
 
 def destination(options: Namespace, suffix: str = "") -> Path:
@@ -58,7 +61,7 @@ def outcome(result: "Result") -> Outcome:
     from cosim.results.summary import summary
 
     parts = [f"{HEADLINES[result.status]}  {result.scenario}\n{result.verdict}\n"]
-    parts += [f"Warning: {warning}\n" for warning in result.warnings]
+    parts.append(warning_lines(result.warnings, "the report" if result.folder else "--json"))
     parts += [_runs(result), _gaps(result), _checks(result)]
     if result.explanation:
         parts.append(paragraphs("Why they differ", result.explanation.sentences))

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
+from cosim.cli.warnings import warning_lines
 from cosim.registry import study_files
 
 _MOST_ROWS = 20
@@ -35,7 +36,7 @@ def execute(options: Namespace) -> Outcome:
     counts = ", ".join(f"{count} {outcome}" for outcome, count in result.counts.items())
     reused = f"; {result.reused} done earlier" if result.reused else ""
     parts = [f"{result.study}: {len(result.rows)} runs ({counts}){reused}\n"]
-    parts += [f"Warning: {warning}\n" for warning in result.warnings]
+    parts += [warning_lines(result.warnings, "the report")] if result.warnings else []
     parts.append(paragraphs(f"On {result.plant}, where {result.criteria}", result.sentences))
     found = [answer.best for answer in result.answers if answer.best and answer.status == "found"]
     rows = result.rows if result.kind == "grid" else found

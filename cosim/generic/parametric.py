@@ -1,14 +1,22 @@
 """A robot class whose parameters are a mechanism's masses, dampings and frictions."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import make_dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from cosim.generic.robot import MechanismRobot
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.parameters import Provenance, parameter
 from cosim.robot import Robot
+
+
+class Bound(NamedTuple):
+    """A size that a signal should not pass, though nothing stops it."""
+
+    signal: str
+    most: float
+    why: str  # continues "…, past 2 rad/s, "
 
 
 class ParametricRobot(MechanismRobot):
@@ -17,6 +25,8 @@ class ParametricRobot(MechanismRobot):
     nominal: ClassVar[Mechanism]
     # The parameter's name, by the link or joint and its quantity.
     names: ClassVar[dict[tuple[str, str], str]]
+    frictions: ClassVar[Collection[str]] = ()  # the links whose friction is the file's
+    bounds: ClassVar[tuple[Bound, ...]] = ()
 
     def __init__(self, parameters: Any = None) -> None:
         parameters = self.Parameters() if parameters is None else parameters
@@ -38,7 +48,11 @@ class ParametricRobot(MechanismRobot):
 
     def exported(self) -> set[str]:
         """The parameters whose defaults come from the robot's file."""
-        return {name for (_, quantity), name in self.names.items() if quantity != "friction"}
+        return {
+            name
+            for (part, quantity), name in self.names.items()
+            if quantity != "friction" or part in self.frictions
+        }
 
 
 def robot_class(
@@ -47,11 +61,15 @@ def robot_class(
     touching: bool,
     stated: Collection[str] = (),
     guessed: Collection[str] = (),
+    frictions: Mapping[str, str] | None = None,
+    bounds: tuple[Bound, ...] = (),
 ) -> type[Robot]:
     """`source` names the file. The links in `stated` have their friction from the scenario.
 
-    Those in `guessed` have a mass from an assumed density.
+    Those in `guessed` have a mass from an assumed density. `frictions` has the element that gives
+    a link's friction in the file.
     """
+    frictions = {link: tag for link, tag in (frictions or {}).items() if link not in stated}
     declared: dict[tuple[str, str], float] = {}
     for link in mechanism.links:
         if link.inertia.mass:
@@ -69,8 +87,12 @@ def robot_class(
     for link in mechanism.links if touching else ():
         if (link.collisions or link.name in wheels) and link.name not in skids:
             origin = "scenario" if link.name in stated else "assumed"
+            meaning = "against what it touches"
+            if link.name in frictions:
+                origin = "derived"
+                meaning = f"from {frictions[link.name]} in {source}: a simulator's setting"
             declared[link.name, "friction"] = parameter(
-                link.friction, "1", origin, "against what it touches", "non-negative"
+                link.friction, "1", origin, meaning, "non-negative"
             )
     names: dict[tuple[str, str], str] = {}
     for part, quantity in declared:
@@ -79,7 +101,7 @@ def robot_class(
             stem += "_"
         names[part, quantity] = f"{stem}_{quantity}"
     fields = [(names[key], float, field) for key, field in declared.items()]
-    members = {"nominal": mechanism, "names": names}
+    members = {"nominal": mechanism, "names": names, "frictions": frictions, "bounds": bounds}
     members["Parameters"] = make_dataclass("Parameters", fields, frozen=True)
     return type("UrdfRobot", (ParametricRobot,), members)
 

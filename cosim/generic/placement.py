@@ -102,7 +102,7 @@ def _assemble(
     _check_stops(mechanism, names, wanted, _ROUNDING)
     if rows:
         pose = _nearest(mechanism, names, rows, q, pose, initial)
-    if mechanism.world.has_surface:
+    if mechanism.world.has_surface and mechanism.world.floating:
         _rest_on_surface(mechanism, motion, q, pose, names.index("z"), "z" in initial)
     return pose
 

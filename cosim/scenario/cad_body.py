@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cosim.cad import read_cad
 from cosim.cad.matching import CadBody, Export, OrientationError
 from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape
 from cosim.robot import Robot
+from cosim.scenario.robot_file import read_robot_file
 from cosim.section import Section
 
 _DIRECTIONS = {
@@ -37,8 +37,8 @@ def with_cad(top: Section, kind: type[Robot]) -> type[Robot]:
     forward, up = table.choice("forward", _DIRECTIONS, "x"), table.choice("up", _DIRECTIONS, "z")
     if forward[-1] == up[-1]:
         raise table.error(None, "forward and up are along one axis. Give both, at right angles.")
+    imported = read_robot_file(top, "cad", path, free_base=True)
     with top.at("cad"):
-        imported = read_cad(path)
         export = Export(imported.mechanism, _axes(forward, up), stated, joints, links)
         try:
             body = _oriented(kind, export)

@@ -26,6 +26,7 @@ from cosim.scenario.disturbances import read_imperfections, read_spells
 from cosim.scenario.equations import runnable_models, supply_equations
 from cosim.scenario.judging import read_expectations, read_tolerances
 from cosim.scenario.plugins import Plugin, blame, read_plugin
+from cosim.scenario.robot_file import READING_KEYS, refuse_reading_keys
 from cosim.scenario.robots import checked_start, read_initial, read_robots, warn_of_moved_start
 from cosim.scenario.scenario import Expectation, Scenario
 from cosim.scenario.sensors import read_sensing
@@ -33,6 +34,7 @@ from cosim.scenario.surroundings import warn_of_false_bounces
 from cosim.scenario.systems import read_system_controller, supply_linear
 from cosim.scenario.timing import read_rate, read_solver, read_ticks
 from cosim.scenario.trim import read_trim
+from cosim.scenario.urdf_robot import names_urdf
 from cosim.section import Section
 from cosim.signals import Array, Reading
 
@@ -47,6 +49,7 @@ _KEYS = (
     *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground", "changes"),
     *("published", "linear", "trim", "cad", "density", "locked"),
     *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
+    *("anchored", *READING_KEYS),
 )
 
 
@@ -79,6 +82,8 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     settle = top.table("path").number("settle", "s", 0.0, "non-negative")
     stated_accuracy = exact.number("accuracy", "1", 0.0, "positive")
 
+    if "cad" not in top and not names_urdf(top):
+        refuse_reading_keys(top)
     robot, engine_robot = read_robots(top, for_engine)
     warn_of_false_bounces(top, engine_robot.mechanism)
     start = checked_start(top.table("initial"), robot)

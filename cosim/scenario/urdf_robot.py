@@ -1,28 +1,32 @@
 """A scenario's robot, when that comes from CAD."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
 from cosim import registry
-from cosim.cad import Imported, read_cad
+from cosim.cad import Imported
 from cosim.cad.masses import DENSITY
 from cosim.cad.paths import is_folder
+from cosim.cad.reading import worded
 from cosim.dynamics.standing import can_stand
-from cosim.generic.parametric import robot_class
+from cosim.generic.parametric import Bound, robot_class
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
 from cosim.mechanism.world import GRAVITY, World, WorldKind
 from cosim.robot import Robot
 from cosim.scenario.fittings import read_fittings
+from cosim.scenario.outlines import with_hollows
+from cosim.scenario.robot_file import read_robot_file
 from cosim.scenario.supports import read_supports
 from cosim.section import Section
 
 URDF_KEYS = (
     "world",
+    "anchored",
     "gravity",
     "locked",
     "thrusters",
@@ -33,10 +37,13 @@ URDF_KEYS = (
     "links",
     "density",
 )
+_GIMBAL = math.radians(80)
 _SUFFIXES = (
     ".urdf",
     ".xml",
     ".xacro",
+    ".sdf",
+    ".mjcf",
     ".zip",
     ".toml",
     ".step",
@@ -63,34 +70,88 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     """Return the robot's class, and the file's limit on each joint's effort."""
     path = top.file("robot")
     density = top.number("density", "kg/m^3", DENSITY, "positive")
-    with top.at("robot"):
-        imported = read_cad(path, density)
+    kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")
+    free_base = kind != "fixed" and not top.flag("anchored", False)
+    imported = read_robot_file(top, "robot", path, free_base, density)
     if "density" in top and not imported.uses_density:
         top.warn("density", "ignored, since no link takes its mass from it.")
-    _pass_on_warnings(top, imported)
-    kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")
-    world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))
+    world = _world(top, kind, imported)
+    touching = world.has_surface or "obstacles" in top
+    _pass_on_warnings(top, imported, world, touching)
     mechanism = read_fittings(top, replace(_locked(top, imported.mechanism), world=world))
-    mechanism = read_supports(top, mechanism, for_engine)
+    mechanism = (
+        _anchored(top, mechanism) if world.anchored else read_supports(top, mechanism, for_engine)
+    )
     _check_base(top, mechanism)
     _check_footing(top, mechanism)
-    touching = world.has_surface or "obstacles" in top
     stated = _stated_frictions(top, mechanism, touching)
     efforts = {name: rating.effort for name, rating in imported.ratings.items()}
-    return robot_class(mechanism, path.name, touching, stated, imported.assumed_masses), efforts
+    robot = robot_class(
+        mechanism,
+        path.name,
+        touching,
+        stated,
+        imported.assumed_masses,
+        imported.frictions,
+        tuple(_bounds(top, imported)),
+    )
+    return robot, efforts
 
 
-def _pass_on_warnings(top: Section, imported: Imported) -> None:
-    for warning in imported.warnings:
+def _world(top: Section, kind: WorldKind, imported: Imported) -> World:
+    """What the file says of its base holds, unless the scenario says otherwise."""
+    if "world" not in top and imported.base == "free":
+        kind = "free"
+    world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))
+    if "anchored" in top and not world.has_surface:
+        raise top.error(
+            "anchored", f'a {kind} world has no surface. Set world = "floor" or "wall".'
+        )
+    anchored = world.has_surface and top.flag("anchored", imported.base == "anchored")
+    return replace(world, anchored=anchored)
+
+
+def _anchored(top: Section, mechanism: Mechanism) -> Mechanism:
+    """Nothing rolls under a rig, and what is fixed to the world does not collide with it."""
+    for key in ("wheels", "skids"):
+        if top.table(key):
+            raise top.error(key, "an anchored robot has none. Remove it, or set anchored = false.")
+    if not mechanism.movable_joints:
+        message = "the robot is anchored to the world, so nothing can move. Set anchored = false."
+        raise top.error("world", message)
+    placements = rigid_tree(mechanism).placements
+    links = (
+        link
+        if placements[link.name][0]
+        else replace(link, visuals=link.visuals or link.collisions, collisions=())
+        for link in mechanism.links
+    )
+    return with_hollows(top, replace(mechanism, links=tuple(links)))
+
+
+def _pass_on_warnings(top: Section, imported: Imported, world: World, touching: bool) -> None:
+    """Only those that can matter to this run."""
+    idle = {"base": not world.floating, "contact": not touching}
+    locked = [f"joint {name!r}" for name in top.texts("locked", ())]
+    for warning in worded(
+        finding
+        for finding in imported.findings
+        if not idle.get(finding.bears_on) and not any(name in finding.message for name in locked)
+    ):
         top.warn("robot", warning)
+
+
+def _bounds(top: Section, imported: Imported) -> Iterator[Bound]:
     for name in top.table("actuators"):
         if name in imported.ratings and (speed := imported.ratings[name].speed) < math.inf:
-            unit = imported.mechanism.joint(name).unit
-            top.table("actuators").warn(
-                name,
-                f"no plant enforces the URDF's velocity limit of {speed:g} {unit}/s. "
-                f"Check {name}_rate against it.",
-            )
+            why = "the URDF's velocity limit, which no plant enforces. Drive it more gently."
+            yield Bound(f"{name}_rate", speed, why)
+    for name in imported.gimbals:
+        why = (
+            "the range of a ball joint's middle hinge. At 90° its three hinges lock, and near that "
+            "the engine is inaccurate. Turn the joint's frame, or give it another <axis>."
+        )
+        yield Bound(name, _GIMBAL, why)
 
 
 def _locked(top: Section, mechanism: Mechanism) -> Mechanism:
@@ -116,12 +177,12 @@ def _check_base(top: Section, mechanism: Mechanism) -> None:
         raise top.error(
             "world",
             f"the base, {mechanism.root!r} with what is fixed to it, lacks mass or inertia, so it "
-            'cannot move freely. Give it an <inertial>, or set world = "fixed".',
+            'cannot move freely. Give it an <inertial>, or set world = "fixed" or anchored = true.',
         )
 
 
 def _check_footing(top: Section, mechanism: Mechanism) -> None:
-    on_wall = mechanism.world.kind == "wall"
+    on_wall = mechanism.world.kind == "wall" and mechanism.world.floating
     if on_wall and not mechanism.forces and not mechanism.actuators:
         top.warn("world", "nothing holds the robot on the wall. Add [[magnets]] or [[thrusters]].")
     if mechanism.actuators and can_stand(mechanism):
