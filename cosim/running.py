@@ -14,6 +14,7 @@ from cosim.analysis.disagreement import disagreement
 from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.gaps import gaps
 from cosim.analysis.verdict import checks, verdict
+from cosim.bridge.between import Between
 from cosim.bridge.loop import Progress, simulate
 from cosim.bridge.parallel import Job, aside, simulate_all
 from cosim.bridge.plants import check_plant, plant_model
@@ -127,15 +128,23 @@ def prepare(
 def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     """Compare each model with the engine, if that ran, and apply the scenario's checks."""
     robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
+    between = Between(scenario, runs)
     found = {
-        model: gaps(robot, run, runs[ENGINE], scenario.tolerances.get(model, {}))
+        model: {
+            name: between.gap(model, name, gap)
+            for name, gap in gaps(
+                robot, run, runs[ENGINE], scenario.tolerances.get(model, {})
+            ).items()
+        }
         for model, run in runs.items()
         if model != ENGINE and ENGINE in runs
     }
+    bounds = {plant: expected.metrics for plant, expected in scenario.expectations.items()}
+    runs = {plant: between.run(plant, bounds.get(plant, {})) for plant in runs}
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
-    warnings = [*scenario.document.warnings, *lost_estimates(robot, runs)]
+    warnings = [*scenario.document.warnings, *lost_estimates(robot, runs), *between.warnings]
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)
     if "linear" in runs and "published" not in scenario.models:

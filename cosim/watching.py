@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from cosim.bridge.loop import Progress
-from cosim.cad import read_cad
+from cosim.cad.cache import cache_folder
 from cosim.errors import InputError
+from cosim.reads import Reads, Stamp, noting_reads, stamp
 from cosim.results.result import Result
 from cosim.running import compare
 from cosim.scenario.reader import Overrides, Source, load_scenario, open_document
-from cosim.scenario.sources import Stamp, stamp, with_neighbours
 
 _POLL = 0.1  # [s]
 _QUIET = 0.6  # [s] without a change, after which an export is taken as written
@@ -41,9 +41,9 @@ def watch(
         began = time.monotonic()
         try:
             stamps = _settled(lambda: _sources(scenario, overrides))
-            result = compare(
-                scenario, overrides=overrides, progress=_guarded(stamps, progress), **options
-            )
+            with noting_reads() as reads:
+                guard = _guarded(stamps, progress)
+                result = compare(scenario, overrides=overrides, progress=guard, **options)
         except _Superseded:
             continue
         except InputError as error:
@@ -55,6 +55,7 @@ def watch(
             time.sleep(_QUIET + spent)
             continue
         complaint = None
+        stamps |= _inputs(reads, result.folder)
         yield result
         while _stamps(stamps) == stamps:
             time.sleep(_POLL)
@@ -62,15 +63,20 @@ def watch(
 
 
 def _sources(scenario: Source, overrides: Overrides | None) -> list[Path]:
-    document = load_scenario(scenario, overrides).document
-    files = [Path(scenario), *document.files.values()]
-    for key, path in document.files.items():
-        if path.suffix.lower() == ".py":
-            # Not the other files that it names: writing a log would start the run again.
-            files += (file for file in with_neighbours(path) if file.suffix == ".py")
-        elif key[0] in ("robot", "cad"):
-            files += read_cad(path).files
-    return files
+    """The files that loading the scenario reads. Its runs may read more."""
+    with noting_reads() as reads:
+        document = load_scenario(scenario, overrides).document
+    return [Path(scenario), *document.files.values(), *_inputs(reads)]
+
+
+def _inputs(reads: Reads, out: Path | None = None) -> _Stamps:
+    """Not the result, the cache or a temporary file, whose changes would start the run again."""
+    ours = [way for at in (cache_folder(), out) if at for way in (at.absolute(), at.resolve())]
+    return {
+        path: was
+        for path, was in reads.files.items()
+        if not any(map(path.is_relative_to, ours)) and (was is None or path.exists())
+    }
 
 
 def _stamps(files: Iterable[Path]) -> _Stamps:

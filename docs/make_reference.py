@@ -17,8 +17,8 @@ _MEMBERS = {
     "Robot": ("parameters", "mechanism", "inputs", "measurements", "upright", "published", "decor"),
     "NewRobot": ("assemble",),
     "Result": (
-        *("scenario", "description", "verdict", "passed", "runs", "gaps", "checks", "warnings"),
-        *("parameters", "explanation", "horizons", "resolved_scenario", "folder"),
+        *("scenario", "description", "verdict", "status", "passed", "runs", "gaps", "checks"),
+        *("warnings", "parameters", "explanation", "horizons", "resolved_scenario", "folder"),
     ),
     "Recording": (
         "plant",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosim.analysis.convergence import extrapolate
+from cosim.analysis.events import first_contact, touches
 from cosim.results.explanation import Cause, Convergence, Split
 from cosim.results.recording import Recording
 from cosim.signals import Array
@@ -13,6 +14,7 @@ from cosim.signals import Array
 # The runs that an explanation needs beside the plants' own.
 HALF_STEP, QUARTER_STEP = "engine at half the step", "engine at a quarter of the step"
 MATCHED = "exact with the engine's parameters"
+REFINED = "exact at a finer accuracy"
 
 # What separates each rung from the next one up.
 _ABOVE: dict[str, Cause] = {"linear": "linearisation", "published": "simplification"}
@@ -44,17 +46,24 @@ class Ladder:
         uppers = [values for _, values, _ in rungs[1:]] + [self.engine]
         for (_, lower, cause), upper in zip(rungs, uppers, strict=True):
             series[cause] = np.nan_to_num(((lower - upper)[:count] * along).sum(axis=1), nan=0.0)
+        # Until something touches, what is left between `exact` and the engine is not contact's.
+        untouched = np.arange(count) < self.first_contact
+        left = np.where(untouched, series["contact"], 0.0)
+        series["contact"] = np.where(untouched, 0.0, series["contact"])
+        if left.any():
+            series["unresolved"] = left
         complete = np.all([np.isfinite(values[:count]).all(axis=1) for values in uppers], axis=0)
         if not complete.all():
             rest = np.where(complete, 0.0, size - sum(series.values()))
             # A gap that opens at a contact, and that every step shows alike, is the contact's.
             before = size[: self.first_contact].max(initial=0.0)
             opened = np.maximum(self.spread[:count], before) < _SETTLED * size
+            opened &= ~untouched
             series["contact"] = series["contact"] + rest * opened
-            series["unresolved"] = rest * ~opened
+            series["unresolved"] = left + rest * ~opened
             series = {cause: part for cause, part in series.items() if part.any()}
         worst = int(size.argmax())
-        parts = sorted(series.items(), key=lambda item: -item[1][worst])
+        parts = sorted(series.items(), key=lambda item: (-item[1][worst], item[0] == "contact"))
         at_worst = {cause: float(part[worst]) for cause, part in parts} or {"unresolved": 0.0}
         if not complete[worst]:
             # There, a zero means "not known".
@@ -67,30 +76,36 @@ class Ladder:
 
     @property
     def exact(self) -> Array:
-        """With the engine's parameters."""
+        """With the engine's parameters, and at the finer accuracy."""
         return self.rungs[-2][1]
 
 
-def ladder(runs: Mapping[str, Recording], columns: Sequence[str]) -> Ladder:
-    """`columns` make up the signal: one, or the axes of a position."""
-    t = runs["engine"].t
+def ladder(
+    runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Array]], columns: Sequence[str]
+) -> Ladder:
+    """`gaps` has each run's from the engine. `columns` are one signal, or a position's axes."""
+    t, engine = runs["engine"].t, np.column_stack([runs["engine"][column] for column in columns])
 
     def values(name: str) -> Array:
         padded = np.full((len(t), len(columns)), np.nan)
-        own = np.column_stack([runs[name][column][: len(t)] for column in columns])
-        padded[: len(own)] = own
+        own = np.column_stack([gaps[name][column] for column in columns])
+        padded[: len(own)] = engine[: len(own)] + own
         return padded
 
     rungs = [(name, values(name), cause) for name, cause in _ABOVE.items() if name in runs]
     if MATCHED in runs:
         rungs.append(("exact", values("exact"), "parameters"))
     nearest = MATCHED if MATCHED in runs else "exact"
-    rungs.append((nearest, values(nearest), "contact"))
+    solved, refined = values(nearest), values(REFINED)
+    rungs.append((nearest, solved, "integration"))
+    # The finer run may end a sample sooner or later.
+    rungs.append((REFINED, np.where(np.isfinite(solved + refined), refined, solved), "contact"))
     engines = [values(name) for name in ("engine", HALF_STEP, QUARTER_STEP)]
     spread = np.maximum(*(np.linalg.norm(run - engines[2], axis=1) for run in engines[:2]))
-    contacts = (event.start for event in runs["engine"].events if event.kind != "saturation")
-    first = int(t.searchsorted(min(contacts, default=np.inf)))
-    if runs[nearest].stop.reason == "outside_model":
+    first = first_contact(runs["engine"])
+    # A stop or a bounce may come and go between samples, and a gentle touch is no event.
+    ended = runs[nearest].stop
+    if ended.reason == "outside_model" and (touches(runs["engine"]) or "its stop" in ended.detail):
         first = min(first, len(runs[nearest].t))
     limit, convergence = _limit(engines, rungs[-1][1], spread, first)
     rungs.append(("limit", limit, "step_size"))
@@ -98,7 +113,7 @@ def ladder(runs: Mapping[str, Recording], columns: Sequence[str]) -> Ladder:
 
 
 def _limit(
-    engines: Sequence[Array], exact: Array, spread: Array, first_contact: int
+    engines: Sequence[Array], exact: Array, spread: Array, contact: int
 ) -> tuple[Array, Convergence]:
     """The engine at a step of zero, where that is known."""
     count = min(int(np.isfinite(values).all(axis=1).sum()) for values in engines)
@@ -113,7 +128,7 @@ def _limit(
             return limit, Convergence(found.order, True, _largest(engines[0] - limit), apart)
     finest = engines[2]
     settled = spread < _SETTLED * np.linalg.norm(exact - finest, axis=1)
-    settled[:first_contact] = False
+    settled[:contact] = False
     limit[settled] = finest[settled]
     order = extrapolate(*(values[:count] for values in engines)).order
     return limit, Convergence(order, False, float(np.nanmax(spread)), None)

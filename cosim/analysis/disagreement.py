@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosim.analysis.events import first_contact
+from cosim.analysis.events import first_contact, touches
 from cosim.mechanism.description import Mechanism
 from cosim.results.recording import Recording
 from cosim.results.result import Gap
@@ -55,8 +55,7 @@ def disagreement(
         if signal.unit in scales and not (signal.name == "speed" and "vx" in engine)
     ]
     motions = {s: _motion(exact[s.name][:count], s.unit) / scales[s.unit] for s in signals}
-    forces = (s.name for s in engine.signals if s.name.endswith("_normal_force"))
-    noise = _SETTLING if any(engine[name][:count].any() for name in forces) else _ROUNDING
+    noise = _SETTLING if touches(engine, count) else _ROUNDING
     large = []
     for signal, motion in motions.items():
         is_rate = _is_rate(signal.unit)

@@ -49,6 +49,13 @@ def first_contact(run: Recording) -> int:
     return int(run.t.searchsorted(min(starts, default=np.inf)))
 
 
+def touches(run: Recording, count: int | None = None) -> bool:
+    """Whether anything pressed on the robot, in the run or in its first `count` samples."""
+    forces = (s.name for s in run.signals if s.name.endswith("_normal_force"))
+    struck = count is None and any(event.kind == "impact" for event in run.events)
+    return struck or any(run[name][:count].any() for name in forces)
+
+
 def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
     mechanism = robot.mechanism
     wheels = {wheel.link: wheel for wheel in mechanism.wheels}

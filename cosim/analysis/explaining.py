@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.analysis.causes import HALF_STEP, MATCHED, QUARTER_STEP, Ladder, ladder
-from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.analysis.causes import HALF_STEP, MATCHED, QUARTER_STEP, REFINED, Ladder, ladder
+from cosim.analysis.gaps import POSITION, gap_units, position_axes, run_differences
 from cosim.analysis.happenings import told
 from cosim.analysis.step_advice import recommend_step
 from cosim.analysis.verdict import ending
@@ -19,20 +19,26 @@ from cosim.units import show
 
 # Extrapolation resolves gaps far below any tolerance, so the models must be finer still.
 _ACCURACY = 1e-9
+_FINEST = 1e-13  # beyond which rounding decides
 
 _MEANINGS: dict[Cause, str] = {
     "linearisation": "linearisation: the motion strays too far from the operating point",
     "simplification": "simplification: the written equations lack a term that the mechanism has, "
     "or have a different value in one",
     "parameters": "parameters: [engine.parameters] makes the engine's robot a different one",
+    "integration": "integration: it is the model's own integration error, and no fault of the "
+    "engine; lower exact.accuracy",
     "contact": "contact: the engine slips, lifts off or meets a stop, and the models cannot",
     "step_size": "step size: it is the engine's own integration error, and no fault of the model",
-    "unresolved": "unresolved: a run that would split it ended early, or the engine's runs do not "
-    "converge",
+    "unresolved": "unresolved: a run that would split it ended early, the engine's runs do not "
+    "converge, or they lead elsewhere than exact does before any contact event",
 }
 
 
 def sharpened(scenario: Scenario) -> Scenario:
+    """An accuracy that the scenario states is kept, since it may be what needs explaining."""
+    if "accuracy" in scenario.document.data.get("exact", {}):
+        return scenario
     return replace(scenario, accuracy=min(scenario.accuracy, _ACCURACY))
 
 
@@ -44,14 +50,20 @@ def extra_jobs(scenario: Scenario) -> dict[str, Job]:
         for name, parts in ((HALF_STEP, 2), (QUARTER_STEP, 4))
     }
     if scenario.engine_robot is not scenario.robot:
-        jobs[MATCHED] = Job(replace(scenario, model_robot=scenario.engine_robot), "exact")
+        scenario = replace(scenario, model_robot=scenario.engine_robot)
+        jobs[MATCHED] = Job(scenario, "exact")
+    finer = max(min(scenario.accuracy / 100, _ACCURACY / 10), _FINEST)
+    jobs[REFINED] = Job(replace(scenario, accuracy=finer), "exact")
     return jobs
 
 
 def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -> Explanation:
     """`runs` has every model from those in `result` up to `exact`, and the extra jobs' runs."""
     units, axes = gap_units(scenario.robot), position_axes(scenario.robot)
-    ladders = {name: ladder(runs, axes if name == POSITION and axes else [name]) for name in units}
+    gaps = {name: run_differences(scenario.robot, run, runs[ENGINE]) for name, run in runs.items()}
+    ladders = {
+        name: ladder(runs, gaps, axes if name == POSITION and axes else [name]) for name in units
+    }
     splits = {
         model: {name: ladders[name].split(model, unit) for name, unit in units.items()}
         for model in result.gaps
@@ -93,7 +105,9 @@ def _cause_sentence(model: str, signal: str, split: Split, end: float) -> str:
         span = _up_to(split.t[-1], end)
         return f"The {model} model agrees with the engine in {signal} to rounding{span}."
     parts = ", ".join(
-        f"{cause.replace('_', ' ')} {show(part, split.unit)}" for cause, part in split.parts.items()
+        f"{cause.replace('_', ' ')} {show(part, split.unit)}"
+        for cause, part in split.parts.items()
+        if part
     )
     return (
         f"The {model} model is {show(whole, split.unit)} from the engine in {signal} at "

@@ -45,6 +45,28 @@ def metric_units(
     return units | {f"{s.name}_{name}": s.unit for s in signals for name in _STATISTICS}
 
 
+def extremes(
+    robot: Robot, run: Recording, metrics: Iterable[str]
+) -> dict[str, tuple[str, Callable[[Array], float]]]:
+    """Those of a run's metrics that may lie between samples, each with its signal and statistic.
+
+    Inputs are held, set-points exist only at samples, and a contact force is a period's mean.
+    """
+    moving = {signal.name for signal in (*robot.measurements, *robot.diagnostics)}
+    found: dict[str, tuple[str, Callable[[Array], float]]] = {}
+    for metric in (metric for metric in metrics if metric in run.metrics):
+        signal, _, statistic = metric.rpartition("_")
+        if metric == "energy_drift":
+            found[metric] = ENERGY.name, _drift
+        elif signal in moving and statistic != "final" and not signal.endswith(_OF_CONTACT):
+            found[metric] = signal, _STATISTICS[statistic]
+    return found
+
+
+def _drift(values: Array) -> float:
+    return float(np.abs(values - values[0]).max())
+
+
 def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) -> dict[str, float]:
     """The usual metrics and those `wanted`. One that this run cannot give is left out."""
     found: dict[str, float] = {}
@@ -53,7 +75,7 @@ def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) 
         if len(errors):
             found |= {"tracking_max": errors.max(), "tracking_rms": np.sqrt(np.mean(errors**2))}
     if ENERGY.name in run:
-        found["energy_drift"] = np.abs(run[ENERGY.name] - run[ENERGY.name][0]).max()
+        found["energy_drift"] = _drift(run[ENERGY.name])
     efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s != ENERGY]
     usual = [
         f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith(_OF_CONTACT)

@@ -13,7 +13,7 @@ from cosim.bridge.delivery import Delivery
 from cosim.bridge.plants import started_plant
 from cosim.bridge.recorder import recording
 from cosim.interop.fmu_controller import FmuController
-from cosim.plant import Halt
+from cosim.plant import Halt, Plant
 from cosim.results.recording import Recording, Stop
 from cosim.scenario.plugins import blame
 from cosim.scenario.scenario import Scenario
@@ -26,14 +26,14 @@ Progress: TypeAlias = Callable[[str, float], None]
 class Loop:
     """One controller on one plant. How `advance` divides the run does not change its numbers."""
 
-    def __init__(self, scenario: Scenario, plant: str) -> None:
+    def __init__(self, scenario: Scenario, plant: str, started: Plant | None = None) -> None:
         self.scenario, self.name = scenario, plant
         robot = scenario.robot_of(plant)
         names = [signal.name for signal in robot.measurements]
         self.controller: Any = scenario.controller and scenario.controller.build(
             setup=scenario.setup
         )
-        self.plant = started_plant(scenario, plant)
+        self.plant = started or started_plant(scenario, plant)
         self.tick = 0
         self.stop: Stop | None = None
         self._reading, self._measured = reading_type(names), len(names)

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
 from cosim.bridge.loop import Progress, simulate
+from cosim.reads import note, noted
 from cosim.results.recording import Recording
 from cosim.scenario.scenario import ENGINE, Scenario
 
@@ -132,7 +133,9 @@ class _Team:
                 while not wait([pipe], 0.1):
                     self._report()
                 with suppress(EOFError, OSError):
-                    done |= pipe.recv()
+                    runs, read = pipe.recv()
+                    done |= runs
+                    note(read)
             self._report()
             return done
         finally:
@@ -154,16 +157,16 @@ class _Team:
             done.update(self._work(first, stop_if_orphaned))
         sys.stdout.flush()
         with suppress(OSError):
-            sender.send(done)
+            sender.send((done, noted()))
 
     def _work(self, index: int, between: Callable[[], None]) -> Iterator[tuple[str, Recording]]:
-        def note(_: str, share: float) -> None:
+        def tell(_: str, share: float) -> None:
             self._shares[index] = share
             between()
 
         while index < len(self._jobs):
             name, job = self._jobs[index]
-            yield name, simulate(*job, note)
+            yield name, simulate(*job, tell)
             index = self._take()
 
     def _take(self) -> int:

@@ -23,24 +23,29 @@ def check_plant(scenario: Scenario, name: str) -> None:
         raise unknown("plant", name, (ENGINE, *scenario.models))
 
 
-def started_plant(scenario: Scenario, name: str) -> Plant:
-    """Return a new plant in the scenario's initial state."""
+def started_plant(scenario: Scenario, name: str, parts: int = 1) -> Plant:
+    """Return a new plant in the scenario's initial state. It takes a period in `parts` advances."""
     check_plant(scenario, name)
     with Section(scenario.document).at():
-        plant = _plant(scenario, name)
+        plant = _plant(scenario, name, scenario.setup.period / parts)
         plant.reset(start_of(scenario, name))
     return plant
 
 
-def _plant(scenario: Scenario, name: str) -> Plant:
+def can_subdivide(scenario: Scenario, name: str) -> bool:
+    """An FMU keeps to its own period."""
+    return name != "published" or not isinstance(scenario.robot.supplied, FmuModel)
+
+
+def _plant(scenario: Scenario, name: str, period: float) -> Plant:
     if name == ENGINE:
         # Imported late, so that models run without loading PyBullet.
         from cosim.engine.plant import EnginePlant
 
-        return EnginePlant(_exposed(scenario, name), scenario.setup.period, scenario.solver)
+        return EnginePlant(_exposed(scenario, name), period, scenario.solver)
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
-    return ModelPlant(plant_model(scenario, name), scenario.setup.period, scenario.accuracy)
+    return ModelPlant(plant_model(scenario, name), period, scenario.accuracy)
 
 
 def plant_model(scenario: Scenario, name: str) -> Model:

@@ -11,6 +11,11 @@ from cosim.cli.terminal import Outcome, columns
 if TYPE_CHECKING:
     from cosim.fitting.result import Estimate, Fit
 
+_JUDGED = (
+    "The search converged and the data determines every parameter. "
+    "The gap that is left is not judged.\n"
+)
+
 
 def declare(parser: ArgumentParser) -> None:
     scenarios.declare_scenario(parser)
@@ -53,7 +58,9 @@ def _text(found: "Fit") -> str:
     ]
     parts = [
         f"{'PASS' if found.passed else 'FAIL'}  {found.scenario}\n"
-        f"The {found.model} model, fitted to {found.fitted_windows} windows of {found.source}.\n",
+        f"The {found.model} model, fitted to {found.fitted_windows} windows of {found.source}.\n"
+        + _JUDGED
+        * found.passed,
         *(f"Warning: {warning}\n" for warning in found.warnings),
         "Parameters\n" + columns([header, *estimates]),
         f"RMS gap over {found.held_out_windows} windows that the fit did not use\n"

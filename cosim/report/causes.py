@@ -14,6 +14,7 @@ _COLOURS: dict[Cause, str] = {
     "linearisation": "#cc79a7",
     "simplification": "#009e73",
     "parameters": "#d55e00",
+    "integration": "#0072b2",
     "contact": "#e69f00",
     "step_size": "#56b4e9",
     "unresolved": "#aab2bd",

@@ -6,9 +6,16 @@ from typing import Any, Literal, TypeAlias
 
 from cosim.signals import Array
 
-# "parameters" is what `[engine.parameters]` changes. "unresolved" is what no run can split.
+# "parameters" is what `[engine.parameters]` changes. "integration" is the error in solving `exact`,
+# as "step_size" is the engine's. "unresolved" is what no run can split.
 Cause: TypeAlias = Literal[
-    "linearisation", "simplification", "parameters", "contact", "step_size", "unresolved"
+    "linearisation",
+    "simplification",
+    "parameters",
+    "integration",
+    "contact",
+    "step_size",
+    "unresolved",
 ]
 
 

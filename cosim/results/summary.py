@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from cosim.results.recording import Recording
-from cosim.results.result import Gap, Result
+from cosim.results.result import Check, Gap, Result
 
 FORMAT = 1
 
@@ -25,7 +25,7 @@ def summary(result: Result) -> dict[str, Any]:
         },
         **(result.explanation.summary() if result.explanation else {}),
         **({"replay": replays} if replays else {}),
-        "checks": [asdict(check) | {"stated": check.asked} for check in result.checks],
+        "checks": [_check(check) for check in result.checks],
         "warnings": list(result.warnings),
         "metric_units": dict(result.metric_units),
         "parameters": [asdict(parameter) for parameter in result.parameters],
@@ -33,6 +33,10 @@ def summary(result: Result) -> dict[str, Any]:
         "settings": dict(result.settings),
         "versions": dict(result.versions),
     }
+
+
+def _check(check: Check) -> dict[str, Any]:
+    return {name: value for name, value in asdict(check).items() if name != "stated"}
 
 
 def _run(run: Recording) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 import inspect
 import sys
 import traceback
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -28,12 +29,15 @@ class Plugin:
     name: str
     factory: Any
     options: Mapping[str, Any]
+    # Runs a user's file again for a new `factory`, so that no state passes from run to run.
+    renewed: Callable[[], Any] | None = None
 
     def build(self, **supplied: object) -> Any:
-        named = _parameters(self.factory)
+        factory = self.renewed() if self.renewed else self.factory
+        named = _parameters(factory)
         wanted = {name: value for name, value in supplied.items() if name in named}
         try:
-            return self.factory(**wanted, **deepcopy(dict(self.options)))
+            return factory(**wanted, **deepcopy(dict(self.options)))
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -72,7 +76,11 @@ def read_plugin(
 def plugin_of(
     section: Section, key: str, name: str, factory: Any, reserved: Collection[str]
 ) -> Plugin:
-    return Plugin(name, factory, _options(section, key, factory, {key, *reserved}))
+    options, renewed = _options(section, key, factory, {key, *reserved}), None
+    if names_code(name):
+        path = section.document.files[(*section.key, key)]
+        renewed = partial(_class_in, _source(path), path, name.rpartition(":")[2])
+    return Plugin(name, factory, options, renewed)
 
 
 def names_code(typed: str) -> bool:
@@ -88,7 +96,7 @@ def read_code(section: Section, key: str) -> tuple[str, Any]:
     section.values[key] = typed
     path = section.file(key, f":{attribute}")
     with section.at(key):
-        return f"{path.name}:{attribute}", _class_in(path, attribute)
+        return f"{path.name}:{attribute}", _class_in(_source(path), path, attribute)
 
 
 def with_options(plugin: Plugin, section: Section) -> Plugin:
@@ -98,7 +106,7 @@ def with_options(plugin: Plugin, section: Section) -> Plugin:
     if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         section.only(named, "option")
     changed = {name: _converted(section, name, named.get(name)) for name in section}
-    return Plugin(plugin.name, plugin.factory, {**plugin.options, **changed})
+    return replace(plugin, options={**plugin.options, **changed})
 
 
 def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
@@ -110,8 +118,11 @@ def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
     }
 
 
-def _class_in(path: Path, attribute: str) -> Any:
-    source = read_bytes(path, 10_000_000)
+def _source(path: Path) -> bytes:
+    return read_bytes(path, 10_000_000)
+
+
+def _class_in(source: bytes, path: Path, attribute: str) -> Any:
     try:
         module = run_file(source, path)
     except (Exception, SystemExit) as error:

@@ -1,24 +1,13 @@
-"""The files behind those that a scenario names, and whether they have changed."""
+"""The files behind those that a scenario names, as far as their text tells."""
 
 import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 # A file's name, perhaps followed by ":Class".
 NAMED = re.compile(r"(.+\.[A-Za-z]\w*)(:\w+)?")
-Stamp: TypeAlias = tuple[int, int] | None
-
-
-def stamp(path: Path) -> Stamp:
-    """A file's time [ns] and size. A folder has none, since results may be written into it."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return None if path.is_dir() else (status.st_mtime_ns, status.st_size)
 
 
 def with_neighbours(file: Path) -> set[Path]:

@@ -1,47 +1,114 @@
-"""Running a user's Python file, afresh each time and with its neighbours importable."""
+"""Running a user's Python file afresh, with fresh copies of the modules that lie beside it."""
 
 import hashlib
 import importlib
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FrameType, ModuleType
 
-# The modules that the last user's file imported from beside itself.
-_neighbours: set[str] = set()
+_PREFIX = "cosim_user_"
+# The top-level modules that users' code has imported from its own folders, with the folder of
+# the file that began it. What the calling program imported first stays that program's.
+_neighbours: dict[str, str] = {}
+# The folders that users' code has put on `sys.path` itself.
+_added: set[str] = set()
 
 
 def run_file(source: bytes, path: Path) -> ModuleType:
     """Under a module name of its own. It raises whatever the file raises."""
-    name = f"cosim_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    _forget_neighbours()
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _FINDER)
+    importlib.invalidate_caches()
+    name = _PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:12]
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
-    with _neighbours_of(path):
+    _FINDER.known = set(sys.path)
+    try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        _FINDER.note_additions()
+        _FINDER.known = None
     return module
 
 
-@contextmanager
-def _neighbours_of(path: Path) -> Iterator[None]:
-    """Import from the file's folder first, and afresh: another folder may use the same names."""
-    for name in _neighbours:
-        sys.modules.pop(name, None)
+def _forget_neighbours() -> None:
+    """They may keep state, have been edited, or share their names with another folder's."""
+    if not _neighbours:
+        return
+    loaded = [(name, name.partition(".")[0]) for name in list(sys.modules)]
+    ours = [(name, top) for name, top in loaded if top in _neighbours]
+    # Compiled code cannot be loaded twice.
+    compiled = {
+        top
+        for name, top in ours
+        if isinstance(getattr(sys.modules[name], "__loader__", None), ExtensionFileLoader)
+    }
+    for name, top in ours:
+        if top not in compiled:
+            del sys.modules[name]
     _neighbours.clear()
-    folder, before, writes = str(path.parent), set(sys.modules), sys.dont_write_bytecode
-    if folder not in sys.path:
-        sys.path.append(folder)  # for imports inside methods
-    sys.path.insert(0, folder)
-    importlib.invalidate_caches()
-    # Cached bytecode would hide an edit of the same length made within a second.
-    sys.dont_write_bytecode = True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = writes
-        sys.path.remove(folder)
-        for name in set(sys.modules) - before:
-            own = path.parent / name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if own.name != "cosim" and (file == own.with_suffix(".py") or own in file.parents):
-                _neighbours.add(name)
+
+
+class _FromSource(SourceFileLoader):
+    """Cached bytecode would hide an edit of the same length made within a second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+class _NeighbourFinder:
+    """Looks first beside the user's file whose code is importing, whenever that happens."""
+
+    known: set[str] | None = None  # `sys.path` before the file that is being run
+
+    def note_additions(self) -> None:
+        if self.known is not None:
+            _added.update(set(sys.path) - self.known)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        top = name.partition(".")[0]
+        if path is not None:
+            spec = PathFinder.find_spec(name, path) if top in _neighbours else None
+        else:
+            spec = None if name == "cosim" else self._beside_caller(name)
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+            spec.loader = _FromSource(name, spec.origin)
+        return spec
+
+    def _beside_caller(self, name: str) -> ModuleSpec | None:
+        if (folder := _calling_folder()) is None:
+            return None
+        self.note_additions()
+        spec = PathFinder.find_spec(name, [folder, *sys.path])
+        if spec is None:
+            return None
+        places = list(spec.submodule_search_locations or [spec.origin or ""])
+        if Path(places[0]).parent not in {Path(own).absolute() for own in (folder, *_added)}:
+            return None
+        if spec.submodule_search_locations is not None:
+            spec.submodule_search_locations = places
+        _neighbours[name] = folder
+        return spec
+
+
+def _calling_folder() -> str | None:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith(_PREFIX):
+            return str(Path(frame.f_globals["__file__"]).parent)
+        if isinstance(frame.f_globals.get("__loader__"), _FromSource):
+            # By its own file, since a later `run_file` may have forgotten it.
+            depth = module.count(".") + ("__path__" in frame.f_globals)
+            own = str(Path(frame.f_globals["__file__"]).parents[depth])
+            return _neighbours.get(module.partition(".")[0], own)
+        frame = frame.f_back
+    return None
+
+
+_FINDER = _NeighbourFinder()

@@ -142,7 +142,10 @@ class _Site:
         finding = self.workers.attempt(
             trial._replace(scenario=replace(trial.scenario, data=data, folder=folder))
         )
-        return replace(finding, detail=finding.detail.replace(str(self.root), ""))
+        root = str(self.root)
+        # Only the files that were sent have a counterpart for the sender to check.
+        read = {p.removeprefix(root): was for p, was in finding.read.items() if p.startswith(root)}
+        return replace(finding, detail=finding.detail.replace(root, ""), read=read)
 
     def _here(self, path: str) -> Path:
         return self.root.joinpath(

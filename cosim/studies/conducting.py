@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Protocol
 
 from cosim.bridge.loop import Progress
@@ -11,7 +12,7 @@ from cosim.errors import InputError
 from cosim.studies import searches
 from cosim.studies.journal import Journal
 from cosim.studies.plan import Design
-from cosim.studies.rehearsal import Rehearsed
+from cosim.studies.rehearsal import Rehearsed, changed_meanwhile
 from cosim.studies.result import Answer, Row
 from cosim.studies.trial import Finding, Trial
 from cosim.studies.variables import si_factor
@@ -35,6 +36,7 @@ class Conductor:
         # More searches than slots, so that the last few do not leave cores idle.
         self._searches = ThreadPoolExecutor(4 * pool.slots)
         self._lock, self._done, self.reused = threading.Lock(), 0, 0
+        self._read: dict[str, str] = {}
         each, self._probes = plan.runs_per_point, 1
         if plan.searched:
             self._probes = plan.searched.probes or (1 if plan.point_count > 1 else 2)
@@ -96,6 +98,10 @@ class Conductor:
         plan, finding = self._plan, self._finding(design, plant)
         with self._lock:
             self._done += 1
+            # One table must not mix runs from before and after an edit.
+            for path, content in finding.read.items():
+                if self._read.setdefault(path, content) != content:
+                    raise changed_meanwhile(Path(path))
         known = plan.quantities(design, finding.metrics)
         values = {**design, **finding.metrics}
         for name in (name for name in plan.columns if name in known):

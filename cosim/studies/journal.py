@@ -18,7 +18,7 @@ NAME = "journal.jsonl"
 
 
 class Journal:
-    """A run is found by a digest of all that decides it, so a stale one is never asked for."""
+    """A run is found by a digest of its settings, and is good while the files it read are."""
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self._file, self._lock = file, threading.Lock()
@@ -35,9 +35,11 @@ class Journal:
                         self._earlier[entry["key"]] = Finding(**entry["finding"])
 
     def recall(self, key: str) -> Finding | None:
-        if key in self._earlier:
-            self._used[key] = self._earlier[key]
-        return self._earlier.get(key)
+        finding = self._earlier.get(key)
+        if finding is None or finding.outdated_by():
+            return None
+        self._used[key] = finding
+        return finding
 
     def record(self, key: str, finding: Finding) -> None:
         with self._lock:

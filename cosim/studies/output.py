@@ -31,6 +31,8 @@ def summary(result: StudyResult) -> dict[str, Any]:
 
     return {
         "format": FORMAT,
+        # A study measures; it has no verdict of its own to pass.
+        "status": "unjudged" if result.passed else "fail",
         **{name: getattr(result, name) for name in _PLAIN},
         "answers": [
             vars(answer) | {"best": run(answer.best), "failing": run(answer.failing)}

@@ -17,10 +17,10 @@ from cosim.analysis.verdict import worded
 from cosim.bridge.plants import check_plant
 from cosim.document import Document, split_key
 from cosim.errors import InputError, unknown
+from cosim.reads import Stamp, stamp
 from cosim.scenario.judging import read_expectation
 from cosim.scenario.reader import read_scenario
 from cosim.scenario.scenario import ENGINE, Expectation, Scenario
-from cosim.scenario.sources import Stamp, stamp
 from cosim.section import Section
 from cosim.studies.plan import Design, Plan
 from cosim.studies.sources import file_named, folder_named, with_dependencies, with_texts
@@ -54,10 +54,7 @@ class Rehearsed:
     def check_unchanged(self) -> None:
         for path, earlier in self.files.items():
             if stamp(path) != earlier:
-                raise InputError(
-                    f"{path} changed during the study. Run the study again. If your own code "
-                    "writes that file, remove it first."
-                )
+                raise changed_meanwhile(path)
 
     @cached_property
     def _digest(self) -> str:
@@ -67,6 +64,13 @@ class Rehearsed:
             with suppress(OSError), path.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
         return whole.hexdigest()
+
+
+def changed_meanwhile(path: Path) -> InputError:
+    return InputError(
+        f"{path} changed during the study. Run the study again. If your own code "
+        "writes that file, remove it first."
+    )
 
 
 def _with_packages(modules: set[Path]) -> set[Path]:

@@ -3,15 +3,20 @@
 import math
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from cosim.analysis.happenings import happenings
 from cosim.analysis.verdict import checks
+from cosim.bridge.between import Between
 from cosim.bridge.loop import simulate
+from cosim.cad.cache import cache_folder
 from cosim.document import Document
 from cosim.errors import InputError
+from cosim.reads import digest, noting_reads, stamp
 from cosim.scenario.plugins import blame
 from cosim.scenario.reader import read_scenario
-from cosim.scenario.scenario import ENGINE, Expectation
+from cosim.scenario.scenario import ENGINE, Bounds, Expectation
 
 FINISHING = Expectation(("finished",), {})  # success, where nothing else defines it
 
@@ -32,6 +37,12 @@ class Finding:
     metrics: dict[str, float] = field(default_factory=dict)
     # How far from success: 0 to 1 for bounds missed, 1 to 2 for an early stop.
     shortfall: float = 3.0
+    # The digest of each file that the run read. The finding holds only while they do.
+    read: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    def outdated_by(self) -> Path | None:
+        """A file that is no longer as the run read it."""
+        return next((Path(p) for p, was in self.read.items() if digest(Path(p)) != was), None)
 
 
 def versions() -> dict[str, str]:
@@ -40,6 +51,17 @@ def versions() -> dict[str, str]:
 
 
 def attempt(trial: Trial) -> Finding:
+    with noting_reads() as reads:
+        finding = _attempt(trial)
+    read = {
+        str(path): digest(path) if stamp(path) == was else "changed"
+        for path, was in reads.files.items()
+        if not path.is_relative_to(cache_folder())
+    }
+    return replace(finding, read=read)
+
+
+def _attempt(trial: Trial) -> Finding:
     try:
         return _run(trial)
     except InputError as error:
@@ -53,6 +75,9 @@ def _run(trial: Trial) -> Finding:
     expected = trial.success or scenario.expectations.get(trial.judged_as, FINISHING)
     wanted = (*trial.metrics, *expected.metrics)
     run = simulate(replace(scenario, wanted_metrics=wanted), trial.plant)
+    limits = dict.fromkeys(trial.metrics, Bounds(None, None)) | dict(expected.metrics)
+    between = Between(scenario, {trial.plant: run})
+    run = between.run(trial.plant, limits)
     units = dict.fromkeys(wanted, "1") | dict(scenario.metric_units)
     judged = checks({trial.plant: expected}, {trial.plant: run}, {}, units)
     metrics = {n: run.metrics[n] for n in wanted if math.isfinite(run.metrics.get(n, math.nan))}
@@ -67,7 +92,11 @@ def _run(trial: Trial) -> Finding:
         if not check.passed
     ]
     if not missed:
-        return Finding("success", "", stop.reason, metrics, 0.0)
+        notes = between.warnings[:1]
+        if not any(check.asked for check in judged):
+            # Lying on the floor is finishing too.
+            notes += happenings(scenario.robot_of(trial.plant).mechanism, run)
+        return Finding("success", "; ".join(notes), stop.reason, metrics, 0.0)
     excess = sum(
         max(0.0, side * (metrics[name] - end)) / (abs(end) or 1.0) if name in metrics else 1.0
         for name, bounds in expected.metrics.items()

@@ -57,26 +57,16 @@ class Workers:
                 _end(process)
 
     def _start(self) -> "subprocess.Popen[bytes]":
+        search = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
         process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self._folder,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": _search_path()},
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search},
         )
         self._all.add(process)
         return process
-
-
-def _search_path() -> str:
-    """This process's, less the folders of controllers that it once loaded."""
-    loaded = [
-        module for name, module in list(sys.modules.items()) if name.startswith("cosim_user_")
-    ]
-    theirs = {Path(module.__file__ or "").parent for module in loaded}
-    theirs.discard(Path(__file__).resolve().parents[2])
-    folders = (Path(entry).resolve() for entry in sys.path)
-    return os.pathsep.join(str(folder) for folder in folders if folder not in theirs)
 
 
 def _end(process: "subprocess.Popen[bytes]") -> int:
@@ -101,22 +91,10 @@ def serve(descriptor: int) -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    path, folders = list(sys.path), set[str]()
+    path = list(sys.path)
     with os.fdopen(descriptor, "wb") as replies:
         while True:
             pickle.dump(attempt(trials.get()), replies)
             sys.stdout.flush()
             replies.flush()
-            folders.update(sys.path[len(path) :])
             sys.path[:] = path
-            _forget_modules(folders)
-
-
-def _forget_modules(folders: set[str]) -> None:
-    """Two controllers may each have a neighbour of one name, and a neighbour may keep state."""
-    for name, module in list(sys.modules.items()) if folders else ():
-        file = getattr(module, "__dict__", {}).get("__file__") or ""
-        top = name.partition(".")[0]
-        homes = (f"{folder}{os.sep}{top}{end}" for folder in folders for end in (os.sep, ".py"))
-        if top != "cosim" and file.startswith(tuple(homes)):
-            del sys.modules[name]
