@@ -12,6 +12,7 @@ from cosim.cad.options import ReadOptions
 from cosim.cad.reading import worded
 from cosim.errors import InputError
 from cosim.files import replacing_file
+from cosim.installed import located
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
@@ -86,7 +87,7 @@ def inspect(
     if draw is not None and Path(draw).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{draw} is not a web page. Give --draw a name that ends in .html.")
     options = ReadOptions(arguments or {}, packages or {}, repair_inertia)
-    inspection = inspect_imported(read_cad(file, options=options))
+    inspection = inspect_imported(read_cad(located(str(file)), options=options))
     if draw is not None:
         from cosim.report.anatomy import anatomy_html
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cosim.document import Document, Key
 from cosim.errors import InputError, suggest, unknown
+from cosim.installed import located
 from cosim.parameters import Sign
 from cosim.units import to_si
 
@@ -160,18 +160,9 @@ class Section:
         return path
 
     def path(self, name: str, typed: str, start: Path | None = None) -> Path:
-        """Where text from this key leads; by default, from the file's folder.
-
-        `package://NAME/...` starts from the folder of an installed Python package.
-        """
-        if typed.startswith("package://"):
-            package, _, typed = typed.removeprefix("package://").partition("/")
-            # A name without dots is found without running any of the package's code.
-            spec = find_spec(package) if package.isidentifier() and package[0] != "_" else None
-            if not spec or not spec.submodule_search_locations:
-                remedy = "Install it, or give the file's path."
-                raise self.error(name, f"no Python package {package!r} is installed. {remedy}")
-            start = Path(next(iter(spec.submodule_search_locations)))
+        """Where text from this key leads; by default, from the file's folder."""
+        with self.at(name):
+            typed = located(typed)
         try:
             relative = Path(typed.replace("\\", "/")).expanduser()
             path = ((start or self.document.folder) / relative).resolve()

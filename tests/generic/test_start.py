@@ -39,9 +39,9 @@ def hinge(name, parent, child, xyz, rpy, axis):
     )
 
 
-def wheel(name, parent, xyz, right, offset=0.0):
+def wheel(name, parent, xyz, right, offset=0.0, unbalance=0.0):
     tyre = collision('cylinder radius="0.05" length="0.04"', f'xyz="0 0 {offset}"')
-    body = link(f"{name}_tyre", 0.3, (3e-4, 3e-4, 4e-4), f"0 0 {offset}", tyre)
+    body = link(f"{name}_tyre", 0.3, (3e-4, 3e-4, 4e-4), f"0 {unbalance} {offset}", tyre)
     return body + hinge(name, parent, f"{name}_tyre", xyz, f"{right} 0 0", "0 0 -1")
 
 
@@ -61,9 +61,13 @@ def car(right=math.pi / 2, errors=((0, 0, 0),) * 2):
 
 
 def balancer(right):
-    """Its centre of mass is 3 mm ahead of the axle and 0.2 m above it."""
-    wheels = (wheel(n, "body", (0, y, 0), right) for n, y in (("left", 0.1), ("right", -0.1)))
-    return robot(link("body", 3, (0.03, 0.02, 0.02), "0.003 0.01 0.2"), *wheels)
+    """Its centre of mass is 3 mm ahead of the axle and 0.2 m above it, and its origin higher.
+
+    Its wheels are slightly unbalanced, which a search for the lean must not try to use.
+    """
+    sides = ("left", 0.1), ("right", -0.1)
+    wheels = (wheel(name, "body", (0, y, -0.5), right, unbalance=1e-5) for name, y in sides)
+    return robot(link("body", 3, (0.03, 0.02, 0.02), "0.003 0.01 -0.3"), *wheels)
 
 
 def geared(mimic, limit=""):
