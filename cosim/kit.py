@@ -9,13 +9,14 @@ from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Joint, Link, Loop, Mechanism, Mimic, Skid, Wheel
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.world import World
 from cosim.parameters import parameter
 from cosim.robot import Upright
 
 __all__ = [
     "Box",
+    "Capsule",
     "Cylinder",
     "Inertia",
     "Ink",

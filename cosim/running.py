@@ -13,6 +13,7 @@ from cosim.analysis import replay as replaying
 from cosim.analysis.disagreement import disagreement
 from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.gaps import gaps
+from cosim.analysis.ratings import passed_bounds
 from cosim.analysis.verdict import checks, verdict
 from cosim.bridge.between import Between
 from cosim.bridge.loop import Progress, simulate
@@ -145,6 +146,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
     warnings = [*scenario.document.warnings, *lost_estimates(robot, runs), *between.warnings]
+    warnings += passed_bounds(robot, runs)
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)
     if "linear" in runs and "published" not in scenario.models:

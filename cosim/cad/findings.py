@@ -65,7 +65,7 @@ def grouped(findings: Iterable[Finding]) -> list[Finding]:
     """The first of each kind, which then says where the others are."""
     kinds: dict[tuple[str, ...], list[Finding]] = {}
     for found in findings:
-        key = found.severity, found.bears_on, kind_of(found.message), found.remedy
+        key = found.severity, kind_of(found.message), found.remedy
         kinds.setdefault(key, []).append(found)
     merged = []
     for first, *others in kinds.values():

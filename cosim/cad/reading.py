@@ -80,8 +80,8 @@ class Imported:
 
 def worded(findings: Iterable[Finding]) -> list[str]:
     """One warning of each kind, the weightiest first, with each file's name alone."""
-    warned = grouped(finding for finding in findings if finding.severity == "warning")
-    warned.sort(key=lambda finding: get_args(Bearing).index(finding.bears_on))
+    warned = [finding for finding in findings if finding.severity == "warning"]
+    warned = grouped(sorted(warned, key=lambda finding: get_args(Bearing).index(finding.bears_on)))
     return [str(replace(finding, file=Path(finding.file.name))) for finding in warned]
 
 

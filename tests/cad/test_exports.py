@@ -24,8 +24,8 @@ def stl(factor=1):
 
 
 def meshed(name="m.stl", more=""):
-    shape = collision(f'mesh filename="{name}" {more}').replace("collision", "visual")
-    return robot(link("a", 1, MOMENTS, more=shape))
+    shape = collision(f'mesh filename="{name}" {more}')
+    return robot(link("a", 1, MOMENTS, more=shape + shape.replace("collision", "visual")))
 
 
 def warnings(imported):

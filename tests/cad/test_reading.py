@@ -101,8 +101,7 @@ A, B = link("a"), link("b")
         (robot(A, '<link name="b"/>', joint("j", "a", "b")), 4, "moves no mass"),
         (robot(A, link("b", moments=(0, 0, 0)), joint("j", "a", "b")), 4, "no inertia about"),
         (robot(link("a", more=collision('mesh filename="gone.stl"'))), 2, "not found"),
-        (pendulum("floating"), 4, "floating"),
-        (pendulum("planar"), 4, "planar"),
+        (pendulum("planar", '<mimic joint="hinge"/>'), 4, "cannot mimic"),
         (pendulum("revolute", '<limit lower="1" upper="-1"/>'), 4, "no room"),
         (pendulum(more='<mimic joint="hinge"/>'), 4, "itself"),
         (pendulum(more='<mimic joint="other"/>'), 4, "not a movable joint"),
@@ -119,7 +118,6 @@ def test_refusals_name_the_line(read, text, line, words):
     [
         ("continuous", '<dynamics friction="0.1"/>', "dry friction"),
         ("continuous", '<dynamics dampng="0.1"/>', "dampng"),
-        ("continuous", '<safety_controller k_velocity="1"/>', "safety_controller"),
         ("continuous", '<limit lower="-1" upper="1"/>', "limits are ignored"),
         ("revolute", '<limit lower="0" upper="0" effort="0" velocity="0"/>', "without stops"),
     ],

@@ -126,11 +126,10 @@ def test_parameters_have_provenance_and_reach_the_mechanism(write, tmp_path):
         assert each.mechanism.link("left").friction == 0.3
 
 
-def test_the_files_ratings_set_the_default_limit_and_a_warning(write):
+def test_the_files_ratings_set_the_default_limit(write):
     path = write(pendulum(more='<limit effort="3" velocity="4"/>'), "[actuators.hinge]")
     scenario = load_scenario(path)
     assert scenario.robot.mechanism.actuators[0].limit == 3
-    assert "velocity limit of 4 rad/s" in scenario.document.warnings[0]
     assert load_scenario(path, {"actuators.hinge.limit": 5}).robot.mechanism.actuators[0].limit == 5
 
 
