@@ -16,7 +16,8 @@ from cosim.studies.reader import read_plan
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 # The pages of one entry run in one folder, in order.
-TUTORIALS = ["first-run visual", "validation", "design", "published-robots"]
+TUTORIALS = ["first-run visual", "validation", "design"]
+TUTORIALS += [pytest.param("published-robots", marks=pytest.mark.slow)]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PLACEHOLDER = re.compile(r"\[-|\.\.\.|…|\b(SCENARIO|STUDY|FILE|DIR|NAME|COMMAND)\b")
 
