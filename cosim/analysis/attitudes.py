@@ -27,7 +27,8 @@ def attitude_gaps(robot: Robot, model: Array, engine: Array) -> Mapping[str, Arr
     columns = [places[name] for name in _ANGLES]
     middle = [index for index in columns if not robot.measurements[index].wraps]
     gaps = model[:, columns] - engine[:, columns]
-    misleads = (np.abs(np.hstack([model[:, middle], engine[:, middle]])) > _STEEP).any(axis=1)
+    steep = np.abs(np.hstack([model[:, middle], engine[:, middle]])) > _STEEP
+    misleads = np.asarray(steep.any(axis=1))
     # A pass between two samples shows only as a jump.
     misleads[1:] |= (np.abs(np.diff(gaps, axis=0)) > math.pi / 2).any(axis=1)
     misleads &= (finite := np.isfinite(gaps).all(axis=1))

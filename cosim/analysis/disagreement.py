@@ -16,7 +16,8 @@ from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.signals import Array
 from cosim.units import show
 
-_LARGE = 0.02  # of a signal's own motion
+# Shares of a signal's own motion. Rolling adds the engine's creep, which builds up over a run.
+_LARGE, _LARGE_ROLLING = 0.02, 0.1
 # Many turns would excuse any attitude, so an angle's gap of this much [rad] needs a smaller share.
 _VISIBLE, _LARGE_OF_TURNS = 0.1, 0.005
 # A signal that should stay still has no motion to go by. These are in radians or machine sizes.
@@ -55,12 +56,12 @@ def disagreement(
         if signal.unit in scales and not (signal.name == "speed" and "vx" in engine)
     ]
     motions = {s: _motion(exact[s.name][:count], s.unit) / scales[s.unit] for s in signals}
-    noise = _SETTLING if touches(engine, count) else _ROUNDING
+    share, noise = (_LARGE_ROLLING, _SETTLING) if touches(engine, count) else (_LARGE, _ROUNDING)
     large = []
     for signal, motion in motions.items():
         is_rate = _is_rate(signal.unit)
         whole = max(other for s, other in motions.items() if _is_rate(s.unit) == is_rate)
-        allowed = _LARGE * motion
+        allowed = share * motion
         if signal.unit == "rad":
             allowed = min(allowed, max(_VISIBLE, _LARGE_OF_TURNS * motion))
         floor = _OF_THE_WHOLE * (whole if is_rate else min(whole, 1.0))

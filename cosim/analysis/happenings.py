@@ -63,7 +63,9 @@ def _hit(mechanism: Mechanism, run: Recording) -> str:
     up = _up(run.configuration[[0, sample, -1], 3:7])
     # A lone ball or block tumbles without falling.
     fell = bool(mechanism.movable_joints) and (up[1:] @ up[0] < _TOPPLED).all()
-    return f"{'the robot fell: ' * bool(fell)}{text} at {run.t[sample]:.4g} s"
+    # A bounce may come and go between samples.
+    bounces = (e.start for e in run.events if (e.kind, e.subject) == ("impact", name))
+    return f"{'the robot fell: ' * bool(fell)}{text} at {min([run.t[sample], *bounces]):.4g} s"
 
 
 def _up(quaternions: Array) -> Array:

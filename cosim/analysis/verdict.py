@@ -170,7 +170,9 @@ def _largest_gap(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) 
         return ""
     model, signals = next(iter(gaps.items()))
     names = [POSITION, *(signal.name for signal in scenario.robot.measurements)]
-    found = [(name, signals[name]) for name in names if name in signals]
+    # A geared joint would only magnify its leader's gap.
+    geared = {joint.name for joint in scenario.robot.mechanism.joints if joint.mimic}
+    found = [(name, signals[name]) for name in names if name in signals and name not in geared]
     name, gap = max(found, key=lambda item: (item[1].unit in ("m", "rad"), item[1].max))
     if not was_compared(gap):
         return "nothing was compared"

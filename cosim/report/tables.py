@@ -21,10 +21,16 @@ def swatch(style: Pen) -> Html:
 
 def checks(result: Result) -> Html:
     """Failures first."""
+    is_unjudged = result.status == "unjudged"
     return table(
         ("", "Check", "Wanted", "Found"),
         (
-            (_outcome(check.passed), tag("code", check.key), check.wanted, check.found)
+            (
+                "not asked for" if check.passed and is_unjudged else _outcome(check.passed),
+                tag("code", check.key),
+                check.wanted,
+                check.found,
+            )
             for check in sorted(result.checks, key=lambda check: check.passed)
         ),
     )
