@@ -2,6 +2,7 @@
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from cosim.signals import Array, Scalar
 from cosim.symbolic import Buffered
@@ -25,7 +26,7 @@ class Gaps:
     def at(self, pose: Array) -> Array:
         return np.abs(self._expand(pose)[0])
 
-    def closed(self, start: Array, free: Array) -> Array:
+    def closed(self, start: Array, free: NDArray[np.bool_]) -> Array:
         """Move the coordinates that the mask `free` marks."""
         pose = start.copy()
         for _ in range(100 if free.any() else 0):
@@ -38,7 +39,7 @@ class Gaps:
             pose[free] -= step / max(1.0, np.abs(step[self._curved[free]]).max(initial=0) / STRIDE)
         return pose
 
-    def closed_within(self, start: Array, free: Array, bounds: Array) -> Array:
+    def closed_within(self, start: Array, free: NDArray[np.bool_], bounds: Array) -> Array:
         """Hold each joint that would pass a stop at that stop, the worst first."""
         start, free = start.copy(), free.copy()
         while True:

@@ -52,7 +52,7 @@ def place(
     velocity = _velocity(offsets, slopes, len(rows), len(firm))
     if velocity is None:
         offsets, slopes = offsets[: len(firm)], slopes[: len(firm)]
-        compromise = np.linalg.lstsq(slopes, -offsets, rcond=MET)[0]
+        compromise = np.linalg.lstsq(slopes, -offsets, rcond=MET)[0].astype(float)
         misses = np.abs(slopes @ compromise + offsets)[: len(rows)]
         if mechanism.wheels:
             held = [row.position for row in rows if row.position is not None]
@@ -98,7 +98,7 @@ def _assemble(
     names, q = list(poses), column(poses.values())
     stops = {joint.name: joint.limits for joint in mechanism.movable_joints if joint.limits}
     wanted = np.array([initial.get(n, _neutral(*stops.get(n, (0, 0)))) for n in names], float)
-    pose = np.clip(wanted, *_bounds(mechanism, names))
+    pose: Array = np.clip(wanted, *_bounds(mechanism, names))
     _check_stops(mechanism, names, wanted, _ROUNDING)
     if rows:
         pose = _nearest(mechanism, names, rows, q, pose, initial)

@@ -41,16 +41,18 @@ def levelled(mechanism: Mechanism, up: Vector) -> Mechanism:
     `up` is in the root's axes. Skids are brought level with the wheels.
     """
     mechanism = replace(mechanism, wheels=tuple(_centred(mechanism, w) for w in mechanism.wheels))
-    normal, feet = np.array(up), []
+    normal = np.array(up)
+    feet: list[Array] = []
     for wheel in mechanism.wheels:
         poses = _poses(mechanism)
         pose, axle = poses[wheel.link], _axle(mechanism, wheel)
         forward = np.cross(pose.direction(wheel.axis), normal)
         foot = pose.point(wheel.centre) - wheel.radius * normal
-        shift = sum(_to_nearest(foot, feet, way, wheel.radius) for way in (normal, forward))
+        shift = _to_nearest(foot, feet, normal, wheel.radius)
+        shift += _to_nearest(foot, feet, forward, wheel.radius)
         if axle and np.linalg.norm(shift) > _EXACT:
             position = axle.origin.position + poses[axle.parent].rotation.T @ shift
-            mechanism = _mounted(mechanism, axle, Pose(position, axle.origin.rotation))
+            mechanism = _mounted(mechanism, axle, Pose(vector(position), axle.origin.rotation))
             foot = foot + shift
         feet.append(foot)
     poses, skids = _poses(mechanism), []

@@ -115,6 +115,15 @@ def test_typed_values_give_way_by_their_rounding(write):
     assert "z = 50 mm (not 49.5 mm)" in said
 
 
+def test_a_car_drawn_with_y_up_is_stood_by_a_rounded_right_angle(write):
+    turn = '<parent link="cad"/><child link="body"/><origin rpy="-1.5708 0 0"/>'
+    root = f'<link name="cad"/><joint name="up" type="fixed">{turn}</joint></robot>'
+    path = write(car(1.57).replace("</robot>", root), FLOOR + "[initial]\nroll = 1.57")
+    y, said = started(path)
+    assert (y.roll, y.z, y.steer_l, y.steer_r) == approx((math.pi / 2, 0.05, 0, 0))
+    assert "roll = 90° (not 89.9544°)" in said
+
+
 def test_an_angle_rounded_past_its_stop_starts_on_it(write):
     urdf = pendulum("revolute", '<limit lower="-1" upper="1.57"/>')
     y, said = started(write(urdf, '[initial]\nhinge = "90 deg"'))
