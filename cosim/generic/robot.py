@@ -36,7 +36,7 @@ class MechanismRobot(Robot):
     def __init__(self, mechanism: Mechanism) -> None:
         check_mechanism(mechanism)
         # The new names of the joints that could not keep their own.
-        self.renamed = _free_names(mechanism)
+        self.renamed = free_names(mechanism)
         self._given = mechanism = _with_names(mechanism, self.renamed)
         super().__init__()
         self._floating, self._axle = mechanism.world.floating, _axle(mechanism)
@@ -142,7 +142,7 @@ class MechanismRobot(Robot):
         return (*self._joints[:3], "z", "roll", "pitch", "heading", "x", "y")[:6]
 
 
-def _free_names(mechanism: Mechanism) -> dict[str, str]:
+def free_names(mechanism: Mechanism) -> dict[str, str]:
     """A new name for each joint named like the time, the energy, a root's signal or a rate."""
     names = [joint.name for joint in mechanism.movable_joints]
     taken = {"t", ENERGY.name, *(f"{name}_rate" for name in names)}

@@ -14,6 +14,7 @@ from cosim.cad.paths import is_folder
 from cosim.cad.reading import worded
 from cosim.dynamics.standing import can_stand
 from cosim.generic.parametric import Bound, robot_class
+from cosim.generic.robot import free_names
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
 from cosim.mechanism.world import GRAVITY, World, WorldKind
@@ -93,7 +94,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
         stated,
         imported.assumed_masses,
         imported.frictions,
-        tuple(_bounds(top, imported)),
+        tuple(_bounds(top, imported, free_names(mechanism))),
     )
     return robot, efforts
 
@@ -141,9 +142,10 @@ def _pass_on_warnings(top: Section, imported: Imported, world: World, touching: 
         top.warn("robot", warning)
 
 
-def _bounds(top: Section, imported: Imported) -> Iterator[Bound]:
-    for name in top.table("actuators"):
-        if name in imported.ratings and (speed := imported.ratings[name].speed) < math.inf:
+def _bounds(top: Section, imported: Imported, renamed: Mapping[str, str]) -> Iterator[Bound]:
+    driven = {renamed.get(name, name) for name in top.table("actuators")}
+    for joint, rating in imported.ratings.items():
+        if (name := renamed.get(joint, joint)) in driven and (speed := rating.speed) < math.inf:
             why = "the URDF's velocity limit, which no plant enforces. Drive it more gently."
             yield Bound(f"{name}_rate", speed, why)
     for name in imported.gimbals:

@@ -178,7 +178,7 @@ def test_lqr_finds_the_lean_of_a_lopsided_balancer(write, right):
 
 @pytest.mark.parametrize("name", ["x", "pitch", "speed", "t", "energy"])
 def test_a_joint_named_like_another_signal_takes_a_suffix(write, name):
-    axle = joint(name, "body", "disc", more='<limit effort="0.01"/>')
+    axle = joint(name, "body", "disc", more='<limit effort="0.01" velocity="0.1"/>')
     more = (
         f'world = "free"\n[initial]\n{name}_joint = 0.5\n[actuators.{name}]\n'
         f'[controller]\nuse = "open-loop"\nsteps = [{{at = 0, {name}_joint_torque = 1}}]'
@@ -187,6 +187,7 @@ def test_a_joint_named_like_another_signal_takes_a_suffix(write, name):
     for run in result.runs.values():
         assert (run[f"{name}_joint"][-1], run["pitch"][-1]) == approx((0.59, -0.045), abs=1e-3)
     assert f"{name!r} is called '{name}_joint'" in " ".join(result.warnings)
+    assert "velocity limit" in " ".join(result.warnings)
 
 
 def test_a_joint_keeps_a_name_that_nothing_else_has(write):
