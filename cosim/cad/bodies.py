@@ -3,7 +3,7 @@
 Files often give a body's shapes to one link, its mass to another, and placeholders to the rest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -18,7 +18,6 @@ from cosim.mechanism.description import Link, Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.tree import rigid_tree
-from cosim.signals import Array
 
 # A flat part has no excess to spare, so rounding its moments to a few digits gives it this share.
 _UNNOTICED = 2e-3
@@ -196,5 +195,5 @@ def _rounding(link: Draft) -> float:
     return steps * step if step <= _COARSEST_ROUNDING else 0.0
 
 
-def _listed(moments: Array) -> str:
+def _listed(moments: Iterable[float]) -> str:
     return "{:.4g}, {:.4g} and {:.4g}".format(*moments)

@@ -52,7 +52,11 @@ class Element:
 
     def optional(self, tag: str) -> "Element | None":
         found = self.all(tag)
-        if len(found) > 1:
+        # One that only repeats the first has one meaning.
+        repeats = all(not e.children and e.attributes == found[0].attributes for e in found)
+        if len(found) > 1 and repeats:
+            self.children = [child for child in self.children if child not in found[1:]]
+        elif len(found) > 1:
             raise found[1].error(f"<{self.tag}> has a second <{tag}>", "Keep one.")
         return found[0] if found else None
 

@@ -78,5 +78,5 @@ def grouped(findings: Iterable[Finding]) -> list[Finding]:
 def _place(finding: Finding, known: Path) -> str:
     subject = re.search(r"'[^']*'", finding.message)
     file = "" if finding.file == known else finding.file.name
-    place = " ".join(filter(None, [file, finding.line and f"line {finding.line}"]))
+    place = " ".join(filter(None, [file, f"line {finding.line}" if finding.line else ""]))
     return f"{subject[0]} ({place})" if subject and place else subject[0] if subject else place

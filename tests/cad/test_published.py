@@ -181,6 +181,12 @@ def test_every_error_is_told_at_once(write):
     assert [finding.line for finding in refusal.value.findings] == [2, 3, 4, 4, 5, 6, 7]
 
 
+def test_an_element_may_be_repeated_but_not_contradicted(write):
+    assert read_cad(write(pendulum(more='<axis xyz="0 1 0"/>'))).findings == ()
+    with pytest.raises(RefusedError, match="a second <axis>"):
+        read_cad(write(pendulum(more='<axis xyz="1 0 0"/>')))
+
+
 def test_xacro_arguments(capsys):
     path = str(CASES / "xacro-argument/r.xacro")
     assert main(["inspect", path]) == 2
