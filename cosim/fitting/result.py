@@ -60,8 +60,7 @@ class Fit:
 
     def summary(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if name != "folder"}
-        status = "pass" if self.passed else "fail"
-        return {"format": FORMAT, "status": status, "passed": self.passed, **fields}
+        return {"format": FORMAT, "passed": self.passed, **fields}
 
 
 def earlier_files(folder: Path) -> Collection[str] | None:
