@@ -27,7 +27,7 @@ def run_bare(loop: BareLoop, scenario: Scenario) -> tuple[float, Sequence[float]
     set_start(world, layout, motion_of(robot, robot.configure(scenario.setup.start)))
     if world.scenery.bounded:
         # Otherwise each link would collide with both forms of the board, and slow the bare loop.
-        world.scenery.follow(world.robot, world.carriers.values(), 0.0)
+        world.scenery.follow(world.robot, world.surfaces, 0.0)
     assert scenario.controller
     controller = scenario.controller.build(setup=scenario.setup)
     if hasattr(controller, "reset"):

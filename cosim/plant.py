@@ -18,6 +18,14 @@ class Halt(Exception):
         self.detail = detail
 
 
+class TooCoarse(Halt):
+    """The engine's step cannot follow the motion. `longest` [s] is one that may, if known."""
+
+    def __init__(self, cause: str, longest: float | None = None) -> None:
+        super().__init__("step_too_coarse", f"{cause}; shorten engine.step")
+        self.cause, self.longest = cause, longest
+
+
 class Plant(Protocol):
     @property
     def diagnostics(self) -> Sequence[Signal]: ...

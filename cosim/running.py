@@ -19,6 +19,7 @@ from cosim.bridge.between import Between
 from cosim.bridge.loop import Progress, simulate
 from cosim.bridge.parallel import Job, aside, simulate_all
 from cosim.bridge.plants import check_plant, plant_model
+from cosim.bridge.step_search import with_step
 from cosim.dynamics.steady import jolts
 from cosim.errors import InputError, unknown
 from cosim.parameters import describe
@@ -28,6 +29,7 @@ from cosim.results.recording import Recording
 from cosim.results.result import Result
 from cosim.scenario.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.timing import chosen_step
 from cosim.units import to_si
 
 
@@ -62,7 +64,7 @@ def run(
 
         recording = run_in_window(loaded, plant)
     else:
-        recording = simulate(loaded, plant, progress)
+        recording = simulate(loaded, plant, progress, advise=True)
     return deliver(judge(loaded, {plant: recording}), out, progress)
 
 
@@ -98,10 +100,14 @@ def compare(
         loaded = explaining.sharpened(loaded)
         needed = list(loaded.models[: loaded.models.index(shown[-1]) + 1])
         extra = explaining.extra_jobs(loaded)
-    work = {plant: Job(loaded, plant) for plant in (ENGINE, *needed)} | extra
+    work = {plant: Job(loaded, plant, advise=True) for plant in (ENGINE, *needed)} | extra
     looks = cache(loaded.engine_robot.drawn)
     get_ready = None if out is None else partial(_prepare_report, looks)
     runs = simulate_all(work, progress, jobs, get_ready)
+    if runs[ENGINE].step_cause:
+        loaded = with_step(loaded, runs[ENGINE].step)
+        if explain:
+            runs |= simulate_all(explaining.extra_jobs(loaded), progress, jobs)
     result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
     if out is not None:
         # Only then: saving draws them, and a result that still held the cache would not pickle.
@@ -129,6 +135,10 @@ def prepare(
 def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     """Compare each model with the engine, if that ran, and apply the scenario's checks."""
     robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
+    shortened = []
+    if (engine := runs.get(ENGINE)) and engine.step and engine.step_cause:
+        scenario = with_step(scenario, engine.step)
+        shortened.append(chosen_step(engine.step, engine.step_cause))
     between = Between(scenario, runs)
     found = {
         model: {
@@ -145,7 +155,8 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
-    warnings = [*scenario.document.warnings, *lost_estimates(robot, runs), *between.warnings]
+    warnings = [*shortened, *scenario.document.warnings, *lost_estimates(robot, runs)]
+    warnings += between.warnings
     warnings += passed_bounds(robot, runs)
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)

@@ -85,8 +85,8 @@ def _advice(scenario: Scenario) -> str:
     if scenario.engine_robot is not scenario.robot:
         return "[engine.parameters] makes their robots differ; --explain says how much is that."
     return (
-        f"Trust neither yet: try --set engine.step={scenario.solver.step / 4:.10g}, or --explain. "
-        "If a shorter step does not close the gap, the motion may be unstable or chaotic: "
+        "Trust neither yet: --explain runs shorter steps, and says whether they close the gap. "
+        "If they do not, the motion may be unstable or chaotic: "
         "compare a shorter span."
     )
 

@@ -11,6 +11,7 @@ from cosim.analysis.happenings import told
 from cosim.analysis.step_advice import recommend_step
 from cosim.analysis.verdict import ending
 from cosim.bridge.parallel import Job
+from cosim.bridge.step_search import with_step
 from cosim.results.explanation import Cause, Explanation, Split
 from cosim.results.recording import Recording
 from cosim.results.result import Result
@@ -46,7 +47,7 @@ def extra_jobs(scenario: Scenario) -> dict[str, Job]:
     """Beyond the engine and the models, what an explanation needs."""
     step = scenario.solver.step
     jobs = {
-        name: Job(replace(scenario, solver=replace(scenario.solver, step=step / parts)), ENGINE)
+        name: Job(with_step(scenario, step / parts), ENGINE)
         for name, parts in ((HALF_STEP, 2), (QUARTER_STEP, 4))
     }
     if scenario.engine_robot is not scenario.robot:
@@ -75,7 +76,7 @@ def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -
         for model in sorted(splits, key=lambda model: model not in failed)
     ]
     step, first = scenario.solver.step, next(iter(leading.values()))
-    recommended, advice = recommend_step(result, ladders, runs, step)
+    recommended, advice = recommend_step(scenario, result, ladders, runs)
     sentences += [*_broken_assumption(runs), _convergence_sentence(first, ladders[first], units)]
     return Explanation(
         steps=(step, step / 2, step / 4),

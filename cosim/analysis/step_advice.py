@@ -4,24 +4,30 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cosim.analysis.causes import Ladder
+from cosim.analysis.causes import HALF_STEP, QUARTER_STEP, Ladder
+from cosim.analysis.gaps import gaps
+from cosim.bridge.loop import simulate
+from cosim.bridge.step_search import with_step
 from cosim.results.recording import Recording
 from cosim.results.result import Result, was_compared
-from cosim.scenario.scenario import ENGINE
+from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.units import show
 
 _MARGIN = 0.9  # a recommended step aims at this share of each tolerance
 _MOST_HALVINGS = 12
+_MOST_TRIES = 2
+_MOST_STEPS = 5e6  # in a run that is only to confirm the advice
 
 
 def recommend_step(
-    result: Result, ladders: Mapping[str, Ladder], runs: Mapping[str, Recording], step: float
+    scenario: Scenario, result: Result, ladders: Mapping[str, Ladder], runs: Mapping[str, Recording]
 ) -> tuple[float | None, str]:
-    """The longest of the step's halvings that meets every tolerance, by first-order error."""
+    """The longest of the step's halvings that meets every tolerance, predicted and then tried."""
+    step = scenario.solver.step
     judged = [
         (model, name, gap, gap.tolerance)
-        for model, gaps in result.gaps.items()
-        for name, gap in gaps.items()
+        for model, signals in result.gaps.items()
+        for name, gap in signals.items()
         if gap.tolerance is not None
     ]
     if runs[ENGINE].stop.reason == "step_too_coarse":
@@ -50,5 +56,27 @@ def recommend_step(
                 f"No step meets every tolerance with a margin: the {model} model is {left} from "
                 f"the engine in {name} at a step of zero."
             )
-    shorter = step * float(shares[good][0])
-    return shorter, f"A step that meets every tolerance: --set engine.step={shorter:.10g}"
+    known = {step / 2: runs[HALF_STEP], step / 4: runs[QUARTER_STEP]}
+    for shorter in (step * shares[good][:_MOST_TRIES]).tolist():
+        if shorter not in known and scenario.setup.duration / shorter > _MOST_STEPS:
+            return None, (
+                f"A step of about {shorter:.3g} s may meet every tolerance, but that run is too "
+                "long to have been tried."
+            )
+        engine = known.get(shorter) or simulate(with_step(scenario, shorter), ENGINE)
+        if _meets_tolerances(scenario, result, runs, engine):
+            return shorter, f"A step that meets every tolerance: --set engine.step={shorter:.10g}"
+    return None, f"No step that was tried, down to {shorter:.3g} s, meets every tolerance."
+
+
+def _meets_tolerances(
+    scenario: Scenario, result: Result, runs: Mapping[str, Recording], engine: Recording
+) -> bool:
+    return engine.stop.reason == runs[ENGINE].stop.reason and all(
+        gap.max <= gap.tolerance
+        for model in result.gaps
+        for gap in gaps(
+            scenario.robot, runs[model], engine, scenario.tolerances.get(model, {})
+        ).values()
+        if gap.tolerance is not None
+    )

@@ -14,6 +14,7 @@ from cosim.analysis.gaps import differences
 from cosim.analysis.metrics import extremes
 from cosim.bridge.loop import Loop
 from cosim.bridge.plants import can_subdivide, started_plant
+from cosim.bridge.step_search import with_step
 from cosim.plant import Plant
 from cosim.results.recording import Recording
 from cosim.results.result import Gap
@@ -53,6 +54,8 @@ class Between:
     """`warnings` tells of whatever could be judged at its samples only."""
 
     def __init__(self, scenario: Scenario, runs: Mapping[str, Recording]) -> None:
+        if ENGINE in runs:
+            scenario = with_step(scenario, runs[ENGINE].step)
         self._scenario, self._runs = scenario, runs
         self._is_coarse = scenario.setup.period > _COARSE
         steps = round(scenario.setup.period / scenario.solver.step)

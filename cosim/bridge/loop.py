@@ -12,11 +12,12 @@ from cosim.bridge.commands import Inputs
 from cosim.bridge.delivery import Delivery
 from cosim.bridge.plants import started_plant
 from cosim.bridge.recorder import recording
+from cosim.bridge.step_search import workable_run
 from cosim.interop.fmu_controller import FmuController
 from cosim.plant import Halt, Plant
 from cosim.results.recording import Recording, Stop
 from cosim.scenario.plugins import blame
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.signals import Array, reading_type
 
 # Is told what is running and the share of it that is done.
@@ -36,6 +37,7 @@ class Loop:
         self.plant = started or started_plant(scenario, plant)
         self.tick = 0
         self.stop: Stop | None = None
+        self.halt: Halt | None = None
         self._reading, self._measured = reading_type(names), len(names)
         self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
         self._inputs = Inputs(robot)
@@ -62,6 +64,7 @@ class Loop:
                 self._make(change)
             self._step(end)
         except Halt as halt:
+            self.halt = halt.with_traceback(None)
             self.stop = Stop(halt.reason, self.tick / self.scenario.rate, halt.detail)
         self._cpu_seconds += time.thread_time() - began
 
@@ -144,13 +147,20 @@ class Loop:
         return recording(scenario, self.name, columns, stop, self._cpu_seconds)
 
 
-def simulate(scenario: Scenario, plant: str, progress: Progress | None = None) -> Recording:
-    loop = Loop(scenario, plant)
-    try:
-        while loop.stop is None:
-            loop.advance(100)
-            if progress:
-                progress(plant, 1.0 if loop.stop else loop.tick / (scenario.ticks + 1))
-        return loop.finish()
-    finally:
-        loop.close()
+def simulate(
+    scenario: Scenario, plant: str, progress: Progress | None = None, advise: bool = False
+) -> Recording:
+    """With `advise`, an engine run whose stated step is too coarse also finds one that works."""
+
+    def attempt(scenario: Scenario) -> tuple[Recording, Halt | None]:
+        loop = Loop(scenario, plant)
+        try:
+            while loop.stop is None:
+                loop.advance(100)
+                if progress:
+                    progress(plant, 1.0 if loop.stop else loop.tick / (scenario.ticks + 1))
+            return loop.finish(), loop.halt
+        finally:
+            loop.close()
+
+    return workable_run(scenario, attempt, advise) if plant == ENGINE else attempt(scenario)[0]

@@ -22,6 +22,10 @@ _Value = TypeVar("_Value")
 class Job(NamedTuple):
     scenario: Scenario
     plant: str
+    advise: bool = False  # see `simulate`
+
+    def run(self, progress: Progress | None) -> Recording:
+        return simulate(self.scenario, self.plant, progress, self.advise)
 
     @property
     def cost(self) -> float:
@@ -49,7 +53,7 @@ def simulate_all(
     # What a helper could not do is done here, where its error can be raised.
     for name in jobs:
         if name not in done:
-            done[name] = simulate(*jobs[name], progress)
+            done[name] = jobs[name].run(progress)
     return {name: done[name] for name in jobs}
 
 
@@ -166,7 +170,7 @@ class _Team:
 
         while index < len(self._jobs):
             name, job = self._jobs[index]
-            yield name, simulate(*job, tell)
+            yield name, job.run(tell)
             index = self._take()
 
     def _take(self) -> int:

@@ -10,7 +10,7 @@ from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
 from cosim.bridge.changes import offsets
 from cosim.measuring import configurations
 from cosim.results.recording import Recording, Stop
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.signals import Array, Signal
 
 TIME = Signal("t", "s", "time")
@@ -42,7 +42,8 @@ def recording(
         run = replace(run, signals=(*columns, *derived), data=data)
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
     metrics = measure(robot, run, scenario.settle, [*asked, *scenario.wanted_metrics])
-    return replace(run, events=events(robot, run), metrics=metrics)
+    step = scenario.solver.step if plant == ENGINE else None
+    return replace(run, events=events(robot, run), metrics=metrics, step=step)
 
 
 def set_point(scenario: Scenario, signal: str, count: int) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cosim.cad.elements import WITH_TEXT, Element
 from cosim.cad.findings import Finding, RefusedError
+from cosim.mechanism.description import GREATEST_FRICTION
 
 
 def read_frictions(robot: Element, findings: list[Finding]) -> dict[str, tuple[float, str]]:
@@ -32,6 +33,14 @@ def read_frictions(robot: Element, findings: list[Finding]) -> dict[str, tuple[f
                 )
                 remedy = "Set friction under [links] to use another."
                 findings.append(ways["mu2"][1].finding("warning", message, remedy, "contact"))
+        if name in found and found[name][0] > GREATEST_FRICTION:
+            # Files write such a number to mean that the link does not slip.
+            message = (
+                f"link {name!r} has a friction of {found[name][0]:g}, which is taken as "
+                f"{GREATEST_FRICTION:g}, the most that the engine honours"
+            )
+            findings.append(link.finding("warning", message, "Give a measured one.", "contact"))
+            found[name] = GREATEST_FRICTION, f"{found[name][1]}, capped"
     return found
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from cosim.dynamics.model import Guard
 from cosim.mechanism.description import Mechanism, Wheel
+from cosim.mechanism.extent import bounding_radius, thickness
 from cosim.mechanism.motion import NORMAL, Frame, Motion
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Shape, Sphere
 from cosim.mechanism.touching import ball_of, colliding_links
@@ -49,7 +50,7 @@ def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
                 placed = frame.moved(shape.pose)
                 height = lowest(shape.geometry, placed)
                 if world.board:
-                    beside = _overhang(placed.position, world) - _reach(shape.geometry)
+                    beside = _overhang(placed.position, world) - bounding_radius(shape.geometry)
                     height = ca.fmax(height, beside)
                 heights.append(height)
             margin = ca.mmin(ca.vertcat(*heights)) + _ROUNDING
@@ -86,32 +87,20 @@ def _obstacles(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     centre = ca.SX.sym("centre", 3)
     for name, shapes in groups:
         distance = function([centre], [ca.mmin(column(_distance(centre, s) for s in shapes))])
+        depth = min(thickness(shape.geometry) for shape in shapes) / 2 + _ROUNDING
         for link in colliding_links(mechanism):
             if not world.floating and motion.tree.placements[link.name][0] == 0:
                 continue
             frame = motion.link(link.name)
-            gaps = (
-                distance(frame.point(shape.pose.position)) - _reach(shape.geometry)
-                for shape in link.collisions
-            )
-            margin = ca.mmin(column(gaps)) + _ROUNDING
-            guards.append(Guard(margin, f"link {link.name!r} came within reach of {name}"))
+            gaps, hastes = [], []
+            for shape in link.collisions:
+                placed = frame.moved(shape.pose)
+                away = distance(placed.position)
+                gaps.append(away - bounding_radius(shape.geometry))
+                hastes.append(ca.norm_2(placed.velocity) / (ca.fmax(away, 0) + depth))
+            margin, haste = ca.mmin(column(gaps)) + _ROUNDING, ca.mmax(column(hastes))
+            guards.append(Guard(margin, f"link {link.name!r} came within reach of {name}", haste))
     return guards
-
-
-def _reach(geometry: Geometry) -> float:
-    """The radius of the sphere about a geometry's origin that holds it."""
-    match geometry:
-        case Sphere(radius):
-            return radius
-        case Box(size):
-            return float(np.linalg.norm(size)) / 2
-        case Cylinder(radius, length):
-            return math.hypot(radius, length / 2)
-        case Capsule(radius, length):
-            return radius + length / 2
-        case Mesh(vertices):
-            return float(np.linalg.norm(vertices, axis=1).max())
 
 
 def _distance(point: Scalar, obstacle: Shape) -> Scalar:

@@ -16,6 +16,8 @@ class Guard:
 
     margin: Scalar
     breach: str
+    # [1/s] A step longer than its reciprocal could jump the place where the margin is negative.
+    haste: Scalar = 0.0
 
 
 class Symbols:
@@ -61,6 +63,10 @@ class Model:
     switches: Scalar = field(default_factory=lambda: column([]))
     switching: Scalar = 0.0
     source: object = None  # kept alive, since CasADi does not keep the callbacks that it may hold
+
+    @property
+    def haste(self) -> Scalar:
+        return ca.mmax(column([0.0, *(guard.haste for guard in self.guards)]))
 
     @property
     def inputs(self) -> Scalar:

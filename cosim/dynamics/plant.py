@@ -58,6 +58,12 @@ def _overshoots(model: Model, end: Scalar) -> Scalar:
     return switching * (2 * before * after < before**2) * before
 
 
+def leap(model: Model) -> Scalar:
+    """An error ratio above 1 for a step that could jump a guard, and otherwise zero."""
+    reach = model.haste * model.symbols.step
+    return (reach > 1) * reach**5
+
+
 def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
     """One step with all its bookkeeping. Its first output is the next step's first input."""
     state, inputs = model.state, model.inputs
@@ -70,7 +76,7 @@ def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
     error = step * sum(w * k for w, k in zip(ERRORS, slopes, strict=True))
     shares = error / (tolerance * (1 + RELATIVE * ca.fabs(end)))
     # A sum, since a maximum would pass over NaN.
-    ratio = ca.norm_2(column([shares, _overshoots(model, end) / tolerance]))
+    ratio = ca.norm_2(column([shares, _overshoots(model, end) / tolerance, leap(model)]))
     observed, margins = observe(end, inputs, step, previous)
     margins = column([margins, RUNAWAY - ca.norm_inf(end)])
     carried = column([state, previous, ca.SX.sym("d", len(model.diagnostics))])

@@ -41,7 +41,8 @@ class Contacts:
         self._world = world
         reported = link_signals(mechanism)
         links = [link for link in colliding_links(mechanism) if link.name in reported]
-        self._slots = {world.carriers[k.name]: (3 * i, k.friction) for i, k in enumerate(links)}
+        slots = {link.name: (3 * i, link.friction) for i, link in enumerate(links)}
+        self._slots = {n: slots[link] for n, link in world.surfaces.items() if link in slots}
         supports = supporting_links(mechanism)
         self._others = [3 * i for i, link in enumerate(links) if link.name not in supports]
         bounces = any(link.restitution for link in links)
@@ -96,11 +97,10 @@ class Contacts:
         return max((-float(point[8]) for point in points), default=0.0)
 
     def touches(self) -> list[Touch]:
-        links = {number: link for link, number in self._world.carriers.items()}
         points = bullet.getContactPoints(self._world.robot, physicsClientId=self._world.client)
         return [
             Touch(
-                links[p[3]],
+                self._world.surfaces[p[3]],
                 p[5],
                 vector(np.multiply(p[9], p[7])),
                 vector(np.multiply(p[10], p[11]) + np.multiply(p[12], p[13])),

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from cosim.engine.margins import DEFAULT_MARGIN, fitting_margin, inset
 from cosim.errors import InputError
 from cosim.mechanism.description import Joint, Link, Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -19,8 +22,9 @@ class Layout:
 
     tree: Tree
     clean: Mechanism
-    # For each link of the mechanism that can collide, the clean link that has its shapes.
-    carriers: dict[str, str]
+    # For each clean link that has shapes, the link of the mechanism that they belong to.
+    surfaces: dict[str, str]
+    margin: float  # [m] of the base's shapes
 
     def centre(self, body: int) -> Pose:
         """The frame in which PyBullet places and pushes a body: its principal axes."""
@@ -31,15 +35,23 @@ def lay_out(mechanism: Mechanism) -> Layout:
     # Only the base link takes a collision margin, and a spinning wheel is more accurate there.
     lone_wheel = len(mechanism.wheels) == 1 and mechanism.world.floating
     tree = rigid_tree(mechanism, mechanism.wheels[0].link if lone_wheel else None)
-    links = [Link(f"body{i}", body.inertia.principal()) for i, body in enumerate(tree.bodies)]
+    links = [Link(f"body{i}", _principal(body.inertia)) for i, body in enumerate(tree.bodies)]
     joints = [
         replace(joint, name=f"joint{i}", parent=f"body{body.parent}", child=f"body{i}", mimic=None)
         for i, (body, joint) in enumerate(zip(tree.bodies[1:], tree.joints, strict=True), 1)
     ]
-    carriers = {}
+    surfaces: dict[str, str] = {}
+    margin = DEFAULT_MARGIN
+    crowns = {wheel.link: wheel.crown for wheel in mechanism.wheels if wheel.crown < wheel.radius}
+    can_touch = mechanism.world.has_surface or bool(mechanism.world.obstacles)
     for link in colliding_links(mechanism):
         body, pose = tree.placements[link.name]
-        moved = replace(link, collisions=tuple(s.moved(pose) for s in link.collisions), visuals=())
+        shapes = link.collisions
+        if body == 0 and not links[0].collisions:
+            margin = crowns.get(link.name, min(map(fitting_margin, shapes)))
+        elif can_touch:
+            shapes = tuple(map(inset, shapes))
+        moved = replace(link, collisions=tuple(s.moved(pose) for s in shapes), visuals=())
         if links[body].collisions:
             # Friction belongs to a link, so each further surface gets a massless one of its own.
             name = f"surface{len(links)}"
@@ -48,7 +60,7 @@ def lay_out(mechanism: Mechanism) -> Layout:
         else:
             name = links[body].name
             links[body] = replace(moved, name=name, inertia=links[body].inertia)
-        carriers[link.name] = name
+        surfaces[name] = link.name
     if len(tree.joints) > _MOST_JOINTS:
         raise InputError(
             f"{mechanism.name!r} has {len(tree.joints)} moving joints, and the engine takes "
@@ -59,4 +71,11 @@ def lay_out(mechanism: Mechanism) -> Layout:
             f"{mechanism.name!r} has {len(links)} links that move or collide, and the engine takes "
             f"{_MOST_LINKS}. Merge links that are fixed together, or remove their collision shapes."
         )
-    return Layout(tree, Mechanism("robot", tuple(links), tuple(joints), mechanism.world), carriers)
+    clean = Mechanism("robot", tuple(links), tuple(joints), mechanism.world)
+    return Layout(tree, clean, surfaces, margin)
+
+
+def _principal(inertia: Inertia) -> Inertia:
+    """A rod's least moment is zero, which rounding can leave just below it."""
+    turned = inertia.principal()
+    return replace(turned, tensor=np.maximum(turned.tensor, 0.0))

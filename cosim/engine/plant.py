@@ -1,9 +1,10 @@
 """The engine as a plant."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import casadi as ca
+import numpy as np
 
 from cosim.contact_signals import CONTACT_FORCE, contact_signals
 from cosim.engine.audit import Audit, allowance
@@ -12,11 +13,13 @@ from cosim.engine.contacts import Contacts, MomentumBalance, Touch
 from cosim.engine.drive import Drive, lagged
 from cosim.engine.layout import lay_out
 from cosim.engine.solver import Solver
+from cosim.engine.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
 from cosim.engine.state import Reported, set_start
+from cosim.engine.stops import arrester
 from cosim.engine.world import EngineWorld
 from cosim.errors import InputError
 from cosim.measuring import continuous, levels_at, measurement_column, motion_of
-from cosim.plant import ENERGY, Halt
+from cosim.plant import ENERGY, Halt, TooCoarse
 from cosim.robot import Robot, is_servo
 from cosim.signals import Reading, Scalar
 from cosim.symbolic import Buffered, column, entries, evaluate, packer, traced_whole
@@ -36,6 +39,8 @@ class EnginePlant:
         self._period = period
 
         reported = Reported(self._layout)
+        self._tunnelling = Tunnelling(mechanism, reported, solver.step, period) or None
+        self._fastest_spin = GREATEST_TURN / solver.step
         commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
         previous = ca.SX.sym("y", len(robot.measurements))
         during, after = (
@@ -113,6 +118,8 @@ class EnginePlant:
     def _step(self, inputs: Sequence[float], contact_force: float) -> None:
         contacts, size = self._contacts, self._size
         levels, watch = self._values[size : self._gained], contacts.watcher(contact_force)
+        if arrest := self._arrest:
+            watch = _both(watch, arrest) if watch else arrest
         self._sample(inputs, self._advance(self._state, inputs, levels, watch))
         if self._has_total and (forces := contacts.spread(self._values[size - 1])):
             self._values[size - self._contact_count : size - 1] = forces
@@ -132,6 +139,9 @@ class EnginePlant:
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
         self._advance = self._drive.attach(self._world)
+        self._arrest = arrester(mechanism, self._world, self._solver.step)
+        if self._arrest:
+            self._arrest()
         carried, gained = self._sampler.inputs[1], self._gained
         carried[:] = 0.0
         carried[: len(start)] = list(start)
@@ -139,6 +149,8 @@ class EnginePlant:
         self._sample(self._resting_inputs(), 0.0)
         carried[gained : gained + 2] = 0.0, allowance(mechanism, motion)
         self._values = carried[: gained + 2].tolist()
+        if self._tunnelling:
+            self._tunnelling.begin(self._state)
 
     def observe(self) -> list[float]:
         return self._values[: self._size]
@@ -150,18 +162,26 @@ class EnginePlant:
         if self._world is None:
             raise RuntimeError("reset the plant before stepping it")
         self._world.claim()
+        self._earlier = self._state
+        if (spin := math.hypot(*self._state[10:13])) > self._fastest_spin:
+            raise spin_too_fast(self._layout, spin)
         self._step(inputs, self._values[self._size - 1] if self._has_total else 0.0)
         values = self._values
         gained, allowed = values[-2], values[-1]
         if not -1e300 < values[self._energy] < 1e300:
             raise Halt("diverged", "its state is no longer finite; check the masses and inputs")
         if not gained <= allowed:
-            step = self._solver.step
-            raise Halt(
-                "step_too_coarse",
-                f"the engine gained {show(gained, 'J')} that nothing supplied, so its step of "
-                f"{step * 1e3:g} ms is too coarse for a fast mode; try engine.step={step / 4:g}",
-            )
+            raise TooCoarse(f"it gained {show(gained, 'J')} that nothing supplied{self._culprit()}")
+        if self._tunnelling:
+            self._tunnelling.check(self._state)
+
+    def _culprit(self) -> str:
+        """The joint whose rate grew most in the last period, as a phrase."""
+        joints = self._layout.tree.joints
+        if not joints:
+            return f", as link {self._robot.mechanism.root!r} tumbled"
+        changes = np.subtract(self._state[14::3], self._earlier[14::3])
+        return f", as joint {joints[int(np.abs(changes).argmax())].name!r} moved too fast to follow"
 
     def close(self) -> None:
         if self._world:
@@ -181,12 +201,20 @@ class EnginePlant:
         if world.scenery.bounded:
             travel = math.hypot(*velocity) * self._period
             far = abs(position[0]) + self._reach, abs(position[1]) + self._reach
-            world.scenery.follow(robot, world.carriers.values(), travel, far)
+            world.scenery.follow(robot, world.surfaces, travel, far)
         self._state: tuple[float, ...] = state
         self._pack(self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *inputs)
         self._sampler.run()
         self._carried[:] = self._updated
         self._values = self._listed()
+
+
+def _both(first: Callable[[], None], second: Callable[[], None]) -> Callable[[], None]:
+    def both() -> None:
+        first()
+        second()
+
+    return both
 
 
 def _turns(

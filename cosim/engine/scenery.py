@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from cosim.engine.client import bullet
+from cosim.engine.margins import DEFAULT_MARGIN, fitting_margin
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.world import Bump, World
@@ -74,7 +75,13 @@ class Scenery:
             case Mesh(vertices):
                 kind, settings = bullet.GEOM_MESH, {"vertices": vertices.tolist()}
         made = bullet.createCollisionShape(kind, physicsClientId=self._client, **settings)
-        return self._place(made, pose)
+        body = self._place(made, pose)
+        if (
+            not isinstance(shape.geometry, Bump)
+            and (margin := fitting_margin(shape)) < DEFAULT_MARGIN
+        ):
+            bullet.changeDynamics(body, -1, collisionMargin=margin, physicsClientId=self._client)
+        return body
 
     def _place(self, shape: int, pose: Pose) -> int:
         # In maximal coordinates a static body costs almost nothing per step.

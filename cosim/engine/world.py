@@ -10,6 +10,7 @@ import numpy as np
 from cosim.engine.client import bullet, quiet
 from cosim.engine.couplings import add_couplings
 from cosim.engine.layout import Layout
+from cosim.engine.readback import check_loaded
 from cosim.engine.scenery import Scenery
 from cosim.engine.solver import Solver
 from cosim.mechanism.description import Mechanism
@@ -40,9 +41,11 @@ class EngineWorld:
             name = bullet.getJointInfo(self.robot, number, physicsClientId=client)[12]
             self.index[name.decode()] = number
         self.joints = {j.name: self.index[f"body{i}"] for i, j in enumerate(layout.tree.joints, 1)}
-        self._set_up_links(mechanism, layout)
+        self._set_up_links(layout)
+        check_loaded(layout, self.robot, self.index, client)
         add_couplings(mechanism, layout, self.robot, self.index, client)
-        self.carriers = {link: self.index[name] for link, name in layout.carriers.items()}
+        # By PyBullet's number, the link of the mechanism whose shapes it has.
+        self.surfaces = {self.index[name]: link for name, link in layout.surfaces.items()}
         for joint in layout.tree.joints:
             held = joint.held_rate is not None
             bullet.setJointMotorControl2(
@@ -59,7 +62,7 @@ class EngineWorld:
         if any(joint.kind == "prismatic" for joint in layout.clean.joints):
             return math.inf
         centre, _ = bullet.getBasePositionAndOrientation(self.robot, self.client)
-        boxes = [bullet.getAABB(self.robot, link, self.client) for link in self.carriers.values()]
+        boxes = [bullet.getAABB(self.robot, link, self.client) for link in self.surfaces]
         now = np.abs(np.reshape(boxes, (-1, 3)) - centre).max(axis=0, initial=0.0)
         origins = (layout.centre(0), *(joint.origin for joint in layout.clean.joints))
         # A folded chain may straighten, which adds at most twice its length.
@@ -83,6 +86,7 @@ class EngineWorld:
             solverResidualThreshold=1e-14,
             contactSlop=0.0,
             enableConeFriction=1,
+            useSplitImpulse=0,  # with it, a joint that is well past its stop stays there
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
             physicsClientId=self.client,
@@ -95,18 +99,22 @@ class EngineWorld:
                 contactERP=0.0, restitutionVelocityThreshold=0.0, physicsClientId=self.client
             )
 
-    def _set_up_links(self, mechanism: Mechanism, layout: Layout) -> None:
+    def _set_up_links(self, layout: Layout) -> None:
         # These belong to the whole robot, and send all else in the same call to the base link.
         self._change("body0", linearDamping=0.0, angularDamping=0.0, maxJointVelocity=UNLIMITED)
         for link in layout.clean.links:
             self._change(link.name, lateralFriction=link.friction, restitution=link.restitution)
+            if link.inertia.mass and (link.name != "body0" or layout.clean.world.floating):
+                # The importer zeroes the inertia of a plate or rod if rounding makes it impossible.
+                self._change(
+                    link.name, localInertiaDiagonal=link.inertia.tensor.diagonal().tolist()
+                )
         for joint in layout.clean.joints:
             if joint.limits:
                 # By default a stop gives way to more than 100 N s in one step.
                 self._change(joint.child, jointLimitForce=UNLIMITED)
-        for wheel in mechanism.wheels:
-            if wheel.crown < wheel.radius:
-                self._change(layout.carriers[wheel.link], collisionMargin=wheel.crown)
+        if layout.clean.links[0].collisions:
+            self._change("body0", collisionMargin=layout.margin)
 
-    def _change(self, link: str, **settings: float) -> None:
+    def _change(self, link: str, **settings: object) -> None:
         bullet.changeDynamics(self.robot, self.index[link], physicsClientId=self.client, **settings)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cosim.bridge.loop import Progress, simulate
+from cosim.bridge.step_search import with_step
 from cosim.errors import InputError, unknown
 from cosim.files import check_folder
 from cosim.fitting.doubts import doubts, misses, unexplained
@@ -52,7 +53,9 @@ def fit(
     if out is not None:
         check_folder(Path(out), earlier_files)
     if log is None:
-        data = from_engine(loaded, simulate(loaded, ENGINE, progress), window)
+        run = simulate(loaded, ENGINE, progress, advise=True)
+        loaded = with_step(loaded, run.step)
+        data = from_engine(loaded, run, window)
     else:
         data = from_log(loaded, Path(log), window)
 
@@ -159,7 +162,7 @@ def _at_half_step(
     tell: Progress,
 ) -> Solution:
     """An engine run has no noise, but a bias from its step: measure that at half the step."""
-    finer = replace(scenario, solver=replace(scenario.solver, step=scenario.solver.step / 2))
+    finer = with_step(scenario, scenario.solver.step / 2)
     data = from_engine(finer, simulate(finer, ENGINE, tell), window)
     guess = np.asarray(scenario.setup.start)
     shots = [

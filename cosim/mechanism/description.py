@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from cosim.mechanism.forces import ForceLaw
 
 
+# PyBullet's contact solver clamps friction to this.
+GREATEST_FRICTION = 10.0
+
+
 @dataclass(frozen=True, eq=False)
 class Link:
     """A rigid body. `friction` and `restitution` are those of its contact with the world."""

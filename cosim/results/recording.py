@@ -44,6 +44,8 @@ class Recording:
     cpu_seconds: float  # of the stepping loop alone
     events: tuple[Event, ...] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
+    step: float | None = None  # [s] the engine's
+    step_cause: str = ""  # why the run had to shorten the scenario's step, if it did
 
     def __getitem__(self, name: str) -> Array:
         names = [signal.name for signal in self.signals]

@@ -30,9 +30,9 @@ from cosim.scenario.robot_file import READING_KEYS, refuse_reading_keys
 from cosim.scenario.robots import checked_start, read_initial, read_robots, warn_of_moved_start
 from cosim.scenario.scenario import Expectation, Scenario
 from cosim.scenario.sensors import read_sensing
-from cosim.scenario.surroundings import warn_of_false_bounces
+from cosim.scenario.surroundings import warn_of_false_contacts
 from cosim.scenario.systems import read_system_controller, supply_linear
-from cosim.scenario.timing import read_rate, read_solver, read_ticks
+from cosim.scenario.timing import read_rate, read_solver, read_ticks, stable_solver
 from cosim.scenario.trim import read_trim
 from cosim.scenario.urdf_robot import names_urdf
 from cosim.section import Section
@@ -85,15 +85,18 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     if "cad" not in top and not names_urdf(top):
         refuse_reading_keys(top)
     robot, engine_robot = read_robots(top, for_engine)
-    warn_of_false_bounces(top, engine_robot.mechanism)
+    warn_of_false_contacts(top, engine_robot.mechanism)
     start = checked_start(top.table("initial"), robot)
     warn_of_moved_start(top.table("initial"), robot, start)
     supply_equations(top, robot, start)
     supply_linear(top, robot, start)
     models = runnable_models(top, robot)
     ticks = read_ticks(top, rate, len(robot.measurements), len(models))
+    engine_start = start
     if engine_robot is not robot:
-        checked_start(top.table("initial"), engine_robot)
+        engine_start = checked_start(top.table("initial"), engine_robot)
+    if for_engine:
+        solver = stable_solver(engine, solver, engine_robot, engine_start)
     imperfections = read_imperfections(top, robot, ticks / rate)
     spells = read_spells(top, robot.mechanism, ticks / rate)
     tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.extent import thickness
 from cosim.mechanism.pose import ORIGIN, Pose
-from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Shape, Sphere
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Shape, Sphere
 from cosim.mechanism.touching import colliding_links
 from cosim.mechanism.world import Bump, World
 from cosim.section import Section
@@ -19,6 +20,7 @@ _SIZES = {
     "capsule": ("radius", "length"),
 }
 _MOST_BUMPS = 2000
+_THINNEST_HULL = 0.002  # [m] twice the engine's collision margin
 _BUMP_WIDTH = 0.8  # as a share of the spacing; the rest is room to scatter them
 _SMALLEST, _LARGEST = 1e-4, 1e4  # [m] the sizes between which the engine's contacts are of use
 
@@ -96,8 +98,17 @@ def _bump(height: float, foot: float, sides: int = 16, rings: int = 3) -> Bump:
     return Bump(np.array(vertices), np.array(faces), radius, height)
 
 
-def warn_of_false_bounces(top: Section, mechanism: Mechanism) -> None:
+def warn_of_false_contacts(top: Section, mechanism: Mechanism) -> None:
+    can_touch = mechanism.world.has_surface or mechanism.world.obstacles
     for link in colliding_links(mechanism):
+        hulls = [s.geometry for s in link.collisions if isinstance(s.geometry, Mesh)]
+        is_thin = hulls and max(map(thickness, hulls)) < _THINNEST_HULL
+        if can_touch and is_thin and link.name != mechanism.root:
+            top.warn(
+                "robot",
+                f"the engine makes the mesh of link {link.name!r} at least 2 mm thick. "
+                "Collide it as a box.",
+            )
         if link.restitution and not all(isinstance(s.geometry, Sphere) for s in link.collisions):
             top.warn(
                 "robot",

@@ -3,13 +3,20 @@
 import math
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from cosim.dynamics.stiffness import damping_cause, fastest_decay
 from cosim.engine.solver import Solver
+from cosim.measuring import configurations
+from cosim.robot import Robot
 from cosim.section import Section
+from cosim.signals import Reading
 
 _FASTEST_RATE = 1e6  # [Hz]
-_SHORTEST_STEP = 1e-7  # [s]
+SHORTEST_STEP = 1e-7  # [s]
 # The recording, its gaps and the copies made while saving, in bytes per recorded value.
 _BYTES_PER_VALUE = 32
 _OTHER_COLUMNS = 20  # inputs, diagnostics and the path
@@ -50,8 +57,8 @@ def read_solver(engine: Section, rate: float) -> Solver:
     """Without a stated step, take the longest up to the default that divides the period."""
     period, default = 1 / rate, Solver()
     step = engine.number("step", "s", default.step, "positive")
-    if step < _SHORTEST_STEP:
-        raise engine.error("step", f"{step:g} s is too short. Use {_SHORTEST_STEP:g} s or more.")
+    if step < SHORTEST_STEP:
+        raise engine.error("step", f"{step:g} s is too short. Use {SHORTEST_STEP:g} s or more.")
     count = max(1, math.ceil(period / step - 1e-6))
     if "step" in engine and abs(period / step - count) > 1e-6 * count:
         raise engine.error(
@@ -62,4 +69,26 @@ def read_solver(engine: Section, rate: float) -> Solver:
     iterations = engine.integer("iterations", default.iterations, least=1)
     if iterations > 100_000:
         raise engine.error("iterations", "that many would never finish. Use at most 100000.")
-    return Solver(period / count, iterations)
+    return Solver(period / count, iterations, automatic="step" not in engine)
+
+
+def halved_to(step: float, longest: float) -> float:
+    """The first of a step's halvings that is at most `longest`. It still divides the period."""
+    return float(step / 2 ** max(0, math.ceil(math.log2(step / longest) - 1e-9)))
+
+
+def stable_solver(engine: Section, solver: Solver, robot: Robot, start: Reading) -> Solver:
+    """Shorten a step that the scenario leaves open, if the joints' damping needs that."""
+    if not solver.automatic:
+        return solver
+    positions = configurations(robot, np.array([list(start)]))[0, 7:]
+    decay = fastest_decay(robot.mechanism, positions)
+    if decay is None or not SHORTEST_STEP <= decay.time < solver.step:
+        return solver
+    step = halved_to(solver.step, decay.time)
+    engine.warn(None, chosen_step(step, damping_cause(decay)))
+    return replace(solver, step=step)
+
+
+def chosen_step(step: float, cause: str) -> str:
+    return f"the engine's step is shortened to {step * 1e3:.4g} ms, since {cause}."

@@ -65,7 +65,7 @@ def test_a_free_gimbal_is_too_fast_for_the_step():
     robot = Gyrobot()
     unstopped = tuple(replace(joint, limits=None) for joint in robot.mechanism.joints)
     robot.mechanism = replace(robot.mechanism, joints=unstopped, actuators=())
-    with pytest.raises(Halt, match="try engine") as halt:
+    with pytest.raises(Halt, match="joint 'tilt'") as halt:
         run(robot, "engine", RELEASE, 1.0)
     assert halt.value.reason == "step_too_coarse"
 

@@ -39,6 +39,7 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
         "stand": column(stood),
         "switches": column([model.switches, 0]),
         "switching": model.switching,
+        "leap": integration.leap(model),
     }
     equations, work = _equations(plant, arguments, results)
 

@@ -99,7 +99,7 @@ static double overshoots(Plant *p, double length, const double *end) {
 
 /* Tries one step, and returns its estimated error as a share of what is allowed. */
 static double attempt(Plant *p, double length, double *end) {
-    double slopes[7][STATES], squares = 0;
+    double slopes[7][STATES], squares = 0, leap;
     memcpy(end, p->now, sizeof p->now);
     call(model_slope, p, end, length, slopes[0]);
     for (int stage = 0; stage < 6; stage++) {
@@ -116,7 +116,8 @@ static double attempt(Plant *p, double length, double *end) {
         double share = length * sum / (TOLERANCE * (1 + RELATIVE * fabs(end[i])));
         squares += share * share;
     }
-    return sqrt(squares + overshoots(p, length, end));
+    call(model_leap, p, p->now, length, &leap);
+    return sqrt(squares + leap * leap + overshoots(p, length, end));
 }
 
 /* Takes the step's end as the present, unless the model does not hold there. */
