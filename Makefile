@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check
 LOCKED := .venv/.locked
 INSTALLED := .venv/.installed
 
-.PHONY: reference bench run install test test-slow lint types assets gallery lock
+.PHONY: reference bench run install test test-slow lint types layers assets gallery lock
 
 run: $(INSTALLED)
 	$(BIN)/cosim compare gyrobot/circle
@@ -24,17 +24,22 @@ test-slow: $(INSTALLED)
 lint: $(LOCKED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@$(MAKE) --no-print-directory types
+	@$(MAKE) --no-print-directory layers types
 
-# mypy cannot follow the remapping of models/, controllers/ and assets/ into cosim, so it reads
-# a tree of links in the installed layout. Each run has its own tree, so runs can overlap.
+# Neither tool can follow the remapping of models/, controllers/ and assets/ into cosim, so each
+# reads a copy in the installed layout. Each run has its own copy, so runs can overlap.
+AS_INSTALLED = root=$$PWD && tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && \
+	cp -pR cosim benchmarks examples "$$tree" && cp -pR models controllers assets "$$tree"/cosim && \
+	cd "$$tree"
+
 types: $(LOCKED)
-	@root=$$PWD && tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && cd "$$tree" && \
-	mkdir cosim && \
-	ln -s "$$root"/cosim/* "$$root"/models "$$root"/controllers "$$root"/assets cosim/ && \
-	ln -s "$$root"/benchmarks "$$root"/examples . && \
+	@$(AS_INSTALLED) && \
 	"$$root"/$(BIN)/mypy --config-file "$$root"/pyproject.toml --cache-dir "$$root"/.mypy_cache \
-		cosim $$(find -H benchmarks examples -name '*.py')
+		cosim $$(find benchmarks examples -name '*.py')
+
+layers: $(LOCKED)
+	@$(AS_INSTALLED) && \
+	"$$root"/$(BIN)/lint-imports --config "$$root"/pyproject.toml --no-cache --no-logo
 
 reference: $(INSTALLED)
 	$(BIN)/python docs/make_reference.py

@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 
 import cosim
 from cosim.controllers.gyrobot.balance import LeanPD
-from cosim.scenario.reader import load_scenario
+from cosim.scenario.toml.reader import load_scenario
 
 SCENARIO, PD = "gyrobot/balance", {"controller.use": "pd"}
 _EXAMPLE = Path(__file__).parent.parent / "examples/interop/fmu_controller/balance.py"

@@ -9,7 +9,7 @@ from measuring import Row, table
 from scipy.signal import lfilter
 
 import cosim
-from cosim.scenario.reader import load_scenario
+from cosim.scenario.toml.reader import load_scenario
 
 PLANTED = {
     "gyrobot/tilt-step": ["flywheel_mass", "tilt_lag"],

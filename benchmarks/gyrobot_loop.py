@@ -13,10 +13,10 @@ from typing import Any
 from measuring import Row, at_least, python, table
 from racing import against_bare, race, timer
 
-from cosim.engine.client import bullet
-from cosim.engine.world import EngineWorld
-from cosim.scenario.reader import load_scenario
+from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.world import EngineWorld
 from cosim.scenario.scenario import Scenario
+from cosim.scenario.toml.reader import load_scenario
 
 
 def bare_loop(

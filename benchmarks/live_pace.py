@@ -12,10 +12,10 @@ from contextlib import closing
 from measuring import Row, at_least, table
 from playwright.sync_api import Browser, sync_playwright
 
-from cosim.live.session import Session
-from cosim.live.station import Station
-from cosim.scenario.reader import load_scenario
-from cosim.view.server import local_server
+from cosim.display.browser.server import local_server
+from cosim.scenario.toml.reader import load_scenario
+from cosim.workflows.live.session import Session
+from cosim.workflows.live.station import Station
 
 _SECONDS = 6.0
 

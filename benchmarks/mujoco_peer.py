@@ -7,15 +7,16 @@ import mujoco  # type: ignore[import-untyped]
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from cosim.measuring import motion_of
+from cosim.base.signals import Array
+from cosim.mechanism.bodies import Tree
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import WheelFriction
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.tree import Tree, rigid_tree
-from cosim.robot import is_servo
+from cosim.mechanism.tree import rigid_tree
+from cosim.robot.interface import is_servo
+from cosim.robot.measurements import motion_of
 from cosim.scenario.scenario import Scenario
-from cosim.signals import Array
-from cosim.symbolic import evaluate
+from cosim.symbolic.expressions import evaluate
 
 _THIN = 1e-7  # [m] half the thickness of a wheel's core
 _HOLDING = 1e7  # [kg m²] of armature, which keeps a joint's rate without a constraint

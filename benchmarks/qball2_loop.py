@@ -19,11 +19,11 @@ import numpy as np
 from measuring import Row, at_least, table
 from racing import against_bare, race, timer
 
-from cosim.engine.client import bullet
-from cosim.engine.world import EngineWorld
 from cosim.models.qball2.parameters import ROTORS
-from cosim.scenario.reader import load_scenario
+from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.world import EngineWorld
 from cosim.scenario.scenario import Scenario
+from cosim.scenario.toml.reader import load_scenario
 
 _CIRCLE = {"path": {"shape": "flight-circle", "radius": 1.0, "period": 5.0}, "duration": 2.0}
 _FULL_SPEED = 1000.0  # [rad/s] RotorPy needs a rotor speed for command 1; any will do

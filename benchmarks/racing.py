@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 from measuring import Row, at_most, best_of
 
-from cosim.bridge.loop import simulate
-from cosim.engine.layout import lay_out
-from cosim.engine.state import set_start
-from cosim.engine.world import EngineWorld
-from cosim.measuring import motion_of
+from cosim.plants.pybullet.layout import lay_out
+from cosim.plants.pybullet.state import set_start
+from cosim.plants.pybullet.world import EngineWorld
+from cosim.robot.measurements import motion_of
 from cosim.scenario.scenario import Scenario
+from cosim.simulation.loop import simulate
 
 # Runs a controller in a world. Returns the CPU time, and the last x, y and perhaps z.
 BareLoop: TypeAlias = Callable[[Scenario, EngineWorld, Any], tuple[float, Sequence[float]]]

@@ -11,8 +11,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from cosim.bridge.parallel import cores
-from cosim.files import replacing_file
+from cosim.base.files import replacing_file
+from cosim.simulation.parallel import cores
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/performance.md"

@@ -16,15 +16,16 @@ from measuring import Row, at_least, best_of, cpu_time, table
 from scipy.integrate import solve_ivp
 from sympy.physics import mechanics as me
 
-from cosim.dynamics.exact import exact_model
-from cosim.dynamics.plant import ModelPlant
-from cosim.generic.robot import MechanismRobot
+from cosim.base.signals import Array
 from cosim.mechanism.actuators import Motor
-from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.world import GRAVITY
-from cosim.signals import Array
+from cosim.plants.analytic.exact import exact_model
+from cosim.plants.analytic.plant import ModelPlant
+from cosim.robot.generic.robot import MechanismRobot
 
 MASS, LENGTH, INERTIA = 1.0, 0.4, 0.015  # of each link; assumed
 START = [0.9, -0.4, 0.3, 0.0, 0.0, 0.0]

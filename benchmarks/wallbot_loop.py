@@ -12,13 +12,13 @@ from typing import Any
 from measuring import Row, at_least, table
 from racing import against_bare, race, timer
 
-from cosim.engine.client import bullet
-from cosim.engine.layout import lay_out
-from cosim.engine.world import EngineWorld
+from cosim.base.signals import reading_type
 from cosim.models.wallbot.forces import FELT
-from cosim.scenario.reader import load_scenario
+from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.layout import lay_out
+from cosim.plants.pybullet.world import EngineWorld
 from cosim.scenario.scenario import Scenario
-from cosim.signals import reading_type
+from cosim.scenario.toml.reader import load_scenario
 
 
 def bare_loop(

@@ -37,15 +37,15 @@ from matplotlib.figure import Figure
 from measuring import Row, at_least, best_of, cpu_time, table
 from mujoco_peer import Settings, roll
 
-from cosim.bridge.loop import simulate
-from cosim.bridge.plants import started_plant
-from cosim.files import replacing_file
-from cosim.report import paper
-from cosim.scenario.reader import load_scenario
+from cosim.base.files import replacing_file
+from cosim.base.signals import Array
+from cosim.display.report import style as paper
+from cosim.display.scene.palette import pen
 from cosim.scenario.scenario import ENGINE, Scenario
-from cosim.signals import Array
-from cosim.verification.trials import load
-from cosim.view.palette import pen
+from cosim.scenario.toml.reader import load_scenario
+from cosim.simulation.loop import simulate
+from cosim.simulation.plants import started_plant
+from cosim.workflows.verify.trials import load
 
 CHART = Path(__file__).resolve().parent.parent / "docs/images/work-precision.svg"
 DISTANCES = (1e-3, 1e-4)  # [m]

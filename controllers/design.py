@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cosim.errors import InputError
-from cosim.signals import Array
+from cosim.base.errors import InputError
+from cosim.base.signals import Array
 
 
 def require_positive(**options: float) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.linalg import null_space
 
-from cosim.control import Setup
+from cosim.base.errors import InputError, unknown
+from cosim.base.signals import Array, Reading
+from cosim.base.units import to_si
+from cosim.control.controller import Setup
 from cosim.controllers.design import discretise, lqr
-from cosim.dynamics.linearisation import LinearModel
-from cosim.dynamics.modes import dominant, without_rounding
-from cosim.dynamics.steady import differences, linear_at, shortcomings, trim
-from cosim.errors import InputError, unknown
-from cosim.robot import Robot
-from cosim.signals import Array, Reading
-from cosim.units import to_si
+from cosim.plants.analytic.linearisation import LinearModel
+from cosim.plants.analytic.modes import dominant, without_rounding
+from cosim.plants.analytic.trim import differences, linear_at, shortcomings, trim
+from cosim.robot.interface import Robot
 
 _SCALES = {"m": 0.5, "rad": 0.5, "m/s": 1.0, "rad/s": 5.0}
 _INDIFFERENT = 1e3  # the scale of wheels' angles and rates, and of actuators' levels

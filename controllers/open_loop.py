@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
-from cosim.control import Setup
-from cosim.errors import InputError, unknown
-from cosim.signals import Reading
-from cosim.units import to_si
+from cosim.base.errors import InputError, unknown
+from cosim.base.signals import Reading
+from cosim.base.units import to_si
+from cosim.control.controller import Setup
 
 
 class OpenLoop:

@@ -10,30 +10,30 @@ if (_root / "pyproject.toml").is_file() and (_root / "assets" / "__init__.py").i
     __path__.append(str(_root))
 
 if _TYPE_CHECKING:
-    from cosim.control import Controller, Setup
-    from cosim.diffing import diff
-    from cosim.equations import Equations
-    from cosim.errors import InputError
-    from cosim.exporting import export_fmu
-    from cosim.fitting import fit
-    from cosim.importing import import_cad
-    from cosim.inspecting import inspect
-    from cosim.interop.stepping import OpenPlant, PlantStopped, open_plant
-    from cosim.linearizing import linearize
-    from cosim.listing import Catalogue, catalogue
-    from cosim.printing import derive_equations
-    from cosim.rendering import render
+    from cosim.base.errors import InputError
+    from cosim.base.recording import Recording
+    from cosim.base.signals import Reading
+    from cosim.control.controller import Controller, Setup
     from cosim.results.loading import load
-    from cosim.results.recording import Recording
     from cosim.results.result import Result
-    from cosim.robot import Robot
-    from cosim.running import compare, run
-    from cosim.signals import Reading
-    from cosim.studies import study
-    from cosim.testing import assert_agrees
-    from cosim.verification import verify
-    from cosim.viewing import view_results
-    from cosim.watching import watch
+    from cosim.robot.equations import Equations
+    from cosim.robot.interface import Robot
+    from cosim.workflows.assertions import assert_agrees
+    from cosim.workflows.cad_import import import_cad
+    from cosim.workflows.catalogue import Catalogue, catalogue
+    from cosim.workflows.compare import compare, run
+    from cosim.workflows.derivation import derive_equations
+    from cosim.workflows.diff import diff
+    from cosim.workflows.export.procedure import export_fmu
+    from cosim.workflows.fit import fit
+    from cosim.workflows.inspection import inspect
+    from cosim.workflows.linearize import linearize
+    from cosim.workflows.open_plant import OpenPlant, PlantStopped, open_plant
+    from cosim.workflows.render import render
+    from cosim.workflows.study import study
+    from cosim.workflows.verify import verify
+    from cosim.workflows.view import view_results
+    from cosim.workflows.watch import watch
 
 __all__ = [
     "Catalogue",
@@ -69,30 +69,30 @@ __all__ = [
 
 # Each name is imported on first use, so that `cosim --help` does not wait for NumPy.
 _HOMES = {
-    "control": ("Controller", "Setup"),
-    "diffing": ("diff",),
-    "equations": ("Equations",),
-    "errors": ("InputError",),
-    "exporting": ("export_fmu",),
-    "fitting": ("fit",),
-    "importing": ("import_cad",),
-    "inspecting": ("inspect",),
-    "interop.stepping": ("OpenPlant", "PlantStopped", "open_plant"),
-    "linearizing": ("linearize",),
-    "listing": ("Catalogue", "catalogue"),
-    "printing": ("derive_equations",),
-    "rendering": ("render",),
+    "control.controller": ("Controller", "Setup"),
+    "workflows.diff": ("diff",),
+    "robot.equations": ("Equations",),
+    "base.errors": ("InputError",),
+    "workflows.export.procedure": ("export_fmu",),
+    "workflows.fit": ("fit",),
+    "workflows.cad_import": ("import_cad",),
+    "workflows.inspection": ("inspect",),
+    "workflows.open_plant": ("OpenPlant", "PlantStopped", "open_plant"),
+    "workflows.linearize": ("linearize",),
+    "workflows.catalogue": ("Catalogue", "catalogue"),
+    "workflows.derivation": ("derive_equations",),
+    "workflows.render": ("render",),
     "results.loading": ("load",),
-    "results.recording": ("Recording",),
+    "base.recording": ("Recording",),
     "results.result": ("Result",),
-    "robot": ("Robot",),
-    "running": ("compare", "run"),
-    "signals": ("Reading",),
-    "studies": ("study",),
-    "testing": ("assert_agrees",),
-    "verification": ("verify",),
-    "viewing": ("view_results",),
-    "watching": ("watch",),
+    "robot.interface": ("Robot",),
+    "workflows.compare": ("compare", "run"),
+    "base.signals": ("Reading",),
+    "workflows.study": ("study",),
+    "workflows.assertions": ("assert_agrees",),
+    "workflows.verify": ("verify",),
+    "workflows.view": ("view_results",),
+    "workflows.watch": ("watch",),
 }
 
 if not _TYPE_CHECKING:

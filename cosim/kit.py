@@ -3,16 +3,17 @@
 from abc import abstractmethod
 from typing import Any
 
-from cosim.generic.robot import MechanismRobot
+from cosim.base.parameters import parameter
 from cosim.mechanism.actuators import Motor, Thruster
 from cosim.mechanism.decor import Ink, Propeller
-from cosim.mechanism.description import Joint, Link, Loop, Mechanism, Mimic, Skid, Wheel
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link, Loop, Mimic, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.world import World
-from cosim.parameters import parameter
-from cosim.robot import Upright
+from cosim.robot.generic.robot import MechanismRobot
+from cosim.robot.interface import Upright
 
 __all__ = [
     "Box",

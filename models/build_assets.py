@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cosim import assets
 from cosim.mechanism.urdf_writer import write_urdf
-from cosim.robot import Robot
+from cosim.robot.interface import Robot
 
 ASSETS = Path(assets.__file__).parent
 

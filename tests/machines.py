@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from cosim.dynamics.ladder import build_model
-from cosim.dynamics.plant import ModelPlant
-from cosim.engine.plant import EnginePlant
-from cosim.engine.solver import Solver
-from cosim.generic.robot import MechanismRobot
-from cosim.measuring import starting_point
-from cosim.mechanism.description import Joint, Link, Loop, Mechanism, Skid, Wheel
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link, Loop, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World
+from cosim.plants.analytic.models import build_model
+from cosim.plants.analytic.plant import ModelPlant
+from cosim.plants.engine_settings import Solver
+from cosim.plants.pybullet.plant import EnginePlant
+from cosim.robot.generic.robot import MechanismRobot
+from cosim.robot.measurements import starting_point
 
 Y = (0.0, 1.0, 0.0)
 PERIOD = 0.005

@@ -13,11 +13,12 @@ import trimesh
 from storing import save
 
 import cosim
-from cosim import files, importing
+from cosim.base import files
+from cosim.base.errors import InputError
 from cosim.cli import main
-from cosim.errors import InputError
-from cosim.studies import procedure
-from cosim.studies.trial import attempt
+from cosim.workflows import cad_import as importing
+from cosim.workflows.study import procedure
+from cosim.workflows.study.trial import attempt
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
@@ -49,7 +50,7 @@ def out(tmp_path):
 def write(scenario, out, tmp_path, monkeypatch):
     """`write(kind, version)` puts one of two different outputs, 0 or 1, into `out`."""
     monkeypatch.setattr(procedure, "Workers", Here)
-    monkeypatch.setattr("cosim.report.study.plots", lambda result: {})
+    monkeypatch.setattr("cosim.workflows.study.report.plots", lambda result: {})
     file, results = scenario(), {}
     for version in (0, 1):
         (tmp_path / f"{version}.toml").write_text(STUDY.format(f"0.0{version}"))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from cosim.base.registry import scenario_files, study_files
 from cosim.cli import main, parser_of
-from cosim.registry import scenario_files, study_files
-from cosim.scenario.reader import load_scenario
-from cosim.studies.reader import read_plan
+from cosim.scenario.toml.reader import load_scenario
+from cosim.workflows.study.reader import read_plan
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]

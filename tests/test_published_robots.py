@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cosim
+from cosim.base.errors import InputError
 from cosim.cli.scenarios import outcome
-from cosim.errors import InputError
 
 FLOOR = 'world = "floor"\n'
 DROPPED = FLOOR + "[initial]\nz = 0.7\nwy = 0.5\n"

@@ -3,7 +3,7 @@
 import pytest
 
 import cosim
-from cosim.scenario.reader import load_scenario
+from cosim.scenario.toml.reader import load_scenario
 
 
 @pytest.mark.parametrize("name", cosim.catalogue().scenarios)

@@ -3,7 +3,9 @@
 import math
 from typing import Annotated, ClassVar
 
-from cosim.control import Setup
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading
+from cosim.control.controller import Setup
 from cosim.controllers.gyrobot.loops import (
     DriveLoop,
     LeanLoop,
@@ -19,8 +21,6 @@ from cosim.controllers.gyrobot.options import (
     LeanLaw,
     ModelName,
 )
-from cosim.errors import InputError
-from cosim.signals import Reading
 
 
 class _Balance:

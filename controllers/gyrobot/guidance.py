@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cosim.control import Setup
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading
+from cosim.control.controller import Setup
 from cosim.controllers.saturation import clip
-from cosim.errors import InputError
-from cosim.signals import Reading
 
 _COLUMNS = ("x", "y", "heading", "speed", "turn_rate")
 # Far from the path, the robot heads for it at about this angle [rad], so that it can turn in time.

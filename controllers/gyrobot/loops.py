@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cosim.control import Setup
+from cosim.base.errors import InputError
+from cosim.base.signals import Array, Reading
+from cosim.control.controller import Setup
 from cosim.controllers.design import discretise, following, lqr, require_positive, spectral_radius
 from cosim.controllers.gyrobot.options import (
     DriveLaw,
     LeanLaw,
     ModelName,
 )
-from cosim.dynamics.linearisation import LinearModel
-from cosim.errors import InputError
 from cosim.models.gyrobot.parameters import GyrobotParameters
-from cosim.signals import Array, Reading
+from cosim.plants.analytic.linearisation import LinearModel
 
 INPUTS = ("drive_torque", "tilt_rate_command")
 SIDEWAYS = ("lean", "lean_rate", "turn_rate", "tilt_rate")

@@ -4,7 +4,8 @@ from operator import mul
 
 import numpy as np
 
-from cosim.control import Setup
+from cosim.base.signals import Array, Reading
+from cosim.control.controller import Setup
 from cosim.controllers.design import require_positive
 from cosim.controllers.gyrobot.guidance import Guidance
 from cosim.controllers.gyrobot.loops import (
@@ -26,8 +27,7 @@ from cosim.controllers.gyrobot.options import (
     PerArea,
     PerSecond,
 )
-from cosim.dynamics.linearisation import LinearModel
-from cosim.signals import Array, Reading
+from cosim.plants.analytic.linearisation import LinearModel
 
 _STATES = SIDEWAYS + FORWARD
 _CELLS = 16

@@ -3,7 +3,8 @@
 import math
 from typing import Annotated
 
-from cosim.control import Setup
+from cosim.base.signals import Reading
+from cosim.control.controller import Setup
 from cosim.controllers.design import require_positive
 from cosim.controllers.gyrobot.guidance import Guidance
 from cosim.controllers.gyrobot.loops import (
@@ -28,7 +29,6 @@ from cosim.controllers.gyrobot.options import (
     PerSecond,
 )
 from cosim.mechanism.world import GRAVITY
-from cosim.signals import Reading
 
 
 class _Tracker:

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from cosim.base.signals import Array
 from cosim.controllers.design import require_positive
 from cosim.controllers.paths.common import Length, Speed, Time, eased
-from cosim.signals import Array
 
 # Points or vectors as x + iy.
 _Plane: TypeAlias = NDArray[np.complex128]

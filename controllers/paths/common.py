@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from cosim.signals import Array
+from cosim.base.signals import Array
 
 Angle: TypeAlias = Annotated[float, "rad"]
 Length: TypeAlias = Annotated[float, "m"]

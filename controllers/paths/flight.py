@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from cosim.base.errors import InputError
+from cosim.base.signals import Array, Reading
+from cosim.base.units import to_si
 from cosim.controllers.design import require_positive
 from cosim.controllers.paths.common import Length, Time
-from cosim.errors import InputError
-from cosim.signals import Array, Reading
-from cosim.units import to_si
 
 # Rises from 0 to 1, with no speed, acceleration or jerk at either end.
 _EASE = Polynomial([0, 0, 0, 0, 35, -84, 70, -20])

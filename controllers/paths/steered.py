@@ -10,11 +10,11 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
+from cosim.base.errors import InputError, unknown
+from cosim.base.signals import Array
+from cosim.base.units import to_si
 from cosim.controllers.design import require_positive
 from cosim.controllers.paths.common import Angle, Length, Speed, Time, eased
-from cosim.errors import InputError, unknown
-from cosim.signals import Array
-from cosim.units import to_si
 
 # Turn rate against the time since its piece began.
 _Turning: TypeAlias = Callable[[Array], Array]

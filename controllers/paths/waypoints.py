@@ -8,11 +8,11 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import CubicSpline, make_interp_spline
 
+from cosim.base.csv_table import Table, read_table
+from cosim.base.errors import InputError
+from cosim.base.signals import Array, Reading
 from cosim.controllers.design import require_positive
 from cosim.controllers.paths.common import Speed, Time, eased
-from cosim.errors import InputError
-from cosim.signals import Array, Reading
-from cosim.table import Table, read_table
 
 _UNITS = {"t": "s", "x": "m", "y": "m", "z": "m", "heading": "rad"}
 _STILL = 1e-6  # [m/s] below which a path has no direction

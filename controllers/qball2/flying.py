@@ -8,10 +8,10 @@ from statistics import mean
 
 import numpy as np
 
-from cosim.control import Setup
-from cosim.errors import InputError
+from cosim.base.errors import InputError
+from cosim.base.signals import Array, Reading
+from cosim.control.controller import Setup
 from cosim.models.qball2.parameters import ROTORS, QBallParameters
-from cosim.signals import Array, Reading
 
 _COLUMNS = ("x", "y", "z", "vx", "vy", "vz", "ax", "ay", "az")
 _NEAR_FLOOR = 0.03  # [m] from which the rotors may be cut

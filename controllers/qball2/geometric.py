@@ -7,14 +7,14 @@ from typing import Annotated
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from cosim.control import Setup
+from cosim.base.signals import Array, Reading
+from cosim.control.controller import Setup
 from cosim.controllers.design import require_positive
 from cosim.controllers.qball2.flying import Flying, check_tilt_limit, mix
 from cosim.controllers.saturation import clip
 from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2.parameters import QBallParameters
 from cosim.models.qball2.published import POSE, RATES
-from cosim.signals import Array, Reading
 
 # [s] A path's acceleration is differentiated three times, so its corners are rounded this much.
 _ROUNDING = 0.03

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import numpy as np
 
-from cosim.control import Setup
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading
+from cosim.control.controller import Setup
 from cosim.controllers.design import lqr, require_positive
 from cosim.controllers.qball2.flying import LEVELS, Flying
 from cosim.controllers.saturation import clip
-from cosim.errors import InputError
 from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2.published import POSE, RATES
-from cosim.signals import Reading
 
 _STATES = (*POSE, *RATES, *LEVELS)
 _INTEGRATED = [_STATES.index(name) for name in ("x", "y", "z", "heading")]

@@ -3,11 +3,11 @@
 import math
 from typing import Annotated, TypeAlias
 
-from cosim.control import Setup
+from cosim.base.signals import Reading
+from cosim.control.controller import Setup
 from cosim.controllers.qball2.flying import Flying, check_tilt_limit, mix
 from cosim.controllers.saturation import clip
 from cosim.mechanism.world import GRAVITY
-from cosim.signals import Reading
 
 # Proportional, derivative and integral, with errors in SI units.
 Gains: TypeAlias = Annotated[tuple[float, float, float], "1"]

@@ -7,13 +7,13 @@ trails behind it.
 import math
 from typing import Annotated
 
-from cosim.control import Setup
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading
+from cosim.control.controller import Setup
 from cosim.controllers.design import require_positive
-from cosim.errors import InputError
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import bias
-from cosim.robot import is_servo
-from cosim.signals import Reading
+from cosim.robot.interface import is_servo
 
 _COLUMNS = ("x", "y", "vx", "vy", "ax", "ay")
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cosim.measuring import configurations
-from cosim.robot import Robot
-from cosim.signals import Array
+from cosim.base.signals import Array
+from cosim.robot.interface import Robot
+from cosim.robot.measurements import configurations
 
 _ANGLES = ("roll", "pitch", "heading")
 # Up to here, the differences of the angles are within a factor of three of the rotation.

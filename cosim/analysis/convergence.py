@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cosim.signals import Array
+from cosim.base.signals import Array
 
 _ORDERS = (0.7, 2.5)  # the engine is of first order, and of second for some motions
 _ALIGNED = 0.9  # the least cosine between the two changes

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cosim.dynamics.steady import is_rate
-from cosim.results.recording import Recording
-from cosim.robot import Robot
-from cosim.units import show
+from cosim.base.recording import Recording
+from cosim.base.units import show
+from cosim.plants.analytic.trim import is_rate
+from cosim.robot.interface import Robot
 
 _NOTICEABLE = 0.1  # [m or rad]
 

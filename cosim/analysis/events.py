@@ -8,14 +8,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from cosim.contact_signals import CONTACT_FORCE, link_signals
-from cosim.measuring import motion_at
+from cosim.base.recording import Event, EventKind, Recording
 from cosim.mechanism.actuators import Motor
-from cosim.mechanism.description import Mechanism, Wheel
-from cosim.mechanism.touching import colliding_links, supporting_links
-from cosim.results.recording import Event, EventKind, Recording
-from cosim.robot import Robot, is_servo
-from cosim.symbolic import Buffered
+from cosim.mechanism.collisions import colliding_links, supporting_links
+from cosim.mechanism.contact_signals import CONTACT_FORCE, link_signals
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.parts import Wheel
+from cosim.robot.interface import Robot, is_servo
+from cosim.robot.measurements import motion_at
+from cosim.symbolic.expressions import Buffered
 
 Mask: TypeAlias = NDArray[np.bool_]
 Finding: TypeAlias = tuple[EventKind, str, Mask]

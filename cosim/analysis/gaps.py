@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from cosim.analysis.attitudes import attitude_gaps
-from cosim.results.recording import Recording
-from cosim.results.result import Gap
-from cosim.robot import Robot
-from cosim.signals import Array
+from cosim.analysis.gap import Gap
+from cosim.base.recording import Recording
+from cosim.base.signals import Array
+from cosim.robot.interface import Robot
 
 POSITION = "position"
 

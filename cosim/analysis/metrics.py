@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from cosim.plant import ENERGY
-from cosim.reference import Reference
-from cosim.results.recording import Recording
-from cosim.robot import Robot
-from cosim.signals import Array, Signal
+from cosim.base.recording import Recording
+from cosim.base.signals import ENERGY, Array, Signal
+from cosim.robot.interface import Robot
+from cosim.robot.reference import Reference
 
 TRACKING_ERROR = Signal("tracking_error", "m", "diagnostic")
 # An impact's peak depends on the control rate, so these have none unless it is asked for.

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cosim.generic.parametric import ParametricRobot
-from cosim.results.recording import Recording
-from cosim.robot import Robot
+from cosim.base.recording import Recording
+from cosim.robot.generic.parametric import ParametricRobot
+from cosim.robot.interface import Robot
 
 
 def passed_bounds(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from cosim.errors import InputError
-from cosim.wording import kind_of
+from cosim.base.errors import InputError
+from cosim.base.message_groups import kind_of
 
 # A note cannot change a result, a warning may, and an error ends the reading.
 Severity = Literal["note", "warning", "error"]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from cosim.errors import InputError
-from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.base.errors import InputError
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose, Vector, vector
 from cosim.mechanism.tree import rigid_tree
 
@@ -248,3 +249,11 @@ def _merged(name: str, links: Sequence[Link]) -> Link:
         tuple(shape for link in links for shape in link.visuals or link.collisions),
         tuple(shape for link in links for shape in link.collisions),
     )
+
+
+@runtime_checkable
+class TakesCad(Protocol):
+    """A robot class that can take its body from an export."""
+
+    def measure_cad(self, export: Export) -> CadBody:
+        """Return the parameters and body of an export, or raise InputError if it does not fit."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cosim.errors import InputError
+from cosim.base.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -2,32 +2,31 @@
 
 import math
 import tempfile
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
-from cosim.cad import archives, checks, macros
-from cosim.cad.bodies import judge_lone_links, weigh
-from cosim.cad.elements import Element, read_xml
+from cosim.cad.assembly.reader import read_assembly
 from cosim.cad.findings import (
     Bearing,
     Finding,
     RefusedError,
-    grouped,
     in_order,
     noting,
     refuse_errors,
 )
-from cosim.cad.friction import read_frictions
-from cosim.cad.joints import Rating
-from cosim.cad.masses import DENSITY, FAR
 from cosim.cad.options import ReadOptions
-from cosim.cad.paths import Paths, is_folder
-from cosim.cad.spellings import respell
-from cosim.cad.staleness import outdated, still_guessed
-from cosim.cad.structure import Base, Structure, read_structure
-from cosim.mechanism.description import Link, Mechanism
+from cosim.cad.urdf import archives, checks, macros
+from cosim.cad.urdf.bodies import judge_lone_links, weigh
+from cosim.cad.urdf.friction import read_frictions
+from cosim.cad.urdf.imported import Imported
+from cosim.cad.urdf.locales import respell
+from cosim.cad.urdf.masses import DENSITY, FAR
+from cosim.cad.urdf.paths import Paths, is_folder
+from cosim.cad.urdf.staleness import outdated, still_guessed
+from cosim.cad.urdf.structure import Structure, read_structure
+from cosim.cad.urdf.xml import Element, read_xml
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.parts import Link
 
 _MOST_LINKS = 1000
 _PARTS = (".step", ".stp", ".stl", ".obj", ".dae", ".glb", ".gltf")
@@ -58,33 +57,6 @@ _OTHER_FORMATS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Imported:
-    """`mechanism` has a fixed base and no actuators. `files` are all that it was read from."""
-
-    mechanism: Mechanism
-    findings: tuple[Finding, ...]
-    files: tuple[Path, ...]
-    ratings: Mapping[str, Rating]  # by joint
-    assumed_masses: tuple[str, ...] = ()  # links whose mass rests on an assumed density
-    uses_density: bool = False  # whether that is the `density` given to `read_cad`
-    # For each link whose friction the file gives, the element that does.
-    frictions: Mapping[str, str] = field(default_factory=dict)
-    gimbals: tuple[str, ...] = ()  # the middle hinges of spherical and floating joints
-    base: Base = "unstated"
-
-    @property
-    def warnings(self) -> list[str]:
-        return worded(self.findings)
-
-
-def worded(findings: Iterable[Finding]) -> list[str]:
-    """One warning of each kind, the weightiest first, with each file's name alone."""
-    warned = [finding for finding in findings if finding.severity == "warning"]
-    warned = grouped(sorted(warned, key=lambda finding: get_args(Bearing).index(finding.bears_on)))
-    return [str(replace(finding, file=Path(finding.file.name))) for finding in warned]
-
-
 def read_cad(
     path: str | Path, density: float = DENSITY, options: ReadOptions | None = None
 ) -> Imported:
@@ -100,9 +72,6 @@ def read_cad(
     if suffix == ".zip":
         return _read_zip(path, density, options)
     if suffix == ".toml":
-        # Imported late: it builds on this module.
-        from cosim.cad.assembly import read_assembly
-
         return read_assembly(path)
     if suffix in _PARTS:
         remedy = "Run `cosim import` on it, and name the TOML file that this drafts."

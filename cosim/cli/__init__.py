@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from cosim.base.errors import InputError, suggest
+from cosim.base.json_output import to_json
 from cosim.cli.terminal import Outcome, output_withheld, printable
-from cosim.errors import InputError, suggest
-from cosim.jsonform import to_json
 
 COMMANDS = {
     "list": "show the built-in scenarios, controllers and paths",

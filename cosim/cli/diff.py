@@ -11,7 +11,7 @@ from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 
 if TYPE_CHECKING:
-    from cosim.diffing import Change, Difference
+    from cosim.workflows.diff import Change, Difference
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def execute(options: Namespace) -> Outcome:
 
 
 def _row(change: "Change") -> Sequence[str]:
-    from cosim.units import display_unit
+    from cosim.base.units import display_unit
 
     size = max((abs(v) for v in change.old + change.new if math.isfinite(v)), default=0.0)
     unit, factor = display_unit(change.unit, size)

@@ -13,7 +13,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    from cosim.printing import LATEX_FILE, PYTHON_FILE
+    from cosim.workflows.derivation import LATEX_FILE, PYTHON_FILE
 
     folder = scenarios.destination(options, "-equations")
     result = cosim.derive_equations(

@@ -19,7 +19,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    from cosim.exporting import write_fmu
+    from cosim.workflows.export.procedure import write_fmu
 
     path, hosted = Path(options.out), options.plant == "engine"
     warnings = write_fmu(options.scenario, path, options.plant, scenarios.overrides(options))

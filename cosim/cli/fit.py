@@ -9,7 +9,7 @@ from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, columns
 
 if TYPE_CHECKING:
-    from cosim.fitting.result import Estimate, Fit
+    from cosim.workflows.fit.result import Estimate, Fit
 
 _JUDGED = (
     "The search converged and the data determines every parameter. "
@@ -48,7 +48,7 @@ def execute(options: Namespace) -> Outcome:
 
 
 def _text(found: "Fit") -> str:
-    from cosim.units import show
+    from cosim.base.units import show
 
     estimates = [(name, *_cells(estimate)) for name, estimate in found.parameters.items()]
     engine = "engine" if any(row[4] for row in estimates) else ""

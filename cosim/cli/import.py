@@ -20,7 +20,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> Outcome:
     from cosim.cad.findings import grouped
-    from cosim.importing import import_cad
+    from cosim.workflows.cad_import import import_cad
 
     package = import_cad(options.file, options.out, unit=options.unit, **reading(options))
     rows = [(p.name, p.link or "(ignored)", f"{p.mass:.5g}") for p in package.parts]

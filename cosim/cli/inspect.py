@@ -10,8 +10,8 @@ from cosim.cli.terminal import Outcome, columns
 from cosim.cli.warnings import warning_lines
 
 if TYPE_CHECKING:
-    from cosim.inspecting import Inspection
-    from cosim.mechanism.description import Joint
+    from cosim.mechanism.parts import Joint
+    from cosim.workflows.inspection import Inspection
 
 _ENTRIES = {"xx": (0, 0), "yy": (1, 1), "zz": (2, 2), "xy": (0, 1), "xz": (0, 2), "yz": (1, 2)}
 

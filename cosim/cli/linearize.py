@@ -8,7 +8,7 @@ from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, columns
 
 if TYPE_CHECKING:
-    from cosim.linearizing import Linearization
+    from cosim.workflows.linearize import Linearization
 
 
 def declare(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cosim.cli.terminal import Outcome, columns
-from cosim.listing import catalogue
+from cosim.workflows.catalogue import catalogue
 
 
 def declare(parser: ArgumentParser) -> None:

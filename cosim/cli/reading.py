@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from cosim.document import join_key
-from cosim.errors import InputError
+from cosim.base.document import join_key
+from cosim.base.errors import InputError
 
 
 def declare_reading(parser: ArgumentParser) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cosim.base.document import parse_override
+from cosim.base.registry import scenario_files
 from cosim.cli.reading import declare_reading, reading_overrides
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 from cosim.cli.warnings import warning_lines
-from cosim.document import parse_override
-from cosim.registry import scenario_files
 
 if TYPE_CHECKING:
     from cosim.results.result import Result
@@ -75,7 +75,7 @@ def outcome(result: "Result") -> Outcome:
 
 
 def _runs(result: "Result") -> str:
-    from cosim.units import show
+    from cosim.base.units import show
 
     rows = []
     for plant, run in result.runs.items():
@@ -87,8 +87,8 @@ def _runs(result: "Result") -> str:
 
 
 def _gaps(result: "Result") -> str:
-    from cosim.results.result import was_compared
-    from cosim.units import show
+    from cosim.analysis.gap import was_compared
+    from cosim.base.units import show
 
     if not result.gaps:
         return ""

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from cosim.base.registry import study_files
 from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 from cosim.cli.warnings import warning_lines
-from cosim.registry import study_files
 
 _MOST_ROWS = 20
 
@@ -20,9 +20,9 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
-    from cosim.studies import study
-    from cosim.studies.output import summary
-    from cosim.studies.result import shown
+    from cosim.workflows.study import study
+    from cosim.workflows.study.output import summary
+    from cosim.workflows.study.result import shown
 
     out = scenarios.result_folder(options.out, options.study, study_files())
     result = study(

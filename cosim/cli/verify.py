@@ -7,7 +7,7 @@ import cosim
 from cosim.cli.terminal import Outcome, ProgressLine, columns
 
 if TYPE_CHECKING:
-    from cosim.verification import Figure
+    from cosim.workflows.verify import Figure
 
 _HEADER = ("plant", "quantity", "reference", "result", "error", "bar", "order", "")
 

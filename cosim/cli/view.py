@@ -12,7 +12,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Iterator[Outcome]:
-    from cosim.viewing import invitation, opened
+    from cosim.workflows.view import invitation, opened
 
     with opened(options.folders, port=options.port) as player:
         yield Outcome(invitation(player.url), {"url": player.url})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from cosim.wording import kind_of
+from cosim.base.message_groups import kind_of
 
 MOST_LINES = 5
 # The scenario's place, before the robot file's own.

@@ -1,1 +1,1 @@
-"""Other tools: FMI, python-control, SciPy and MATLAB files, and a plant in a loop of your own."""
+"""Names that FMUs exported by earlier releases import."""

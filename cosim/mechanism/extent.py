@@ -1,11 +1,14 @@
-"""How large and how thin a shape is."""
+"""How large and how thin a shape is, and how low it reaches."""
 
 import math
 
+import casadi as ca
 import numpy as np
 
+from cosim.base.signals import Array, Scalar
+from cosim.mechanism.kinematics import Frame
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Sphere
-from cosim.signals import Array
+from cosim.symbolic.expressions import constant
 
 
 def bounding_radius(geometry: Geometry) -> float:
@@ -44,3 +47,20 @@ def thickness(geometry: Geometry) -> float:
         return 2 * float(half_extents(geometry).min())
     centred = geometry.vertices - geometry.vertices.mean(axis=0)
     return float(np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1], axis=0).min())
+
+
+def lowest(geometry: Geometry, frame: Frame) -> Scalar:
+    """The least z of a geometry."""
+    up = frame.rotation[2, :].T
+    match geometry:
+        case Sphere(radius):
+            reach = radius
+        case Box(size):
+            reach = ca.dot(ca.fabs(up), constant(np.divide(size, 2)))
+        case Cylinder(radius, length):
+            reach = radius * ca.hypot(up[0], up[1]) + length / 2 * ca.fabs(up[2])
+        case Capsule(radius, length):
+            reach = radius + length / 2 * ca.fabs(up[2])
+        case Mesh(vertices):
+            reach = -ca.mmin(constant(vertices) @ up)
+    return frame.position[2] - reach

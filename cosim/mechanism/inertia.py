@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cosim.base.signals import Array
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, frozen, vector
-from cosim.signals import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cosim.base.signals import Array
 from cosim.mechanism.pose import Pose, Vector
-from cosim.signals import Array
 
 Colour = tuple[float, float, float, float]  # red, green, blue and opacity, from 0 to 1
 

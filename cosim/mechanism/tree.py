@@ -1,35 +1,13 @@
 """A mechanism as rigid bodies: links joined by fixed joints are merged, and any may be the root."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from cosim.mechanism.description import Joint, Mechanism
+from cosim.mechanism.bodies import Body, Tree
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose, vector
-
-
-@dataclass(frozen=True, eq=False)
-class Body:
-    """`joint` has its origin and axis restated for the bodies' frames. The root has none."""
-
-    inertia: Inertia
-    parent: int = -1
-    joint: Joint | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Tree:
-    """Bodies, each after its parent, and for each link its body and its frame within that body."""
-
-    bodies: tuple[Body, ...]
-    placements: Mapping[str, tuple[int, Pose]]
-
-    @property
-    def joints(self) -> tuple[Joint, ...]:
-        """Joint i carries body i + 1."""
-        return tuple(body.joint for body in self.bodies if body.joint is not None)
 
 
 def rigid_tree(mechanism: Mechanism, root: str | None = None) -> Tree:

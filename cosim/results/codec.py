@@ -14,10 +14,10 @@ import numpy as np
 
 _MODULES = (
     *("mechanism.actuators", "mechanism.description", "mechanism.disturbances"),
-    "mechanism.decor",
+    *("mechanism.decor", "mechanism.parts", "analysis.gap"),
     *("mechanism.inertia", "mechanism.pose", "mechanism.shapes", "mechanism.world"),
-    *("results.explanation", "results.horizon", "results.recording", "results.result"),
-    *("parameters", "signals"),
+    *("results.explanation", "results.horizon", "base.recording", "results.result"),
+    *("base.parameters", "base.signals"),
 )
 
 

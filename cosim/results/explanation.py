@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
-from cosim.signals import Array
+from cosim.base.signals import Array
 
 # "parameters" is what `[engine.parameters]` changes. "integration" is the error in solving `exact`,
 # as "step_size" is the engine's. "unresolved" is what no run can split.

@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from cosim.files import check_folder, replacing_folder
-from cosim.jsonform import to_json
+from cosim.base.files import check_folder, replacing_folder
+from cosim.base.json_output import to_json
+from cosim.base.recording import Recording
+from cosim.base.signals import Array
 from cosim.results.codec import Encoder
-from cosim.results.recording import Recording
 from cosim.results.result import Result
 from cosim.results.summary import summary
-from cosim.signals import Array
 
 CONTENTS, ARRAYS = "replay/result.json", "replay/arrays.npz"
 

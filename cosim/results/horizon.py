@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cosim.results.result import Gap
-from cosim.units import show
+from cosim.analysis.gap import Gap
+from cosim.base.units import show
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from cosim.errors import InputError
+from cosim.base.errors import InputError
+from cosim.base.text import read_bytes
 from cosim.results.codec import decode
 from cosim.results.folder import ARRAYS, CONTENTS, checksum
 from cosim.results.result import Result
 from cosim.results.summary import FORMAT
-from cosim.text import read_bytes
 
 _REMEDY = "Copy the folder again, or repeat the run from its scenario.toml."
 

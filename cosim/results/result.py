@@ -3,32 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
+from cosim.analysis.gap import Gap
+from cosim.base.parameters import Parameter
+from cosim.base.recording import Recording
 from cosim.mechanism.description import Mechanism
-from cosim.parameters import Parameter
 from cosim.results.explanation import Explanation
-from cosim.results.recording import Recording
-from cosim.signals import Array
-
-if TYPE_CHECKING:
-    from cosim.results.horizon import Horizon
+from cosim.results.horizon import Horizon
 
 Status: TypeAlias = Literal["pass", "fail", "unjudged"]
 HEADLINES: dict[Status, str] = {"pass": "PASS", "fail": "FAIL", "unjudged": "NOT JUDGED"}
-
-
-@dataclass(frozen=True, eq=False)
-class Gap:
-    """How far one signal of a model is from the engine's, over the time that both ran."""
-
-    unit: str
-    t: Array
-    values: Array  # model minus engine; for "position", the distance between them
-    max: float  # of the absolute value
-    rms: float
-    time_of_max: float
-    tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +60,7 @@ class Result:
     resolved_scenario: str  # TOML that repeats this run
     warnings: tuple[str, ...] = ()
     explanation: Explanation | None = None
-    horizons: Mapping[str, "Horizon"] = field(default_factory=dict)  # by model, from a replay
+    horizons: Mapping[str, Horizon] = field(default_factory=dict)  # by model, from a replay
     folder: Path | None = field(default=None)  # where it was saved
     # Makes `mechanism` with its visuals, which are too costly to make for every run.
     looks: Callable[[], Mechanism] | None = field(default=None, repr=False)
@@ -102,8 +87,3 @@ class Result:
         story = [n for n in dict.fromkeys(["position", *self.featured, *compared]) if n in compared]
         judged = {name for name, gap in gaps if gap.tolerance is not None}
         return [name for rank, name in enumerate(story) if rank < 4 or name in judged]
-
-
-def was_compared(gap: Gap) -> bool:
-    """A run that ended at its start has a gap of zero, which says nothing."""
-    return len(gap.t) > 1

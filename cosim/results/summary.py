@@ -3,8 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from cosim.results.recording import Recording
-from cosim.results.result import Check, Gap, Result
+from cosim.analysis.gap import Gap
+from cosim.base.recording import Recording
+from cosim.results.result import Check, Result
 
 FORMAT = 1
 

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cosim.bridge.actuation import Imperfection
-from cosim.bridge.changes import Change
-from cosim.bridge.spells import Spell
-from cosim.control import Setup
-from cosim.document import Document
-from cosim.engine.solver import Solver
-from cosim.results.recording import StopReason
-from cosim.robot import Robot
-from cosim.scenario.plugins import Plugin
-from cosim.sensing.observer import Sensing
+from cosim.base.document import Document
+from cosim.base.recording import StopReason
+from cosim.control.controller import Setup
+from cosim.control.plugins import Plugin
+from cosim.control.sensing.observer import Sensing
+from cosim.plants.engine_settings import Solver
+from cosim.robot.interface import Robot
+from cosim.scenario.changes import Change
+from cosim.scenario.disturbance_schedule import Spell
+from cosim.scenario.imperfections import Imperfection
 
 ENGINE = "engine"
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.cad.gauging import displaced, mm, rim, unlike
+from cosim.base.errors import InputError
+from cosim.cad.dimensions import displaced, mm, rim, unlike
 from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError
-from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.models.gyrobot.parameters import GyrobotParameters

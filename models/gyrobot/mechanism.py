@@ -2,11 +2,12 @@
 
 import math
 
-from cosim.errors import InputError
+from cosim.base.errors import InputError
 from cosim.mechanism.actuators import Motor
-from cosim.mechanism.description import Joint, Link, Mechanism, Wheel
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import WheelFriction
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Cylinder, Shape
 from cosim.mechanism.world import World

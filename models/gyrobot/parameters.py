@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from cosim.parameters import parameter
+from cosim.base.parameters import parameter
 
 
 @dataclass(frozen=True, kw_only=True)

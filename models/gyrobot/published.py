@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from cosim.equations import Equations
+from cosim.base.signals import Reading, Scalar
 from cosim.mechanism.world import GRAVITY
 from cosim.models.gyrobot.parameters import GyrobotParameters
-from cosim.signals import Reading, Scalar
+from cosim.robot.equations import Equations
 
 _POSE = ("x", "y", "heading", "lean", "tilt", "drive", "flywheel")
 _RATES = ("turn_rate", "lean_rate", "spin_rate")

@@ -9,18 +9,23 @@ from collections.abc import Mapping
 
 import casadi as ca
 
+from cosim.base.signals import Reading, Scalar, Signal
 from cosim.cad.matching import CadBody, Export
-from cosim.equations import Equations
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.motion import Motion, State
+from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.shapes import Shape
 from cosim.models.gyrobot import cad
 from cosim.models.gyrobot.mechanism import assemble
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.published import Linear, TiltRateInput, TiltTorqueInput
-from cosim.robot import Robot, Upright, is_servo
-from cosim.signals import Reading, Scalar, Signal
-from cosim.symbolic import angles_from_rotation, column, quaternion_from_angles, rotation_about
+from cosim.robot.equations import Equations
+from cosim.robot.interface import Robot, Upright, is_servo
+from cosim.symbolic.expressions import (
+    angles_from_rotation,
+    column,
+    quaternion_from_angles,
+    rotation_about,
+)
 
 _UP = (0.0, 0.0, 1.0)
 _JOINTS = ("drive", "tilt", "flywheel")

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.cad.gauging import displaced, footprint, mm, outline, reach, unlike
+from cosim.base.errors import InputError
+from cosim.base.signals import Array
+from cosim.cad.dimensions import displaced, footprint, mm, outline, reach, unlike
 from cosim.cad.matching import Assembly, CadBody, Export, OrientationError
-from cosim.errors import InputError
 from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import vector
 from cosim.mechanism.shapes import Shape
 from cosim.models.qball2.parameters import ROTORS, QBallParameters
-from cosim.signals import Array
 
 _ARMS = np.array([(x, y, 0.0) for x, y, _ in ROTORS.values()])
 _LEVEL = np.array([1.0, 1.0, 0.0])

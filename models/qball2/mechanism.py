@@ -2,10 +2,11 @@
 
 import math
 
-from cosim.errors import InputError
+from cosim.base.errors import InputError
 from cosim.mechanism.actuators import Thruster
-from cosim.mechanism.description import Link, Mechanism
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World

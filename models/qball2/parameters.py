@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from cosim.base.parameters import parameter
 from cosim.mechanism.world import GRAVITY
-from cosim.parameters import parameter
 
 # By name: the hub's direction from the centre, and the sign of the reaction torque about z.
 ROTORS = {"front": (1, 0, 1), "back": (-1, 0, 1), "left": (0, 1, -1), "right": (0, -1, -1)}

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import casadi as ca
 
-from cosim.equations import Equations
+from cosim.base.signals import Reading, Scalar
 from cosim.mechanism.world import GRAVITY
 from cosim.models.qball2.parameters import QBallParameters
-from cosim.signals import Reading, Scalar
+from cosim.robot.equations import Equations
 
 POSE = ("x", "y", "z", "roll", "pitch", "heading")
 RATES = ("vx", "vy", "vz", "roll_rate", "pitch_rate", "yaw_rate")

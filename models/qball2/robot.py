@@ -8,14 +8,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cosim.cad.gauging import reach
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading, Scalar, Signal
+from cosim.cad.dimensions import reach
 from cosim.cad.matching import LENGTH_ROUNDING, CadBody, Export
-from cosim.equations import Equations
-from cosim.errors import InputError
 from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.decor import Propeller
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.motion import Motion, State
+from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape
 from cosim.mechanism.world import GRAVITY
@@ -23,10 +23,10 @@ from cosim.models.qball2 import cad
 from cosim.models.qball2.mechanism import assemble
 from cosim.models.qball2.parameters import ROTORS, QBallParameters
 from cosim.models.qball2.published import POSE, RATES, Decoupled, Linear
-from cosim.reference import Reference
-from cosim.robot import Robot
-from cosim.signals import Reading, Scalar, Signal
-from cosim.symbolic import (
+from cosim.robot.equations import Equations
+from cosim.robot.interface import Robot
+from cosim.robot.reference import Reference
+from cosim.symbolic.expressions import (
     angles_from_rotation,
     column,
     entries,

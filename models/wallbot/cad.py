@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.cad.gauging import displaced, footprint, mm, outline, products, reach, rim, unlike
+from cosim.base.errors import InputError
+from cosim.cad.dimensions import displaced, footprint, mm, outline, products, reach, rim, unlike
 from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError
-from cosim.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose, Vector, vector

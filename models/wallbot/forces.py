@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import casadi as ca
 
-from cosim.generic.magnet import SurfacePull
+from cosim.base.signals import Scalar
 from cosim.mechanism.forces import Load
-from cosim.mechanism.motion import Motion
+from cosim.mechanism.kinematics import Motion
+from cosim.mechanism.magnet import SurfacePull
 from cosim.mechanism.pose import Vector
-from cosim.signals import Scalar
-from cosim.symbolic import constant
+from cosim.symbolic.expressions import constant
 
 # The felt's thickness [m]: an eraser lifted further neither drags nor wipes.
 FELT = 0.001

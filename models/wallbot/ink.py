@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from cosim.base.signals import Array
 from cosim.models.wallbot.forces import FELT
 from cosim.models.wallbot.parameters import WallbotParameters
-from cosim.signals import Array
 
 _CELLS = 250  # along each side of the rectangle
 

@@ -5,10 +5,11 @@ The body's origin is the middle of the axle, with x ahead, y to the left and z o
 
 from dataclasses import replace
 
-from cosim.errors import InputError
+from cosim.base.errors import InputError
 from cosim.mechanism.actuators import Motor
-from cosim.mechanism.description import Joint, Link, Mechanism, Skid, Wheel
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cosim.parameters import parameter
+from cosim.base.parameters import parameter
 
 
 @dataclass(frozen=True, kw_only=True)

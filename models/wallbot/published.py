@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import casadi as ca
 
-from cosim.equations import Equations
+from cosim.base.signals import Reading, Scalar
 from cosim.mechanism.world import GRAVITY
 from cosim.models.wallbot.parameters import WallbotParameters
-from cosim.signals import Reading, Scalar
+from cosim.robot.equations import Equations
 
 
 def bias(

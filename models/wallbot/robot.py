@@ -8,12 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cosim.base.errors import InputError
+from cosim.base.recording import Recording
+from cosim.base.signals import Array, Reading, Scalar, Signal
 from cosim.cad.matching import CadBody, Export
-from cosim.equations import Equations
-from cosim.errors import InputError
 from cosim.mechanism.decor import Ink
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.motion import Motion, State
+from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape
 from cosim.models.wallbot import cad
@@ -22,11 +23,10 @@ from cosim.models.wallbot.ink import erased_share
 from cosim.models.wallbot.mechanism import SIDES, assemble, with_fades
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
-from cosim.reference import Reference
-from cosim.results.recording import Recording
-from cosim.robot import Robot, Upright, is_servo
-from cosim.signals import Array, Reading, Scalar, Signal
-from cosim.symbolic import (
+from cosim.robot.equations import Equations
+from cosim.robot.interface import Robot, Upright, is_servo
+from cosim.robot.reference import Reference
+from cosim.symbolic.expressions import (
     angles_from_rotation,
     column,
     constant,

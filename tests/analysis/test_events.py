@@ -1,8 +1,8 @@
 from pytest import approx
 
 from cosim.analysis.events import events
-from cosim.bridge.loop import simulate
-from cosim.scenario.reader import load_scenario
+from cosim.scenario.toml.reader import load_scenario
+from cosim.simulation.loop import simulate
 
 
 def found(name, plant, overrides):

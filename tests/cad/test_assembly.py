@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from cosim.cad import kernel, read_cad, step
-from cosim.cad.solids import inertia_of
-from cosim.errors import InputError
+from cosim.base.errors import InputError
+from cosim.cad.meshes.solids import inertia_of
+from cosim.cad.reading import read_cad
+from cosim.cad.step import kernel
+from cosim.cad.step import reader as step
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TUBE_AXIS = (0, math.cos(math.pi / 6), 0.5)

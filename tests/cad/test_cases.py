@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import cosim
-from cosim.cad import RefusedError, read_cad
+from cosim.cad.findings import RefusedError
+from cosim.cad.reading import read_cad
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.meshing import placed, to_trimesh
 from cosim.mechanism.pose import Pose

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from urdfs import collision, joint, link, pendulum, robot
 
 import cosim
-from cosim.cad import RefusedError, archives, macros, read_cad
-from cosim.errors import InputError
-from cosim.scenario.reader import load_scenario
+from cosim.base.errors import InputError
+from cosim.cad.findings import RefusedError
+from cosim.cad.reading import read_cad
+from cosim.cad.urdf import archives, macros
+from cosim.scenario.toml.reader import load_scenario
 
 SIZE = np.array([0.1, 0.2, 0.3])
 MOMENTS = (SIZE @ SIZE - SIZE**2) / 12

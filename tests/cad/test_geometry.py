@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from trimesh import creation
 
-from cosim.cad import cache, collision, mesh_formats
-from cosim.cad.collision import ConcaveHull, collision_shapes, convex_pieces
-from cosim.cad.hulls import convex_hull, volume
-from cosim.cad.meshes import load_mesh
-from cosim.cad.solids import inertia_of
-from cosim.errors import InputError
+from cosim.base.errors import InputError
+from cosim.cad.meshes import cache, collision
+from cosim.cad.meshes import formats as mesh_formats
+from cosim.cad.meshes.collision import ConcaveHull, collision_shapes, convex_pieces
+from cosim.cad.meshes.hulls import convex_hull, volume
+from cosim.cad.meshes.loading import load_mesh
+from cosim.cad.meshes.solids import inertia_of
 from cosim.mechanism.meshing import block, placed, to_trimesh, turned
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere

@@ -15,15 +15,16 @@ from scipy.spatial.transform import Rotation
 from urdfs import collision, joint, link, pendulum, robot
 
 import cosim
-from cosim.cad import RefusedError, read_cad
-from cosim.cad.solids import inertia_of
+from cosim.base.parameters import describe
+from cosim.cad.findings import RefusedError
+from cosim.cad.meshes.solids import inertia_of
+from cosim.cad.reading import read_cad
 from cosim.cli import main
 from cosim.cli.warnings import warning_lines
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.meshing import to_trimesh
 from cosim.mechanism.shapes import Capsule, Shape
-from cosim.parameters import describe
-from cosim.scenario.reader import load_scenario, resolved
+from cosim.scenario.toml.reader import load_scenario, resolved
 
 CASES = Path(__file__).parent / "published"
 BOX = collision('box size="0.1 0.2 0.3"')

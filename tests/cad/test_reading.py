@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from urdfs import cart, collision, joint, link, pendulum, robot
 
-from cosim.cad import RefusedError, read_cad
-from cosim.errors import InputError
-from cosim.mechanism.description import Mimic
+from cosim.base.errors import InputError
+from cosim.cad.findings import RefusedError
+from cosim.cad.reading import read_cad
+from cosim.mechanism.parts import Mimic
 from cosim.mechanism.urdf_writer import write_urdf
 
 

@@ -69,7 +69,7 @@ def test_a_full_temporary_folder_gets_one_line(scenario, tmp_path, monkeypatch, 
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("cosim.engine.world.write_urdf", full)
+    monkeypatch.setattr("cosim.plants.pybullet.world.write_urdf", full)
     assert main(["run", str(scenario()), "--out", str(tmp_path / "out")]) == 2
     assert "No space left on device. Check the space" in capfd.readouterr().err
 

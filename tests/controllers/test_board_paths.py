@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid
 
+from cosim.base.errors import InputError
 from cosim.controllers.paths.board import Figure8, Hold, Wipe
-from cosim.errors import InputError
 
 SIZES = st.floats(0.2, 1.0)
 

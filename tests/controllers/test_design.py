@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
+from cosim.base.errors import InputError
 from cosim.controllers.design import discretise, following, lqr
-from cosim.errors import InputError
 
 A, B = np.array([[0.0, 1.0], [0.0, 0.0]]), np.array([[0.0], [1.0]])
 

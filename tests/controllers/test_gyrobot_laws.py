@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import cosim
-from cosim.control import Setup
+from cosim.control.controller import Setup
 from cosim.controllers.gyrobot.balance import LeanLQR, LeanPD
-from cosim.measuring import starting_point
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.robot import Gyrobot
+from cosim.robot.measurements import starting_point
 
 
 def on_exact(scenario, overrides):

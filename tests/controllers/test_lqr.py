@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from machines import PERIOD, Y, pendulum, vehicle
 
-from cosim.control import Setup, TrimRequest
+from cosim.base.errors import InputError
+from cosim.control.controller import Setup, TrimRequest
 from cosim.controllers.design import lqr
 from cosim.controllers.lqr import LQR
-from cosim.engine.plant import EnginePlant
-from cosim.engine.solver import Solver
-from cosim.errors import InputError
-from cosim.generic.robot import MechanismRobot
-from cosim.measuring import starting_point
 from cosim.mechanism.actuators import Motor, Thruster
-from cosim.mechanism.description import Joint, Link, Mechanism
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.world import World
+from cosim.plants.engine_settings import Solver
+from cosim.plants.pybullet.plant import EnginePlant
+from cosim.robot.generic.robot import MechanismRobot
+from cosim.robot.measurements import starting_point
 
 POLE = Link("rod", Inertia.diagonal(0.1, (0.002, 0.002, 1e-5), (0, 0, 0.25)))
 

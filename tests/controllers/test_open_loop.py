@@ -2,11 +2,11 @@ import math
 
 import pytest
 
-from cosim.control import Setup
+from cosim.base.errors import InputError
+from cosim.control.controller import Setup
 from cosim.controllers.open_loop import OpenLoop
-from cosim.errors import InputError
-from cosim.measuring import starting_point
 from cosim.models.gyrobot.robot import Gyrobot
+from cosim.robot.measurements import starting_point
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cosim.base.errors import InputError
 from cosim.controllers.paths.steered import Chain, Circle, Line, Sinusoid
-from cosim.errors import InputError
 
 T = np.arange(2001) * 0.01
 

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cosim
+from cosim.base.errors import InputError
+from cosim.base.signals import reading_type
 from cosim.controllers.paths.flight import Circle, FigureEight, Hover, Square, Steps
-from cosim.errors import InputError
-from cosim.signals import reading_type
 
 START = reading_type("xyz")([1.0, 2.0, 3.0])
 

@@ -1,6 +1,7 @@
 """Files that earlier releases wrote. Add a sample for each new format, and never rewrite one.
 
-Samples of the assembly and study formats are under tests/cad/fixtures and tests/studies/fixtures.
+Samples of the assembly and study formats are under tests/cad/fixtures and
+tests/workflows/study/fixtures.
 """
 
 import json
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import cosim
-from cosim.jsonform import to_json
+from cosim.base.json_output import to_json
 from cosim.results.summary import summary
 
 HERE = Path(__file__).parent

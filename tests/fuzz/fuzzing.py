@@ -15,7 +15,7 @@ import warnings
 from pathlib import Path
 
 import cosim
-from cosim.errors import InputError
+from cosim.base.errors import InputError
 
 _PATIENCE = 5  # [s] of CPU for one case
 _SOURCE = str(Path(cosim.__file__).parent.parent)

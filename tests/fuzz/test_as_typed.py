@@ -5,8 +5,8 @@ import pytest
 from fuzz.seeds import ASSEMBLY, URDF, write_meshes
 
 import cosim
-from cosim.cad import read_cad
-from cosim.studies.reader import read_plan
+from cosim.cad.reading import read_cad
+from cosim.workflows.study.reader import read_plan
 
 SCENARIO = """format = 1
 description = "Départ incliné"

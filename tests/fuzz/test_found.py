@@ -6,17 +6,17 @@ import pytest
 import trimesh
 from fuzz.seeds import FITTED, MESHED, URDF, write_meshes
 
-from cosim.cad import read_cad
-from cosim.errors import InputError
-from cosim.scenario import reader, timing
-from cosim.studies.reader import read_plan
-from cosim.studies.rehearsal import rehearse
-from cosim.studies.result import Row
-from cosim.studies.searches import boundary
-from cosim.studies.sources import with_dependencies
-from cosim.studies.trial import Finding
-from cosim.table import read_table
-from cosim.units import to_si
+from cosim.base.csv_table import read_table
+from cosim.base.errors import InputError
+from cosim.base.units import to_si
+from cosim.cad.reading import read_cad
+from cosim.scenario.toml import reader, timing
+from cosim.workflows.study.preflight import rehearse
+from cosim.workflows.study.reader import read_plan
+from cosim.workflows.study.result import Row
+from cosim.workflows.study.searches import boundary
+from cosim.workflows.study.sources import with_dependencies
+from cosim.workflows.study.trial import Finding
 
 
 @pytest.mark.parametrize("typed", ["10² m", "1½ m", "10⁻³ m", "2-1 m", "2 m" + " nm^9/nm^9" * 9])

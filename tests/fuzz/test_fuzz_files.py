@@ -13,12 +13,12 @@ from pytest import approx
 from storing import save
 
 import cosim
-from cosim.cad import read_cad
-from cosim.registry import study_files
+from cosim.base.csv_table import read_table
+from cosim.base.registry import study_files
+from cosim.base.units import to_si
+from cosim.cad.reading import read_cad
 from cosim.results.summary import summary
-from cosim.studies.reader import read_plan
-from cosim.table import read_table
-from cosim.units import to_si
+from cosim.workflows.study.reader import read_plan
 
 TESTS = Path(__file__).parent.parent
 LENGTHS = {"m": 1, "mm": 1e-3, "km": 1e3, "in": 0.0254, "nm": 1e-9}

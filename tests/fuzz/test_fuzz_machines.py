@@ -10,11 +10,11 @@ from fuzz.fuzzing import fuzz
 from fuzz.mutations import extreme, mutate_bytes, mutate_data, mutate_xml
 from fuzz.seeds import FITTED, URDF
 
-from cosim.bridge.loop import Loop
-from cosim.parameters import describe
-from cosim.registry import scenario_files
-from cosim.scenario.plugins import option_values
-from cosim.scenario.reader import load_scenario
+from cosim.base.parameters import describe
+from cosim.base.registry import scenario_files
+from cosim.control.plugins import option_values
+from cosim.scenario.toml.reader import load_scenario
+from cosim.simulation.loop import Loop
 
 TICKS = 3
 

@@ -15,8 +15,10 @@ from fuzz.mutations import mutate_binary, mutate_bytes, mutate_data, mutate_numb
 from fuzz.seeds import MESHED
 from pytest import approx
 
-from cosim.cad import kernel, read_cad, step
-from cosim.inspecting import inspect
+from cosim.cad.reading import read_cad
+from cosim.cad.step import kernel
+from cosim.cad.step import reader as step
+from cosim.workflows.inspection import inspect
 
 BRICK = trimesh.creation.box((0.1, 0.2, 0.3))
 STEP = (Path(__file__).parent.parent / "cad/fixtures/solids.step").read_bytes()

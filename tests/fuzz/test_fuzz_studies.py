@@ -8,8 +8,8 @@ from fuzz.mutations import mutate_toml
 from fuzz.seeds import URDF
 
 import cosim
-from cosim.studies import procedure
-from cosim.studies.trial import Finding
+from cosim.workflows.study import procedure
+from cosim.workflows.study.trial import Finding
 
 SCENARIO = 'format = 1\nrobot = "r.urdf"\nduration = 0.01\n'
 SHARED = """format = 1
@@ -59,7 +59,7 @@ class Pretended:
 
 def test_whole_studies(tmp_path, monkeypatch):
     monkeypatch.setattr(procedure, "Workers", Pretended)
-    monkeypatch.setattr("cosim.report.study.plots", lambda result: {})
+    monkeypatch.setattr("cosim.workflows.study.report.plots", lambda result: {})
     (tmp_path / "r.urdf").write_bytes(URDF)
     (tmp_path / "s.toml").write_text(SCENARIO)
     path, out = tmp_path / "case.toml", tmp_path / "out"

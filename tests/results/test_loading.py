@@ -7,7 +7,7 @@ import pytest
 from storing import save
 
 import cosim
-from cosim.report.print_figures import FIGURES, save_figure
+from cosim.display.report.print_figures import FIGURES, save_figure
 from cosim.results.summary import summary
 
 

@@ -8,17 +8,17 @@ import pytest
 
 import cosim
 from cosim import assets
-from cosim.errors import InputError
-from cosim.mechanism.description import Joint, Link
+from cosim.base.errors import InputError
+from cosim.base.parameters import describe
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.urdf_writer import write_urdf
 from cosim.models.gyrobot.robot import Gyrobot
 from cosim.models.qball2.parameters import ROTORS
 from cosim.models.qball2.robot import QBall
 from cosim.models.wallbot.robot import Wallbot
-from cosim.parameters import describe
-from cosim.scenario.reader import load_scenario, resolved
+from cosim.scenario.toml.reader import load_scenario, resolved
 
 TASKS = {"gyrobot": "gyrobot/balance", "qball2": "qball2/roll-step", "wallbot": "wallbot/figure8"}
 BODIES = {"gyrobot": Gyrobot, "qball2": QBall, "wallbot": Wallbot}

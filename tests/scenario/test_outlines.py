@@ -2,8 +2,8 @@ import pytest
 from trimesh import creation, util
 from urdfs import ALONG_Y, cart, collision, joint, link, robot
 
-from cosim.scenario import outlines
-from cosim.scenario.reader import load_scenario
+from cosim.scenario.toml import collision_shapes as outlines
+from cosim.scenario.toml.reader import load_scenario
 
 TYRE = creation.annulus(0.02, 0.05, 0.02)
 HUB = creation.cylinder(0.02, 0.08).apply_translation((0, 0, 0.03))

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosim import InputError
-from cosim.document import join_key, parse_override, split_key
-from cosim.scenario.reader import load_scenario, resolved
+from cosim.base.document import join_key, parse_override, split_key
+from cosim.scenario.toml.reader import load_scenario, resolved
 
 GAIN = """
 from typing import Annotated

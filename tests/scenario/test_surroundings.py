@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from cosim.errors import InputError
+from cosim.base.errors import InputError
 from cosim.mechanism.shapes import Box, Cylinder
-from cosim.scenario.reader import load_scenario
+from cosim.scenario.toml.reader import load_scenario
 
 GROUND = '[ground]\nheight = "1 cm"\nspacing = 0.5\nextent = [2, 1]\ncentre = [5, 0]\n'
 BALL = '[[obstacles]]\nshape = "sphere"\nposition = [3, 0, 0]\n'

@@ -5,9 +5,9 @@ import trimesh
 from urdfs import ALONG_Y, cart, collision, disc, joint, link, pendulum, robot
 
 import cosim
-from cosim.errors import InputError
-from cosim.parameters import describe
-from cosim.scenario.reader import load_scenario, resolved
+from cosim.base.errors import InputError
+from cosim.base.parameters import describe
+from cosim.scenario.toml.reader import load_scenario, resolved
 
 FLOOR = 'world = "floor"\n'
 BLOCK = robot(link("block", more=collision('box size="1 1 1"')))

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from machines import gap, run
 
-from cosim.dynamics.constraints import Constraint, constraints
 from cosim.mechanism.actuators import Motor
+from cosim.mechanism.constraints import Constraint, constraints
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.robot import Gyrobot
 
@@ -29,7 +29,7 @@ def unswinging(monkeypatch):
         swing_rate = Gyrobot().measure(motion)["swing_rate"]
         return [*constraints(mechanism, motion), Constraint("the swing", swing_rate)]
 
-    monkeypatch.setattr("cosim.dynamics.exact.constraints", with_swing_held)
+    monkeypatch.setattr("cosim.plants.analytic.exact.constraints", with_swing_held)
 
 
 def test_the_nonlinear_model_is_exact_under_its_assumptions(unswinging):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from machines import run
 
-from cosim.dynamics.constraints import constraints
-from cosim.errors import InputError
-from cosim.measuring import motion_of, starting_point
+from cosim.base.errors import InputError
+from cosim.mechanism.constraints import constraints
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.robot import Gyrobot
-from cosim.symbolic import column, evaluate
+from cosim.robot.measurements import motion_of, starting_point
+from cosim.symbolic.expressions import column, evaluate
 
 
 @pytest.mark.parametrize("seed", range(5))

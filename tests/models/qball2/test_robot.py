@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cosim
-from cosim.errors import InputError
-from cosim.measuring import starting_point
+from cosim.base.errors import InputError
 from cosim.models.qball2.robot import QBall
-from cosim.scenario.reader import load_scenario
+from cosim.robot.measurements import starting_point
+from cosim.scenario.toml.reader import load_scenario
 
 
 def run(name, plant="engine", **overrides):

@@ -7,10 +7,10 @@ import pytest
 from scipy.optimize import brentq
 
 import cosim
-from cosim.measuring import motion_of
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.robot import Wallbot
-from cosim.symbolic import evaluate
+from cosim.robot.measurements import motion_of
+from cosim.symbolic.expressions import evaluate
 
 P = WallbotParameters()
 WEIGHT = P.mass * 9.81

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import cosim
-from cosim.errors import InputError
-from cosim.measuring import motion_of, starting_point
+from cosim.base.errors import InputError
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.robot import Wallbot
-from cosim.symbolic import column, evaluate
+from cosim.robot.measurements import motion_of, starting_point
+from cosim.symbolic.expressions import column, evaluate
 
 
 def test_configure_inverts_measure_off_the_board_too():

@@ -1,0 +1,1 @@
+"""Errors, units, signals, files and text: what every other package uses."""

@@ -1,0 +1,148 @@
+"""Output that appears whole or not at all."""
+
+import ctypes
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from cosim.base.errors import InputError
+
+# Given an existing folder, returns the entries that an earlier output put there, or None if
+# the folder is something else.
+Owned = Callable[[Path], Collection[str] | None]
+
+_STAGING = ".cosim-partial-"
+
+
+def check_folder(folder: Path, owned: Owned) -> None:
+    """Refuse, before any work, a folder that could not or should not be replaced."""
+    with _reported(folder):
+        target = folder.resolve()
+        if target.exists() and not target.is_dir():
+            raise InputError(f"{folder} is a file. Choose a folder with --out.")
+        if Path.cwd().is_relative_to(target):
+            raise InputError(f"{folder} holds the working folder. Choose a new one with --out.")
+        if target.exists() and any(target.iterdir()) and owned(target) is None:
+            raise InputError(f"{folder} holds other files. Choose a new folder with --out.")
+        parent = next(parent for parent in target.parents if parent.exists())
+        if not parent.is_dir() or not os.access(parent, os.W_OK):
+            raise InputError(f"{parent} is not a writable folder. Choose another with --out.")
+
+
+@contextmanager
+def replacing_folder(folder: Path, owned: Owned) -> Iterator[Path]:
+    """Yield an empty folder that becomes `folder` on success. Files a user added are kept."""
+    check_folder(folder, owned)
+    target = folder.resolve()
+    with _reported(folder), _staging(target.parent) as staging:
+        new = staging / "new"
+        new.mkdir()
+        yield new
+        with locked(target.parent):
+            # Another command may have taken the folder since.
+            check_folder(folder, owned)
+            if not target.exists():
+                new.rename(target)
+                return
+            earlier = owned(target) or ()
+            for entry in target.iterdir():
+                if entry.name not in earlier:
+                    _keep(entry, new)
+            _exchange(new, target)
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yield a path with the same name, whose file becomes `path` on success."""
+    with _reported(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file with --out.")
+        with _staging(path.resolve().parent) as staging:
+            yield staging / path.name
+            (staging / path.name).replace(path.resolve())
+
+
+@contextmanager
+def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """Hold a lock that ends with the process. Without `wait`, raise BlockingIOError if taken."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise
+        except OSError:
+            pass  # Some network file systems have no locks.
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _staging(parent: Path) -> Iterator[Path]:
+    parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        with locked(parent):
+            # What a killed command left behind is no longer locked.
+            for stale in parent.glob(f"{_STAGING}*") if sys.platform != "win32" else ():
+                with suppress(OSError), locked(stale, wait=False):
+                    _clear(stale)
+            staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=parent))
+            stack.enter_context(locked(staging))
+        stack.callback(_clear, staging)
+        yield staging
+
+
+def _clear(staging: Path) -> None:
+    """Remove a staging folder, after undoing a swap that stopped between its two renames."""
+    with suppress(OSError):
+        if (staging / "new").is_dir():
+            for earlier in staging.glob("old/*"):
+                earlier.rename(staging.parent / earlier.name)
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path} could not be written: {error.strerror or error}. What was there is "
+            "unchanged. Free some space, or choose another place with --out."
+        ) from None
+
+
+def _keep(entry: Path, folder: Path) -> None:
+    copy = folder / entry.name
+    while copy.exists():
+        copy = copy.with_name(f"kept-{copy.name}")
+    if entry.is_dir() and not entry.is_symlink():
+        shutil.copytree(entry, copy, symlinks=True)
+    else:
+        shutil.copy2(entry, copy, follow_symlinks=False)
+
+
+def _exchange(new: Path, target: Path) -> None:
+    """Swap two folders: in one step on Linux, elsewhere by two renames."""
+    with suppress(AttributeError, OSError, TypeError):
+        here, swap = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+        if ctypes.CDLL(None).renameat2(here, bytes(new), here, bytes(target), swap) == 0:
+            return
+    old = new.with_name("old") / target.name
+    old.parent.mkdir()
+    try:
+        target.rename(old)
+        new.rename(target)
+    finally:
+        if not target.exists():
+            old.rename(target)

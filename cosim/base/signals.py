@@ -1,0 +1,85 @@
+"""Named signals with units."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.base.errors import suggest
+
+Array: TypeAlias = NDArray[np.float64]
+# A float or a CasADi expression: formulas over these serve numbers and symbols alike.
+Scalar: TypeAlias = Any
+Role: TypeAlias = Literal["time", "measurement", "input", "reference", "diagnostic"]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One column of a recording. Its unit is SI; "1" is a pure number."""
+
+    name: str
+    unit: str
+    role: Role = "measurement"
+    # An angle found by atan2. Plants make it continuous, so that two laps read 4π.
+    wraps: bool = False
+
+    @property
+    def header(self) -> str:
+        return f"{self.name} [{self.unit}]"
+
+
+class Reading:
+    """Values at one instant: `y.lean`, `y["lean"]`, `y[3]`, unpacking or `np.asarray(y)`."""
+
+    __slots__ = ("_values",)
+    _index: ClassVar[dict[str, int]] = {}
+
+    def __init__(self, values: Sequence[Scalar]) -> None:
+        self._values = values
+
+    def __getattr__(self, name: str) -> Scalar:
+        raise AttributeError(f"no signal {name!r}. {suggest(name, self._index)}")
+
+    def __getitem__(self, key: str | int | slice) -> Scalar:
+        if not isinstance(key, str):
+            return self._values[key]
+        if key not in self._index:
+            raise KeyError(f"no signal {key!r}. {suggest(key, self._index)}")
+        return self._values[self._index[key]]
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def __iter__(self) -> Any:
+        return iter(self._values)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self._values, dtype=dtype or float)
+
+    def keys(self) -> tuple[str, ...]:
+        """The names in order, so that `dict(y)` works."""
+        return tuple(self._index)
+
+    def __repr__(self) -> str:
+        return f"Reading({dict(zip(self._index, self._values, strict=True))})"
+
+
+@cache
+def _reading_type(names: tuple[str, ...]) -> type[Reading]:
+    def getter(index: int) -> property:
+        return property(lambda self: self._values[index])
+
+    fields = {name: getter(i) for i, name in enumerate(names) if not hasattr(Reading, name)}
+    index = {name: i for i, name in enumerate(names)}
+    return type("Reading", (Reading,), {**fields, "__slots__": (), "_index": index})
+
+
+def reading_type(names: Iterable[str]) -> type[Reading]:
+    """Return the Reading class for these signal names."""
+    return _reading_type(tuple(names))
+
+
+ENERGY = Signal("energy", "J", "diagnostic")

@@ -1,0 +1,1 @@
+"""Assembly files, which add links, masses and joints to STEP files and loose meshes."""

@@ -1,0 +1,1 @@
+"""Mesh files, their mass properties and their collision shapes."""

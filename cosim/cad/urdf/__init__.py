@@ -1,0 +1,1 @@
+"""Reading URDF and xacro files."""

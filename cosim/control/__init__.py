@@ -1,0 +1,1 @@
+"""What a controller is, and what it is given."""

@@ -1,0 +1,80 @@
+"""What a controller is, and what it may know."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+from cosim.base.signals import Array, Reading
+from cosim.mechanism.pose import ORIGIN
+from cosim.plants.analytic.linearisation import DesignModel
+from cosim.plants.analytic.models import build_model
+from cosim.plants.analytic.trim import trim
+from cosim.robot.interface import Robot
+from cosim.robot.reference import Reference
+
+# One value per input, in order; or by name, where the rest are zero; or the only input's value.
+Command: TypeAlias = Sequence[float] | Array | Mapping[str, float] | float
+
+
+class Controller(Protocol):
+    """Each run gets a new one. Its constructor takes `setup`, if it names it, and its options.
+
+    An option annotated `Annotated[float, "rad"]` may be typed with any unit of that kind.
+    """
+
+    def reset(self) -> None: ...
+
+    def command(self, t: float, y: Reading) -> Command: ...
+
+
+@dataclass(frozen=True, eq=False)
+class TrimRequest:
+    """The state that `[trim]` describes, and the signals that it names."""
+
+    near: Reading
+    given: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """The nominal robot and its task. It is the same whichever plant is being run."""
+
+    robot: Robot
+    period: float  # [s] between commands
+    duration: float  # [s]
+    start: Reading
+    reference: Reference | None = None
+    trim: TrimRequest | None = None
+    _models: dict[str, DesignModel] = field(default_factory=dict, init=False, repr=False)
+
+    def model(self, name: str = "exact") -> DesignModel:
+        """Return "exact", "published" or "linear", to trim and linearise."""
+        if name not in self._models:
+            about = self.about if name == "linear" else self.start
+            self._models[name] = DesignModel(build_model(_balanced(self.robot), name, about))
+        return self._models[name]
+
+    @cached_property
+    def about(self) -> Reading:
+        """The operating point: `[trim]` made steady on `exact` if it can be, or else the start."""
+        if self.trim is None:
+            return self.start
+        return trim(self.model(), self.trim.near, self.trim.given).point.measurements
+
+
+def _balanced(robot: Robot) -> Robot:
+    """With each steadily spinning rotor averaged over a turn. A trim would freeze its unbalance."""
+    mechanism = robot.mechanism
+    parents = {joint.parent for joint in mechanism.joints}
+    axes = {j.child: j.axis for j in mechanism.joints if j.held_rate and j.child not in parents}
+    links = [
+        replace(link, inertia=link.inertia.spun(ORIGIN, axes[link.name]))
+        if link.name in axes and not link.inertia.is_balanced(ORIGIN, axes[link.name])
+        else link
+        for link in mechanism.links
+    ]
+    averaged = copy(robot)
+    averaged.mechanism = replace(mechanism, links=tuple(links))
+    return averaged

@@ -1,0 +1,184 @@
+"""Classes that a scenario names, and the options that it passes them."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Collection, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from cosim.base.errors import InputError, suggest
+from cosim.base.linear_systems import is_system
+from cosim.base.registry import Kind, registered
+from cosim.base.section import Section
+from cosim.base.text import read_bytes
+from cosim.control.user_code import run_file
+
+# What a constructor is given, rather than typed, if it names it.
+_SUPPLIED = ("setup", "start", "robot")
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    """A class with its checked options."""
+
+    name: str
+    factory: Any
+    options: Mapping[str, Any]
+    # Runs a user's file again for a new `factory`, so that no state passes from run to run.
+    renewed: Callable[[], Any] | None = None
+
+    def build(self, **supplied: object) -> Any:
+        factory = self.renewed() if self.renewed else self.factory
+        named = _parameters(factory)
+        wanted = {name: value for name, value in supplied.items() if name in named}
+        try:
+            return factory(**wanted, **deepcopy(dict(self.options)))
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self.name} could not be built: {blame(error)}.") from error
+
+
+def blame(error: BaseException) -> str:
+    """An exception in one line, with the innermost place that is not in cosim or a library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = (str(Path(__file__).parent.parent), sys.prefix, sys.base_prefix, "<")
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    place = f" at {Path(theirs[-1].filename).name}, line {theirs[-1].lineno}" if theirs else ""
+    return f"{type(error).__name__}{place}: {' '.join(str(error).split())[:300]}".rstrip(": .")
+
+
+def read_plugin(
+    section: Section, key: str, kind: Kind | None, reserved: Collection[str] = (), robot: str = ""
+) -> Plugin:
+    """Read `key` as "file.py:Class" or a registered name, and the table's other keys as options."""
+    typed = section.text(key).strip()
+    if names_code(typed) or kind is None:
+        name, factory = read_code(section, key)
+    else:
+        known = registered(kind)
+        name = next((n for n in (f"{robot}/{typed}", typed) if n in known), "")
+        usable = [n.removeprefix(f"{robot}/") for n in known]
+        if not name or name.rpartition("/")[0] not in ("", robot):
+            hint = suggest(typed, (n for n in usable if "/" not in n))
+            raise section.error(
+                key, f"unknown {kind[:-1]} {typed!r}{robot and f' for {robot}'}. {hint}"
+            )
+        factory = known[name].load()
+    return plugin_of(section, key, name, factory, reserved)
+
+
+def plugin_of(
+    section: Section, key: str, name: str, factory: Any, reserved: Collection[str]
+) -> Plugin:
+    options, renewed = _options(section, key, factory, {key, *reserved}), None
+    if names_code(name):
+        path = section.document.files[(*section.key, key)]
+        renewed = partial(_class_in, _source(path), path, name.rpartition(":")[2])
+    return Plugin(name, factory, options, renewed)
+
+
+def names_code(typed: str) -> bool:
+    return ".py:" in typed.lower() or typed.strip().lower().endswith(".py")
+
+
+def read_code(section: Section, key: str) -> tuple[str, Any]:
+    """Run the file of "file.py:Name", and return a short name with what it defines."""
+    typed = section.text(key).strip()
+    _, colon, attribute = typed.rpartition(":")
+    if not colon or not attribute.isidentifier():
+        raise section.error(key, 'name a file and a class, such as "my_code.py:MyClass".')
+    section.values[key] = typed
+    path = section.file(key, f":{attribute}")
+    with section.at(key):
+        return f"{path.name}:{attribute}", _class_in(_source(path), path, attribute)
+
+
+def with_options(plugin: Plugin, section: Section) -> Plugin:
+    """The plugin with this table's keys in place of some of its options."""
+    parameters = _parameters(plugin.factory)
+    named = {name: p.annotation for name, p in parameters.items() if name not in _SUPPLIED}
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        section.only(named, "option")
+    changed = {name: _converted(section, name, named.get(name)) for name in section}
+    return replace(plugin, options={**plugin.options, **changed})
+
+
+def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
+    """Each option's value, given or by default, and its annotation."""
+    return {
+        name: (plugin.options.get(name, p.default), p.annotation)
+        for name, p in _parameters(plugin.factory).items()
+        if name not in _SUPPLIED
+    }
+
+
+def _source(path: Path) -> bytes:
+    return read_bytes(path, 10_000_000)
+
+
+def _class_in(source: bytes, path: Path, attribute: str) -> Any:
+    try:
+        module = run_file(source, path)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path} failed to load: {blame(error)}. Fix that file.") from error
+    found = getattr(module, attribute, None)
+    if not callable(found) and not is_system(found):
+        classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
+        raise InputError(f"{path} has no class {attribute!r}. {suggest(attribute, classes)}")
+    return found
+
+
+def _parameters(factory: Any) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(factory, eval_str=True).parameters
+    except (NameError, AttributeError, SyntaxError):
+        return inspect.signature(factory).parameters
+    except (TypeError, ValueError):
+        return {}
+
+
+def _options(section: Section, key: str, factory: Any, reserved: set[str]) -> dict[str, Any]:
+    parameters = _parameters(factory).values()
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    variable = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+    named = {p.name: p for p in parameters if p.kind not in variable and p.name not in _SUPPLIED}
+    overridden = section.document.is_overridden
+    if not takes_any:
+        for name in section:
+            inherited = overridden((*section.key, key)) and not overridden((*section.key, name))
+            if inherited and name not in named and name not in reserved:
+                section.warn(name, f"dropped, since the new {key!r} has no such option.")
+                del section.values[name]
+        section.only([*reserved, *named], "option")
+    required = [name for name, p in named.items() if p.default is p.empty]
+    return {
+        name: _converted(section, name, named[name].annotation if name in named else None)
+        for name in dict.fromkeys([*required, *section])
+        if name not in reserved
+    }
+
+
+def _converted(section: Section, name: str, kind: Any) -> Any:
+    if get_origin(kind) in (Union, UnionType):
+        members = [member for member in get_args(kind) if member is not NoneType]
+        kind = members[0] if len(members) == 1 else None
+    if get_origin(kind) is Annotated:
+        kind, unit, *_ = get_args(kind)
+        if isinstance(unit, str) and get_origin(kind) is tuple and ... not in get_args(kind):
+            return section.numbers(name, unit, len(get_args(kind)))
+        if isinstance(unit, str) and kind in (float, float | None):
+            return section.number(name, unit)
+    if get_origin(kind) is Literal:
+        return section.choice(name, get_args(kind))
+    if kind is float:
+        return section.number(name, "1")
+    if kind is int:
+        return section.integer(name, least=-(2**63))
+    readers: dict[type, Any] = {bool: section.flag, str: section.text, Path: section.file}
+    return next((read for k, read in readers.items() if k is kind), section.raw)(name)

@@ -1,0 +1,69 @@
+"""Whether the sensors and constraints determine the state."""
+
+import casadi as ca
+import numpy as np
+
+from cosim.base.errors import InputError
+from cosim.base.signals import Array, Reading
+from cosim.control.sensing.kinematics import Kinematics
+from cosim.control.sensing.sampling import Sampler
+from cosim.control.sensing.sensors import Level
+from cosim.symbolic.expressions import Buffered, column
+
+_NEGLIGIBLE = 1e-6
+
+
+def check_observable(model: Kinematics, start: Reading) -> list[str]:
+    """Refuse sensors that leave a rate or a level unknown. Return the signals that may drift.
+
+    The test is the rank of the filter's own model, at rest in the starting pose, without biases.
+    """
+    # Imported late: SciPy is slow to load, and most runs have no sensors.
+    from scipy.linalg import null_space
+
+    robot, count = model.robot, model.count
+    sensed = {sensor.actuator for sensor in model.sensors if isinstance(sensor, Level)}
+    if missing := [name for name in robot.levels if name not in sensed]:
+        raise InputError(
+            f"no sensor determines {', '.join(robot.levels[name].name for name in missing)}. "
+            f'For each, add one such as: kind = "level", actuator = "{missing[0]}".'
+        )
+    seen, signals = _slopes(model, start)
+    shift = np.eye(3 * count, k=count)
+    hidden = null_space(np.vstack([seen, seen @ shift, seen @ shift @ shift]), 1e-9)
+
+    def moved(part: slice, directions: Array) -> list[str]:
+        sizes = np.linalg.norm(signals[:, part] @ directions, axis=1)
+        return [s.name for s, size in zip(robot.signals, sizes, strict=True) if size > _NEGLIGIBLE]
+
+    rates = slice(count, 2 * count)
+    if lost := moved(rates, hidden[rates]):
+        free = np.linalg.norm(hidden[rates], axis=1) > _NEGLIGIBLE
+        joints = [name for name, f in zip(model.joints, free[model.base :], strict=True) if f]
+        remedies = [f"a mocap on {robot.mechanism.root!r}"] * bool(free[: model.base].any())
+        remedies += [f"an encoder on {name!r}" for name in joints]
+        raise InputError(
+            f"these sensors cannot determine {', '.join(lost)}. "
+            f"Add what is missing among: {', '.join(remedies)}."
+        )
+    # The angle of a joint whose rate is held follows from the time.
+    for index, joint in enumerate(robot.mechanism.movable_joints, model.base):
+        if joint.held_rate is not None:
+            hidden[index] = 0.0
+    return moved(slice(count), hidden[:count])
+
+
+def _slopes(model: Kinematics, start: Reading) -> tuple[Array, Array]:
+    """Those of the evidence and of the robot's signals."""
+    belief, robot = ca.SX.sym("belief", 4 + model.size), model.robot
+    rest = model.initial(start)
+    rest[4 + model.count :] = 0.0
+    motion = model.motion(belief)
+    samples = [ca.SX.sym("sample", len(sensor.channels)) for sensor in model.sensors]
+    surprise = column(part.surprise for part in model.evidence(belief, samples))
+    measured = robot.measure(motion)
+    both = column([surprise, *(measured[signal.name] for signal in robot.signals)])
+    slopes = Buffered([belief, column(samples)], [model.slope(both, belief)])
+    expected = Sampler(robot, model.sensors, 0, start).latest
+    matrix = slopes(rest, expected)[0][:, : 3 * model.count]
+    return matrix[: surprise.numel()], matrix[surprise.numel() :]

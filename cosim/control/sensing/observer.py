@@ -1,0 +1,69 @@
+"""Sensors and an estimator, standing between a plant and its controller."""
+
+import math
+from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from cosim.base.signals import Array, Signal
+from cosim.control.controller import Setup
+from cosim.control.sensing.sampling import Sampler
+from cosim.control.sensing.sensors import Sensor
+from cosim.plants.protocol import Halt
+from cosim.robot.interface import Robot
+
+
+class Estimator(Protocol):
+    def update(self, tick: int, latest: Array, arrived: tuple[int, ...]) -> list[float]:
+        """Return the measurements, given the newest samples and whose came at this tick."""
+
+
+class Observer:
+    """One run's sensing. Call `estimate` once for each tick, from zero."""
+
+    def __init__(self, sampler: Sampler, estimator: Estimator, start: list[float]) -> None:
+        self._sampler, self._estimator = sampler, estimator
+        self._estimate = start
+        self._rows = array("d")
+
+    def estimate(self, tick: int, truth: Sequence[float]) -> list[float]:
+        """Both are in the order of `robot.measurements`. A call that halts is recorded too."""
+        arrived, latest = self._sampler.sample(tick, truth), self._sampler.latest
+        try:
+            estimate = self._estimator.update(tick, latest, arrived)
+            if not math.isfinite(sum(estimate)):
+                raise Halt("controller_error", "the estimate is not finite")
+            self._estimate = estimate
+        finally:
+            self._rows.frombytes(latest.tobytes())
+            self._rows.fromlist(self._estimate)
+        return estimate
+
+    def recorded(self) -> Array:
+        """One row per call of `estimate`, one column per signal of the Sensing."""
+        return np.array(self._rows).reshape(-1, len(self._sampler.latest) + len(self._estimate))
+
+
+@dataclass(frozen=True, eq=False)
+class Sensing:
+    """What a scenario declares. It is the same whichever plant is being run."""
+
+    sensors: tuple[Sensor, ...]
+    new_estimator: Callable[[], Estimator]
+    setup: Setup
+    seed: int
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        """The raw samples, then the estimate of each measurement."""
+        raw = (channel.signal for sensor in self.sensors for channel in sensor.channels)
+        measured = self.setup.robot.measurements
+        return (*raw, *(Signal(f"{s.name}_estimate", s.unit, "diagnostic") for s in measured))
+
+    def start(self, robot: Robot) -> Observer:
+        """The sensors ride on `robot`, the plant's own. The estimator knows only the nominal."""
+        sampler = Sampler(robot, self.sensors, self.seed, self.setup.start)
+        return Observer(sampler, self.new_estimator(), list(self.setup.start))

@@ -1,0 +1,1 @@
+"""Scenes, pages and films. They read results, and never run a plant."""

@@ -1,0 +1,93 @@
+"""What the viewer shows of some results: scenes, plots, and moments to jump to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+from cosim.base.recording import Recording
+from cosim.display.browser.strips import Curve, Strip
+from cosim.display.scene import motion
+from cosim.display.scene.palette import REFERENCE, RIVALS, Pen, pen
+from cosim.display.scene.scene import Scene, build_scene
+from cosim.results.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Programme:
+    scene: Scene
+    rivals: tuple[tuple[Scene, Pen], ...]
+    key: tuple[tuple[str, Pen], ...]
+    strips: tuple[Strip, ...]  # most telling first
+    moments: tuple[tuple[float, str], ...]  # in order of time [s]
+
+    @property
+    def duration(self) -> float:
+        return float(self.scene.times[-1])
+
+
+def programme(results: Mapping[str, Result], chosen: str) -> Programme:
+    """Show a result with its models or, if others are of the same robot, with their first runs."""
+    result = results[chosen]
+    alike = {name: other for name, other in results.items() if _same_robot(result, other)}
+    if len(alike) == 1:
+        runs = {plant: (run, pen(plant)) for plant, run in result.runs.items()}
+    else:
+        pens = dict(zip(alike, cycle(RIVALS)))
+        firsts = {name: next(iter(alike[name].runs.values())) for name in (chosen, *alike)}
+        runs = {f"{name} ({run.plant})": (run, pens[name]) for name, run in firsts.items()}
+    times = motion.frame_times(max(run.duration for run, _ in runs.values()))
+    scene = build_scene(result, times)
+    strips = _signals(result, list(runs.values()))
+    moments = [each for label, (run, _) in runs.items() for each in _moments(label, run)]
+    rivals = []
+    if len(alike) == 1:
+        strips[2:2] = _gaps(result)
+        moments += [
+            (gaps[name].time_of_max, f"{model}: largest gap in {name}")
+            for model, gaps in result.gaps.items()
+            for name in result.telling_gaps[:1]
+            if name in gaps
+        ]
+    else:
+        scene = replace(scene, ghost=None, trails=(replace(scene.trails[0], pen=pens[chosen]),))
+        strips = [replace(strip, trusted=len(strip.curves)) for strip in strips]
+        rivals = [(build_scene(alike[name], times), pens[name]) for name in alike if name != chosen]
+    key = [(label, style) for label, (_, style) in runs.items()]
+    if scene.reference is not None or any(strip.curves[-1].pen is REFERENCE for strip in strips):
+        key.append(("reference", REFERENCE))
+    return Programme(scene, tuple(rivals), tuple(key), tuple(strips), tuple(sorted(moments)))
+
+
+def _same_robot(one: Result, other: Result) -> bool:
+    first, second = one.mechanism, other.mechanism
+    return (first.name, first.world.up) == (second.name, second.world.up)
+
+
+def _signals(result: Result, runs: list[tuple[Recording, Pen]]) -> list[Strip]:
+    lead = runs[0][0]
+    units = {s.name: s.unit for s in lead.signals if s.role not in ("time", "reference")}
+    strips = []
+    for name in dict.fromkeys([*result.featured, *units]):
+        if name in units:
+            curves = [Curve(style, run.t, run[name]) for run, style in runs if name in run]
+            if f"{name}_ref" in lead:
+                curves.append(Curve(REFERENCE, lead.t, lead[f"{name}_ref"]))
+            strips.append(Strip(name, units[name], curves))
+    return strips
+
+
+def _gaps(result: Result) -> list[Strip]:
+    strips = []
+    for name in result.telling_gaps[:2]:
+        gaps = {model: found[name] for model, found in result.gaps.items() if name in found}
+        curves = [Curve(pen(model), gap.t, gap.values) for model, gap in gaps.items()]
+        strips.append(Strip(f"gap in {name}", next(iter(gaps.values())).unit, curves))
+    return strips
+
+
+def _moments(label: str, run: Recording) -> list[tuple[float, str]]:
+    found = [(e.start, f"{label}: {e.kind.replace('_', ' ')}, {e.subject}") for e in run.events]
+    if run.stop.reason != "finished":
+        why = run.stop.detail or run.stop.reason.replace("_", " ")
+        found.append((run.stop.time, f"{label} stops: {why}"))
+    return found

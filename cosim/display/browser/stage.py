@@ -1,0 +1,183 @@
+"""A layout drawn on a viser server."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import viser
+from numpy.typing import NDArray
+
+from cosim.base.signals import Array
+from cosim.display.scene.camera import Camera
+from cosim.display.scene.ink import Mask, Writing
+from cosim.display.scene.layout import Layout, board_frame
+from cosim.display.scene.meshes import Part
+from cosim.display.scene.motion import Track
+from cosim.display.scene.palette import pen
+from cosim.display.scene.posing import Puppet
+
+Rgb = tuple[int, int, int]
+
+_SHEET = 128  # strokes in one mesh: wiping any of them sends it again
+_UNSEEN_TURN = 3e-4  # [rad] under a pixel, for a link that fills the screen
+_GHOST_OPACITY = 0.3
+# A ghost that agrees with the robot would otherwise flicker in and out of its skin.
+_GHOST_SWELL = 1.02
+
+
+class Stage:
+    """The surroundings and any number of robots, all under the node `root`, in world axes.
+
+    Nodes are numbered, not named: a slash in a link's name would nest them.
+    """
+
+    def __init__(
+        self, server: viser.ViserServer, layout: Layout, root: str = "/world", ground: bool = True
+    ) -> None:
+        self.layout, self.root = layout, root
+        self._server, self._api = server, server.scene
+        self._nodes: dict[str, dict[str, viser.FrameHandle]] = {}
+        self._puppets: dict[str, Puppet] = {}
+        self._lines = 0
+        self._api.set_up_direction(layout.mechanism.world.up)
+        self.world = self._api.add_frame(root, show_axes=False)
+        if ground:
+            self._add_ground()
+        for number, part in enumerate(layout.obstacles):
+            self._add_part(f"{root}/obstacles/{number}", part)
+        self._sheets = [self._add_ink(n, writing) for n, writing in enumerate(layout.writings)]
+        self._inked = [np.ones(len(writing.middles), dtype=bool) for writing in layout.writings]
+
+    def add_robot(self, plant: str, ghost: bool = False, colour: str | None = None) -> None:
+        """A ghost is tinted with `colour`, or else its plant's. The first robot wipes the ink."""
+        names: dict[str | None, str] = {None: f"{self.root}/robot {len(self._nodes)}"}
+        nodes = self._nodes[plant] = {}
+        self._puppets[plant] = Puppet(self.layout)
+        tint = rgb(colour or pen(plant).colour)
+        for number, body in enumerate(self.layout.bodies):
+            name = names[body.name] = f"{names[body.parent]}/link {number}"
+            nodes[body.name] = self._api.add_frame(name, show_axes=False)
+            for index, part in enumerate(body.parts):
+                if ghost:
+                    self._add_ghost_part(f"{name}/part {index}", part, tint)
+                else:
+                    self._add_part(f"{name}/part {index}", part)
+
+    def pose(self, plant: str, t: float, configuration: Array, values: Mapping[str, float]) -> None:
+        """Show a robot as it is at `t`, given its signals by name. An earlier `t` restores ink."""
+        puppet = self._puppets[plant]
+        self.place(plant, puppet.pose(t, configuration, values), 0)
+        if plant == next(iter(self._nodes)):
+            self.show_ink(puppet.inked)
+
+    def place(self, plant: str, tracks: Mapping[str, Track], frame: int) -> None:
+        for body, poses in tracks.items():
+            move(self._nodes[plant][body], poses, frame, _UNSEEN_TURN)
+
+    def show_ink(self, inked: list[Mask]) -> None:
+        """For each writing, show these strokes."""
+        for sheets, before, now in zip(self._sheets, self._inked, inked, strict=True):
+            for number in np.unique(np.flatnonzero(before != now) // _SHEET):
+                node, faces = sheets[number]
+                left = np.repeat(now[number * _SHEET : (number + 1) * _SHEET], 2)
+                node.visible = bool(left.any())
+                if left.any():
+                    node.faces = faces[left].astype(np.uint32)
+            before[:] = now
+
+    def look(self, camera: Camera) -> None:
+        """Set the view that a browser opens with: from the camera's eye to the origin."""
+        view = self._server.initial_camera
+        view.position, view.look_at, view.up = camera.eye, (0.0, 0.0, 0.0), camera.up
+        view.fov, view.near = camera.field_of_view, camera.distance / 30
+
+    def add_line(self, points: Array, pixels: float, colour: Rgb, dashed: bool = False) -> None:
+        # Each line lies a little above the last, so that none hides in the ground or in another.
+        self._lines += 1
+        points = points + np.array([0.0, 0.0, 0.001 * self.layout.size * (1 + self._lines)])
+        if len(points) > 1:
+            segments = np.stack([points[:-1], points[1:]], axis=1)
+            if dashed:
+                segments = _dashes(points, self.layout.size / 12)
+            name = f"{self.root}/lines/{self._lines}"
+            self._api.add_line_segments(
+                name, segments, colour, thickness=pixels, thickness_units="screen"
+            )
+
+    def _add_ink(
+        self, number: int, writing: Writing
+    ) -> list[tuple[viser.MeshHandle, NDArray[np.int64]]]:
+        sheet_of = np.arange(len(writing.middles)) // _SHEET
+        parts = [writing.part(sheet_of == sheet) for sheet in range(sheet_of[-1] + 1)]
+        return [
+            (self._add_part(f"{self.root}/ink {number}/{sheet}", part, False), part.faces)
+            for sheet, part in enumerate(parts)
+        ]
+
+    def _add_part(self, name: str, part: Part, shadow: bool = True) -> viser.MeshHandle:
+        red, green, blue, opacity = part.colour
+        return self._api.add_mesh_simple(
+            name,
+            part.vertices,
+            part.faces,
+            color=(round(255 * red), round(255 * green), round(255 * blue)),
+            opacity=opacity if opacity < 1 else None,
+            cast_shadow=shadow,
+            receive_shadow=False,
+        )
+
+    def _add_ghost_part(self, name: str, part: Part, tint: Rgb) -> None:
+        middle = (part.vertices.min(axis=0) + part.vertices.max(axis=0)) / 2
+        self._api.add_mesh_simple(
+            name,
+            part.vertices,  # the robot's own arrays, which viser stores once
+            part.faces,
+            color=tint,
+            opacity=_GHOST_OPACITY * part.colour[3],
+            scale=_GHOST_SWELL,
+            position=(1 - _GHOST_SWELL) * middle,
+            cast_shadow=False,
+            receive_shadow=False,
+        )
+
+    def _add_ground(self) -> None:
+        ground = self.layout.ground
+        self._api.add_grid(
+            f"{self.root}/ground",
+            *ground.size,
+            position=ground.centre,
+            cell_size=ground.cell,
+            cell_color=(176, 184, 197) if ground.bounded else (128, 139, 156),
+            section_thickness=0.0,  # where its two sets of lines meet, viser draws black
+            plane_color=(252, 252, 253) if ground.bounded else (226, 231, 238),
+            plane_opacity=1.0 if ground.solid else 0.0,
+            shadow_opacity=0.3,
+            fade_distance=1e6 if ground.bounded else 50 * self.layout.size,
+        )
+        if ground.bounded:
+            for number, part in enumerate(board_frame(ground)):
+                self._add_part(f"{self.root}/frame/{number}", part)
+
+
+def _dashes(points: Array, length: float) -> Array:
+    """Return every other stretch of a path, as segments."""
+    travelled = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
+    stops = np.linspace(0, travelled[-1], 2 * int(np.clip(travelled[-1] / length / 2, 1, 3000)))
+    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T]).reshape(
+        -1, 2, 3
+    )
+
+
+def move(node: viser.FrameHandle, poses: Track, frame: int, least_turn: float = 0.0) -> None:
+    """Each change is a costly message, so a turn under about `least_turn` [rad] waits for more."""
+    # Rounded to single precision, a pose takes half the room once compressed.
+    position = poses.positions[frame].astype(np.float32).astype(float)
+    quaternion = poses.quaternions[frame].astype(np.float32).astype(float)
+    if (position != node.position).any():
+        node.position = position
+    if max(map(abs, (quaternion - node.wxyz).tolist())) > least_turn / 2:
+        node.wxyz = quaternion
+
+
+def rgb(colour: str) -> Rgb:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return red, green, blue

@@ -1,0 +1,1 @@
+"""PyBullet's renderer and window. Nothing is simulated in them."""

@@ -1,0 +1,185 @@
+"""Paths, signals and gaps as matplotlib figures. Call these within `paper.house_style()`."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+from cosim.analysis.gap import Gap
+from cosim.base.recording import Recording
+from cosim.base.signals import Array
+from cosim.base.units import display_unit, show
+from cosim.display.curves import drawable, readable_range, thinned
+from cosim.display.report import style as paper
+from cosim.display.scene.palette import REFERENCE, pen
+from cosim.results.result import Result
+
+Runs = Mapping[str, Recording]
+_ROUNDING = 1e-13  # a gap below this does not set a scale
+
+
+def path_figure(result: Result) -> Figure | None:
+    """The path in the x-y plane, and beside it the distance from the reference."""
+    runs = {plant: run for plant, run in result.runs.items() if "x" in run and "y" in run}
+    if not runs:
+        return None
+    tracked = any("tracking_error" in run for run in runs.values())
+    figure, (axes, *others) = paper.sheet(1 + tracked, panel_height=3.7)
+    order = _by_trust(runs)
+    paths = {plant: _columns(runs[plant], "x", "y") for plant in order}
+    guide = runs[order[0]]
+    wanted = [_columns(guide, "x_ref", "y_ref")] if "x_ref" in guide and "y_ref" in guide else []
+    limits, wild = readable_range([*wanted, *paths.values()], trusted=len(wanted) + 1)
+    unit, factor = display_unit("m", float(np.abs(limits).max()))
+
+    for path in wanted:
+        axes.plot(*(factor * path.T), **paper.stroke(REFERENCE), zorder=3)
+    for plant, run in runs.items():
+        axes.plot(*(factor * paths[plant].T), **paper.stroke(pen(plant)))
+        if run.stop.reason != "finished":
+            axes.plot(*(factor * paths[plant][-1]), **paper.stop_mark(pen(plant).colour), zorder=4)
+    start = {"marker": "o", "color": paper.INK, "markerfacecolor": "white", "linestyle": ""}
+    axes.plot(*(factor * paths[order[0]][0]), **start, zorder=4)  # type: ignore[arg-type]
+
+    # One scale on both axes, in a panel that keeps its size.
+    shape = np.multiply(axes.get_position().size, figure.get_size_inches())
+    half = shape * (0.56 * float((np.ptp(limits, axis=0) / shape).max()) or 0.1 / factor)
+    (left, bottom), (right, top) = factor * (limits.mean(axis=0) + np.array([-half, half]))
+    axes.set(xlim=(left, right), ylim=(bottom, top), xlabel=f"x [{unit}]", ylabel=f"y [{unit}]")
+    axes.set_title("On the wall" if result.mechanism.world.kind == "wall" else "From above")
+    _say_cut_off(axes, [order[index - len(wanted)] for index in wild])
+    for beside in others:
+        _signal_panel(beside, result.runs, "tracking_error")
+    paper.legend(figure, list(runs), runs, reference=bool(wanted), more={"start": start})
+    return figure
+
+
+def signal_figure(result: Result, names: Sequence[str]) -> Figure | None:
+    """One panel per signal, with its reference if it has one."""
+    names = [name for name in names if any(name in run for run in result.runs.values())]
+    if not names:
+        return None
+    figure, panels = paper.sheet(len(names))
+    for axes, name in zip(panels, names, strict=True):
+        _signal_panel(axes, result.runs, name)
+    referenced = any(f"{name}_ref" in run for name in names for run in result.runs.values())
+    paper.legend(figure, list(result.runs), result.runs, reference=referenced)
+    return figure
+
+
+def gap_figure(result: Result, names: Sequence[str]) -> Figure | None:
+    """Gaps on a logarithmic scale, since those of two models may be decades apart."""
+    if not names:
+        return None
+    figure, panels = paper.sheet(len(names), panel_height=1.9)
+    judged = False
+    for axes, name in zip(panels, names, strict=True):
+        gaps = {model: found[name] for model, found in result.gaps.items() if name in found}
+        _gap_panel(axes, name, gaps)
+        paper.time_axis(axes, result.runs)
+        judged |= any(gap.tolerance for gap in gaps.values())
+    more = {"tolerance": {"color": paper.MUTED, "linewidth": 0.9}} if judged else {}
+    paper.legend(figure, list(result.gaps), result.runs, more=more)
+    return figure
+
+
+def _signal_panel(axes: Axes, all_runs: Runs, name: str) -> None:
+    runs = {plant: run for plant, run in all_runs.items() if name in run}
+    order = _by_trust(runs)
+    guide = runs[order[0]]
+    signal = next(signal for signal in guide.signals if signal.name == name)
+    wanted = [drawable(guide[f"{name}_ref"])] if f"{name}_ref" in guide else []
+    values = {plant: drawable(runs[plant][name]) for plant in order}
+    curves = [curve[:, None] for curve in (*wanted, *values.values())]
+    limits, wild = readable_range(curves, trusted=len(wanted) + 1)
+    unit, factor = display_unit(signal.unit, float(np.abs(limits).max()))
+
+    for curve in wanted:
+        axes.plot(*thinned(guide.t, factor * curve), **paper.stroke(REFERENCE), zorder=3)
+    for plant, run in runs.items():
+        t, shown = thinned(run.t, factor * values[plant])
+        held = signal.role == "input" and len(t) == len(run.t)
+        axes.plot(
+            t,
+            shown,
+            **paper.stroke(pen(plant)),
+            drawstyle="steps-post" if held else "default",
+            marker="o" if len(t) < 3 else "",
+        )
+    low, high = factor * limits[:, 0]
+    # Rounding noise on a constant is not magnified into a signal.
+    margin = max(0.1 * (high - low), 1e-4 * abs(high)) or 1.0
+    axes.set_ylim(low - margin, high + margin)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, margin)))
+    axes.set_title(name)
+    axes.set_ylabel(f"[{unit or '1'}]")
+    _say_cut_off(axes, [order[index - len(wanted)] for index in wild])
+    paper.time_axis(axes, all_runs)
+
+
+def _gap_panel(axes: Axes, name: str, gaps: Mapping[str, Gap]) -> None:
+    si_unit = next(iter(gaps.values())).unit
+    sizes = [size for gap in gaps.values() for size in (gap.max, gap.tolerance or 0.0)]
+    sizes = [size for size in sizes if _ROUNDING < size < 1e30] or [_ROUNDING * 1e3]
+    unit, factor = display_unit(si_unit, min(sizes))
+    lowest = math.floor(math.log10(factor * min(sizes)) - 1.5)
+    highest = min(math.log10(factor * max(sizes)) + 0.45, lowest + 12)
+    axes.set_yscale("log")
+    axes.set_ylim(10.0**lowest, 10.0**highest)
+    decades = range(lowest, math.floor(highest) + 1)
+    axes.yaxis.set_major_locator(FixedLocator([10.0**d for d in decades[:: 1 + len(decades) // 8]]))
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.set_title(name)
+    axes.set_ylabel(f"|gap| [{unit or '1'}]")
+
+    limited: dict[float, list[str]] = {}
+    for model, gap in gaps.items():
+        size = np.maximum(factor * np.abs(drawable(gap.values)), 10.0 ** (lowest - 1))
+        marker = "o" if len(size) < 3 else ""
+        axes.plot(*thinned(gap.t, size), **paper.stroke(pen(model)), marker=marker)
+        if gap.tolerance:
+            limited.setdefault(gap.tolerance, []).append(model)
+    for tolerance, models in limited.items():
+        colour = pen(models[0]).colour if len(models) == 1 else paper.MUTED
+        axes.axhline(factor * tolerance, color=colour, linewidth=0.9)
+        axes.annotate(
+            f"{', '.join(models)} ≤ {show(tolerance, si_unit)}",
+            (0.01, factor * tolerance),
+            xycoords=("axes fraction", "data"),
+            xytext=(0, 3),
+            textcoords="offset points",
+            size=8,
+            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.6},
+        )
+    peaks = {model: factor * gap.max for model, gap in gaps.items()}
+    above = [model for model, peak in peaks.items() if not peak <= 10.0**highest]
+    _say_cut_off(axes, above, below=[m for m, peak in peaks.items() if peak < 10.0**lowest])
+
+
+def _by_trust(runs: Runs) -> list[str]:
+    """First comes the run that sets the scale: the longest that did not blow up."""
+
+    def doubt(plant: str) -> tuple[bool, float]:
+        return runs[plant].stop.reason in ("diverged", "step_too_coarse"), -runs[plant].duration
+
+    return sorted(runs, key=doubt)
+
+
+def _columns(run: Recording, *names: str) -> Array:
+    kept = np.unique(np.linspace(0, len(run.t) - 1, 3000).astype(int))
+    return drawable(np.column_stack([run[name][kept] for name in names]))
+
+
+def _tick(value: float, scale: float) -> str:
+    return "0" if abs(value) < 1e-6 * scale else f"{value:.7g}".replace("-", "−")
+
+
+def _say_cut_off(axes: Axes, plants: Sequence[str], below: Sequence[str] = ()) -> None:
+    groups = {"off the scale": plants, "below the scale": below}
+    if remarks := [f"{where}: {', '.join(who)}" for where, who in groups.items() if who]:
+        paper.remark(axes, "; ".join(remarks))

@@ -1,0 +1,125 @@
+"""report.html: one file that works offline."""
+
+from collections.abc import Callable
+
+from matplotlib.figure import Figure
+
+from cosim.display.markup import Html, folded, join, note, section, table, tag
+from cosim.display.report import figures, tables
+from cosim.display.report import style as paper
+from cosim.display.report.causes import cause_section
+from cosim.display.report.document import banner, document, resource
+from cosim.display.report.horizons import horizon_section
+from cosim.display.report.replay import replay
+from cosim.results.result import Result
+
+_BADGES = {
+    "pass": ("passed", "✓ Pass"),
+    "fail": ("failed", "✗ Fail"),
+    "unjudged": ("unjudged", "Not judged"),
+}
+
+
+def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> str:
+    """Return the whole page: the verdict, its evidence, a replay, plots, and what was run.
+
+    `plotted` gives `plots(result)`, if they are being drawn elsewhere.
+    """
+    return document(
+        result.scenario,
+        _verdict(result),
+        _evidence(result),
+        cause_section(result),
+        horizon_section(result.horizons, result),
+        section("Replay", replay(result)),
+        plotted() if plotted else plots(result),
+        _parameters(result),
+        _columns(
+            section("Settings", table((), result.settings.items())),
+            section("Versions", table((), result.versions.items())),
+        ),
+        folded("The scenario that repeats this run", tag("pre", result.resolved_scenario)),
+        tag("script", resource("map.js")),
+    )
+
+
+def _verdict(result: Result) -> Html:
+    state, badge = _BADGES[result.status]
+    return banner(
+        state, badge, result.verdict, result.scenario, result.description, warnings=result.warnings
+    )
+
+
+def _evidence(result: Result) -> Html:
+    telling, others = _gap_signals(result)
+    return join(
+        [
+            _columns(
+                section("Checks", tables.checks(result)),
+                section("Runs", tables.runs(result), folded("Metrics", tables.metrics(result))),
+            ),
+            section(
+                "Largest gaps from the engine",
+                tables.gaps(result, telling),
+                folded("The other signals", tables.gaps(result, others)),
+            ),
+        ]
+    )
+
+
+def plots(result: Result) -> Html:
+    runs = result.runs.values()
+    inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
+    with paper.house_style():
+        path = _figure(figures.path_figure(result))
+        signals = _figure(figures.signal_figure(result, _featured(result)))
+        gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
+        margins = dict.fromkeys(s.name for run in runs for s in run.signals if _is_contact(s.name))
+        contacts = _figure(figures.signal_figure(result, list(margins)[:6]))
+        commands = _figure(figures.signal_figure(result, list(inputs)))
+    about_gaps = "Each model's distance from the engine, drawn over the time that both ran."
+    return join(
+        [
+            section("Path", path),
+            section("Signals", signals),
+            section("Gaps", note(about_gaps), gaps) if gaps else Html(),
+            section("Inputs", commands),
+            section("Contacts", contacts),
+            section("Events", tables.events(result)),
+        ]
+    )
+
+
+def _is_contact(signal: str) -> bool:
+    return signal.endswith(("_normal_force", "_grip"))
+
+
+def _parameters(result: Result) -> Html:
+    content = []
+    if assumed := sum(parameter.provenance == "assumed" for parameter in result.parameters):
+        count = f"{assumed} of {len(result.parameters)}"
+        content.append(note(f"Assumed, not taken from any source: {count}."))
+    content.append(tables.parameters(result.parameters))
+    if result.engine_parameters:
+        content += [tag("h3", "In the engine alone"), tables.parameters(result.engine_parameters)]
+    return section("Parameters", *content)
+
+
+def _featured(result: Result) -> list[str]:
+    measured = next(iter(result.runs.values())).with_role("measurement")
+    return list(result.featured) or [signal.name for signal in measured[:6]]
+
+
+def _gap_signals(result: Result) -> tuple[list[str], list[str]]:
+    """Split the signals compared into those that are judged or tell the story, and the rest."""
+    compared = dict.fromkeys(name for model in result.gaps.values() for name in model)
+    telling = result.telling_gaps
+    return telling, [name for name in compared if name not in telling]
+
+
+def _columns(*sections: Html) -> Html:
+    return tag("div", *sections, class_="columns")
+
+
+def _figure(figure: Figure | None) -> Html:
+    return Html() if figure is None else tag("figure", Html(paper.svg(figure)))

@@ -1,0 +1,96 @@
+"""The 3D replay as a part of the page, with its key and a map of the course."""
+
+import numpy as np
+
+from cosim.base.signals import Array
+from cosim.base.units import conversion, show
+from cosim.display.browser.playback import replay_html
+from cosim.display.markup import Html, note, tag
+from cosim.display.report.tables import seconds, swatch
+from cosim.display.scene.palette import Pen, pen
+from cosim.display.scene.scene import Scene, build_scene
+from cosim.results.result import Result
+
+_MAP_POINTS = 300
+
+
+def replay(result: Result) -> Html:
+    scene = build_scene(result)
+    # Only these two characters can end the attribute; escaping the rest would add bulk.
+    document = replay_html(scene).replace("&", "&amp;").replace('"', "&quot;")
+    frame = Html(f'<iframe title="3D replay" allowfullscreen srcdoc="{document}"></iframe>')
+    return tag(
+        "div",
+        tag("div", _key(result, scene), frame, _map(scene), class_="stage"),
+        note(_caption(scene)),
+        id="replay",
+    )
+
+
+def _key(result: Result, scene: Scene) -> Html:
+    roles = {scene.robot.plant: "solid"}
+    if scene.ghost is not None:
+        roles[scene.ghost.plant] = "ghost"
+    entries = []
+    for plant, run in result.runs.items():
+        role = roles.get(plant, "trail")
+        if run.stop.reason != "finished":
+            role += f", stops at {seconds(run.stop.time)}"
+        entries.append(tag("li", swatch(Pen(pen(plant).colour)), plant, tag("small", f" {role}")))
+    if scene.reference is not None:
+        entries.append(tag("li", swatch(scene.reference.pen), "reference"))
+    return tag("ul", *entries, class_="key")
+
+
+def _caption(scene: Scene) -> str:
+    squares = f"Grid squares are {show(scene.ground.cell, 'm')}"
+    sentences = [squares + ("." if scene.ground.solid else "; the grid is not a surface.")]
+    if scene.ghost is not None:
+        sentences.append("The ghost is in its true place: where the two agree, it tints the robot.")
+    if scene.slowed:
+        rpm = conversion("rad/s", "rpm")
+        rates = ", ".join(f"{name} ({rate * rpm:.0f} rpm)" for name, rate in scene.slowed.items())
+        sentences.append(f"Drawn slowed, so as not to strobe: {rates}.")
+    if scene.layout.thrusters:
+        sentences.append("Propellers are drawn slowed, and turn faster as they push harder.")
+    return " ".join([*sentences, "Drag to orbit, scroll to zoom."])
+
+
+def _map(scene: Scene) -> Html:
+    """A camera that follows the robot loses the course, so show that too, with a moving dot."""
+    lead = scene.trails[0]
+    if not scene.camera.follows or len(lead.t) < 2:
+        return Html()
+    trails = [lead] if scene.reference is None else [scene.reference, lead]
+    everywhere = np.vstack([trail.points[:, :2] for trail in trails])
+    span = float(np.ptp(everywhere, axis=0).max())
+    if span < scene.size:
+        return Html()
+    middle = (everywhere.min(axis=0) + everywhere.max(axis=0)) / 2
+
+    def placed(points: Array) -> Array:
+        kept = np.linspace(0, len(points) - 1, min(len(points), _MAP_POINTS)).round().astype(int)
+        return np.asarray(np.round((points[kept, :2] - middle) * (84 / span, -84 / span) + 50, 1))
+
+    lines = [
+        tag(
+            "polyline",
+            points=" ".join(f"{x},{y}" for x, y in placed(trail.points)),
+            stroke=trail.pen.colour,
+            class_="driven" if trail is lead else "wanted",
+        )
+        for trail in trails
+    ]
+    x, y = placed(lead.points)[0]
+    return tag(
+        "svg",
+        *lines,
+        tag("circle", cx=str(x), cy=str(y), r="3.6", fill=lead.pen.colour),
+        tag("path", d="M8 99v3H92v-3", class_="ruler"),
+        tag("text", show(span, "m"), x="50", y="111"),
+        class_="map",
+        viewBox="0 0 100 116",
+        role="img",
+        aria_label="Map of the course",
+        data_duration=str(lead.t[-1]),
+    )

@@ -1,0 +1,160 @@
+"""The report's numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from cosim.analysis.gap import Gap, was_compared
+from cosim.base.parameters import Parameter
+from cosim.base.recording import Event, Recording
+from cosim.base.units import show
+from cosim.display.markup import Html, join, table, tag
+from cosim.display.scene.palette import Pen, pen
+from cosim.results.result import Result
+
+
+def swatch(style: Pen) -> Html:
+    dashes = " ".join(f"{2 * length:g}" for length in style.dashes) or "none"
+    line = tag(
+        "path", d="M0 4H26", stroke=style.colour, stroke_width="2.5", stroke_dasharray=dashes
+    )
+    return tag("svg", line, class_="swatch", width="26", height="8", aria_hidden="true")
+
+
+def checks(result: Result) -> Html:
+    """Failures first."""
+    is_unjudged = result.status == "unjudged"
+    return table(
+        ("", "Check", "Wanted", "Found"),
+        (
+            (
+                "not asked for" if check.passed and is_unjudged else _outcome(check.passed),
+                tag("code", check.key),
+                check.wanted,
+                check.found,
+            )
+            for check in sorted(result.checks, key=lambda check: check.passed)
+        ),
+    )
+
+
+def runs(result: Result) -> Html:
+    rows = []
+    for plant, run in result.runs.items():
+        ending: str = run.stop.reason.replace("_", " ")
+        if run.stop.reason != "finished":
+            ending = tag("strong", ending)
+        detail = f": {run.stop.detail}" if run.stop.detail else ""
+        cost = f"{run.cpu_seconds:.2g} s" if run.cpu_seconds < 10 else f"{run.cpu_seconds:.0f} s"
+        times = seconds(run.stop.time), cost
+        rows.append((_plant(plant), join([ending, detail]), *map(_whole, times)))
+    return table(("Plant", "Ending", "At", "CPU time"), rows)
+
+
+def metrics(result: Result) -> Html:
+    recordings = result.runs.values()
+    return table(
+        ("Metric", *map(_plant, result.runs)),
+        (
+            (
+                tag("code", name),
+                *(
+                    show(run.metrics[name], result.metric_units.get(name, "1"))
+                    if name in run.metrics
+                    else "–"
+                    for run in recordings
+                ),
+            )
+            for name in dict.fromkeys(name for run in recordings for name in run.metrics)
+        ),
+    )
+
+
+def gaps(result: Result, signals: Sequence[str]) -> Html:
+    if not signals:
+        return Html()
+    models = result.gaps.values()
+    rows = [(tag("code", name), *(_gap(model.get(name)) for model in models)) for name in signals]
+    spans = ("compared over", *(_span(model.values()) for model in models))
+    return table(("Signal", *map(_plant, result.gaps)), [*rows, spans])
+
+
+def events(result: Result) -> Html:
+    """One row for each kind and subject, since a chattering contact makes thousands."""
+    grouped: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
+    for plant, run in result.runs.items():
+        for event in sorted(run.events, key=lambda event: event.start):
+            grouped[plant, event.kind, event.subject].append(event)
+    return table(
+        ("Plant", "Event", "Of", "Times", "First began", "Last ended", "In all"),
+        (
+            (
+                _plant(plant),
+                kind.replace("_", " "),
+                tag("code", subject),
+                str(len(group)),
+                seconds(group[0].start),
+                seconds(max(event.end for event in group)),
+                seconds(sum(_lasted(event, result.runs[plant]) for event in group)),
+            )
+            for (plant, kind, subject), group in grouped.items()
+        ),
+    )
+
+
+def _lasted(event: Event, run: Recording) -> float:
+    """`end` is the last sample that shows it, and each sample stands for a period."""
+    after = min(int(run.t.searchsorted(event.end, "right")), len(run.t) - 1)
+    return float(run.t[after]) - event.start
+
+
+def parameters(listed: Iterable[Parameter]) -> Html:
+    """Values are in SI units, as a scenario would set them."""
+    return table(
+        ("Parameter", "Value", "Source", "Meaning"),
+        (
+            (
+                tag("code", p.name),
+                _whole(f"{p.value:.6g}" + ("" if p.unit == "1" else f" {p.unit}")),
+                tag(
+                    "span",
+                    "set by the scenario" if p.provenance == "scenario" else p.provenance,
+                    class_=f"source {p.provenance}",
+                ),
+                p.meaning,
+            )
+            for p in listed
+        ),
+    )
+
+
+def seconds(time: float) -> str:
+    return f"{time:.5g} s"
+
+
+def _whole(text: str) -> Html:
+    return tag("span", text, class_="whole")
+
+
+def _plant(name: str) -> Html:
+    return _whole(join([swatch(pen(name)), name]))
+
+
+def _outcome(passed: bool) -> Html:
+    return tag("span", "✓ pass" if passed else "✗ fail", class_="pass" if passed else "fail")
+
+
+def _gap(gap: Gap | None) -> str:
+    if gap is None:
+        return "–"
+    if not was_compared(gap):
+        return "not compared"
+    largest: str = show(gap.max, gap.unit)
+    if gap.tolerance is not None and not gap.max <= gap.tolerance:
+        largest = tag("span", f"✗ {largest}", class_="fail")
+    rest = f" at {gap.time_of_max:.3g} s, RMS {show(gap.rms, gap.unit)}"
+    return _whole(join([largest, tag("small", rest)]))
+
+
+def _span(model: Iterable[Gap]) -> str:
+    times = next((gap.t for gap in model if len(gap.t)), None)
+    return "–" if times is None else f"{times[0]:.5g} to {seconds(times[-1])}"

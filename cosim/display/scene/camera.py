@@ -1,0 +1,78 @@
+"""Where to look from."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from cosim.base.signals import Array
+from cosim.display.scene.motion import Track, track
+from cosim.mechanism.pose import Vector, vector
+from cosim.mechanism.world import World
+
+FIELD_OF_VIEW = math.radians(38)
+_STEADYING = 0.6  # [s] the camera's heading is averaged over this long either way
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """It rides on a rig, at `eye` in the rig's frame, and looks at the rig's origin."""
+
+    rig: Track
+    eye: Vector
+    up: Vector
+    follows: bool
+    field_of_view: float = FIELD_OF_VIEW  # vertical [rad]
+
+    @property
+    def distance(self) -> float:
+        return math.hypot(*self.eye)
+
+
+def aim(world: World, times: Array, centres: Array, size: float, bounds: Array) -> Camera:
+    """Frame all of the motion, or follow the robot where that would make it too small to read.
+
+    `centres` is the robot's middle in each frame, `size` its width [m], and `bounds` the two
+    corners of the box that it sweeps.
+    """
+    swept = float(np.linalg.norm(bounds[1] - bounds[0]))
+    follows = float(np.ptp(centres, axis=0).max()) > (8 if world.kind == "wall" else 3) * size
+    headings = np.zeros(len(times))
+    if follows:
+        targets, framed = centres, 2.1 * size
+        if world.kind == "wall":
+            framed = 5 * size
+        elif np.ptp(centres[:, 2]) > size:
+            framed = 3.5 * size
+        else:
+            headings = _headings(times, centres, size)
+    else:
+        targets = np.tile(bounds.mean(axis=0), (len(times), 1))
+        framed = max(0.85 * swept, min(1.15 * swept, 2.2 * size))
+    # From behind and to the right shows both a lean and the path ahead.
+    # A flier is seen from higher up, or its rotors and its path would be edge on.
+    flies = world.floating and centres[:, 2].max() > size
+    behind = (-0.62, -0.78, 0.55) if flies else (-0.72, -0.69, 0.3)
+    direction = np.array((0.1, 0.12, 1.0) if world.kind == "wall" else behind)
+    distance = framed / (2 * math.tan(FIELD_OF_VIEW / 2))
+    return Camera(
+        rig=track(targets, Rotation.from_rotvec(np.outer(headings, world.up))),
+        eye=vector(distance * direction / np.linalg.norm(direction)),
+        up=world.up,
+        follows=follows,
+    )
+
+
+def _headings(times: Array, centres: Array, size: float) -> Array:
+    """The direction of travel, if it turns gently enough to ride along with; else its first."""
+    ahead, behind = (
+        np.interp(times + shift, times, centres[:, 0] + 1j * centres[:, 1])
+        for shift in (_STEADYING, -_STEADYING)
+    )
+    moving = np.abs(ahead - behind) > size / 2
+    if not moving.any():
+        return np.zeros(len(times))
+    headings = np.interp(times, times[moving], np.unwrap(np.angle(ahead - behind)[moving]))
+    gentle = np.abs(np.diff(headings) / np.diff(times)).max() < 1.5
+    return headings if gentle else np.full(len(times), headings[0])

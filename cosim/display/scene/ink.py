@@ -1,0 +1,75 @@
+"""Ink as many short strokes, each of which is either there or wiped."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.base.signals import Array
+from cosim.display.scene.meshes import Part, quadrilaterals
+from cosim.mechanism.decor import Ink
+
+Mask = NDArray[np.bool_]
+
+_MOST_LETTERS = 360
+_STROKES = 10  # in a letter
+_SLANT = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Writing:
+    """`quads` has four corners for each stroke, in the world, and `middles` its x and y."""
+
+    ink: Ink
+    quads: Array
+    middles: Array
+
+    def part(self, shown: Mask) -> Part:
+        """Return the triangles of these strokes."""
+        return quadrilaterals(self.quads[shown].reshape(-1, 3), self.ink.colour)
+
+    def wiped(self, start: Array, end: Array) -> Mask:
+        """Return the strokes that the eraser's face takes on its way between two points."""
+        if max(abs(start[2]), abs(end[2])) >= self.ink.reach:
+            return np.zeros(len(self.middles), dtype=bool)
+        offsets, step = self.middles - start[:2], (end - start)[:2]
+        along = np.clip(offsets @ step / (step @ step or math.inf), 0, 1)
+        return np.asarray(
+            np.hypot(*(offsets - np.outer(along, step)).T) <= self.ink.eraser_width / 2
+        )
+
+    def erasure(self, t: Array, path: Array) -> Array:
+        """Return when each stroke is wiped by a face that follows `path`; infinity if never."""
+        times = np.full(len(self.middles), math.inf)
+        for sample in reversed(range(len(t))):
+            times[self.wiped(path[max(0, sample - 1)], path[sample])] = t[sample]
+        return times
+
+
+def write(ink: Ink) -> Writing:
+    """Fill the rectangle with lines of joined-up scribble, the same every time."""
+    width, height = ink.size
+    lines = min(max(1, round(math.sqrt(0.4 * _MOST_LETTERS * height / width))), _MOST_LETTERS // 2)
+    letters = _MOST_LETTERS // lines
+    random = np.random.default_rng(0)
+    turn = np.linspace(0, math.tau, _STROKES + 1)
+    tall = random.choice([0.42, 0.95, -0.6], (lines, letters, 1), p=[0.62, 0.26, 0.12])
+    loop = random.choice([0.05, 0.38], (lines, letters, 1)) + 0.2 * (tall != 0.42)
+    rise = tall * (1 - np.cos(turn)) / 2
+    x = np.arange(letters)[:, None] + turn / math.tau + loop * np.sin(turn) + 2 * _SLANT * rise
+    y = np.arange(lines)[:, None, None] + 0.62 * rise
+    points = np.stack([x, y], axis=-1)
+    points = (points - points.min(axis=(0, 1, 2))) / np.ptp(points, axis=(0, 1, 2))
+    points = (points - 0.5) * ink.size + ink.centre
+
+    spaces = np.cumsum(random.integers(4, 9, lines * letters))
+    words = points[~np.isin(np.arange(lines * letters), spaces).reshape(lines, letters)]
+    starts, ends = words[:, :-1].reshape(-1, 2), words[:, 1:].reshape(-1, 2)
+    nib = 0.085 * min(width / letters, height / lines)
+    along = nib * (ends - starts) / np.linalg.norm(ends - starts, axis=1, keepdims=True)
+    left = along[:, ::-1] * (-1, 1)
+    back, front = starts - along / 2, ends + along / 2
+    corners = np.stack([back - left, front - left, front + left, back + left], axis=1)
+    quads = np.pad(corners, ((0, 0), (0, 0), (0, 1)), constant_values=ink.eraser_width / 100)
+    return Writing(ink, quads, (starts + ends) / 2)

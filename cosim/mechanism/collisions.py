@@ -1,0 +1,34 @@
+"""The links that can touch the world, with the shapes that they touch it by."""
+
+from dataclasses import replace
+
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.parts import Link, Skid, Wheel
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Cylinder, Shape, Sphere
+
+
+def supporting_links(mechanism: Mechanism) -> set[str]:
+    """The links that roll or skid."""
+    return {wheel.link for wheel in mechanism.wheels} | {skid.link for skid in mechanism.skids}
+
+
+def ball_of(skid: Skid) -> Wheel:
+    """The spherical wheel that touches the surface where the skid does."""
+    return Wheel(skid.link, skid.radius, skid.radius, centre=skid.centre)
+
+
+def colliding_links(mechanism: Mechanism) -> list[Link]:
+    """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest."""
+    found = {}
+    for wheel in mechanism.wheels:
+        # A cylinder as long as twice its collision margin is a torus with that crown radius.
+        spherical = wheel.crown == wheel.radius
+        rim = Sphere(wheel.radius) if spherical else Cylinder(wheel.radius, 2 * wheel.crown)
+        shape = Shape(rim, Pose.along(wheel.axis, wheel.centre))
+        found[wheel.link] = replace(mechanism.link(wheel.link), collisions=(shape,))
+    for skid in mechanism.skids:
+        shape = Shape(Sphere(skid.radius), Pose(skid.centre))
+        found[skid.link] = replace(mechanism.link(skid.link), collisions=(shape,), friction=0.0)
+    others = [link for link in mechanism.links if link.collisions and link.name not in found]
+    return [*found.values(), *others]

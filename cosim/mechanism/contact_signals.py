@@ -1,0 +1,33 @@
+"""The diagnostics that describe contact. `exact` and the engine report the same ones."""
+
+from typing import NamedTuple
+
+from cosim.base.signals import Signal
+from cosim.mechanism.collisions import colliding_links
+from cosim.mechanism.description import Mechanism
+
+# The size of the sum of all contact forces. The engine's is the mean over a control period.
+CONTACT_FORCE = Signal("contact_force", "N", "diagnostic")
+
+
+class LinkSignals(NamedTuple):
+    normal: Signal
+    friction: Signal
+    grip: Signal
+
+
+def link_signals(mechanism: Mechanism) -> dict[str, LinkSignals]:
+    """For each link that has something to touch."""
+    if not (mechanism.world.has_surface or mechanism.world.obstacles):
+        return {}
+    ends = ("normal_force", "friction_force", "grip")
+    return {
+        link.name: LinkSignals(*(Signal(f"{link.name}_{end}", "N", "diagnostic") for end in ends))
+        for link in colliding_links(mechanism)
+    }
+
+
+def contact_signals(mechanism: Mechanism) -> tuple[Signal, ...]:
+    """Every link's in turn, then the total, which a robot with a fixed base does not have."""
+    each = tuple(signal for signals in link_signals(mechanism).values() for signal in signals)
+    return (*each, CONTACT_FORCE) if each and mechanism.world.floating else each

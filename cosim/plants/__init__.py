@@ -1,0 +1,1 @@
+"""What a controller drives: PyBullet, the analytic models, or an FMU."""

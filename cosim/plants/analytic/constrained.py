@@ -1,0 +1,126 @@
+"""Accelerations under constraints, as expressions."""
+
+from collections.abc import Sequence
+
+import casadi as ca
+
+from cosim.base.signals import Scalar
+from cosim.symbolic.expressions import column, constant
+
+# Redundant constraints make J M⁻¹ Jᵀ singular. This share of its diagonal is added, and one round
+# of refinement then leaves a relative error of its square.
+_REGULARISATION = 1e-9
+
+
+class _Factored:
+    """LDLᵀ of a positive definite matrix, eliminating from the last row, as suits a tree."""
+
+    def __init__(self, matrix: Scalar) -> None:
+        self.size = size = matrix.size1()
+        work = [[matrix[row, col] for col in range(row + 1)] for row in range(size)]
+        self._inverse_pivots: list[Scalar] = [None] * size
+        self._factors: list[dict[int, Scalar]] = [{} for _ in range(size)]
+        for k in reversed(range(size)):
+            self._inverse_pivots[k] = 1 / work[k][k]
+            filled = [col for col in range(k) if not work[k][col].is_zero()]
+            for row in filled:
+                factor = self._factors[k][row] = work[k][row] * self._inverse_pivots[k]
+                for col in filled:
+                    if col <= row:
+                        work[row][col] -= factor * work[k][col]
+
+    def reduce(self, right: Scalar) -> Scalar:
+        rows = [right[k, :] for k in range(self.size)]
+        for k in reversed(range(self.size)):
+            for row, factor in self._factors[k].items():
+                rows[row] = rows[row] - factor * rows[k]
+        return ca.vertcat(ca.SX(0, right.size2()), *rows)
+
+    def scale(self, reduced: Scalar) -> Scalar:
+        return ca.diag(column(self._inverse_pivots)) @ reduced if self.size else reduced
+
+    def expand(self, scaled: Scalar) -> Scalar:
+        rows = [scaled[k, :] for k in range(self.size)]
+        for k in range(self.size):
+            for row, factor in self._factors[k].items():
+                rows[k] = rows[k] - factor * rows[row]
+        return ca.vertcat(ca.SX(0, scaled.size2()), *rows)
+
+    def solve(self, right: Scalar) -> Scalar:
+        return self.expand(self.scale(self.reduce(right)))
+
+
+class _Semidefinite:
+    """Solves a consistent system whose matrix may be singular. `floor` is a typical diagonal."""
+
+    def __init__(self, matrix: Scalar, floor: float) -> None:
+        self._shift = _REGULARISATION * (_diagonal(matrix) + floor)
+        self._factored = _Factored(matrix + ca.diag(self._shift) if matrix.numel() else matrix)
+
+    def solve(self, right: Scalar) -> Scalar:
+        if not right.numel():
+            return right
+        first = self._factored.solve(right)
+        return first + self._factored.solve(ca.diag(self._shift) @ first)
+
+
+def _diagonal(matrix: Scalar) -> Scalar:
+    return column(matrix[i, i] for i in range(matrix.size1()))
+
+
+class ConstrainedSystem:
+    """M a = force + Jᵀ λ with J a = target.
+
+    The last rows of J are servos, one per entry of `limits`: each gives up its target rather than
+    let its λ pass the limit.
+    """
+
+    def __init__(
+        self, mass: Scalar, jacobian: Scalar, limits: Sequence[float], total_mass: float
+    ) -> None:
+        self._mass = _Factored(mass)
+        self._reduced = self._mass.reduce(jacobian.T)
+        self._scaled = self._mass.scale(self._reduced)
+        mobility = ca.triu2symm(ca.triu(self._reduced.T @ self._scaled))
+        self._firm = firm = jacobian.size1() - len(limits)
+        self._limits, self._floor = constant(limits), 1 / total_mass
+        self._firm_mobility = mobility[:firm, :firm]
+        self._firm_system = _Semidefinite(self._firm_mobility, self._floor)
+        self._coupling = mobility[:firm, firm:]
+        self._response = self._firm_system.solve(self._coupling)
+        self._servo_mobility = mobility[firm:, firm:] - self._coupling.T @ self._response
+
+    def solve(self, force: Scalar, target: Scalar, limited: bool = True) -> tuple[Scalar, Scalar]:
+        """Return the accelerations and λ."""
+        free = self._mass.scale(self._mass.reduce(force))
+        if not target.numel():
+            return self._mass.expand(free), target
+        shortfall = target - self._reduced.T @ free
+        multipliers = self._firm_system.solve(shortfall[: self._firm, :])
+        if self._limits.numel():
+            wanted = shortfall[self._firm :, :] - self._coupling.T @ multipliers
+            efforts = _Semidefinite(self._servo_mobility, self._floor).solve(wanted)
+            if limited:
+                efforts = self._saturate(efforts, wanted)
+            multipliers = ca.vertcat(multipliers - self._response @ efforts, efforts)
+        return self._mass.expand(free + self._scaled @ multipliers), multipliers
+
+    def least(self, multipliers: Scalar) -> Scalar:
+        """The smallest λ of the firm rows that has the same effect as `multipliers`.
+
+        Among redundant rows, `solve` magnifies drift into forces that only cancel each other.
+        """
+        return self._firm_system.solve(self._firm_mobility @ multipliers[: self._firm, :])
+
+    def _saturate(self, efforts: Scalar, wanted: Scalar) -> Scalar:
+        """Solve the servos' box-constrained problem by a fixed number of active-set rounds."""
+        mobility, limits, count = self._servo_mobility, self._limits, self._limits.numel()
+        diagonal = _diagonal(mobility) + _REGULARISATION * self._floor
+        for _ in range(count + 1 if count > 1 else 0):
+            trial = efforts + (wanted - mobility @ efforts) / diagonal
+            free = ca.fabs(trial) < limits
+            held = (1 - free) * ca.sign(trial) * limits
+            masked = ca.diag(free) @ mobility @ ca.diag(free) + ca.diag(1 - free)
+            rest = _Semidefinite(masked, self._floor).solve(free * (wanted - mobility @ held))
+            efforts = held + rest
+        return ca.fmin(ca.fmax(efforts, -limits), limits)

@@ -1,0 +1,205 @@
+"""The exact model: rigid-body equations derived from any mechanism, with ideal rolling."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import casadi as ca
+
+from cosim.base.signals import ENERGY, Scalar
+from cosim.mechanism.actuators import Motor
+from cosim.mechanism.constraints import Constraint, constraints
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.kinematics import Motion, State
+from cosim.mechanism.loading import loads
+from cosim.mechanism.tree import rigid_tree
+from cosim.plants.analytic.constrained import ConstrainedSystem
+from cosim.plants.analytic.guards import clearances
+from cosim.plants.analytic.model import Guard, Model, Symbols
+from cosim.plants.analytic.reactions import contact_forces
+from cosim.plants.analytic.rigid_body import mass_and_bias, spatial_inertia
+from cosim.robot.interface import Robot
+from cosim.robot.measurements import measurement_column
+from cosim.symbolic.expressions import (
+    column,
+    constant,
+    entries,
+    quaternion_product,
+    rotation_from_quaternion,
+    traced_whole,
+)
+
+# Drift from a constraint decays at this rate [1/s]. On the constraint the term is zero.
+_RECOVERY = 10.0
+# Each singular position of a loop magnifies its drift some 10⁵ times, until the linkage folds the
+# wrong way. So a loop's drift also decays by this much per radian, and is gone before the next.
+_RECOVERY_PER_RADIAN = 10.0
+# Drift past this [m, rad or per second] means that the constraints contradict each other.
+_BROKEN = 1e-3
+
+
+class Coordinates:
+    """Symbols for a mechanism's positions and velocities, and its kinematics in them.
+
+    A floating root adds its position and quaternion, and its velocities in its own axes.
+    """
+
+    def __init__(self, mechanism: Mechanism) -> None:
+        self.tree, self.floating = rigid_tree(mechanism), mechanism.world.floating
+        self.names = [joint.name for joint in self.tree.joints]
+        self.angles, rates = ca.SX.sym("q", len(self.names)), ca.SX.sym("v", len(self.names))
+        self.positions, self.velocities, self.position_rates = self.angles, rates, rates
+        root, self.norm_error = State().root, column([])
+        if self.floating:
+            position, quaternion = ca.SX.sym("p", 3), ca.SX.sym("e", 4)
+            linear, angular = ca.SX.sym("vb", 3), ca.SX.sym("wb", 3)
+            rotation = rotation_from_quaternion(quaternion)
+            root = State(
+                position=position,
+                quaternion=quaternion,
+                velocity=rotation @ linear,
+                angular_velocity=rotation @ angular,
+            ).root
+            turning = quaternion_product(quaternion, column([0, angular])) / 2
+            self.positions = column([position, quaternion, self.angles])
+            self.velocities = column([linear, angular, rates])
+            self.position_rates = column([root.velocity, turning, rates])
+            self.norm_error = ca.sumsqr(quaternion) - 1
+        self.motion = Motion(self.tree, root, self._named(self.angles), self._named(rates))
+
+    @cached_property
+    def inertias(self) -> list[Scalar]:
+        """Each body's spatial inertia. Assign expressions to make them vary."""
+        return [spatial_inertia(body.inertia) for body in self.tree.bodies]
+
+    def _named(self, symbols: Scalar) -> dict[str, Scalar]:
+        return dict(zip(self.names, entries(symbols), strict=True))
+
+    def of(self, state: State) -> Scalar:
+        """The positions, then the velocities, of this state."""
+        positions = [state.joints[name] for name in self.names]
+        velocities = [state.rates[name] for name in self.names]
+        if self.floating:
+            back = state.root.rotation.T
+            positions = [state.position, state.quaternion, *positions]
+            velocities = [back @ state.velocity, back @ state.angular_velocity, *velocities]
+        return column(positions + velocities)
+
+    def inertial_terms(self, mechanism: Mechanism) -> tuple[Scalar, Scalar]:
+        """The mass matrix, and the bias of gravity, centrifugal and Coriolis forces."""
+        gravity = self.motion.bodies[0].rotation.T @ constant(mechanism.world.gravity)
+        return mass_and_bias(
+            self.tree, self.inertias, self.angles, self.velocities, gravity, self.floating
+        )
+
+
+def applied_forces(
+    mechanism: Mechanism, at: Coordinates, levels: dict[str, Scalar], outside: Scalar = None
+) -> Scalar:
+    """The generalised forces of force laws, thrusters, torque motors and joint damping."""
+    speeds: list[Scalar] = []
+    efforts: list[Scalar] = []
+    for load in loads(mechanism, at.motion, levels, outside):
+        frame = at.motion.link(load.link)
+        speeds.append(load.twist(frame))
+        efforts += load.in_world(frame)
+    for joint in at.tree.joints:
+        speeds.append(at.motion.rates[joint.name])
+        efforts.append(-joint.damping * speeds[-1])
+    for motor in mechanism.actuators:
+        if isinstance(motor, Motor) and motor.mode == "torque":
+            speeds.append(at.motion.rates[motor.name])
+            efforts.append(levels[motor.name])
+    if not speeds:
+        return ca.SX.zeros(at.velocities.numel())
+    return ca.jtimes(column(speeds), at.velocities, column(efforts), True)
+
+
+def exact_model(
+    robot: Robot, at: Coordinates | None = None, applied: Callable[..., Scalar] = applied_forces
+) -> Model:
+    """`at` and `applied` let a caller vary the inertias and the forces."""
+    mechanism, symbols = robot.mechanism, Symbols(robot)
+    at = at or Coordinates(mechanism)
+    motors = [motor for motor in mechanism.actuators if isinstance(motor, Motor)]
+    # Servos of unlimited torque are constraints like any other; the limited ones come last.
+    servos = sorted((m for m in motors if m.mode == "rate"), key=lambda m: m.limit < math.inf)
+    limits = [servo.limit for servo in servos if servo.limit < math.inf]
+    rows = constraints(mechanism, at.motion) + [
+        Constraint(
+            f"the rate of {servo.name!r}",
+            at.motion.rates[servo.name] - symbols.levels[servo.name],
+            feedforward=symbols.level_rates[servo.name],
+        )
+        for servo in servos
+    ]
+    firm = rows[: len(rows) - len(limits)]
+    slips = column(row.velocity for row in rows)
+    gaps = column(row.position for row in rows if row.position is not None)
+
+    mass, bias = at.inertial_terms(mechanism)
+    outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
+    force = applied(mechanism, at, symbols.levels, outside) - bias
+    system = ConstrainedSystem(mass, ca.jacobian(slips, at.velocities), limits, mechanism.mass)
+    ideal = column(row.feedforward for row in rows)
+    if rows:
+        ideal -= ca.jtimes(slips, at.positions, at.position_rates)
+    # A saturated servo falls behind. It closes the lag within about one integrator step, which
+    # tends to the true switching law as the error control shortens that step.
+    catch_up = column([*[0] * len(firm), *(r.velocity / symbols.step for r in rows[len(firm) :])])
+    recovery = column([*map(_recovery, firm), *[0] * len(limits)])
+
+    def derivative(target: Scalar, limited: bool) -> Scalar:
+        accelerations, _ = system.solve(force, target, limited)
+        return column([at.position_rates, accelerations, symbols.lag_derivative])
+
+    jump = None
+    if any(not servo.lag and servo.limit == math.inf for servo in servos):
+        rigid = ConstrainedSystem(
+            mass, ca.jacobian(slips[: len(firm)], at.velocities), [], mechanism.mass
+        )
+        impulse, _ = rigid.solve(ca.SX.zeros(force.numel()), -slips[: len(firm)])
+        jump = column([at.positions, at.velocities + impulse, symbols.lag_state])
+
+    # A servo that cannot hold its rate is dragged past it, and its effort reverses just there.
+    holding = entries(system.solve(force, ideal, limited=False)[1])[len(firm) :]
+    overloads = sum(ca.fabs(effort) > limit for effort, limit in zip(holding, limits, strict=True))
+
+    _, reactions = system.solve(force, ideal - catch_up)
+    efforts = entries(reactions)[len(rows) - len(servos) :]
+    if len(mechanism.wheels) + len(mechanism.skids) > 1:
+        reactions = system.least(reactions)
+    with traced_whole(robot):
+        start, signals = robot.configure(symbols.start), robot.measure(at.motion)
+    return Model(
+        robot=robot,
+        symbols=symbols,
+        state=column([at.positions, at.velocities, symbols.lag_state]),
+        start=column([at.of(start), symbols.lag_start]),
+        derivative=derivative(ideal - catch_up - recovery, limited=True),
+        unsaturated=derivative(ideal, limited=False),
+        measurements=measurement_column(robot, signals, symbols.levels),
+        residuals=column([at.norm_error, gaps, slips]),
+        outside=outside,
+        jump=jump,
+        diagnostics={
+            ENERGY: at.motion.energy(mechanism.world.gravity),
+            **{robot.effort(s.name): effort for s, effort in zip(servos, efforts, strict=True)},
+            **contact_forces(mechanism, at.motion, reactions),
+        },
+        guards=clearances(mechanism, at.motion) + [_holds(row) for row in firm],
+        switches=column(row.velocity for row in rows[len(firm) :]),
+        switching=ca.SX(overloads) > 0,
+    )
+
+
+def _recovery(row: Constraint) -> Scalar:
+    if row.position is None:
+        return _RECOVERY * row.velocity
+    rate = ca.sqrt(_RECOVERY**2 + _RECOVERY_PER_RADIAN**2 * row.turning)
+    return 2 * rate * row.velocity + rate**2 * row.position
+
+
+def _holds(row: Constraint) -> Guard:
+    drift = ca.fabs(row.velocity) + (0 if row.position is None else ca.fabs(row.position))
+    return Guard(_BROKEN - drift, f"{row.name} cannot hold together with the other constraints")

@@ -1,0 +1,1 @@
+"""Running an FMU that another tool exported."""

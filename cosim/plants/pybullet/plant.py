@@ -1,0 +1,235 @@
+"""The engine as a plant."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import casadi as ca
+import numpy as np
+
+from cosim.base.errors import InputError
+from cosim.base.signals import ENERGY, Reading, Scalar
+from cosim.base.units import show
+from cosim.mechanism.contact_signals import CONTACT_FORCE, contact_signals
+from cosim.plants.bullet import bullet
+from cosim.plants.engine_settings import Solver
+from cosim.plants.protocol import Halt, TooCoarse
+from cosim.plants.pybullet.contacts import Contacts, MomentumBalance, Touch
+from cosim.plants.pybullet.drive import Drive, lagged
+from cosim.plants.pybullet.energy_audit import Audit, allowance
+from cosim.plants.pybullet.layout import lay_out
+from cosim.plants.pybullet.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
+from cosim.plants.pybullet.state import Reported, set_start
+from cosim.plants.pybullet.stops import arrester
+from cosim.plants.pybullet.world import EngineWorld
+from cosim.robot.interface import Robot, is_servo
+from cosim.robot.measurements import continuous, levels_at, measurement_column, motion_of
+from cosim.symbolic.expressions import Buffered, column, entries, evaluate, packer, traced_whole
+
+_BURIED = 1e-3  # [m] deeper than a collision margin
+
+
+class EnginePlant:
+    """PyBullet, moved only by contact, motors and the mechanism's declared force laws."""
+
+    def __init__(self, robot: Robot, period: float, solver: Solver) -> None:
+        mechanism, actuators = robot.mechanism, robot.mechanism.actuators
+        self._robot, self._solver, self._layout = robot, solver, lay_out(mechanism)
+        self._drive = Drive(mechanism, self._layout, solver.step, period)
+        self._world: EngineWorld | None = None
+        self._period = period
+
+        reported = Reported(self._layout)
+        self._tunnelling = Tunnelling(mechanism, reported, solver.step, period) or None
+        self._fastest_spin = GREATEST_TURN / solver.step
+        commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
+        previous = ca.SX.sym("y", len(robot.measurements))
+        during, after = (
+            {a.name: lagged(before[i], commands[i], a.lag, time) for i, a in enumerate(actuators)}
+            for time in (period / 2, period)
+        )
+        audit = Audit(mechanism, reported, during, self._drive.abrupt, period)
+        servos = [actuator.name for actuator in actuators if is_servo(actuator)]
+        diagnostics = {ENERGY: audit.energy} | {
+            robot.effort(s): reported.efforts[s] for s in servos
+        }
+        touching = contact_signals(mechanism)
+        of_links = [signal for signal in touching if signal != CONTACT_FORCE]
+        forces = ca.SX.sym("f", len(of_links))
+        momentum = MomentumBalance(mechanism, reported.motion, audit.pushes, period)
+        diagnostics |= dict(zip(of_links, entries(forces), strict=True))
+        self._has_total = CONTACT_FORCE in touching
+        if self._has_total:
+            diagnostics[CONTACT_FORCE] = momentum.force
+            if any(link.restitution for link in mechanism.links):
+                audit.allow_bounces(
+                    momentum.force * period, momentum.free_acceleration, solver.step
+                )
+        self._contact_count = len(touching)
+        self.diagnostics = tuple(diagnostics)
+        with traced_whole(robot):
+            measured = measurement_column(robot, robot.measure(reported.motion), after)
+        turned, turning = _turns(robot, reported, measured, period)
+        observed = column([continuous(robot, measured, previous + turned), *diagnostics.values()])
+
+        # What one sample hands to the next: the observation, the levels, balances and turns.
+        memory = column([audit.ledger, momentum.memory, *ca.symvar(turned)])
+        remembered = column([audit.updated, momentum.updated, turning])
+        carried = column([previous, ca.SX.sym("d", len(diagnostics)), before, memory])
+        fresh = column(
+            [
+                reported.pose,
+                reported.twist,
+                reported.joints,
+                forces,
+                audit.abrupt_power,
+                commands,
+                audit.outside,
+            ]
+        )
+        self._sampler = Buffered(
+            [fresh, carried], [column([observed, *after.values(), remembered])]
+        ).compile()
+        self._pack, self._fresh = packer(self._sampler.inputs[0])
+        self._carried, self._updated = self._sampler.inputs[1].data, self._sampler.outputs[0].data
+        self._energy, self._size = len(robot.measurements), observed.numel()
+        self._gained = self._size + len(actuators)
+        # The observation, the levels, and the energy gained and allowed: a list is quick to read.
+        self._values: list[float] = [0.0] * (self._gained + 2)
+        self._listed = self._sampler.outputs[0][: self._gained + 2].tolist
+
+    def reset(self, start: Reading) -> None:
+        first_contacts = self._first_contacts(start)
+        self._begin(start)
+        self._values[self._size - self._contact_count : self._size] = first_contacts
+
+    def _first_contacts(self, start: Reading) -> list[float]:
+        """Contact forces exist only after a step, so the first come from a trial period."""
+        if not self._contact_count:
+            return []
+        self._begin(start)
+        if self._robot.mechanism.world.obstacles and (depth := self._contacts.depth()) > _BURIED:
+            raise InputError(
+                f"the robot starts {show(depth, 'm')} inside an obstacle or a bump. "
+                "Change [[obstacles]] or [ground], or move the robot under [initial]."
+            )
+        self._step(self._resting_inputs(), math.inf)
+        return self.observe()[-self._contact_count :]
+
+    def _step(self, inputs: Sequence[float], contact_force: float) -> None:
+        contacts, size = self._contacts, self._size
+        levels, watch = self._values[size : self._gained], contacts.watcher(contact_force)
+        if arrest := self._arrest:
+            watch = _both(watch, arrest) if watch else arrest
+        self._sample(inputs, self._advance(self._state, inputs, levels, watch))
+        if self._has_total and (forces := contacts.spread(self._values[size - 1])):
+            self._values[size - self._contact_count : size - 1] = forces
+
+    def _resting_inputs(self) -> list[float]:
+        levels = self._sampler.inputs[1][self._size : self._gained].tolist()
+        return [*levels, *[0.0] * 3 * len(self._robot.mechanism.disturbances)]
+
+    def _begin(self, start: Reading) -> None:
+        # A new world, because contact caches would carry one run into the next.
+        self.close()
+        robot, mechanism = self._robot, self._robot.mechanism
+        self._world = EngineWorld(mechanism, self._layout, self._solver)
+        self._joints = list(self._world.joints.values())
+        self._reach = self._world.reach(self._layout) if self._world.scenery.bounded else math.inf
+        self._contacts = Contacts(mechanism, self._world)
+        motion = motion_of(robot, robot.configure(start))
+        set_start(self._world, self._layout, motion)
+        self._advance = self._drive.attach(self._world)
+        self._arrest = arrester(mechanism, self._world, self._solver.step)
+        if self._arrest:
+            self._arrest()
+        carried, gained = self._sampler.inputs[1], self._gained
+        carried[:] = 0.0
+        carried[: len(start)] = list(start)
+        carried[self._size : gained] = evaluate(levels_at(robot, start))
+        self._sample(self._resting_inputs(), 0.0)
+        carried[gained : gained + 2] = 0.0, allowance(mechanism, motion)
+        self._values = carried[: gained + 2].tolist()
+        if self._tunnelling:
+            self._tunnelling.begin(self._state)
+
+    def observe(self) -> list[float]:
+        return self._values[: self._size]
+
+    def touches(self) -> list[Touch]:
+        return self._contacts.touches()
+
+    def advance(self, inputs: Sequence[float]) -> None:
+        if self._world is None:
+            raise RuntimeError("reset the plant before stepping it")
+        self._world.claim()
+        self._earlier = self._state
+        if (spin := math.hypot(*self._state[10:13])) > self._fastest_spin:
+            raise spin_too_fast(self._layout, spin)
+        self._step(inputs, self._values[self._size - 1] if self._has_total else 0.0)
+        values = self._values
+        gained, allowed = values[-2], values[-1]
+        if not -1e300 < values[self._energy] < 1e300:
+            raise Halt("diverged", "its state is no longer finite; check the masses and inputs")
+        if not gained <= allowed:
+            raise TooCoarse(f"it gained {show(gained, 'J')} that nothing supplied{self._culprit()}")
+        if self._tunnelling:
+            self._tunnelling.check(self._state)
+
+    def _culprit(self) -> str:
+        """The joint whose rate grew most in the last period, as a phrase."""
+        joints = self._layout.tree.joints
+        if not joints:
+            return f", as link {self._robot.mechanism.root!r} tumbled"
+        changes = np.subtract(self._state[14::3], self._earlier[14::3])
+        return f", as joint {joints[int(np.abs(changes).argmax())].name!r} moved too fast to follow"
+
+    def close(self) -> None:
+        if self._world:
+            self._world.close()
+            self._world = None
+
+    def _sample(self, inputs: Sequence[float], abrupt_power: float) -> None:
+        world = self._world
+        assert world is not None
+        robot, client = world.robot, world.client
+        position, attitude = bullet.getBasePositionAndOrientation(robot, client)
+        velocity, spin = bullet.getBaseVelocity(robot, client)
+        state = position + attitude + velocity + spin
+        if self._joints:
+            for joint in bullet.getJointStates(robot, self._joints, client):
+                state += (joint[0], joint[1], joint[3])
+        if world.scenery.bounded:
+            travel = math.hypot(*velocity) * self._period
+            far = abs(position[0]) + self._reach, abs(position[1]) + self._reach
+            world.scenery.follow(robot, world.surfaces, travel, far)
+        self._state: tuple[float, ...] = state
+        self._pack(self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *inputs)
+        self._sampler.run()
+        self._carried[:] = self._updated
+        self._values = self._listed()
+
+
+def _both(first: Callable[[], None], second: Callable[[], None]) -> Callable[[], None]:
+    def both() -> None:
+        first()
+        second()
+
+    return both
+
+
+def _turns(
+    robot: Robot, reported: Reported, measured: Scalar, period: float
+) -> tuple[Scalar, Scalar]:
+    """How far the angles that wrap go in a period, which may be over half a turn.
+
+    Gives a symbol or zero for each measurement, and the symbols' values for the coming period.
+    """
+    wraps = [signal.wraps for signal in robot.measurements]
+    angles = column(value for value, turns in zip(entries(measured), wraps, strict=True) if turns)
+    rates = entries(reported.rates_of(angles)) if any(wraps) else []
+    # Near gimbal lock an angle is far quicker than the body, but only for an instant.
+    fastest = 2 * ca.norm_2(reported.motion.link(robot.mechanism.root).angular_velocity)
+    return (
+        column(ca.SX.sym("turned") if turns else 0 for turns in wraps),
+        column(ca.if_else(ca.fabs(rate) <= fastest, rate * period, 0) for rate in rates),
+    )

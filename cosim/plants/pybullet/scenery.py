@@ -1,0 +1,100 @@
+"""What stands still in the engine: the surface, or a board, and the obstacles."""
+
+import math
+from collections.abc import Iterable
+
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.world import Bump, World
+from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.margins import DEFAULT_MARGIN, fitting_margin
+
+_BOARD_THICKNESS = 0.05  # [m]
+
+
+class Scenery:
+    """A board is both a plane and a slab, and each link collides with just one of them.
+
+    Contact with a plane is found in closed form, and with a slab by a search that is less accurate.
+    So a link has the plane while it is wholly over the board, and the slab near or past the edge.
+    """
+
+    def __init__(self, world: World, client: int) -> None:
+        self._client = client
+        self._over: dict[int, bool] = {}
+        self._all_over = False
+        self.bounded = world.has_surface and world.board is not None
+        if world.has_surface:
+            plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
+            self._plane = self._place(plane, Pose())
+        if world.has_surface and world.board:
+            self._corner = world.board[0] / 2, world.board[1] / 2
+            slab = Box((*world.board, _BOARD_THICKNESS))
+            self._slab = self._add(Shape(slab, Pose((0.0, 0.0, -_BOARD_THICKNESS / 2))))
+        for obstacle in world.obstacles:
+            self._add(obstacle)
+
+    def follow(
+        self,
+        robot: int,
+        links: Iterable[int],
+        travel: float,
+        far: tuple[float, float] = (math.inf, math.inf),
+    ) -> None:
+        """Give each link its form of the board, for a period in which it moves by `travel` [m].
+
+        No part of the robot is further than `far` from the board's middle, in x and y.
+        """
+        x, y = self._corner[0] - 2 * travel, self._corner[1] - 2 * travel
+        if self._all_over and far[0] < x and far[1] < y:
+            return
+        for link in links:
+            low, high = bullet.getAABB(robot, link, self._client)
+            over = -x < low[0] and high[0] < x and -y < low[1] and high[1] < y and high[2] > 0
+            if over is not self._over.get(link):
+                self._over[link] = over
+                bullet.setCollisionFilterPair(robot, self._plane, link, -1, over, self._client)
+                bullet.setCollisionFilterPair(robot, self._slab, link, -1, not over, self._client)
+        self._all_over = all(self._over.values())
+
+    def _add(self, shape: Shape) -> int:
+        pose = shape.pose
+        settings: dict[str, object]
+        match shape.geometry:
+            case Bump() as bump:
+                kind, settings = bullet.GEOM_SPHERE, {"radius": bump.radius}
+                pose = pose @ Pose(bump.centre)
+            case Sphere(radius):
+                kind, settings = bullet.GEOM_SPHERE, {"radius": radius}
+            case Box(size):
+                kind, settings = bullet.GEOM_BOX, {"halfExtents": [side / 2 for side in size]}
+            case Cylinder(radius, length):
+                kind, settings = bullet.GEOM_CYLINDER, {"radius": radius, "height": length}
+            case Capsule(radius, length):
+                kind, settings = bullet.GEOM_CAPSULE, {"radius": radius, "height": length}
+            case Mesh(vertices):
+                kind, settings = bullet.GEOM_MESH, {"vertices": vertices.tolist()}
+        made = bullet.createCollisionShape(kind, physicsClientId=self._client, **settings)
+        body = self._place(made, pose)
+        if (
+            not isinstance(shape.geometry, Bump)
+            and (margin := fitting_margin(shape)) < DEFAULT_MARGIN
+        ):
+            bullet.changeDynamics(body, -1, collisionMargin=margin, physicsClientId=self._client)
+        return body
+
+    def _place(self, shape: int, pose: Pose) -> int:
+        # In maximal coordinates a static body costs almost nothing per step.
+        body: int = bullet.createMultiBody(
+            0,
+            shape,
+            basePosition=pose.position,
+            baseOrientation=bullet.getQuaternionFromEuler(pose.rpy),
+            useMaximalCoordinates=True,
+            physicsClientId=self._client,
+        )
+        # Friction and restitution are products of both bodies' values.
+        bullet.changeDynamics(
+            body, -1, lateralFriction=1.0, restitution=1.0, physicsClientId=self._client
+        )
+        return body

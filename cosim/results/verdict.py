@@ -1,0 +1,198 @@
+"""Judges runs and gaps by a scenario's expectations and tolerances."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cosim.analysis.gap import Gap, was_compared
+from cosim.analysis.gaps import POSITION
+from cosim.analysis.metrics import TRACKING_ERROR
+from cosim.base.recording import Recording, Stop
+from cosim.base.units import show
+from cosim.results.narrative import happenings
+from cosim.results.result import Check, status_of
+from cosim.scenario.scenario import ENGINE, Bounds, Expectation, Scenario
+
+Gaps = Mapping[str, Mapping[str, Gap]]
+
+_ENDINGS = {
+    "finished": "finished",
+    "fell": "fell",
+    "outside_model": "left what it can represent",
+    "step_too_coarse": "stopped with too coarse a step",
+    "diverged": "diverged",
+    "controller_error": "stopped on a controller error",
+}
+
+
+def checks(
+    expectations: Mapping[str, Expectation],
+    runs: Mapping[str, Recording],
+    gaps: Gaps,
+    units: Mapping[str, str],
+) -> tuple[Check, ...]:
+    found: list[Check] = []
+    for plant, run in runs.items():
+        # A model run on its own has nothing else to be judged by.
+        alone = Expectation(("finished",), {}) if len(runs) == 1 else None
+        if expected := expectations.get(plant, alone):
+            found += _expected(plant, run, expected, units)
+        for name, gap in gaps.get(plant, {}).items():
+            if gap.tolerance is not None:
+                digits, met = _digits(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
+                wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
+                key = f"tolerance.{plant}.{name}"
+                size = show(gap.max, gap.unit, digits) if was_compared(gap) else "not compared"
+                found.append(Check(key, plant, wanted, size, met and was_compared(gap), True))
+    return tuple(found)
+
+
+def _expected(
+    plant: str, run: Recording, expected: Expectation, units: Mapping[str, str]
+) -> Iterator[Check]:
+    stop, wanted = run.stop, " or ".join(expected.stops)
+    found = f"{stop.reason} at {stop.time:.5g} s"
+    met = stop.reason in expected.stops
+    yield Check(f"expect.{plant}.stop", plant, wanted, found, met, expected.states_stop)
+    for name, bounds in expected.metrics.items():
+        value, unit = run.metrics.get(name), units[name]
+        digits = _digits(unit, value, bounds.low, bounds.high)
+        found = "not measured in this run" if value is None else show(value, unit, digits)
+        met = value is not None and within(value, bounds)
+        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met, True)
+
+
+def _digits(unit: str, *values: float | None) -> int:
+    """Enough to tell these values apart, and to show a bound as it was typed."""
+    known = {value for value in values if value is not None}
+    typed = [value for value in values[1:] if value is not None]
+    for digits in range(3, 9):
+        apart = len({show(value, unit, digits) for value in known}) == len(known)
+        whole = all(show(value, unit, digits) == show(value, unit, 9) for value in typed)
+        if apart and (whole or digits > 3):
+            return digits
+    return 9
+
+
+def within(value: float, bounds: Bounds) -> bool:
+    above = bounds.low is None or value >= bounds.low
+    return above and (bounds.high is None or value <= bounds.high)
+
+
+def worded(bounds: Bounds, unit: str, digits: int = 3) -> str:
+    ends = (("at least", bounds.low), ("at most", bounds.high))
+    return " and ".join(
+        f"{word} {show(end, unit, digits)}" for word, end in ends if end is not None
+    )
+
+
+def ending(plant: str, stop: Stop) -> str:
+    """Such as "the engine's run fell at 3.1 s (the shell touched the ground)"."""
+    who = "the robot in the engine" if stop.reason == "fell" else "the engine"
+    who = who if plant == ENGINE else f"the {plant} model"
+    detail = f" ({stop.detail})" if stop.detail else ""
+    return f"{who} {_ENDINGS[stop.reason]} at {stop.time:.5g} s{detail}"
+
+
+def verdict(
+    scenario: Scenario,
+    judged: Sequence[Check],
+    runs: Mapping[str, Recording],
+    gaps: Gaps,
+    disagreement: str = "",
+) -> str:
+    """One sentence: the first thing that failed, or else what held and what was not judged.
+
+    `disagreement` tells of a gap that must be mentioned whatever the checks say.
+    """
+    plant, run = next(iter(runs.items()))
+    happened = list(happenings(scenario.robot_of(plant).mechanism, run))
+    failed = sorted((c for c in judged if not c.passed), key=lambda c: not c.key.endswith(".stop"))
+    if failed:
+        parts = [_failure(failed, runs), *happened[:1], disagreement]
+    else:
+        unjudged = status_of(judged) == "unjudged"
+        parts = [_outcome(plant, run, scenario.settle), *happened]
+        held = _agreement(gaps, run.duration)
+        if not held:
+            parts += [ending(m, runs[m].stop) for m in list(gaps)[:1] if runs[m].stop != run.stop]
+        parts += [held or ("" if disagreement else _largest_gap(scenario, runs, gaps))]
+        # Whoever runs one plant knows that the others are not judged.
+        skipped = _skipped(scenario, runs, gaps) if gaps or unjudged else ""
+        parts += [disagreement, skipped]
+        if not skipped and not held and (gaps or unjudged):
+            parts.append("no model has a tolerance to meet" if gaps else "nothing is expected")
+    sentence = "; ".join(filter(None, parts))
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
+    first = failed[0]
+    table, _, name = first.key.split(".", 2)
+    if table == "tolerance":
+        text = (
+            f"the {first.plant} model is {first.found} from the engine in {name}, "
+            f"where {first.wanted} is allowed"
+        )
+    elif name == "stop":
+        text = f"{ending(first.plant, runs[first.plant].stop)}; the scenario expects {first.wanted}"
+    else:
+        metric = f"the metric {name} on {first.plant}"
+        text = f"{metric} is {first.found}, where {first.wanted} is expected"
+    more = len(failed) - 1
+    return text + (f"; {more} more {'check fails' if more == 1 else 'checks fail'}" if more else "")
+
+
+def _outcome(plant: str, run: Recording, settle: float) -> str:
+    text = ending(plant, run.stop)
+    if run.stop.reason != "finished":
+        return f"{text} as expected"
+    if TRACKING_ERROR.name not in run:
+        return text
+    overall = show(float(run[TRACKING_ERROR.name].max()), "m")
+    if "tracking_max" not in run.metrics:
+        return f"{text}, up to {overall} off the path, before its settling time of {settle:g} s"
+    text += f", within {show(run.metrics['tracking_max'], 'm')} of the path"
+    return text + f" after a settling time of {settle:g} s ({overall} with it)" * (settle > 0)
+
+
+def _agreement(gaps: Gaps, duration: float) -> str:
+    for model, signals in gaps.items():
+        held = [(name, gap) for name, gap in signals.items() if gap.tolerance is not None]
+        if held:
+            sizes = " and ".join(f"{show(gap.max, gap.unit)} in {name}" for name, gap in held[:2])
+            end = held[0][1].t[-1]
+            span = f" up to {end:.5g} s" if end < duration else ""
+            return f"the {model} model agrees{span} to {sizes}"
+    return ""
+
+
+def _largest_gap(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+    """The nearest model's, in a length or an angle. A metre counts as a radian."""
+    if not gaps:
+        return ""
+    model, signals = next(iter(gaps.items()))
+    names = [POSITION, *(signal.name for signal in scenario.robot.measurements)]
+    # A geared joint would only magnify its leader's gap.
+    geared = {joint.name for joint in scenario.robot.mechanism.joints if joint.mimic}
+    found = [(name, signals[name]) for name in names if name in signals and name not in geared]
+    name, gap = max(found, key=lambda item: (item[1].unit in ("m", "rad"), item[1].max))
+    if not was_compared(gap):
+        return "nothing was compared"
+    span = f" up to {gap.t[-1]:.5g} s" if gap.t[-1] < runs[ENGINE].duration else ""
+    return f"the largest gap of the {model} model{span} is {show(gap.max, gap.unit)} in {name}"
+
+
+def _skipped(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+    """What the scenario asks of plants that were not run, or not compared."""
+    models = [model for model, held in scenario.tolerances.items() if held and model not in gaps]
+    plants = [
+        plant
+        for plant, expected in scenario.expectations.items()
+        if plant not in (*runs, *models) and (expected.metrics or expected.states_stop)
+    ]
+    asked = [f"the tolerance of {model}" for model in models]
+    asked += [f"what is expected of {plant}" for plant in plants]
+    if not asked:
+        return ""
+    absent = [plant for plant in dict.fromkeys([ENGINE, *models, *plants]) if plant not in runs]
+    verb = "was" if len(asked) == 1 else "were"
+    return f"{' and '.join(asked)} {verb} not judged, since {' and '.join(absent)} did not run"

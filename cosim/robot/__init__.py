@@ -1,0 +1,1 @@
+"""A mechanism with named signals, a start and, perhaps, published equations."""

@@ -1,0 +1,65 @@
+"""Between a robot's measurements and its mechanism's state."""
+
+from collections.abc import Mapping
+
+import casadi as ca
+import numpy as np
+
+from cosim.base.signals import Array, Reading, Scalar
+from cosim.mechanism.kinematics import Motion, State
+from cosim.mechanism.tree import rigid_tree
+from cosim.robot.interface import Robot
+from cosim.symbolic.expressions import Buffered, column, entries, evaluate, unwrapped
+
+
+def motion_of(robot: Robot, state: State) -> Motion:
+    return Motion(rigid_tree(robot.mechanism), state.root, state.joints, state.rates)
+
+
+def motion_at(robot: Robot, measured: Scalar) -> Motion:
+    """The motion that a column of measurements describes."""
+    return motion_of(robot, robot.configure(robot.reading(entries(measured))))
+
+
+def levels_at(robot: Robot, y: Reading) -> Scalar:
+    """A column of every actuator's output when the measurements are `y`."""
+    return column(robot.level_at(actuator, y) for actuator in robot.mechanism.actuators)
+
+
+def measurement_column(
+    robot: Robot, signals: Mapping[str, Scalar], levels: Mapping[str, Scalar]
+) -> Scalar:
+    """Put the signals and the actuators' levels in the order of `robot.measurements`."""
+    own = [signals[signal.name] for signal in robot.signals]
+    return column(own + [levels[name] for name in robot.levels])
+
+
+def continuous(robot: Robot, measured: Scalar, previous: Scalar) -> Scalar:
+    """Unwrap the angles among the measurements against the sample before."""
+    return column(
+        unwrapped(measured[i], previous[i]) if signal.wraps else measured[i]
+        for i, signal in enumerate(robot.measurements)
+    )
+
+
+def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
+    """Return every measurement at the start of a run, given the scenario's `[initial]`."""
+    motion = motion_of(robot, robot.place(initial))
+    levels = {name: initial.get(signal.name, 0.0) for name, signal in robot.levels.items()}
+    measured = measurement_column(robot, robot.measure(motion), levels)
+    asked = column(initial.get(signal.name, 0.0) for signal in robot.measurements)
+    return robot.reading(evaluate(continuous(robot, measured, asked)).tolist())
+
+
+def configurations(robot: Robot, measurements: Array) -> Array:
+    """Return the mechanism's configuration for each row of measurements."""
+    y = ca.SX.sym("y", len(robot.measurements))
+    state = robot.configure(robot.reading(entries(y)))
+    joints = [state.joints[joint.name] for joint in robot.mechanism.movable_joints]
+    convert = Buffered([y], [column([state.position, state.quaternion, *joints])])
+    result = np.empty((len(measurements), 7 + len(joints)))
+    for index, row in enumerate(measurements):
+        convert.inputs[0][:] = row
+        convert.run()
+        result[index] = convert.outputs[0]
+    return result

@@ -1,0 +1,55 @@
+"""`[tolerance]` and `[expect]`."""
+
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+from cosim.base.errors import unknown
+from cosim.base.recording import StopReason
+from cosim.base.section import Section
+from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+
+
+def read_tolerances(
+    table: Section, models: Sequence[str], units: Mapping[str, str]
+) -> dict[str, dict[str, float]]:
+    table.only(models, "model")
+    tolerances = {}
+    for model in table:
+        section = table.table(model)
+        section.only(units, "signal")
+        tolerances[model] = {n: section.number(n, units[n], sign="positive") for n in section}
+    return tolerances
+
+
+def read_expectations(
+    table: Section, models: Sequence[str], judged: Sequence[str], units: Mapping[str, str]
+) -> dict[str, Expectation]:
+    """The engine and every model with a tolerance are expected to finish, unless told otherwise."""
+    table.only([ENGINE, *models], "plant")
+    return {
+        plant: read_expectation(table.table(plant), units) for plant in (ENGINE, *judged, *table)
+    }
+
+
+def read_expectation(section: Section, units: Mapping[str, str]) -> Expectation:
+    section.only(["stop", *units], "metric")
+    reasons: dict[str, StopReason] = {reason: reason for reason in get_args(StopReason)}
+    stated = "stop" in section
+    stops = section.texts("stop", ["finished"])
+    for stop in stops or [""]:
+        if stop not in reasons:
+            raise section.error("stop", str(unknown("stop reason", stop, reasons)))
+    metrics = {name: read_bounds(section, name, units[name]) for name in section if name != "stop"}
+    return Expectation(tuple(reasons[stop] for stop in stops), metrics, stated)
+
+
+def read_bounds(section: Section, name: str, unit: str) -> Bounds:
+    """A value alone is an upper bound."""
+    if not isinstance(section.raw(name), dict):
+        return Bounds(None, section.number(name, unit))
+    table = section.table(name)
+    table.only(["min", "max"])
+    low, high = (table.number(end, unit) if end in table else None for end in ("min", "max"))
+    if not table or (low is not None and high is not None and low > high):
+        raise section.error(name, "give min, max or both, with min the smaller.")
+    return Bounds(low, high)

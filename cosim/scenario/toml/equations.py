@@ -1,0 +1,35 @@
+"""`[published]`: a user's equations, or an FMU, in place of the robot's own."""
+
+from cosim.base.section import Section
+from cosim.base.signals import Reading
+from cosim.control.plugins import blame, read_plugin
+from cosim.plants.analytic.models import model_names
+from cosim.plants.analytic.tracing import Supplied
+from cosim.plants.fmu.description import names_fmu
+from cosim.plants.fmu.plant import FmuModel
+from cosim.robot.interface import Robot
+from cosim.scenario.toml.timing import read_rate
+
+
+def supply_equations(top: Section, robot: Robot, start: Reading) -> None:
+    table = top.table("published")
+    if names_fmu(table):
+        for key in ("pushes", "wind"):
+            if top.values.get(key):
+                raise top.error(key, "an FMU as the model cannot feel this. Remove one of them.")
+        robot.supplied = FmuModel(table, robot, start, 1 / read_rate(top.table("controller")))
+    elif table:
+        plugin = read_plugin(table, "use", None)
+        with table.at("use"):
+            robot.supplied = Supplied(plugin.build(robot=robot), robot, start, blame)
+
+
+def runnable_models(top: Section, robot: Robot) -> tuple[str, ...]:
+    """`linear` is by default the linearisation of `published`, which an FMU does not have."""
+    if not isinstance(robot.supplied, FmuModel) or top.table("linear"):
+        return model_names(robot)
+    for table in (top.table("tolerance"), top.table("expect")):
+        if "linear" in table:
+            table.warn("linear", "dropped, since an FMU as the model has no linearisation.")
+            del table.values["linear"]
+    return tuple(name for name in model_names(robot) if name != "linear")

@@ -1,0 +1,200 @@
+"""From TOML to a Scenario. Every mistake is found here, before anything runs."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import tomli_w
+
+from cosim.analysis.gaps import gap_units
+from cosim.analysis.metrics import metric_units
+from cosim.base.document import Document
+from cosim.base.errors import InputError
+from cosim.base.parameters import describe
+from cosim.base.registry import scenario_files
+from cosim.base.section import Section
+from cosim.base.signals import Array, Reading
+from cosim.control.controller import Setup
+from cosim.control.fmu_controller import read_fmu_controller
+from cosim.control.plugins import Plugin, blame, read_plugin
+from cosim.plants.fmu.description import names_fmu
+from cosim.robot.generic.parametric import ParametricRobot
+from cosim.robot.interface import Robot
+from cosim.robot.reference import Reference
+from cosim.scenario.imperfections import applied_signals
+from cosim.scenario.scenario import Expectation, Scenario
+from cosim.scenario.toml.changes import read_changes
+from cosim.scenario.toml.checks import read_expectations, read_tolerances
+from cosim.scenario.toml.disturbances import read_imperfections, read_spells
+from cosim.scenario.toml.equations import runnable_models, supply_equations
+from cosim.scenario.toml.robot_file import READING_KEYS, refuse_reading_keys
+from cosim.scenario.toml.robots import checked_start, read_initial, read_robots, warn_of_moved_start
+from cosim.scenario.toml.sensors import read_sensing
+from cosim.scenario.toml.surroundings import warn_of_false_contacts
+from cosim.scenario.toml.systems import read_system_controller, supply_linear
+from cosim.scenario.toml.timing import read_rate, read_solver, read_ticks, stable_solver
+from cosim.scenario.toml.trim import read_trim
+from cosim.scenario.toml.urdf_robot import names_urdf
+
+FORMAT = 1
+# A built-in name such as "robot/task", or a TOML file.
+Source: TypeAlias = str | Path
+Overrides: TypeAlias = Mapping[str, object]
+
+_KEYS = (
+    *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
+    *("path", "controller", "engine", "exact", "tolerance", "expect"),
+    *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground", "changes"),
+    *("published", "linear", "trim", "cad", "density", "locked"),
+    *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
+    *("anchored", *READING_KEYS),
+)
+
+
+def load_scenario(
+    source: Source, overrides: Overrides | None = None, for_engine: bool = True
+) -> Scenario:
+    """With `for_engine`, wheels have the crowns that the engine can honour, on every plant."""
+    return read_scenario(open_document(source).changed(overrides or {}), for_engine)
+
+
+def open_document(source: Source) -> Document:
+    return Document.named(source, scenario_files(), "scenario")
+
+
+def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
+    document = document.changed({})
+    top = Section(document)
+    top.only(_KEYS)
+    top.check_format(FORMAT)
+    engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
+    engine.only(["step", "iterations", "parameters"])
+    exact.only(["accuracy"])
+
+    # What needs no robot comes first, and the path and the controller's design last: those,
+    # and reading CAD, can take long.
+    rate, seed = read_rate(control), top.integer("seed", 0)
+    read_ticks(top, rate)
+    solver = read_solver(engine, rate)
+    description = " ".join(top.text("description", "").split())
+    settle = top.table("path").number("settle", "s", 0.0, "non-negative")
+    stated_accuracy = exact.number("accuracy", "1", 0.0, "positive")
+
+    if "cad" not in top and not names_urdf(top):
+        refuse_reading_keys(top)
+    robot, engine_robot = read_robots(top, for_engine)
+    warn_of_false_contacts(top, engine_robot.mechanism)
+    start = checked_start(top.table("initial"), robot)
+    warn_of_moved_start(top.table("initial"), robot, start)
+    supply_equations(top, robot, start)
+    supply_linear(top, robot, start)
+    models = runnable_models(top, robot)
+    ticks = read_ticks(top, rate, len(robot.measurements), len(models))
+    engine_start = start
+    if engine_robot is not robot:
+        engine_start = checked_start(top.table("initial"), engine_robot)
+    if for_engine:
+        solver = stable_solver(engine, solver, engine_robot, engine_start)
+    imperfections = read_imperfections(top, robot, ticks / rate)
+    spells = read_spells(top, robot.mechanism, ticks / rate)
+    tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))
+    trim = read_trim(top, robot)
+
+    reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
+    setup = Setup(robot, 1 / rate, ticks / rate, start, reference, trim)
+    with top.at("path" if reference else None):
+        robot.check_task(reference)
+    sensing = read_sensing(top, setup, seed)
+    recorded = applied_signals(robot.inputs, list(imperfections))
+    metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
+    expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
+    accuracy = stated_accuracy or _accuracy(tolerances, expectations)
+    controller = _controller(control, top.text("robot"), setup)
+    return Scenario(
+        name=document.name,
+        description=description,
+        document=document,
+        setup=setup,
+        engine_robot=engine_robot,
+        initial=read_initial(top.table("initial"), robot),
+        rate=rate,
+        ticks=ticks,
+        seed=seed,
+        controller=controller,
+        changes=read_changes(top, setup, controller),
+        settle=settle,
+        sensing=sensing,
+        imperfections=imperfections,
+        spells=spells,
+        solver=solver,
+        accuracy=max(accuracy, 1e-13),
+        models=models,
+        tolerances=tolerances,
+        expectations=expectations,
+        metric_units=metrics,
+    )
+
+
+def resolved(scenario: Scenario) -> str:
+    """TOML that repeats the run, with the defaults that a later version might change."""
+    data = deepcopy(scenario.document.data)
+    # A mass copied from an export would go on overriding that export's later revisions.
+    robot, stated = scenario.robot, data.get("parameters", {})
+    exported = robot.exported() if isinstance(robot, ParametricRobot) else ()
+    kept = [p for p in describe(robot.parameters) if p.name in stated or p.name not in exported]
+    if kept:
+        data["parameters"] = {parameter.name: parameter.value for parameter in kept}
+    solver = scenario.solver
+    data.setdefault("engine", {}).update(step=solver.step, iterations=solver.iterations)
+    data.setdefault("controller", {}).update(rate=scenario.rate)
+    data.setdefault("exact", {}).update(accuracy=scenario.accuracy)
+    return tomli_w.dumps(data, multiline_strings=True)
+
+
+def _accuracy(
+    tolerances: Mapping[str, Mapping[str, float]], expectations: Mapping[str, Expectation]
+) -> float:
+    """Tight enough that a model's own error stays under 1 % of anything it is judged by."""
+    limits = [limit for signals in tolerances.values() for limit in signals.values()]
+    drifts = (expected.metrics.get("energy_drift") for expected in expectations.values())
+    limits += [abs(drift.high) for drift in drifts if drift and drift.high]
+    return min(1e-6, 2e-3 * min(limits, default=5e-6))
+
+
+def _reference(table: Section, robot: Robot, start: Reading, t: Array) -> Reference | None:
+    if not table:
+        return None
+    plugin = read_plugin(table, "shape", "paths", reserved=["settle"])
+    with table.at():
+        path = plugin.build(start=start, robot=robot)
+        try:
+            sampled = path.sample(t).items()
+            columns = {name: np.broadcast_to(np.asarray(v, float), t.shape) for name, v in sampled}
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"{plugin.name} gave no path: {blame(error)}.") from error
+        if not columns or not all(np.isfinite(values).all() for values in columns.values()):
+            raise InputError(f"{plugin.name} gave a path that is empty or not finite. Correct it.")
+        if robot.mechanism.wheels and "z" in columns and "z" in dict(start):
+            away = np.abs(columns["z"] - start["z"]).max()
+            if away > 1e-3:
+                raise InputError(f"z is up to {away:.3g} m from where this robot rolls. Remove z.")
+    return Reference(columns, float(t[1]))
+
+
+def _controller(table: Section, robot: str, setup: Setup) -> Plugin | None:
+    if "use" not in table:
+        table.only(["use", "rate"])
+        return None
+    if system := read_system_controller(table, setup):
+        return system
+    if names_fmu(table):
+        return read_fmu_controller(table, setup)
+    plugin = read_plugin(table, "use", "controllers", reserved=["rate"], robot=robot)
+    with table.at():
+        if not callable(getattr(plugin.build(setup=setup), "command", None)):
+            raise InputError(f"{plugin.name} has no method command(t, y). Add it.")
+    return plugin

@@ -1,0 +1,163 @@
+"""A scenario's robot: its parameters, its actuators and where it starts."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from cosim.base.parameters import describe
+from cosim.base.section import Section
+from cosim.base.signals import Reading
+from cosim.base.units import show
+from cosim.control.plugins import read_plugin
+from cosim.mechanism.actuators import Actuator, Motor
+from cosim.mechanism.description import Mechanism
+from cosim.robot.generic.robot import MechanismRobot
+from cosim.robot.interface import Robot
+from cosim.robot.measurements import starting_point
+from cosim.scenario.toml.cad_body import with_cad
+from cosim.scenario.toml.magnitudes import check_magnitudes
+from cosim.scenario.toml.surroundings import read_surroundings
+from cosim.scenario.toml.urdf_robot import URDF_KEYS, names_urdf, read_urdf_robot
+
+_VISIBLE = 1e-4  # [m, rad or per second]
+
+
+def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
+    """Return the nominal robot and the engine's."""
+    kind, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
+    if "cad" in top:
+        kind = with_cad(top, kind)
+    nominal = _robot(top, kind, top.table("parameters"), kind.Parameters(), efforts)
+    changes = top.table("engine").table("parameters")
+    return nominal, _robot(top, kind, changes, nominal.parameters, efforts) if changes else nominal
+
+
+def _class(top: Section) -> type[Robot]:
+    kind = read_plugin(top, "robot", "robots", reserved=list(top)).factory
+    if not (isinstance(kind, type) and issubclass(kind, Robot)):
+        raise top.error("robot", "this class is not a robot. Derive it from cosim.Robot.")
+    for key in URDF_KEYS:
+        if key in top:
+            raise top.error(key, "only a robot from a URDF file takes this. Remove it.")
+    return kind
+
+
+def _robot(
+    top: Section, kind: type[Robot], changes: Section, defaults: Any, efforts: Mapping[str, float]
+) -> Robot:
+    declared = {parameter.name: parameter for parameter in describe(defaults)}
+    changes.only(declared, "parameter")
+    values = {
+        name: changes.number(name, declared[name].unit, sign=declared[name].sign)
+        for name in changes
+    }
+    with changes.at() if changes else top.at("robot"):
+        robot = kind(replace(defaults, **values))
+        check_magnitudes(robot.mechanism)
+    if isinstance(robot, MechanismRobot) and robot.renamed:
+        _follow_renaming(top, robot.renamed)
+        efforts = {robot.renamed.get(name, name): limit for name, limit in efforts.items()}
+    actuators = _actuators(top.table("actuators"), robot.mechanism, efforts)
+    world = read_surroundings(top, robot.mechanism.world)
+    robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators), world=world)
+    return robot
+
+
+def _follow_renaming(top: Section, renamed: Mapping[str, str]) -> None:
+    """Say what the joints are called. `[actuators]` can mean only a joint, so takes either name."""
+    listed = ", ".join(f"{old!r} is called {new!r}" for old, new in renamed.items())
+    top.warn("robot", f"since another signal has its name, joint {listed}.")
+    table = top.table("actuators")
+    for old, new in renamed.items():
+        if old in table and new in table:
+            raise table.error(old, f"this is the same joint as {new!r}. Remove one of the two.")
+    tables = {renamed.get(name, name): table.values.pop(name) for name in table}
+    table.values.update(tables)
+
+
+def _actuators(
+    table: Section, mechanism: Mechanism, efforts: Mapping[str, float]
+) -> Iterable[Actuator]:
+    actuators = {actuator.name: actuator for actuator in mechanism.actuators}
+    drivable = [joint.name for joint in mechanism.movable_joints if joint.held_rate is None]
+    table.only(dict.fromkeys([*actuators, *drivable]), "actuator or joint")
+    for name in table:
+        motor = Motor(name=name, limit=efforts.get(name, math.inf))
+        section, actuator = table.table(name), actuators.get(name, motor)
+        lag = section.number("lag", "s", actuator.lag, "non-negative")
+        if isinstance(actuator, Motor):
+            section.only(["mode", "limit", "lag", "delay", "rate_limit"])
+            mode = section.choice("mode", ("torque", "rate"), actuator.mode)
+            unit = "N" if mechanism.joint(name).kind == "prismatic" else "N m"
+            limit = section.number("limit", unit, actuator.limit, "positive")
+            # A servo's lag is not its motor's.
+            lag = lag if mode == actuator.mode or "lag" in section else 0.0
+            actuators[name] = replace(actuator, mode=mode, limit=limit, lag=lag)
+        else:
+            section.only(["limit", "lag", "delay", "rate_limit"])
+            top = section.number("limit", "1", actuator.bounds[1], "positive")
+            actuators[name] = replace(
+                actuator, lag=lag, bounds=(max(actuator.bounds[0], -top), top)
+            )
+    return actuators.values()
+
+
+def read_initial(table: Section, robot: Robot) -> dict[str, float]:
+    units = {signal.name: signal.unit for signal in robot.measurements}
+    for name in (f"{a.name}_level" for a in robot.mechanism.actuators if not a.lag):
+        if name in table and name not in units:
+            table.warn(name, "ignored, since an actuator without lag has no level of its own.")
+            del table.values[name]
+    table.only([*robot.settable, *(level.name for level in robot.levels.values())], "signal")
+    return {name: table.number(name, units[name]) for name in table}
+
+
+def checked_start(table: Section, robot: Robot) -> Reading:
+    """Return the first measurements, if the robot can be in that state."""
+    initial = read_initial(table, robot)
+    with table.at():
+        start = starting_point(robot, initial)
+    falls = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
+    names = start.keys()
+    stops = {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
+    for name, (low, high) in (falls | stops).items():
+        # As typed, since an angle that is far out of range would wrap back into it.
+        # A mechanism's joints do not wrap, and may have given way to a stop by their rounding.
+        placed = isinstance(robot, MechanismRobot) and name not in falls
+        value = float(start[name]) if placed else initial.get(name, float(start[name]))
+        if not low - 1e-12 <= value <= high + 1e-12:
+            raise table.error(
+                name,
+                f"{value:.4g} is outside the range {low:.4g} to {high:.4g}. Start within "
+                'it; a bare number is SI, so write degrees as "30 deg".',
+            )
+    if not all(math.isfinite(value) and abs(value) < 1e8 for value in start):
+        raise table.error(None, "this state is too large to simulate. Use smaller values.")
+    return start
+
+
+def warn_of_moved_start(table: Section, robot: Robot, start: Reading) -> None:
+    """State where the start is not what was typed, or not zero where nothing was.
+
+    The height, the rates and the mimic joints that were left out follow from the rest.
+    """
+    if not isinstance(robot, MechanismRobot):
+        return
+    mechanism, initial = robot.mechanism, read_initial(table, robot)
+    unset = [joint.name for joint in mechanism.movable_joints if not joint.mimic]
+    unset += ["roll", "pitch"] if mechanism.world.floating else []
+    asked = dict.fromkeys(unset, 0.0) | initial
+    moved = [
+        f"{name} = {show(start[name], signal.unit, 6)} (not {show(initial[name], signal.unit, 6)})"
+        if name in initial
+        else f"{name} = {show(start[name], signal.unit)}"
+        for signal in robot.signals
+        if (name := signal.name) in asked and abs(start[name] - asked[name]) > _VISIBLE
+    ]
+    if moved:
+        table.warn(
+            None,
+            f"to fit its stops, contacts and linkages, the robot starts with {', '.join(moved)}. "
+            "Set other values under [initial] if that is not meant.",
+        )

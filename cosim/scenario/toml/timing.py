@@ -1,0 +1,94 @@
+"""A scenario's clock: the control rate, the duration and the engine's step."""
+
+import math
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cosim.base.section import Section
+from cosim.base.signals import Reading
+from cosim.plants.analytic.stiffness import damping_cause, fastest_decay
+from cosim.plants.engine_settings import Solver
+from cosim.robot.interface import Robot
+from cosim.robot.measurements import configurations
+
+_FASTEST_RATE = 1e6  # [Hz]
+SHORTEST_STEP = 1e-7  # [s]
+# The recording, its gaps and the copies made while saving, in bytes per recorded value.
+_BYTES_PER_VALUE = 32
+_OTHER_COLUMNS = 20  # inputs, diagnostics and the path
+_RUNS_TO_EXPLAIN = 3  # two with finer steps, and one with the engine's parameters
+
+
+def read_rate(controller: Section) -> float:
+    rate = controller.number("rate", "Hz", 200.0, "positive")
+    if not 0.01 <= rate <= _FASTEST_RATE:
+        raise controller.error("rate", f"{rate:g} Hz is out of range. Use 0.01 Hz to 1000 kHz.")
+    return rate
+
+
+def read_ticks(top: Section, rate: float, measurements: int = 0, models: int = 0) -> int:
+    """The duration, rounded up to whole control periods, if the largest comparison of it fits."""
+    values_per_tick = (measurements + _OTHER_COLUMNS) * (1 + models + _RUNS_TO_EXPLAIN)
+    periods = top.number("duration", "s", sign="positive") * rate
+    needed, available = periods * values_per_tick * _BYTES_PER_VALUE, _memory()
+    if needed > available:
+        raise top.error(
+            "duration",
+            f"{periods:.3g} samples need about {needed / 1e9:.3g} GB, and this machine has "
+            f"{available / 1e9:.3g} GB. Shorten the run or lower controller.rate.",
+        )
+    return max(1, math.ceil(periods - 1e-6))
+
+
+def _memory() -> float:
+    limits = []
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ValueError, OSError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits, default=8e9)
+
+
+def read_solver(engine: Section, rate: float) -> Solver:
+    """Without a stated step, take the longest up to the default that divides the period."""
+    period, default = 1 / rate, Solver()
+    step = engine.number("step", "s", default.step, "positive")
+    if step < SHORTEST_STEP:
+        raise engine.error("step", f"{step:g} s is too short. Use {SHORTEST_STEP:g} s or more.")
+    count = max(1, math.ceil(period / step - 1e-6))
+    if "step" in engine and abs(period / step - count) > 1e-6 * count:
+        raise engine.error(
+            "step",
+            f"{step:g} s does not divide the control period of {period:g} s. "
+            f"Use {period / count:.10g}, or change controller.rate.",
+        )
+    iterations = engine.integer("iterations", default.iterations, least=1)
+    if iterations > 100_000:
+        raise engine.error("iterations", "that many would never finish. Use at most 100000.")
+    return Solver(period / count, iterations, automatic="step" not in engine)
+
+
+def halved_to(step: float, longest: float) -> float:
+    """The first of a step's halvings that is at most `longest`. It still divides the period."""
+    return float(step / 2 ** max(0, math.ceil(math.log2(step / longest) - 1e-9)))
+
+
+def stable_solver(engine: Section, solver: Solver, robot: Robot, start: Reading) -> Solver:
+    """Shorten a step that the scenario leaves open, if the joints' damping needs that."""
+    if not solver.automatic:
+        return solver
+    positions = configurations(robot, np.array([list(start)]))[0, 7:]
+    decay = fastest_decay(robot.mechanism, positions)
+    if decay is None or not SHORTEST_STEP <= decay.time < solver.step:
+        return solver
+    step = halved_to(solver.step, decay.time)
+    engine.warn(None, chosen_step(step, damping_cause(decay)))
+    return replace(solver, step=step)
+
+
+def chosen_step(step: float, cause: str) -> str:
+    return f"the engine's step is shortened to {step * 1e3:.4g} ms, since {cause}."

@@ -1,0 +1,14 @@
+"""`[trim]`: the operating point."""
+
+from cosim.base.section import Section
+from cosim.control.controller import TrimRequest
+from cosim.robot.interface import Robot
+from cosim.scenario.toml.robots import checked_start
+
+
+def read_trim(top: Section, robot: Robot) -> TrimRequest | None:
+    """The table takes the keys of `[initial]`. An empty one asks for rest near zero."""
+    if "trim" not in top:
+        return None
+    table = top.table("trim")
+    return TrimRequest(checked_start(table, robot), tuple(table))

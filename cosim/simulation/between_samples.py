@@ -1,0 +1,152 @@
+"""What happens between samples, for the bounds and tolerances that could be broken there.
+
+The run is repeated on a plant that is read at every engine step, under the same controller at the
+same rate. So the recording stays as it is, and a run that needs none of this costs nothing more.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from cosim.analysis.gap import Gap
+from cosim.analysis.gaps import differences
+from cosim.analysis.metrics import extremes
+from cosim.base.recording import Recording
+from cosim.base.signals import Array, Reading
+from cosim.plants.protocol import Plant
+from cosim.scenario.scenario import ENGINE, Bounds, Scenario
+from cosim.simulation.loop import Loop
+from cosim.simulation.plants import can_subdivide, started_plant
+from cosim.simulation.step_search import with_step
+
+_COARSE = 0.0101  # [s] samples further apart than this may hide a whole swing
+_MOST_VALUES = 20_000_000  # kept of one run
+_SAME_RUN = 0.02  # of a signal's range: a repeat that strays further tells nothing of the original
+
+
+class _Subdivided:
+    """A plant that takes each control period in parts, and keeps what it saw before each."""
+
+    def __init__(self, plant: Plant, parts: int) -> None:
+        self._plant, self._parts, self.diagnostics = plant, parts, plant.diagnostics
+        self.rows: list[Array] = []
+
+    def reset(self, start: Reading) -> None:
+        self._plant.reset(start)
+
+    def observe(self) -> list[float]:
+        return self._plant.observe()
+
+    def advance(self, inputs: Sequence[float]) -> None:
+        seen = [self._plant.observe()]
+        for _ in range(self._parts):
+            self._plant.advance(inputs)
+            seen.append(self._plant.observe())
+        self.rows.append(np.array(seen))
+
+    def close(self) -> None:
+        self._plant.close()
+
+
+class Between:
+    """`warnings` tells of whatever could be judged at its samples only."""
+
+    def __init__(self, scenario: Scenario, runs: Mapping[str, Recording]) -> None:
+        if ENGINE in runs:
+            scenario = with_step(scenario, runs[ENGINE].step)
+        self._scenario, self._runs = scenario, runs
+        self._is_coarse = scenario.setup.period > _COARSE
+        steps = round(scenario.setup.period / scenario.solver.step)
+        width = max(len(run.signals) for run in runs.values())
+        room = _MOST_VALUES // (width * scenario.ticks)
+        divisors = [parts for parts in range(2, min(steps, 100_000) + 1) if steps % parts == 0]
+        self._parts = max((p for p in divisors if p <= room), default=min(divisors, default=1))
+        self._dense = cache(partial(_repeat, scenario, runs, self._parts))
+        self.warnings: list[str] = []
+
+    def run(self, plant: str, bounds: Mapping[str, Bounds]) -> Recording:
+        """The plant's run, with those of these metrics that are extremes taken at every step."""
+        run, metrics = self._runs[plant], dict(self._runs[plant].metrics)
+        robot = self._scenario.robot_of(plant)
+        for name, (signal, statistic) in extremes(robot, run, bounds).items():
+            ends = [end for end in (bounds[name].low, bounds[name].high) if end is not None]
+            if not self._may_pass(run[signal], metrics[name], ends):
+                continue
+            if dense := self._repeated(name, plant):
+                metrics[name] = float(statistic(np.append(run[signal], dense[signal])))
+        return replace(run, metrics=metrics)
+
+    def gap(self, model: str, name: str, gap: Gap) -> Gap:
+        """A judged gap, with its largest size at any step."""
+        robot = self._scenario.robot
+        if gap.tolerance is None or any(name == signal.name for signal in robot.inputs):
+            return gap
+        if not self._may_pass(gap.values, gap.max, [gap.tolerance]):
+            return gap
+        ours, theirs = (self._repeated(f"the gap in {name}", plant) for plant in (model, ENGINE))
+        if not ours or not theirs:
+            return gap
+        count = min(len(ours.t), len(theirs.t))
+        rows = (
+            np.column_stack([run[signal.name][:count] for signal in robot.measurements])
+            for run in (ours, theirs)
+        )
+        sizes = np.abs(differences(robot, *rows)[name])
+        if not sizes.max() > gap.max * (1 + 1e-9):
+            return gap
+        return replace(gap, max=float(sizes.max()), time_of_max=float(ours.t[sizes.argmax()]))
+
+    def _may_pass(self, values: Array, extreme: float, ends: Sequence[float]) -> bool:
+        """Between close samples, even a kink goes no further than their second difference."""
+        if self._parts == 1 or len(values) < 2:
+            return False
+        if self._is_coarse or len(values) < 3:
+            return True
+        reach = np.abs(np.diff(values, 2)).max()
+        return any(abs(end - extreme) < reach for end in ends)
+
+    def _repeated(self, what: str, plant: str) -> Recording | None:
+        dense = self._dense(plant)
+        until = dense.duration if dense else 0.0
+        if until < self._runs[plant].duration - 1.5 * self._scenario.setup.period:
+            self.warnings.append(
+                f"after {until:.4g} s, {what} on {plant} is judged at its samples only, since that "
+                "run cannot be repeated in finer parts. Raise controller.rate to see between them."
+            )
+        return dense
+
+
+def _repeat(
+    scenario: Scenario, runs: Mapping[str, Recording], parts: int, plant: str
+) -> Recording | None:
+    """The measurements and diagnostics at every part, for as long as the repeat is the same run."""
+    run, robot = runs[plant], scenario.robot_of(plant)
+    if not can_subdivide(scenario, plant):
+        return None
+    divided = _Subdivided(started_plant(scenario, plant, parts), parts)
+    try:
+        loop = Loop(scenario, plant, divided)
+        try:
+            loop.advance(len(run.t) - 1)
+        finally:
+            loop.close()
+    finally:
+        divided.close()
+    signals = (*robot.measurements, *divided.diagnostics)
+    recorded = np.column_stack([run[signal.name] for signal in signals])
+    seen = np.reshape(divided.rows, (-1, parts + 1, len(signals)))
+    before, after = recorded[: len(seen)] - seen[:, 0], recorded[1 : len(seen) + 1] - seen[:, -1]
+    measured = len(robot.measurements)
+    ranges = np.ptp(np.vstack([recorded, seen.reshape(-1, len(signals))]), axis=0)[:measured]
+    allowed = _SAME_RUN * np.maximum(ranges, 0.05 * min(ranges.max(), 1.0) + 1e-9)
+    count = int(np.cumprod((np.abs(after[:, :measured]) <= allowed).all(axis=1)).sum())
+    if not count:
+        return None
+    # What little the repeat differs by is taken out, so that it passes through every sample.
+    share = np.linspace(0, 1, parts + 1)[:, None]
+    seen = (seen + before[:, None] * (1 - share) + after[:, None] * share)[:count]
+    rows = np.vstack([recorded[:1], seen[:, 1:].reshape(-1, len(signals))])
+    t = np.arange(len(rows)) * scenario.setup.period / parts
+    return replace(run, signals=(run.signals[0], *signals), data=np.column_stack([t, rows]))

@@ -1,0 +1,1 @@
+"""CasADi expressions, and their compilation to machine code."""

@@ -1,0 +1,194 @@
+"""Compiles a CasADi function with LLVM, which runs it some ten times faster.
+
+The operations and their order are those of CasADi's interpreter, so the results are equal.
+"""
+
+import ctypes
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import casadi as ca
+
+from cosim.base.signals import Array
+
+# Operations in one function. Each may take 8 bytes of the stack.
+_LARGEST = 200_000
+_FROM_C = (
+    *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "erf", "exp", "expm1"),
+    *("log", "log1p", "sin", "sinh", "tan", "tanh"),
+)
+_FROM_C_OF_TWO = ("atan2", "fmax", "fmin", "fmod", "hypot", "pow", "remainder")
+_BUILT_IN = ("ceil", "fabs", "floor", "sqrt")
+
+
+def _truth(comparison: str) -> str:
+    return f"{{r}}c = fcmp {comparison}\n{{r}} = uitofp i1 {{r}}c to double"
+
+
+def _logic(operator: str) -> str:
+    return (
+        "{r}a = fcmp une double {0}, 0.0\n{r}b = fcmp une double {1}, 0.0\n"
+        f"{{r}}c = {operator} i1 {{r}}a, {{r}}b\n{{r}} = uitofp i1 {{r}}c to double"
+    )
+
+
+def _code(name: str) -> int:
+    return int(getattr(ca, f"OP_{name.upper()}"))
+
+
+# LLVM's instructions for each operation, whose result is {r}.
+_OPERATIONS = {
+    ca.OP_ADD: "{r} = fadd double {0}, {1}",
+    ca.OP_SUB: "{r} = fsub double {0}, {1}",
+    ca.OP_MUL: "{r} = fmul double {0}, {1}",
+    ca.OP_DIV: "{r} = fdiv double {0}, {1}",
+    ca.OP_NEG: "{r} = fneg double {0}",
+    ca.OP_SQ: "{r} = fmul double {0}, {0}",
+    ca.OP_TWICE: "{r} = fadd double {0}, {0}",
+    ca.OP_INV: "{r} = fdiv double 1.0, {0}",
+    ca.OP_LT: _truth("olt double {0}, {1}"),
+    ca.OP_LE: _truth("ole double {0}, {1}"),
+    ca.OP_EQ: _truth("oeq double {0}, {1}"),
+    ca.OP_NE: _truth("une double {0}, {1}"),
+    ca.OP_NOT: _truth("oeq double {0}, 0.0"),
+    ca.OP_AND: _logic("and"),
+    ca.OP_OR: _logic("or"),
+    ca.OP_IF_ELSE_ZERO: (
+        "{r}c = fcmp une double {0}, 0.0\n{r} = select i1 {r}c, double {1}, double 0.0"
+    ),
+    ca.OP_SIGN: (
+        "{r}a = fcmp ogt double {0}, 0.0\n{r}b = select i1 {r}a, double 1.0, double {0}\n"
+        "{r}c = fcmp olt double {0}, 0.0\n{r} = select i1 {r}c, double -1.0, double {r}b"
+    ),
+    ca.OP_COPYSIGN: "{r} = call double @llvm.copysign.f64(double {0}, double {1})",
+    ca.OP_CONSTPOW: "{r} = call double @pow(double {0}, double {1})",
+    **{_code(f): f"{{r}} = call double @llvm.{f}.f64(double {{0}})" for f in _BUILT_IN},
+    **{_code(f): f"{{r}} = call double @{f}(double {{0}})" for f in _FROM_C},
+    **{_code(f): f"{{r}} = call double @{f}(double {{0}}, double {{1}})" for f in _FROM_C_OF_TWO},
+}
+_DECLARATIONS = [
+    *(f"declare double @{name}(double) nobuiltin" for name in _FROM_C),
+    *(f"declare double @{name}(double, double) nobuiltin" for name in _FROM_C_OF_TWO),
+    *(f"declare double @llvm.{name}.f64(double)" for name in _BUILT_IN),
+    "declare double @llvm.copysign.f64(double, double)",
+]
+
+
+def compiled(function: Any, arrays: Sequence[Array]) -> Callable[[], None] | None:
+    """A call that reads the function's inputs from `arrays` and writes its outputs to the rest.
+
+    None if the function calls Python, or if this machine has no LLVM or forbids generated code.
+    """
+    if (llvm := _llvm()) is None:
+        return None
+    source = _Source()
+    try:
+        name = source.add(function)
+    except _Uncompilable:
+        return None
+    bound = ", ".join(f"ptr inttoptr (i64 {array.ctypes.data} to ptr)" for array in arrays)
+    text = "\n".join(
+        [*source.lines, f"define void @run() {{ call void {name}({bound}) ret void }}"]
+    )
+    # Optimising would make the code a third quicker, and take six times as long.
+    machine = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
+    # LLVM keeps every constant until its context closes, so each function has its own.
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        engine = llvm.create_mcjit_compiler(module, machine)
+        engine.finalize_object()
+        run: Any = ctypes.PYFUNCTYPE(None)(engine.get_function_address("run"))
+        engine.remove_module(module)
+    run.kept_alive = engine, arrays
+    return run  # type: ignore[no-any-return]
+
+
+@cache
+def _llvm() -> Any:
+    try:
+        from llvmlite import binding
+
+        binding.check_jit_execution()
+        binding.load_library_permanently("libm.so.6")
+    except (ImportError, OSError, RuntimeError):
+        return None
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding
+
+
+class _Uncompilable(Exception):
+    pass
+
+
+class _Source:
+    """LLVM's text for a function and for those that it calls. Each takes a pointer per vector."""
+
+    def __init__(self) -> None:
+        self.lines = list(_DECLARATIONS)
+        self._names: dict[int, str] = {}
+
+    def add(self, function: Any) -> str:
+        if (key := hash(function)) not in self._names:
+            if not function.is_a("SXFunction") or function.n_instructions() > _LARGEST:
+                raise _Uncompilable
+            name = self._names[key] = f"@f{len(self._names)}"
+            vectors = [f"ptr noalias %in{i}" for i in range(function.n_in())]
+            vectors += [f"ptr noalias %out{i}" for i in range(function.n_out())]
+            body = list(self._body(function))
+            self.lines += [f"define internal void {name}({', '.join(vectors)}) {{", *body]
+            self.lines += ["ret void", "}"]
+        return self._names[key]
+
+    def _body(self, function: Any) -> Iterator[str]:
+        held: dict[int, str] = {}
+        nodes = function.instructions_sx()
+        for k in range(function.n_instructions()):
+            code, result = function.instruction_id(k), f"%v{k}_"
+            sources, targets = function.instruction_input(k), function.instruction_output(k)
+            if template := _OPERATIONS.get(code):
+                yield template.format(*[held[source] for source in sources], r=result)
+            elif code == ca.OP_CONST:
+                result = "0x" + struct.pack(">d", function.instruction_constant(k)).hex()
+            elif code == ca.OP_INPUT:
+                yield _load(result, f"%in{sources[0]}", sources[1])
+            elif code == ca.OP_OUTPUT:
+                yield _store(result, held[sources[0]], f"%out{targets[0]}", targets[1])
+                continue
+            elif code == ca.OP_CALL:
+                called = nodes[k].which_function()
+                yield from self._call(called, [held[source] for source in sources], result)
+                for index, target in enumerate(targets):
+                    if target >= 0:
+                        held[target] = f"{result}r{index}"
+                        yield _load(held[target], f"{result}all", len(sources) + index)
+                continue
+            else:
+                raise _Uncompilable
+            held[targets[0]] = result
+
+    def _call(self, called: Any, arguments: Sequence[str], name: str) -> Iterator[str]:
+        sizes = [called.nnz_in(i) for i in range(called.n_in())]
+        sizes += [called.nnz_out(i) for i in range(called.n_out())]
+        yield f"{name}all = alloca [{sum(sizes)} x double]"
+        for index, argument in enumerate(arguments):
+            yield _store(f"{name}a{index}", argument, f"{name}all", index)
+        for index in range(len(sizes)):
+            yield f"{name}s{index} = getelementptr double, ptr {name}all, i64 {sum(sizes[:index])}"
+        vectors = ", ".join(f"ptr {name}s{index}" for index in range(len(sizes)))
+        yield f"call void {self.add(called)}({vectors})"
+
+
+def _load(name: str, vector: str, index: int) -> str:
+    return (
+        f"{name}p = getelementptr double, ptr {vector}, i64 {index}\n"
+        f"{name} = load double, ptr {name}p"
+    )
+
+
+def _store(name: str, value: str, vector: str, index: int) -> str:
+    return (
+        f"{name}p = getelementptr double, ptr {vector}, i64 {index}\n"
+        f"store double {value}, ptr {name}p"
+    )

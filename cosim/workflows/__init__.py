@@ -1,0 +1,1 @@
+"""The work behind each command and each function of the API."""

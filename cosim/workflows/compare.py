@@ -1,0 +1,228 @@
+"""`run` and `compare`."""
+
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from cosim.analysis.estimates import lost_estimates
+from cosim.analysis.gaps import gaps
+from cosim.analysis.ratings import passed_bounds
+from cosim.base.errors import InputError, unknown
+from cosim.base.parameters import describe
+from cosim.base.recording import Recording
+from cosim.base.units import to_si
+from cosim.display.markup import Html
+from cosim.plants.analytic.trim import jolts
+from cosim.results.disagreement import disagreement
+from cosim.results.folder import check_destination, saving, write_report, write_runs
+from cosim.results.result import Result
+from cosim.results.verdict import checks, verdict
+from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
+from cosim.scenario.toml.timing import chosen_step
+from cosim.simulation.between_samples import Between
+from cosim.simulation.loop import Progress, simulate
+from cosim.simulation.parallel import Job, aside, simulate_all
+from cosim.simulation.plants import check_plant, plant_model
+from cosim.simulation.step_search import with_step
+from cosim.workflows import replay as replaying
+from cosim.workflows.explain import procedure as explaining
+
+
+def run(
+    scenario: Source,
+    *,
+    plant: str = ENGINE,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+    live: bool = False,
+    gui: bool = False,
+    port: int | None = None,
+) -> Result:
+    """Run a scenario on one plant. Nothing is written unless `out` names a folder.
+
+    `live` shows it in a browser, served on `port` or a free one. `gui` uses PyBullet's window.
+    """
+    if live and gui:
+        raise InputError("--live and --gui are two ways to watch a run. Choose one.")
+    if port is not None and not live:
+        raise InputError("--port is the ground station's. Add --live.")
+    loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
+    check_plant(loaded, plant)
+    # Imported late: the viewers' libraries are slow to load.
+    if live:
+        from cosim.workflows.live.station import run_live
+
+        loaded, recording = run_live(loaded, plant, port, saves=out is not None)
+    elif gui:
+        from cosim.workflows.live.desktop import run_in_window
+
+        recording = run_in_window(loaded, plant)
+    else:
+        recording = simulate(loaded, plant, progress, advise=True)
+    return deliver(judge(loaded, {plant: recording}), out, progress)
+
+
+def compare(
+    scenario: Source,
+    *,
+    models: Sequence[str] | None = None,
+    explain: bool = False,
+    replay: float | str | None = None,
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Run a scenario on the engine and on `models` (by default all), and measure their gaps.
+
+    `explain` splits each gap by cause. `replay` [s] also feeds the engine's inputs to each model,
+    restarting it that often. `jobs` limits the processes; with 1, every plant runs in this one.
+    """
+    loaded = prepare(scenario, overrides, out)
+    chosen = [models] if isinstance(models, str) else models or loaded.models
+    for model in chosen:
+        if model not in loaded.models:
+            raise unknown("model", model, loaded.models)
+    shown = [model for model in loaded.models if model in chosen]
+    interval = None if replay is None else to_si(replay, "s")
+    if interval is not None:
+        replaying.check_interval(loaded, interval)
+        for model in shown:
+            plant_model(loaded, model)  # one that cannot be restarted refuses here, before any run
+    needed, extra = shown, {}
+    if explain:
+        loaded = explaining.sharpened(loaded)
+        needed = list(loaded.models[: loaded.models.index(shown[-1]) + 1])
+        extra = explaining.extra_jobs(loaded)
+    work = {plant: Job(loaded, plant, advise=True) for plant in (ENGINE, *needed)} | extra
+    looks = cache(loaded.engine_robot.drawn)
+    get_ready = None if out is None else partial(_prepare_report, looks)
+    runs = simulate_all(work, progress, jobs, get_ready)
+    if runs[ENGINE].step_cause:
+        loaded = with_step(loaded, runs[ENGINE].step)
+        if explain:
+            runs |= simulate_all(explaining.extra_jobs(loaded), progress, jobs)
+    result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
+    if out is not None:
+        # Only then: saving draws them, and a result that still held the cache would not pickle.
+        result = replace(result, looks=looks)
+    if explain:
+        result = replace(result, explanation=explaining.explain(loaded, result, runs))
+    if interval is not None:
+        horizons = {
+            model: replaying.replay(loaded, model, runs[ENGINE], interval) for model in shown
+        }
+        result = replace(result, horizons=horizons)
+    return deliver(result, out, progress, jobs)
+
+
+def prepare(
+    source: Source, overrides: Overrides | None, out: str | Path | None, for_engine: bool = True
+) -> Scenario:
+    """Find every mistake in the request before anything runs."""
+    scenario = load_scenario(source, overrides, for_engine)
+    if out is not None:
+        check_destination(Path(out))
+    return scenario
+
+
+def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
+    """Compare each model with the engine, if that ran, and apply the scenario's checks."""
+    robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
+    shortened = []
+    if (engine := runs.get(ENGINE)) and engine.step and engine.step_cause:
+        scenario = with_step(scenario, engine.step)
+        shortened.append(chosen_step(engine.step, engine.step_cause))
+    between = Between(scenario, runs)
+    found = {
+        model: {
+            name: between.gap(model, name, gap)
+            for name, gap in gaps(
+                robot, run, runs[ENGINE], scenario.tolerances.get(model, {})
+            ).items()
+        }
+        for model, run in runs.items()
+        if model != ENGINE and ENGINE in runs
+    }
+    bounds = {plant: expected.metrics for plant, expected in scenario.expectations.items()}
+    runs = {plant: between.run(plant, bounds.get(plant, {})) for plant in runs}
+    units = scenario.metric_units
+    judged = checks(scenario.expectations, runs, found, units)
+    parameters = describe(robot.parameters)
+    warnings = [*shortened, *scenario.document.warnings, *lost_estimates(robot, runs)]
+    warnings += between.warnings
+    warnings += passed_bounds(robot, runs)
+    if apart := disagreement(scenario, runs, found):
+        warnings.insert(0, apart.warning)
+    if "linear" in runs and "published" not in scenario.models:
+        warnings += jolts(robot)
+    return Result(
+        scenario=scenario.name,
+        description=scenario.description,
+        verdict=verdict(scenario, judged, runs, found, apart.phrase if apart else ""),
+        runs=runs,
+        gaps=found,
+        checks=judged,
+        mechanism=lead.mechanism,
+        looks=lead.drawn,
+        featured=tuple(robot.featured),
+        metric_units={name: units[name] for run in runs.values() for name in run.metrics},
+        parameters=parameters,
+        engine_parameters=tuple(p for p in describe(lead.parameters) if p not in parameters),
+        settings=_settings(scenario),
+        versions=_versions(),
+        resolved_scenario=resolved(scenario),
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def deliver(
+    result: Result, out: str | Path | None, progress: Progress | None, jobs: int | None = None
+) -> Result:
+    """Save a result with its report, if `out` asks for that."""
+    if out is None:
+        return result
+    # Imported late: the report's libraries are slow to load.
+    from cosim.display.report.page import plots, render_report
+
+    tell = progress or (lambda task, done: None)
+    tell("report", 0.0)
+    result = result.drawn()
+    with saving(result, Path(out)) as new:
+
+        def write_and_plot() -> Html:
+            write_runs(result, new)
+            return plots(result)
+
+        # The replay takes as long as these two together.
+        with aside(write_and_plot, jobs) as plotted:
+            write_report(render_report(result, plotted), new)
+    tell("report", 1.0)
+    return replace(result, folder=Path(out))
+
+
+def _prepare_report(looks: Callable[[], object]) -> None:
+    import_module("cosim.display.report.page")
+    looks()
+
+
+def _settings(scenario: Scenario) -> dict[str, str]:
+    return {
+        "controller": scenario.controller.name if scenario.controller else "none",
+        "control rate": f"{scenario.rate:g} Hz",
+        "engine step": f"{scenario.solver.step * 1e3:g} ms",
+        "engine solver iterations": f"at most {scenario.solver.iterations}",
+        "models' error per step": f"at most {scenario.accuracy:.2g}",
+        "seed": str(scenario.seed),
+    }
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("pybullet", "casadi", "numpy", "scipy")}
+    return {"cosim": version("pybullet-cosim"), **libraries, "python": platform.python_version()}

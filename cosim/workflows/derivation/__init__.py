@@ -1,0 +1,48 @@
+"""A small mechanism's equations of motion, as LaTeX and as NumPy."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cosim.base.files import check_folder, replacing_folder
+from cosim.scenario.toml.reader import Overrides, Source, load_scenario
+from cosim.workflows.derivation.code import HEADER, numpy_module
+from cosim.workflows.derivation.latex import document
+from cosim.workflows.derivation.terms import derive
+
+LATEX_FILE, PYTHON_FILE = "equations.tex", "equations.py"
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """The two texts, and the names of what q, v and u hold in them."""
+
+    positions: tuple[str, ...]
+    velocities: tuple[str, ...]
+    inputs: tuple[str, ...]
+    constraints: tuple[str, ...]
+    latex: str
+    python: str
+    warnings: tuple[str, ...]
+
+
+def derive_equations(
+    scenario: Source, *, overrides: Overrides | None = None, out: str | Path | None = None
+) -> Derivation:
+    """Derive the equations that `exact` solves. `out` names a folder for the two files."""
+    if out is not None:
+        check_folder(Path(out), _earlier_output)
+    loaded = load_scenario(scenario, overrides, for_engine=False)
+    terms, warnings = derive(loaded.robot), tuple(dict.fromkeys(loaded.document.warnings))
+    q, v, u = (tuple(signal.name for signal in terms.vectors[vector]) for vector in "qvu")
+    result = Derivation(q, v, u, terms.constraints, document(terms), numpy_module(terms), warnings)
+    if out is not None:
+        with replacing_folder(Path(out), _earlier_output) as folder:
+            (folder / LATEX_FILE).write_text(result.latex, encoding="utf-8")
+            (folder / PYTHON_FILE).write_text(result.python, encoding="utf-8")
+    return result
+
+
+def _earlier_output(folder: Path) -> tuple[str, ...] | None:
+    module = folder / PYTHON_FILE
+    ours = module.is_file() and module.read_bytes().startswith(HEADER.partition(",")[0].encode())
+    return (LATEX_FILE, PYTHON_FILE) if ours else None

@@ -1,0 +1,204 @@
+"""`diff`: what changed between two CAD revisions, and what that does to the closed loop."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cosim.base.document import Document, split_key
+from cosim.base.errors import InputError
+from cosim.base.section import Section
+from cosim.cad.reading import read_cad
+from cosim.cad.urdf.imported import Imported
+from cosim.mechanism.meshing import placed, to_trimesh
+from cosim.mechanism.shapes import Shape
+from cosim.results.result import Result, Status
+from cosim.results.summary import summary
+from cosim.scenario.toml.reader import Overrides, Source, open_document
+from cosim.scenario.toml.robot_file import READING_KEYS, read_options
+from cosim.scenario.toml.urdf_robot import names_urdf
+from cosim.simulation.loop import Progress
+from cosim.workflows.compare import compare
+from cosim.workflows.inspection import inspect_imported
+from cosim.workflows.linearize import Linearization, linearize
+
+_ROUNDING = 1e-6  # of a quantity's size; an STL holds seven digits
+_FLOORS = {"m": 1e-8, "rad": 1e-9, "kg m^2": 1e-13}
+
+# By subject and quantity, its unit and value.
+_Quantities = Mapping[tuple[str, str], tuple[str, ArrayLike]]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One quantity, in SI units, of the whole robot, a link, a joint or a run."""
+
+    subject: str
+    quantity: str
+    unit: str
+    old: tuple[float, ...]
+    new: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """`results` and `linear` are the old revision's, then the new one's, given a scenario."""
+
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...] = ()
+    results: tuple[Result, ...] = ()
+    linear: tuple[Linearization, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        """Whether the new revision meets the scenario's checks."""
+        return not self.results or self.results[1].passed
+
+    @property
+    def status(self) -> Status:
+        """That of the new revision's result. Without a scenario, nothing is judged."""
+        return self.results[1].status if self.results else "unjudged"
+
+    def summary(self) -> dict[str, Any]:
+        sides = ("old", "new")
+        return {
+            "format": 1,
+            "status": self.status,
+            "passed": self.passed,
+            "added": self.added,
+            "removed": self.removed,
+            "changes": [asdict(change) for change in self.changes],
+            "warnings": self.warnings,
+            "results": dict(zip(sides, map(summary, self.results), strict=False)),
+            "modes": {
+                side: linear.summary()["modes"]
+                for side, linear in zip(sides, self.linear, strict=False)
+            },
+        }
+
+
+def diff(
+    old: str | Path,
+    new: str | Path,
+    *,
+    scenario: Source | None = None,
+    overrides: Overrides | None = None,
+    progress: Progress | None = None,
+) -> Difference:
+    """Compare two exports. With a scenario, each in turn becomes its `cad` or `robot`."""
+    if scenario is None and any(split_key(key)[0] not in READING_KEYS for key in overrides or ()):
+        raise InputError("--set changes a scenario. Name one with --scenario.")
+    document = (
+        Document("cosim diff", {}, Path.cwd()) if scenario is None else open_document(scenario)
+    )
+    top = Section(document.changed(overrides or {}))
+    options = read_options(top)
+    revisions = read_cad(old, options=options), read_cad(new, options=options)
+    before, after = map(_parts, revisions)
+    found = Difference(
+        added=tuple(part for part in after if part not in before),
+        removed=tuple(part for part in before if part not in after),
+        changes=tuple(_changes(*map(_quantities, revisions))),
+        warnings=tuple(str(f) for f in revisions[1].findings if f.severity == "warning"),
+    )
+    if scenario is None:
+        return found
+    as_table = isinstance(top.values.get("cad"), dict)
+    key = "robot" if names_urdf(top) else "cad.file" if as_table else "cad"
+    requests = [{**(overrides or {}), key: Path(path).resolve()} for path in (old, new)]
+    linear = tuple(linearize(scenario, overrides=request) for request in requests)
+    results = tuple(compare(scenario, overrides=r, progress=progress) for r in requests)
+    masked = [
+        f"the scenario sets parameters.{name}, so both revisions run with that value."
+        for name in top.table("parameters")
+        if key == "robot" and name.endswith(("_mass", "_damping"))
+    ]
+    return replace(
+        found,
+        changes=(*found.changes, *_changes(*map(_outcomes, results))),
+        warnings=tuple(dict.fromkeys([*masked, *results[1].warnings, *linear[1].warnings])),
+        results=results,
+        linear=linear,
+    )
+
+
+def _parts(revision: Imported) -> list[str]:
+    mechanism = revision.mechanism
+    joints = (
+        f"{j.kind} joint {j.name} from {j.parent} to {j.child}"
+        + (f", mimicking {j.mimic.joint}" if j.mimic else "")
+        for j in mechanism.joints
+    )
+    return [*(f"link {link.name}" for link in mechanism.links), *joints]
+
+
+def _quantities(revision: Imported) -> _Quantities:
+    whole, mechanism = inspect_imported(revision), revision.mechanism
+    found: dict[tuple[str, str], tuple[str, ArrayLike]] = {
+        ("robot", "mass"): ("kg", whole.total_mass),
+        ("robot", "centre of mass"): ("m", whole.com),
+        ("robot", "extent"): ("m", whole.visual_extent),
+    }
+    for link in mechanism.links:
+        subject, tensor = f"link {link.name}", link.inertia.central
+        found[subject, "mass"] = "kg", link.inertia.mass
+        found[subject, "centre of mass"] = "m", link.inertia.com
+        found[subject, "inertia xx yy zz"] = "kg m^2", tensor.diagonal()
+        found[subject, "inertia xy xz yz"] = "kg m^2", tensor[np.triu_indices(3, 1)]
+        for kind, shapes in (("visual", link.visuals), ("collision", link.collisions)):
+            found |= {(subject, f"{kind} {name}"): v for name, v in _geometry(shapes).items()}
+    for joint in mechanism.joints:
+        subject = f"joint {joint.name}"
+        found[subject, "position"] = "m", joint.origin.position
+        found[subject, "roll pitch yaw"] = "rad", joint.origin.rpy
+        found[subject, "axis"] = "1", joint.axis
+        found[subject, "stops"] = joint.unit, joint.limits or (-np.inf, np.inf)
+        found[subject, "damping"] = "N s/m" if joint.unit == "m" else "N m s", joint.damping
+        if rating := revision.ratings.get(joint.name):
+            found[subject, "effort limit"] = "N" if joint.unit == "m" else "N m", rating.effort
+        coupling = (joint.mimic.multiplier, joint.mimic.offset) if joint.mimic else (0.0, 0.0)
+        found[subject, "mimic ratio, offset"] = "1", coupling
+    return found
+
+
+def _geometry(shapes: tuple[Shape, ...]) -> dict[str, tuple[str, ArrayLike]]:
+    """A box round the shapes, and their surface, which a hole or a fillet changes too."""
+    meshes = (placed(to_trimesh(shape.geometry), shape.pose) for shape in shapes)
+    corners = np.vstack([np.zeros((0, 3, 3)), *(mesh.triangles for mesh in meshes)])
+    a, b, c = corners.transpose(1, 0, 2)
+    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    if not areas.any():
+        return {"surface": ("m^2", 0.0)}
+    return {
+        "extent": ("m", np.ptp(corners, axis=(0, 1))),
+        "surface": ("m^2", areas.sum()),
+        "surface centre": ("m", np.average(corners.mean(axis=1), axis=0, weights=areas)),
+    }
+
+
+def _outcomes(result: Result) -> _Quantities:
+    found: dict[tuple[str, str], tuple[str, ArrayLike]] = {
+        ("equivalent parameter", p.name): (p.unit, p.value) for p in result.parameters
+    }
+    for name, value in result.runs["engine"].metrics.items():
+        found["engine run", name] = result.metric_units[name], value
+    for model, gaps in result.gaps.items():
+        for name in result.telling_gaps:
+            found[f"gap of {model}", name] = gaps[name].unit, gaps[name].max
+    return found
+
+
+def _changes(old: _Quantities, new: _Quantities) -> Iterator[Change]:
+    for key, (unit, value) in new.items():
+        if key in old:
+            before, after = np.ravel(old[key][1]), np.ravel(value)
+            size = np.abs(before[np.isfinite(before)]).max(initial=0.0)
+            if not np.allclose(
+                after, before, rtol=0, atol=max(_ROUNDING * size, _FLOORS.get(unit, 0))
+            ):
+                yield Change(*key, unit, tuple(before.tolist()), tuple(after.tolist()))

@@ -1,0 +1,1 @@
+"""Splitting a gap by its causes."""

@@ -1,0 +1,1 @@
+"""Exporting a plant as an FMU."""

@@ -1,0 +1,130 @@
+"""model.h: a model's equations and tables, as C for stepping.h."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import casadi as ca
+
+from cosim.base.errors import InputError
+from cosim.base.parameters import Parameter
+from cosim.base.signals import Scalar
+from cosim.plants.analytic import plant as integration
+from cosim.plants.analytic import takeoff as standing
+from cosim.plants.analytic.model import Model
+from cosim.robot.measurements import continuous
+from cosim.scenario.scenario import Scenario
+from cosim.simulation.plants import start_of
+from cosim.symbolic.expressions import column, function
+from cosim.workflows.export.native.description import listed_parameters
+
+
+def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence[Parameter]) -> str:
+    """`model.outside` holds the disturbances, then how far each of `tunable` has been moved."""
+    robot, symbols, period = model.robot, model.symbols, scenario.setup.period
+    state, previous = model.state, symbols.measured
+    arguments = [column([state, previous]), model.inputs, symbols.step]
+    begin = integration.beginning(model, integration.observer(model), period)
+    size = arguments[0].numel()
+    start = begin(list(start_of(scenario, plant)))[0][:size]
+    stand = standing.Standing(model) if standing.can_stand(robot.mechanism) else None
+    stood, stands = (arguments[0], 1), False
+    if stand and (stands := stand.holds(start[: state.numel()])):
+        carried, rise = stand.after.function(*arguments)
+        stood = carried[:size], rise
+    measured = continuous(robot, model.measurements, previous)
+    results = {
+        "slope": model.derivative,
+        "observe": column([measured, *(guard.margin for guard in model.guards)]),
+        "jump": state if model.jump is None else model.jump,
+        "stand": column(stood),
+        "switches": column([model.switches, 0]),
+        "switching": model.switching,
+        "leap": integration.leap(model),
+    }
+    equations, work = _equations(plant, arguments, results)
+
+    parameters = listed_parameters(scenario, plant, tunable)
+    names = [signal.name for signal in robot.measurements]
+    constants = {
+        "STATES": state.numel(),
+        "INPUTS": len(robot.inputs),
+        "OUTPUTS": len(names),
+        "TUNABLE": len(tunable),
+        "PARAMETERS": len(parameters),
+        "SPELLS": len(scenario.spells),
+        "GUARDS": len(model.guards),
+        "SWITCHES": model.switches.numel(),
+        "SAMPLED": int(model.sampled),
+        "UPRIGHT": len(robot.upright),
+        "WORK": work,
+        "STARTS_STANDING": int(stands),
+        "HALVINGS": standing.HALVINGS,
+        "BUDGET": integration.most_steps(period),
+        "PERIOD": _number(period),
+        "TOLERANCE": _number(scenario.accuracy),
+        "RELATIVE": _number(integration.RELATIVE),
+        "RUNAWAY": _number(integration.RUNAWAY),
+    }
+    bounds = [actuator.bounds for actuator in robot.mechanism.actuators]
+    spells = [(s.start, s.end, s.rise, *s.vector) for s in scenario.spells]
+    ranges = [(names.index(rule.signal), rule.low, rule.high) for rule in robot.upright]
+    least = {"positive": math.ulp(0.0), "non-negative": 0.0, "any": -math.inf}
+    labels = [*(signal.name for signal in robot.inputs), *names, *(p.name for p in parameters)]
+    lines = [
+        "#include <math.h>",
+        *(f"#define {name} {value}" for name, value in constants.items()),
+        _table("double STAGES[][6]", map(_row, integration.STAGES), "{0}"),
+        _table("double ERRORS[]", map(_number, integration.ERRORS)),
+        _table("double START[]", map(_number, start)),
+        _table("double DEFAULTS[]", (_number(p.value) for p in parameters)),
+        _table("double LEAST[]", (_number(least[p.sign]) for p in tunable)),
+        _table("double BOUNDS[][2]", map(_row, bounds), "{0}"),
+        "/* Start, end, rise and vector. */",
+        _table("double SPELL[][6]", map(_row, spells), "{0}"),
+        "/* Output, least and greatest. */",
+        _table("double RANGES[][3]", map(_row, ranges), "{0}"),
+        _table("char *const FALLS[]", (_string(rule.fall) for rule in robot.upright)),
+        _table("char *const BREACHES[]", (_string(guard.breach) for guard in model.guards)),
+        _table("char *const NAMES[]", map(_string, labels)),
+        "#define CASADI_SYMBOL_EXPORT static",
+        equations,
+    ]
+    return "\n".join(lines)
+
+
+def _equations(plant: str, arguments: list[Scalar], results: dict[str, Scalar]) -> tuple[str, int]:
+    generator, work = ca.CodeGenerator("model"), 1
+    for name, result in results.items():
+        simplified = function(arguments, [result])
+        operations = map(simplified.instruction_id, range(simplified.n_instructions()))
+        if ca.OP_CALL in operations:
+            raise InputError(
+                f"the {plant} model calls Python code or a function such as an interpolant, "
+                "which cannot become C. Write it in arithmetic and NumPy's functions, "
+                "or export exact."
+            )
+        named = ca.Function(f"model_{name}", arguments, [simplified(*arguments)])
+        generator.add(named)
+        work = max(work, named.sz_w())
+    return generator.dump(), work
+
+
+def _table(declaration: str, entries: Iterable[str], spare: str = "0") -> str:
+    """With one spare entry, since C has no empty arrays."""
+    return f"static const {declaration} = {{{', '.join([*entries, spare])}}};"
+
+
+def _row(values: Iterable[float]) -> str:
+    return f"{{{', '.join(map(_number, values))}}}"
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).replace("inf", "INFINITY")
+
+
+def _string(text: str) -> str:
+    """Users' names stay text: whatever could mean something to C is escaped."""
+    plain = (
+        chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in text.encode()
+    )
+    return f'"{"".join(plain)}"'

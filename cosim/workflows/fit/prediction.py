@@ -1,0 +1,90 @@
+"""A model's prediction of a window, smooth in its start and parameters."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.base.signals import Array
+from cosim.robot.measurements import continuous
+from cosim.scenario.scenario import Scenario
+from cosim.simulation.plants import plant_model
+from cosim.symbolic.expressions import Buffered, column, function, subroutine
+from cosim.workflows.fit.windows import Window
+from cosim.workflows.restart import Projection
+
+NUDGE = 1e-6
+_DEPENDENT = 1e-4  # of the largest singular value
+
+
+class Predictor:
+    """Classical Runge-Kutta steps of at most `step`: error control would roughen derivatives."""
+
+    def __init__(self, scenario: Scenario, name: str, step: float) -> None:
+        model, self.step = plant_model(scenario, name), step
+        self._project: Any = Projection(scenario.robot) if name == "exact" else np.asarray
+        state, h, previous = model.state, model.symbols.step, model.symbols.measured
+        inputs = model.inputs
+        slope = subroutine([state, inputs, h], [model.derivative])
+        measured = continuous(model.robot, model.measurements, previous)
+        observe = function([state, inputs, h, previous], [measured])
+        begin = state if model.jump is None else model.jump
+        slopes = [slope(begin, inputs, h)]
+        for share in (0.5, 0.5, 1.0):
+            slopes.append(slope(begin + share * h * slopes[-1], inputs, h))
+        end = begin + h / 6 * (slopes[0] + 2 * slopes[1] + 2 * slopes[2] + slopes[3])
+        carried, held = column([state, previous]), column([inputs, h])
+        self._size = state.numel()
+        self._stepper = Buffered(
+            [carried, held], [column([end, observe(end, inputs, h, previous)])]
+        ).compile()
+        first = observe(model.start, inputs, h, previous)
+        self._begin = Buffered([previous, held], [column([model.start, first])])
+        self._margins = Buffered([carried, held], [column(g.margin for g in model.guards)])
+        self._breaches = [guard.breach for guard in model.guards]
+        self._plans: dict[tuple[Window, float], tuple[Array, NDArray[np.intp]]] = {}
+
+    def __call__(self, window: Window, start: Array) -> Array:
+        """Every measurement at the window's times, from the valid state nearest to `start`."""
+        return self._path(window, start)[self._plan(window)[1], self._size :]
+
+    def freedoms(self, window: Window, start: Array) -> Array:
+        """One row for each independent way in which `start` can change the model's state."""
+        nudges = NUDGE * np.eye(len(start))
+        changes = [self._first(window, start + n) - self._first(window, start - n) for n in nudges]
+        directions, sizes, _ = np.linalg.svd(np.array(changes)[:, : self._size], False)
+        return np.asarray(directions.T[sizes > _DEPENDENT * sizes[0]])
+
+    def breach(self, window: Window, start: Array) -> str | None:
+        """Why the model does not hold throughout this window, if it does not."""
+        path = self._path(window, start)
+        if not np.abs(path).max() < 1e9:
+            return "the model diverges"
+        for carried, held in zip(path[1:], self._plan(window)[0], strict=True):
+            for index in np.flatnonzero(self._margins(carried, held)[0] < 0):
+                return f"in the model {self._breaches[index]}"
+        return None
+
+    def _first(self, window: Window, start: Array) -> Array:
+        return self._begin(self._project(start), self._plan(window)[0][0])[0]
+
+    def _path(self, window: Window, start: Array) -> Array:
+        (now, held), (after,), run = self._stepper.inputs, self._stepper.outputs, self._stepper.run
+        steps = self._plan(window)[0]
+        path = np.empty((len(steps) + 1, len(now)))
+        path[0] = now[:] = self._first(window, start)
+        for index, row in enumerate(steps, 1):
+            held[:] = row
+            run()
+            path[index] = now[:] = after
+        return path
+
+    def _plan(self, window: Window) -> tuple[Array, NDArray[np.intp]]:
+        """The inputs and length of each step, and how many steps precede each measurement."""
+        if (key := (window, self.step)) not in self._plans:
+            spans = np.diff(window.instants)
+            counts = np.maximum(np.ceil(spans / self.step - 1e-6), 1).astype(int)
+            steps = np.repeat(np.column_stack([window.inputs, spans / counts]), counts, axis=0)
+            taken = np.append(0, np.cumsum(counts))
+            self._plans[key] = steps, taken[window.instants.searchsorted(window.t)]
+        return self._plans[key]

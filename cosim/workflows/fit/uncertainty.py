@@ -1,0 +1,79 @@
+"""What a linearised fit can tell of its parameters, and how surely."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cosim.base.signals import Array
+
+CONFIDENCE = 0.99
+_LEAST_EFFECT = 0.1  # in standard deviations of the data, of doubling a parameter
+_SINGULAR = 1e-3  # of slopes scaled to length one
+_INVOLVED = 0.01  # share of a direction that the data cannot see
+_MOST_LEVERAGE = 0.9
+_ALIKE = 0.995  # correlation
+
+
+class Information:
+    """`slopes` has, per window, the effect of each relative parameter on the weighted errors."""
+
+    def __init__(self, slopes: Sequence[Array]) -> None:
+        self._slopes, stacked = slopes, np.vstack(slopes)
+        lengths = np.linalg.norm(stacked, axis=0)
+        self.excited = lengths > _LEAST_EFFECT
+        scaling = np.diag(np.where(self.excited, 1 / np.maximum(lengths, _LEAST_EFFECT), 0.0))
+        _, sizes, ways = np.linalg.svd(stacked @ scaling, full_matrices=False)
+        seen = sizes > _SINGULAR
+        # In these combinations of parameters, the information is the identity.
+        self._whitening = scaling @ ways[seen].T / sizes[seen]
+        self._unseen = ways[~seen].T @ ways[~seen]
+        self.covariance = self._whitening @ self._whitening.T
+        self.determined = self.excited & (np.diag(self._unseen) < _INVOLVED**2)
+
+    def step(self, errors: Sequence[Array]) -> Array:
+        """The Gauss-Newton step. It leaves alone whatever the data cannot see."""
+        return np.asarray(-self.covariance @ np.vstack(self._slopes).T @ np.concatenate(errors))
+
+    def partners(self, index: int) -> list[int]:
+        """The parameters whose change can make up, wholly or nearly, for a change of this one."""
+        if not self.excited[index]:
+            return []
+        if self.determined[index]:
+            spread = np.sqrt(np.diag(self.covariance))
+            alike = np.abs(self.covariance[index]) > _ALIKE * spread[index] * spread
+            alike &= self.determined
+        else:
+            alike = np.abs(self._unseen[index]) > _INVOLVED * self._unseen[index, index]
+        return [int(other) for other in np.flatnonzero(alike & self.excited) if other != index]
+
+    def half_widths(self, errors: Sequence[Array]) -> Array:
+        """The widest of three intervals: for independent noise, by jackknife, and by exchange.
+
+        Leaving out whole windows keeps errors that are correlated in time from counting as many.
+        That fails where one window decides a parameter, so each is also given the others' errors.
+        """
+        shifts, shares = [], []
+        for slopes, error in zip(self._slopes, errors, strict=True):
+            white = slopes @ self._whitening
+            leverages, ways = np.linalg.eigh(white.T @ white)
+            rest = 1 - np.minimum(leverages, _MOST_LEVERAGE)
+            shifts.append(self._whitening @ ways @ ((white @ ways).T @ error / rest))
+            shares.append(np.sum((slopes @ self.covariance) ** 2, axis=0))
+        count, variance = len(shifts), np.diag(self.covariance)
+        # A parameter that few windows inform has a scatter that is itself uncertain.
+        informing = variance**2 / np.maximum(np.sum(np.square(shares), axis=0), 1e-300)
+        level = (1 + CONFIDENCE) / 2
+        scatter = np.sqrt((count - 1) * np.var(shifts, axis=0))
+        jackknife = stdtrit(np.maximum(informing - 1, 2), level) * scatter
+        independent = stdtrit(max(sum(map(len, errors)) // 2, 2), level) * np.sqrt(variance)
+        exchange = stdtrit(count - 1, level) * self._exchanged(errors)
+        return np.where(self.determined, np.max([jackknife, independent, exchange], axis=0), np.inf)
+
+    def _exchanged(self, errors: Sequence[Array]) -> Array:
+        """The standard error, if any window's errors could have been any other's."""
+        shortest = min(map(len, errors))
+        pool = np.array([error[:shortest] for error in errors])
+        shifts = (pool @ slopes[:shortest] @ self.covariance for slopes in self._slopes)
+        variance = np.sum([np.sum(shift**2, axis=0) for shift in shifts], axis=0) / (len(pool) - 1)
+        return np.asarray(np.sqrt(variance))

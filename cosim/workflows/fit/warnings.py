@@ -1,0 +1,66 @@
+"""Reasons not to trust a fit, in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.base.parameters import Parameter
+from cosim.workflows.fit.multiple_shooting import Shot, finest, motion, rms
+from cosim.workflows.fit.search import Solution
+
+_ABOVE_NOISE, _OF_MOTION = 5.0, 0.02
+# A model that errs by this share of a signal's motion does not describe it at all.
+_UNEXPLAINED = 0.5
+
+
+def doubts(
+    unknowns: Sequence[Parameter], solution: Solution, missed: Sequence[str]
+) -> Iterator[str]:
+    information = solution.information
+    if not solution.converged:
+        yield "The search did not converge: do not use its values. Start nearer, or fit fewer."
+    for index, parameter in enumerate(unknowns):
+        name, partners = parameter.name, information.partners(index)
+        value, width = solution.values[index], solution.half_widths[index]
+        group = " and ".join(unknowns[other].name for other in sorted([index, *partners]))
+        if not information.excited[index]:
+            yield (
+                f"The data does not excite {name}, or this model does not use it. "
+                "Record a motion that depends on it."
+            )
+        elif not information.determined[index]:
+            yield f"The data cannot separate {group}: only a combination is found. Fix one of them."
+        elif partners:
+            yield f"The data barely separates {group}: their errors go together."
+        elif parameter.value and width > 0.5 * max(abs(value), abs(parameter.value)):
+            yield f"The data barely excites {name}. Record a motion that depends on it more."
+        if value <= 0 and parameter.sign != "any" and information.excited[index]:
+            yield f"{name} ended at its bound of zero, where the intervals are only rough."
+    if missed:
+        yield (
+            f"The fitted model still misses {', '.join(missed)} by more than noise. The values may "
+            "be making up for another wrong parameter, a missing term, or a log's wrong unit or "
+            "sign; no interval covers that."
+        )
+
+
+def unexplained(
+    unknowns: Sequence[Parameter], shots: Sequence[Shot], solution: Solution
+) -> NDArray[np.bool_]:
+    """The signals that are missed widely, or still missed with a mass or the like taken away."""
+    positive = np.array([parameter.sign == "positive" for parameter in unknowns])
+    widths = solution.half_widths
+    vanishes = (positive & np.isfinite(widths) & (solution.values <= widths)).any()
+    return misses(shots, solution, _OF_MOTION if vanishes else _UNEXPLAINED)
+
+
+def misses(
+    shots: Sequence[Shot], solution: Solution, share: float = _OF_MOTION
+) -> NDArray[np.bool_]:
+    """Errors that are smooth and large are the model's, not noise."""
+    windows = [shot.window for shot in shots]
+    errors = [shot.errors(solution.model) for shot in shots]
+    noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
+    allowed = np.maximum(_ABOVE_NOISE * noise, share * motion(windows) + 10 * finest(windows))
+    return np.asarray(rms(errors) > allowed)

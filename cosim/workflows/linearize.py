@@ -1,0 +1,156 @@
+"""`linearize`: a scenario's state-space model at its operating point."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosim.base.errors import InputError
+from cosim.base.extras import require
+from cosim.base.files import replacing_file
+from cosim.mechanism.disturbances import Wind
+from cosim.plants.analytic.exact import exact_model
+from cosim.plants.analytic.linearisation import DesignModel, LinearModel
+from cosim.plants.analytic.modes import Mode, modes_of, without_rounding
+from cosim.plants.analytic.trim import linear_at, shortcomings, trim
+from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.toml.reader import Overrides, Source, load_scenario
+from cosim.simulation.plants import check_plant, start_of
+from cosim.workflows.perturbation import perturbed
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Linearization(LinearModel):
+    """δẋ = A δx + B δu and δy = C δx + D δu, with its modes and what limits its meaning."""
+
+    scenario: str
+    plant: str
+    units: Mapping[str, str]  # of each output and input
+    steady: bool
+    residual: float  # the largest acceleration left at the operating point, in SI units
+    modes: tuple[Mode, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def eigenvalues(self) -> tuple[complex, ...]:
+        """[1/s], least stable first."""
+        upper = (mode.eigenvalue for mode in self.modes)
+        return tuple(v for value in upper for v in dict.fromkeys([value, value.conjugate()]))
+
+    def to_control(self) -> Any:
+        """Return a python-control `StateSpace` with the signals' names."""
+        ss = require("control", "control").ss
+        # python-control keeps the dot for naming subsystems.
+        states, inputs, outputs = (
+            [name.replace(".", "_") for name in names]
+            for names in (self.states, self.inputs, self.outputs)
+        )
+        return ss(self.A, self.B, self.C, self.D, states=states, inputs=inputs, outputs=outputs)
+
+    def save(self, path: str | Path) -> None:
+        """Write a MATLAB .mat file."""
+        from scipy.io import savemat
+
+        point = self.point
+        texts = {k: getattr(self, k) for k in ("states", "inputs", "outputs", "warnings")}
+        columns = {
+            "x0": [point.measurements[name] for name in self.states],
+            "u0": list(point.inputs),
+            "y0": list(point.measurements),
+            "eigenvalues": self.eigenvalues,
+        }
+        content = {
+            "cosim_format": FORMAT,
+            "steady": self.steady,
+            "residual": self.residual,
+            **{name: getattr(self, name) for name in "ABCD"},
+            **{name: np.array(values).reshape(-1, 1) for name, values in columns.items()},
+            **{name: np.array(values, object).reshape(-1, 1) for name, values in texts.items()},
+        }
+        with replacing_file(_mat_file(path)) as staged, staged.open("wb") as file:
+            savemat(file, content)
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        plain = ("scenario", "plant", "states", "inputs", "outputs", "units", *"ABCD")
+        return {
+            "format": FORMAT,
+            **{name: getattr(self, name) for name in (*plain, "steady", "residual", "warnings")},
+            "point": {"outputs": dict(self.point.measurements), "inputs": dict(self.point.inputs)},
+            "eigenvalues": [[value.real, value.imag] for value in self.eigenvalues],
+            "modes": [
+                {
+                    "eigenvalue": [mode.eigenvalue.real, mode.eigenvalue.imag],
+                    "frequency": mode.frequency,
+                    "damping": mode.damping,
+                    "signals": mode.signals,
+                }
+                for mode in self.modes
+            ],
+        }
+
+
+def linearize(
+    scenario: Source,
+    *,
+    plant: str = "exact",
+    overrides: Overrides | None = None,
+    out: str | Path | None = None,
+) -> Linearization:
+    """Trim at `[trim]`, or else at the initial state, and linearise. `out` names a .mat file."""
+    if out is not None:
+        _mat_file(out)
+    loaded = load_scenario(scenario, overrides, for_engine=plant == ENGINE)
+    check_plant(loaded, plant)
+    robot, request = loaded.robot_of(plant), loaded.setup.trim
+    design = DesignModel(exact_model(robot)) if plant == ENGINE else loaded.setup.model(plant)
+    if request is None:
+        found = trim(design, start_of(loaded, plant))
+    else:
+        found = trim(design, request.near, request.given)
+    linear = linear_at(design, found.point)
+    if not linear.states:
+        raise InputError("the constraints leave nothing free to move. Free a joint.")
+    warnings = (*loaded.document.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
+    if plant == ENGINE:
+        linear = perturbed(robot, linear, loaded.solver)
+    a, b, c, d = (without_rounding(matrix) for matrix in (linear.A, linear.B, linear.C, linear.D))
+    result = Linearization(
+        **vars(replace(linear, A=a, B=b, C=c, D=d)),
+        scenario=loaded.name,
+        plant=plant,
+        units={signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)},
+        steady=found.steady,
+        residual=found.residual,
+        modes=modes_of(a, linear.states),
+        warnings=warnings,
+    )
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _left_out(scenario: Scenario) -> Iterator[str]:
+    """What the scenario declares that would move a trim or a stability margin."""
+    parts = []
+    for index, flaw in scenario.imperfections.items():
+        name = scenario.robot.mechanism.actuators[index].name
+        parts += [f"the {key.replace('_', ' ')} of {name!r}" for key in flaw.present]
+    if any(isinstance(spell.source, Wind) for spell in scenario.spells):
+        parts.append("the wind")
+    if scenario.sensing:
+        parts.append("the sensors and the estimator")
+    if parts:
+        yield f"the point and the matrices leave out {', '.join(parts)}. Allow for that in margins."
+
+
+def _mat_file(path: str | Path) -> Path:
+    if Path(path).suffix.lower() != ".mat":
+        raise InputError(
+            f"{str(path)!r} is not a MATLAB file. Give --out a name that ends in .mat."
+        )
+    return Path(path)

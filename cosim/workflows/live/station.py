@@ -1,0 +1,201 @@
+"""The ground station. One thread steps and draws; the browser only leaves requests for it."""
+
+import os
+import queue
+import sys
+import time
+import webbrowser
+from collections.abc import Callable, Coroutine
+from contextlib import closing
+from functools import partial
+from html import escape
+from typing import Any
+
+import viser
+
+from cosim.base.recording import Recording
+from cosim.base.units import show
+from cosim.display.browser.server import local_server
+from cosim.display.browser.stage import Rgb, rgb
+from cosim.display.scene.palette import pen
+from cosim.mechanism.world import GRAVITY
+from cosim.scenario.scenario import Scenario
+from cosim.workflows.live.cameras import MODES
+from cosim.workflows.live.clock import Clock
+from cosim.workflows.live.overlays import COLOURS
+from cosim.workflows.live.picture import PATH_COLOUR, Picture
+from cosim.workflows.live.plots import Plots
+from cosim.workflows.live.session import Session
+from cosim.workflows.live.steering import Steering
+
+_SPEEDS = {f"{speed:g}×": speed for speed in (0.02, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)}
+_PANEL_PERIOD = 0.2  # [s]
+_GRACE = 5.0  # [s] without a browser, which is time enough to reload the page
+
+
+def run_live(
+    scenario: Scenario, plant: str, port: int | None, saves: bool
+) -> tuple[Scenario, Recording]:
+    """Return the scenario with the operator's interventions written in, and its run."""
+    with local_server(port) as server, closing(Session(scenario, plant)) as session:
+        station = Station(server, session, saves)
+        address = f"http://127.0.0.1:{server.get_port()}"
+        print(f"Ground station: {address} (the run starts when it is opened)", file=sys.stderr)
+        # Without a desktop, Python would start a text browser in this terminal.
+        desktop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+        if desktop and sys.stderr.isatty():
+            webbrowser.open(address)
+        station.serve()
+        return session.finish()
+
+
+class Station:
+    def __init__(self, server: viser.ViserServer, session: Session, saves: bool = True) -> None:
+        self.session, self.clock = session, Clock(session.scenario.rate)
+        self.picture = Picture(server, session)
+        self._server, self._saves = server, saves
+        self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._is_done = False
+        self._panel_at = 0.0
+        self._add_panels(server.gui)
+        self._draw(panel=True)
+
+    def serve(self) -> None:
+        """From when a browser opens the page, until it asks to finish or has gone for good."""
+        while not self._server.get_clients():
+            time.sleep(0.05)
+        self.clock, seen = Clock(self.session.scenario.rate), time.monotonic()
+        while not self._is_done and time.monotonic() - seen < _GRACE:
+            self.frame()
+            if self._server.get_clients():
+                seen = time.monotonic()
+        ending = "Running to the end and saving" if self._saves else "Running to the end"
+        self._status.content = _paragraph(f"{ending}. The verdict follows where you started it.")
+        self._server.flush()
+
+    def frame(self) -> None:
+        due, before = self.clock.wait(), self.session.scenario
+        asked = not self._requests.empty()
+        while not self._requests.empty():
+            self._requests.get()()
+        self.steering.apply()
+        asked |= self.session.scenario is not before
+        moves = due > 0 and not self.clock.paused and self.session.lead.stop is None
+        if moves:
+            self.session.advance(due)
+        panel = asked or time.monotonic() - self._panel_at > _PANEL_PERIOD
+        if moves or panel:
+            self._draw(panel)
+
+    def _draw(self, panel: bool) -> None:
+        with self._server.atomic():
+            self.picture.show()
+            if panel:
+                self._panel_at = time.monotonic()
+                self._status.content = self._describe()
+                self._plots.update()
+                self.steering.shadow()
+
+    def _describe(self) -> str:
+        session, clock = self.session, self.clock
+        state = "paused" if clock.paused else f"{clock.pace:.2g}× real time"
+        if session.lead.stop:
+            state = "ended"
+        lines = [
+            f"{plant}: {stop.reason.replace('_', ' ')} at {stop.time:.5g} s. {stop.detail}"
+            for plant, loop in session.loops.items()
+            if (stop := loop.stop) and stop.reason != "finished"
+        ]
+        duration = session.scenario.setup.duration
+        clock_face = f'<b id="clock">{session.time:.3f}</b> of {duration:g} s · {state}'
+        return _block(clock_face) + "".join(
+            map(_paragraph, [*lines, *self.steering.refusals.values()])
+        )
+
+    def _later(self, action: Callable[[], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
+        # As a coroutine it runs on the server's own loop, so requests keep their order.
+        async def request(_: Any) -> None:
+            self._requests.put(action)
+
+        return request
+
+    def _add_panels(self, gui: viser.GuiApi) -> None:
+        session, later = self.session, self._later
+        gui.set_panel_label(session.scenario.name)
+        gui.main_panel.dock_right()
+        gui.main_panel.set_width(350)
+        self._status = gui.add_html("")
+        self._pause = gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE)
+        self._pause.on_click(later(lambda: self._set_paused(not self.clock.paused)))
+        actions = {"Step": self._step, "Reset": self._reset}
+        actions["Finish and save" if self._saves else "Finish"] = self._finish
+        self._choose(gui.add_button_group("Run", list(actions)), lambda name: actions[name]())
+        speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
+        speed.on_update(later(lambda: setattr(self.clock, "speed", _SPEEDS[speed.value])))
+        self._choose(gui.add_button_group("Camera", MODES), self.picture.look)
+        key = {plant: rgb(pen(plant).colour) for plant in session.loops}
+        gui.add_html(
+            _key(key | ({"reference": PATH_COLOUR} if session.planned.setup.reference else {}))
+        )
+        tabs = gui.add_tab_group()
+        with tabs.add_tab("Plots"):
+            self._plots = Plots(gui, session)
+        with tabs.add_tab("Steer"):
+            self.steering = Steering(gui, session, self.picture.stage.layout.size, later)
+        with tabs.add_tab("Overlays"):
+            self._add_overlays(gui)
+
+    def _add_overlays(self, gui: viser.GuiApi) -> None:
+        overlays, layout = self.picture.overlays, self.picture.stage.layout
+
+        def toggle(name: str, box: viser.GuiCheckboxHandle) -> None:
+            overlays.shown[name] = box.value
+
+        for name, shown in overlays.shown.items():
+            box = gui.add_checkbox(name, shown)
+            box.on_update(self._later(partial(toggle, name, box)))
+        length, weight = show(overlays.weight_length, "m"), layout.mechanism.mass * GRAVITY
+        scale = f"An arrow of {length} is {show(weight, 'N')}, or 1 m/s of slip."
+        grid = f"Grid squares are {show(layout.ground.cell, 'm')}. Fast rotors are drawn slowed."
+        gui.add_html(_key(COLOURS) + _paragraph(f"{scale} {grid}"))
+
+    def _choose(self, group: viser.GuiButtonGroupHandle, action: Callable[[str], None]) -> None:
+        async def request(_: Any) -> None:
+            self._requests.put(partial(action, group.value))
+
+        group.on_click(request)
+
+    def _set_paused(self, paused: bool) -> None:
+        self.clock.paused = paused
+        self._pause.label = "Resume" if paused else "Pause"
+        self._pause.icon = viser.Icon.PLAYER_PLAY if paused else viser.Icon.PLAYER_PAUSE
+
+    def _step(self) -> None:
+        self._set_paused(True)
+        self.session.advance(1)
+
+    def _reset(self) -> None:
+        self.session.reset()
+        self.steering.reset()
+        self.picture.clear()
+        self.picture.show()
+
+    def _finish(self) -> None:
+        self._is_done = True
+
+
+def _block(markup: str) -> str:
+    style = "padding: 0.2em 0.75em 0.5em; font-size: 0.85em; font-variant-numeric: tabular-nums"
+    return f'<div style="{style}">{markup}</div>'
+
+
+def _paragraph(text: str) -> str:
+    return _block(escape(text))
+
+
+def _key(colours: dict[str, Rgb]) -> str:
+    entries = (
+        f'<b style="color: rgb{colour}">■</b>&nbsp;{escape(name)}'
+        for name, colour in colours.items()
+    )
+    return _block(" &ensp; ".join(entries))

@@ -1,0 +1,98 @@
+"""Gives a model the engine's inputs, so that feedback cannot hide the model's errors."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from cosim.analysis.gaps import POSITION, differences, gap_of, gap_units
+from cosim.base.errors import InputError
+from cosim.base.recording import Recording
+from cosim.base.signals import Array
+from cosim.plants.analytic.plant import ModelPlant
+from cosim.plants.protocol import Halt
+from cosim.results.horizon import Horizon, Stretch
+from cosim.scenario.scenario import Scenario
+from cosim.simulation.plants import plant_model
+from cosim.workflows.restart import Projection, delivered
+
+
+def check_interval(scenario: Scenario, interval: float) -> None:
+    period = scenario.setup.period
+    number = isinstance(interval, int | float) and not isinstance(interval, bool)
+    if not (number and math.isfinite(interval) and interval >= period * (1 - 1e-9)):
+        raise InputError(
+            f"--replay {interval}: give the seconds between restarts, at least the control "
+            f"period of {period:g} s."
+        )
+
+
+def replay(scenario: Scenario, model: str, engine: Recording, interval: float) -> Horizon:
+    """The interval is rounded to whole control periods, and is at most the engine's run."""
+    check_interval(scenario, interval)
+    robot, period, periods = scenario.robot, scenario.setup.period, len(engine.t) - 1
+    stride = max(1, round(min(interval / period, periods)))
+    names = [signal.name for signal in robot.measurements]
+    truth = np.column_stack([engine[name] for name in names])
+    commands = np.reshape([engine[s.name] for s in robot.inputs], (-1, periods + 1)).T
+    inputs = delivered(scenario, commands[:periods])
+    plant = ModelPlant(plant_model(scenario, model), period, scenario.accuracy)
+    project = Projection(robot) if model == "exact" else np.asarray
+    lender, tolerances = _tolerances(scenario, model)
+
+    samples: list[int] = []
+    stretches, errors = [], []
+    for first in range(0, periods, stride):
+        plant.reset(robot.reading(project(truth[first]).tolist()))
+        rows, stop = _driven(plant, inputs[first : first + stride])
+        error = differences(robot, rows[:, : len(names)], truth[first : first + len(rows)])
+        stretches.append(_stretch(first * period, period, error, tolerances, stop))
+        # A restart shares its instant with the end of the stretch before, which says more.
+        repeated = int(bool(samples) and samples[-1] == first)
+        samples += range(first + repeated, first + len(rows))
+        errors.append({name: values[repeated:] for name, values in error.items()})
+    gaps, units = {}, gap_units(robot)
+    for name in dict.fromkeys([POSITION, *robot.featured, *names]):
+        if errors and name in errors[0]:
+            values = np.concatenate([error[name] for error in errors])
+            gaps[name] = gap_of(units[name], engine.t[samples], values, tolerances.get(name))
+    return Horizon(model, stride * period, gaps, tuple(stretches), lender)
+
+
+def _driven(plant: ModelPlant, inputs: Array) -> tuple[Array, str | None]:
+    rows = [plant.observe()]
+    try:
+        for held in inputs.tolist():
+            plant.advance(held)
+            rows.append(plant.observe())
+    except Halt as halt:
+        return np.array(rows), halt.detail
+    return np.array(rows), None
+
+
+def _stretch(
+    start: float,
+    period: float,
+    errors: Mapping[str, Array],
+    tolerances: Mapping[str, float],
+    stop: str | None,
+) -> Stretch:
+    breaches = [
+        (int(sample), -abs(errors[name][sample]) / limit, name)
+        for name, limit in tolerances.items()
+        for sample in np.flatnonzero(~(np.abs(errors[name]) <= limit))[:1]
+    ]
+    if breaches:
+        sample, _, name = min(breaches)
+        return Stretch(start, max(sample - 1, 0) * period, signal=name)
+    return Stretch(start, (len(next(iter(errors.values()))) - 1) * period, stop=stop)
+
+
+def _tolerances(scenario: Scenario, model: str) -> tuple[str | None, dict[str, float]]:
+    """The model's own, or else those of its nearest neighbour. Inputs cannot differ here."""
+    inputs, rung = {signal.name for signal in scenario.robot.inputs}, scenario.models.index
+    for lender in sorted(scenario.models, key=lambda other: abs(rung(other) - rung(model))):
+        stated = scenario.tolerances.get(lender, {})
+        if limits := {name: limit for name, limit in stated.items() if name not in inputs}:
+            return lender, limits
+    return None, {}

@@ -1,0 +1,68 @@
+"""Starting a model in the middle of a run that it did not make."""
+
+import casadi as ca
+import numpy as np
+
+from cosim.base.signals import Array
+from cosim.mechanism.constraints import constraints
+from cosim.plants.analytic.exact import Coordinates
+from cosim.robot.interface import Robot
+from cosim.robot.measurements import continuous, measurement_column
+from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.simulation.delivery import Delivery
+from cosim.symbolic.expressions import Buffered, column, entries
+
+_NEWTON_STEPS = 4
+_REDUNDANT = 1e-7  # of the largest singular value
+
+
+def delivered(scenario: Scenario, commands: Array) -> Array:
+    """What reaches the engine in each period, given one row of commands per period."""
+    delivery = Delivery(scenario, ENGINE)
+    rows = [delivery(tick, row) for tick, row in enumerate(commands.tolist())]
+    return np.reshape(rows, (len(commands), commands.shape[1] + delivery.outside.shape[1]))
+
+
+class Projection:
+    """Moves measurements onto the exact model's constraints.
+
+    The pose moves as little as it can. Velocities change as they would if each contact gripped
+    at once: by an impulse there, which keeps the momentum about it.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        at = Coordinates(robot.mechanism)
+        rows = constraints(robot.mechanism, at.motion)
+        self._needed = bool(rows)
+        if not rows:
+            return
+        y = ca.SX.sym("y", len(robot.measurements))
+        reading, state = robot.reading(entries(y)), [at.positions, at.velocities]
+        gaps = column([at.norm_error, *(r.position for r in rows if r.position is not None)])
+        slips = column(row.velocity for row in rows)
+        mass, _ = at.inertial_terms(robot.mechanism)
+        levels = {name: reading[signal.name] for name, signal in robot.levels.items()}
+        measured = measurement_column(robot, robot.measure(at.motion), levels)
+        self._count = at.positions.numel()
+        self._state = Buffered([y], [at.of(robot.configure(reading))])
+        self._gaps = Buffered([at.positions], [gaps, ca.jacobian(gaps, at.positions)])
+        self._slips = Buffered(state, [slips, ca.jacobian(slips, at.velocities), mass])
+        self._measured = Buffered([*state, y], [continuous(robot, measured, y)])
+
+    def __call__(self, measured: Array) -> Array:
+        if not self._needed:
+            return measured
+        positions, velocities = np.split(self._state(measured)[0], [self._count])
+        for _ in range(_NEWTON_STEPS):
+            gaps, slopes = self._gaps(positions)
+            if np.abs(gaps).max(initial=0.0) < 1e-15:
+                break
+            positions -= _least(slopes.reshape(len(gaps), -1), gaps)
+        slips, slopes, mass = self._slips(positions, velocities)
+        scaling = np.linalg.inv(np.linalg.cholesky(mass.reshape(len(velocities), -1))).T
+        velocities -= scaling @ _least(slopes.reshape(len(slips), -1) @ scaling, slips)
+        return self._measured(positions, velocities, measured)[0]
+
+
+def _least(matrix: Array, right: Array) -> Array:
+    return np.asarray(np.linalg.lstsq(matrix, right, rcond=_REDUNDANT)[0], float)

@@ -1,0 +1,236 @@
+"""Reads the scenario for a few designs, to find mistakes and files before anything runs."""
+
+import hashlib
+import inspect
+import itertools
+import random
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+import cosim
+from cosim.base.document import Document, split_key
+from cosim.base.errors import InputError, unknown
+from cosim.base.file_tracking import Stamp, stamp
+from cosim.base.section import Section
+from cosim.base.units import conversion
+from cosim.results.verdict import worded
+from cosim.scenario.scenario import ENGINE, Expectation, Scenario
+from cosim.scenario.toml.checks import read_expectation
+from cosim.scenario.toml.reader import read_scenario
+from cosim.simulation.plants import check_plant
+from cosim.workflows.study.plan import Design, Plan
+from cosim.workflows.study.sources import file_named, folder_named, with_dependencies, with_texts
+from cosim.workflows.study.trial import FINISHING, Trial, versions
+
+_MISTYPED = re.compile(r"--set [^:]*: unknown ")
+_CAD_KEYS = ("robot", "cad", "cad.file")
+_MOST_TRIES = 30  # designs refused before a study is taken to be mistaken
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsed:
+    plan: Plan
+    success: Expectation | None
+    criteria: str  # success, in words
+    metrics: Mapping[str, str]  # those reported, with their units
+    files: Mapping[Path, Stamp]
+    code: frozenset[Path]  # of installed robots and controllers
+    warnings: tuple[str, ...]
+
+    def trial(self, design: Design, plant: str) -> Trial:
+        document = _document(self.plan, design, set())
+        return Trial(document, plant, self.plan.plant, self.success, tuple(self.metrics))
+
+    def key(self, trial: Trial) -> str:
+        """Equal for two trials only if they must give the same finding."""
+        identity = (self._digest, trial.scenario.data, trial.scenario.overridden, trial[1:])
+        return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+
+    def check_unchanged(self) -> None:
+        for path, earlier in self.files.items():
+            if stamp(path) != earlier:
+                raise changed_meanwhile(path)
+
+    @cached_property
+    def _digest(self) -> str:
+        whole = hashlib.sha256(repr((versions(), self.plan.scenario.folder)).encode())
+        for path in sorted({*self.files, *_with_packages({Path(cosim.__file__), *self.code})}):
+            whole.update(bytes(path))
+            with suppress(OSError), path.open("rb") as file:
+                whole.update(hashlib.file_digest(file, "sha256").digest())
+        return whole.hexdigest()
+
+
+def changed_meanwhile(path: Path) -> InputError:
+    return InputError(
+        f"{path} changed during the study. Run the study again. If your own code "
+        "writes that file, remove it first."
+    )
+
+
+def _with_packages(modules: set[Path]) -> set[Path]:
+    """With all the source of their packages, which an editable install can change."""
+    found = set(modules)
+    for module in modules:
+        packages = list(
+            takewhile(lambda folder: (folder / "__init__.py").is_file(), module.parents)
+        )
+        found.update(packages[-1].rglob("*.py") if packages else ())
+    return found
+
+
+def rehearse(plan: Plan) -> Rehearsed:
+    top, named = Section(plan.document), set[Path]()
+    for typed in top.texts("files", ()):
+        named.add(path := top.path("files", typed))
+        if not path.exists():
+            raise top.error("files", f"{typed!r} is not found. Give its path from this folder.")
+    units: dict[str, str] = {}
+    warnings: list[str] = []
+    code: set[Path] = set()
+    expected = FINISHING
+    for scenario in _scenarios(plan, named):
+        with top.at("plant"):
+            check_plant(scenario, plan.plant)
+        with top.table("optimise").at("search_on"):
+            check_plant(scenario, plan.goal.plant if plan.goal else plan.plant)
+        units |= scenario.metric_units
+        warnings += scenario.document.warnings
+        named.update(scenario.document.files.values())
+        expected = scenario.expectations.get(plan.plant, expected)
+        for source in (type(scenario.robot), scenario.controller and scenario.controller.factory):
+            with suppress(TypeError, OSError):
+                code.add(Path(inspect.getfile(source)))  # type: ignore[arg-type]
+    _check_column_units(plan, units)
+    success = read_expectation(top.table("success"), units) if "success" in top else None
+    expected = success or expected
+    bounds = [
+        f"{name} is {worded(ends, units[name], 6)}" for name, ends in expected.metrics.items()
+    ]
+    criteria = "; ".join([f"the run ends as {' or '.join(expected.stops)}", *bounds])
+    if not success and any(key.startswith(f"expect.{plan.plant}") for key in plan.origins):
+        criteria = f"the scenario's [expect.{plan.plant}] holds, as the study sets it"
+    return Rehearsed(
+        plan,
+        success,
+        criteria,
+        _metrics(plan, units, list(expected.metrics)),
+        {path: stamp(path) for path in with_dependencies(named)},
+        frozenset(code),
+        tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _check_column_units(plan: Plan, metric_units: Mapping[str, str]) -> None:
+    """Formulas carry no units, so only a column that repeats one metric can be checked."""
+    for name, (formula, unit) in plan.columns.items():
+        if unit and (own := metric_units.get(formula.text.strip())):
+            with Section(plan.document).table("columns").table(name).at("unit"):
+                conversion(unit, own)
+
+
+def _scenarios(plan: Plan, named: set[Path]) -> Iterator[Scenario]:
+    """One for each combination of text values, such as CAD revisions, that can be read."""
+    texts = {v.name: v.values for v in plan.variables if not v.is_numeric}
+    refusals, any_read = [], False
+    for combination in itertools.product(*texts.values()):
+        errors = []
+        for numbers in _spread(plan):
+            design = dict(zip(texts, combination, strict=True)) | numbers
+            try:
+                scenario = read_scenario(_document(plan, design, named), plan.plant == ENGINE)
+            except InputError as error:
+                errors.append(_placed(plan, error))
+                # No other value would mend a name that is mistyped.
+                if isinstance(error, _MissingFile) or _MISTYPED.search(str(error)):
+                    raise errors[-1] from None
+            else:
+                any_read = True
+                yield scenario
+                break
+        refusals += errors[:1]
+    if not any_read:
+        raise refusals[0]
+
+
+def _spread(plan: Plan) -> Iterator[dict[str, float]]:
+    """The middle design, the two extreme ones, then others at random."""
+    numeric = [variable for variable in plan.variables if variable.is_numeric]
+    stream, seen = random.Random(0), []
+    for share in (0.5, 0.0, 1.0, *[None] * (_MOST_TRIES - 3)):
+        design = {}
+        for variable in numeric:
+            at, values = stream.random() if share is None else share, variable.values
+            if variable.kind == "grid":
+                design[variable.name] = values[round(at * (len(values) - 1))]
+            elif variable.kind == "normal":
+                design[variable.name] = values[0] + (4 * at - 2) * values[1]
+            else:
+                design[variable.name] = values[0] + at * (values[1] - values[0])
+        if design not in seen:
+            seen.append(design)
+            yield design
+
+
+class _MissingFile(InputError):
+    pass
+
+
+def _document(plan: Plan, design: Design, named: set[Path]) -> Document:
+    """The scenario of one design. The files that the study names are added to `named`."""
+
+    def anchored(key: str, value: object) -> object:
+        typed_here = key in plan.origins and not plan.document.is_overridden(plan.origins[key])
+        folders = [Path.cwd()] * (not typed_here) + [plan.document.folder, plan.scenario.folder]
+
+        def absolute(text: str) -> str:
+            try:
+                found = folder_named(text, folders) if key in _CAD_KEYS else None
+                found = found or file_named(text, folders)
+            except InputError as error:
+                raise _MissingFile(f"{plan.scenario.name}, --set {key}: {error}") from None
+            named.update(found[:1] if found else ())
+            return f"{found[0]}{found[1]}" if found else text
+
+        return value if key == "description" else with_texts(value, absolute)
+
+    # A table is set before any key within it.
+    keys = sorted(plan.overrides(design).items(), key=lambda item: len(split_key(item[0])))
+    return plan.scenario.changed({key: anchored(key, value) for key, value in keys})
+
+
+def _placed(plan: Plan, error: InputError) -> InputError:
+    """Point to the study's line, where the scenario's reader would blame `--set`."""
+    _, blamed, rest = str(error).partition("--set ")
+    subject = rest.partition(": ")[0]
+    for key, origin in plan.origins.items() if blamed else ():
+        if f"{key}.".startswith((f"{subject}.", f"{subject}[")) or subject.startswith(f"{key}."):
+            return InputError(f"{plan.document.place(origin)}: {rest}")
+    return error if blamed else InputError(f"{plan.document.name}: {error}")
+
+
+def _metrics(plan: Plan, units: Mapping[str, str], judged: list[str]) -> dict[str, str]:
+    top = Section(plan.document)
+    wanted = list(top.texts("metrics", ()))
+    for stranger in (name for name in wanted if name not in units):
+        raise top.error("metrics", str(unknown("metric", stranger, units)))
+    known = [variable.name for variable in plan.variables if variable.is_numeric]
+    formulas = [
+        (top.table("columns"), name, column.formula) for name, column in plan.columns.items()
+    ]
+    formulas += [(top, "optimise", plan.goal.formula)] if plan.goal else []
+    for table, place, formula in formulas:
+        for name in (name for name in formula.names if name not in known):
+            if name not in units:
+                raise table.error(place, str(unknown("name", name, [*known, *units])))
+            wanted.append(name)
+        known.append(place)
+    for table in (top.table("variables"), top.table("columns")):
+        for name in (name for name in table if name in (*wanted, *judged)):
+            raise table.error(name, "a metric that is reported has this name. Choose another.")
+    return {name: units[name] for name in (*wanted, *judged)}

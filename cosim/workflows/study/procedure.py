@@ -1,0 +1,141 @@
+"""`study`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import tomli_w
+
+from cosim.base.errors import InputError
+from cosim.simulation.loop import Progress
+from cosim.simulation.parallel import cores
+from cosim.workflows.study import output
+from cosim.workflows.study.journal import journal_for
+from cosim.workflows.study.plan import Design, Plan
+from cosim.workflows.study.preflight import Rehearsed, rehearse
+from cosim.workflows.study.reader import read_plan
+from cosim.workflows.study.result import Answer, Row, Sensitivity, StudyResult, listed
+from cosim.workflows.study.scheduler import Conductor, Pool
+from cosim.workflows.study.statistics import sensitivities, yield_of
+from cosim.workflows.study.trial import versions
+from cosim.workflows.study.workers import Workers
+
+# Runs that end so count as failures, but may say more of the simulation than of the design.
+_DOUBTFUL = ("outside_model", "step_too_coarse", "diverged", "controller_error")
+
+
+def study(
+    file: str | Path,
+    *,
+    out: str | Path | None = None,
+    overrides: Mapping[str, object] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> StudyResult:
+    """Run a study, from a TOML file or by its built-in name.
+
+    Nothing is written, or resumed, unless `out` names a folder. `overrides` change keys of the
+    study, or else of its scenario. `jobs` limits the runs at one time. `scheduler` is the address
+    of a Dask cluster.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs {jobs} is impossible. Give 1 or more.")
+    tell = progress or (lambda task, done: None)
+    folder = None if out is None else Path(out)
+    rehearsed = rehearse(read_plan(file, overrides or {}))
+    if folder:
+        output.check_destination(folder)
+    pool: Pool = Workers(jobs or cores())
+    if scheduler is not None:
+        from cosim.workflows.study.cluster import Cluster
+
+        pool = Cluster(scheduler, rehearsed, jobs)
+    try:
+        with journal_for(folder) as journal:
+            conductor = Conductor(rehearsed, pool, journal, tell)
+            rows, answers = conductor.conduct()
+            result = _result(rehearsed, rows, answers, conductor.reused)
+            result = output.save(result, folder, journal) if folder else result
+    finally:
+        pool.close()
+    tell(f"{len(rows)} runs", 1.0)
+    return result
+
+
+def _result(study: Rehearsed, rows: list[Row], answers: list[Answer], reused: int) -> StudyResult:
+    plan = study.plan
+    units = {variable.name: variable.unit for variable in plan.variables}
+    units |= {name: column.unit for name, column in plan.columns.items()}
+    units |= {name: "" if unit == "1" else unit for name, unit in study.metrics.items()}
+    units |= {"objective": ""} if plan.goal else {}
+    yields = [
+        yield_of(point, rows[index * plan.samples : (index + 1) * plan.samples])
+        for index, point in enumerate(plan.points() if plan.samples else ())
+    ]
+
+    def said(point: Design, sentence: str) -> str:
+        sentence = f"with {listed(point, units)}, {sentence}" if point else sentence
+        return f"{sentence[0].upper()}{sentence[1:]}."
+
+    sentences = [said(answer.point, answer.sentence) for answer in answers]
+    for found in yields:
+        share = f"{found.successes} of {found.samples} succeed: a yield of "
+        share += f"{100 * found.successes / found.samples:.1f} %, with a 95 % interval of "
+        sentences.append(
+            said(found.point, f"{share}{100 * found.low:.1f} to {100 * found.high:.1f} %")
+        )
+    tally = f"{sum(row.succeeded for row in rows)} of {len(rows)} designs succeed."
+    typed = {key: value for key, value in plan.fixed.items() if key not in plan.origins}
+    return StudyResult(
+        study=plan.document.name,
+        description=plan.description,
+        scenario=plan.scenario.name,
+        plant=plan.plant,
+        kind=plan.kind,
+        criteria=study.criteria,
+        sentences=tuple(sentences or [tally]),
+        variables={variable.name: variable.kind for variable in plan.variables},
+        units=units,
+        rows=tuple(rows),
+        answers=tuple(answers),
+        yields=tuple(yields),
+        sensitivities=_sensitivities(plan, rows, answers, list(units)),
+        reused=reused,
+        warnings=(*study.warnings, *_doubts(rows)),
+        versions=versions(),
+        resolved_study=tomli_w.dumps(plan.document.data, multiline_strings=True)
+        + "".join(f"# --set {key}={value}\n" for key, value in typed.items()),
+    )
+
+
+def _sensitivities(
+    plan: Plan, rows: list[Row], answers: list[Answer], names: list[str]
+) -> tuple[Sensitivity, ...]:
+    inputs = [v.name for v in plan.variables if v.is_numeric]
+    if plan.searched or (plan.goal and plan.point_count > 1):
+        inputs = [v.name for v in plan.of_kind("grid") if v.is_numeric]
+        rows = [answer.best for answer in answers if answer.best and answer.status == "found"]
+    else:
+        # The metrics of a run that stopped early cover less time than the others'.
+        plant = plan.goal.plant if plan.goal else plan.plant
+        rows = [row for row in rows if row.finding.stop == "finished" and row.plant == plant]
+    skipped = [*inputs, *(v.name for v in plan.variables if not v.is_numeric)]
+    return tuple(sensitivities(rows, inputs, [name for name in names if name not in skipped]))
+
+
+def _doubts(rows: list[Row]) -> list[str]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        if row.outcome == "error":
+            what = "could not be done, and will be tried again next time"
+        elif row.outcome == "impossible":
+            what = "were impossible designs, counted as failures"
+        elif row.outcome == "failure" and row.finding.stop in _DOUBTFUL:
+            what = f"ended as {row.finding.stop}, counted as failures"
+        else:
+            continue
+        groups.setdefault(what, []).append(row)
+    return [
+        f"{len(group)} of {len(rows)} runs {what}. The first: {group[0].finding.detail}"
+        for what, group in groups.items()
+    ]

@@ -1,0 +1,43 @@
+"""The engine, `exact` and MuJoCo agree on random machines, or cosim says why they do not.
+
+COSIM_DIFFERENTIAL=2000 makes the slow target run that many.
+"""
+
+import os
+
+import numpy as np
+import pytest
+from plants.differential.random_machines import PERIOD, Machine
+
+import cosim
+
+QUICK, ALL = 8, int(os.environ.get("COSIM_DIFFERENTIAL", "60"))
+# Shares of how far the machine moves. A repair of rounded moments moves them by up to 0.5 %.
+EXACT, REPAIRED, ENGINE = 1e-5, 5e-3, 0.02
+
+
+def outcome(seed, folder):
+    machine = Machine(seed, folder)
+    path = machine.scenario()
+    result = cosim.compare(path, models=["exact"], jobs=1)
+    engine, exact = result.runs["engine"], result.runs["exact"]
+    assert (engine.stop.reason, exact.stop.reason) == ("finished", "finished")
+    peer = machine.in_mujoco(2 * round(PERIOD / engine.step))
+    motion = machine.distance(peer, np.tile(peer[0], (len(peer), 1)))
+    allowed = (EXACT if machine.digits == 17 else REPAIRED) * motion
+    assert machine.distance(exact.configuration, peer) < allowed
+    gap = machine.distance(engine.configuration, peer)
+    if gap < ENGINE * motion:
+        return "shortened" if engine.step < 2.5e-4 else "agrees"
+    # The cause must be the true one: the engine's step, so that a shorter one closes the gap.
+    assert any("with no contact" in warning for warning in result.warnings)
+    finer = cosim.run(path, overrides={"engine.step": engine.step / 8}).runs["engine"]
+    assert machine.distance(finer.configuration, peer) < gap / 3
+    return "flagged"
+
+
+@pytest.mark.parametrize(
+    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= QUICK)) for s in range(ALL)]
+)
+def test_a_random_machine(seed, tmp_path, record_property):
+    record_property("outcome", outcome(seed, tmp_path))
