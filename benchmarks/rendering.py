@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import Process, Row, at_least, at_most, python, table
 
 import cosim
-from cosim.simulation.parallel import cores
+from cosim.base.processes import cores
 
 FPS = 20
 

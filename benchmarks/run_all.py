@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cosim.base.files import replacing_file
-from cosim.simulation.parallel import cores
+from cosim.base.processes import cores
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/performance.md"

@@ -8,11 +8,11 @@ from PIL import Image, ImageDraw
 
 import cosim
 from cosim.base.files import replacing_file
+from cosim.base.processes import cores
 from cosim.display.video.captions import font
 from cosim.display.video.encoders import write_gif
 from cosim.display.video.filming import clip_times, film_of
 from cosim.display.video.workers import painted
-from cosim.simulation.parallel import cores
 
 IMAGES = Path(__file__).parent / "images"
 PANEL, GUTTER = (290, 250), 4  # [pixels]

@@ -10,6 +10,7 @@ from PIL import Image
 
 from cosim.base.errors import InputError
 from cosim.base.files import replacing_file
+from cosim.base.processes import cores
 from cosim.display.report.print_figures import save_figure
 from cosim.display.video import encoders
 from cosim.display.video.filming import clip_times, duration_of, film_of
@@ -17,7 +18,6 @@ from cosim.display.video.painter import Film
 from cosim.display.video.workers import painted
 from cosim.results.loading import load
 from cosim.results.result import Result
-from cosim.simulation.parallel import cores
 
 _SCENE = ("size", "zoom", "plots")
 _CLIP = (*_SCENE, "fps", "speed", "start", "end")

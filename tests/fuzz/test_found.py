@@ -11,7 +11,7 @@ from cosim.base.errors import InputError
 from cosim.base.units import to_si
 from cosim.cad.reading import read_cad
 from cosim.scenario.toml import reader, timing
-from cosim.workflows.study.preflight import rehearse
+from cosim.workflows.study.preflight import preflight
 from cosim.workflows.study.reader import read_plan
 from cosim.workflows.study.result import Row
 from cosim.workflows.study.searches import boundary
@@ -122,7 +122,7 @@ def plan_of(folder, variable, more=""):
 )
 def test_a_study_that_cannot_be_computed_is_refused(tmp_path, variable, more, message):
     with pytest.raises(InputError, match=message):
-        rehearse(plan_of(tmp_path, variable, more))
+        preflight(plan_of(tmp_path, variable, more))
 
 
 def test_a_search_between_almost_equal_ends_finishes(tmp_path):

@@ -1,68 +1,36 @@
-"""Frames painted on all cores, and delivered in order.
+"""Frames painted on all cores, and delivered in order."""
 
-A worker waits at its pipe until its frame is taken, so memory holds one frame a core however long
-the film. Workers are fresh interpreters: a user's script needs no guard, and may have threads.
-"""
-
-import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from PIL import Image
 
+from cosim.base.processes import Pool
 from cosim.display.video.painter import Film, Painter
 
 _WORTH_A_PROCESS = 12  # frames
-_START = (
-    "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
-    "sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from cosim.display.video.workers import serve; serve()"
-)
 
 
 def painted(
     film: Film, frames: Sequence[int], processes: int
 ) -> Generator[Image.Image, None, None]:
     count = min(processes, len(frames) // _WORTH_A_PROCESS)
-    with ExitStack() as cleanup:
-        if count < 2:
+    if count < 2:
+        with ExitStack() as cleanup:
             yield from map(Painter(film, cleanup).paint, frames)
-            return
-        workers = []
-        for _ in range(count):
-            worker = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            )
-            cleanup.enter_context(worker)
-            cleanup.callback(worker.kill)
-            workers.append(worker)
-        for number, worker in enumerate(workers):
-            assert worker.stdin
-            with suppress(BrokenPipeError), worker.stdin:
-                pickle.dump(sys.path, worker.stdin)
-                pickle.dump((film, frames[number::count]), worker.stdin)
-        length = 3 * film.size[0] * film.size[1]
-        for number in range(len(frames)):
-            pipe = workers[number % count].stdout
-            assert pipe
-            pixels = pipe.read(length)
-            if len(pixels) < length:
-                raise ChildProcessError("a process that draws frames ended early")
+        return
+    with Pool(_WorkerPainter(film)) as pool:
+        for pixels in pool.map(frames, count):
             yield Image.frombytes("RGB", film.size, pixels)
 
 
-def serve() -> None:
-    pipe = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must stay out of the frames
-    film, frames = pickle.load(sys.stdin.buffer)
-    with suppress(BrokenPipeError), pipe, ExitStack() as cleanup:
-        painter = Painter(film, cleanup)
-        for frame in frames:
-            pipe.write(painter.paint(frame).tobytes())
-            pipe.flush()
+class _WorkerPainter:
+    """Builds its painter at the first frame, in the worker: a renderer cannot be pickled."""
+
+    def __init__(self, film: Film) -> None:
+        self._film, self._cleanup = film, ExitStack()
+        self._painter: Painter | None = None
+
+    def __call__(self, frame: int) -> bytes:
+        self._painter = self._painter or Painter(self._film, self._cleanup)
+        return self._painter.paint(frame).tobytes()

@@ -16,7 +16,7 @@ from cosim.base.errors import InputError
 from cosim.control.plugins import blame
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.toml.reader import read_scenario
-from cosim.workflows.study.preflight import Rehearsed
+from cosim.workflows.study.preflight import CheckedStudy
 from cosim.workflows.study.sources import with_texts
 from cosim.workflows.study.trial import Finding, Trial, versions
 from cosim.workflows.study.workers import Workers
@@ -37,7 +37,7 @@ class Parcel(NamedTuple):
 
 
 class Cluster:
-    def __init__(self, address: str, study: Rehearsed, jobs: int | None) -> None:
+    def __init__(self, address: str, study: CheckedStudy, jobs: int | None) -> None:
         try:
             import distributed
         except ImportError:

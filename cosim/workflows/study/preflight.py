@@ -33,7 +33,7 @@ _MOST_TRIES = 30  # designs refused before a study is taken to be mistaken
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsed:
+class CheckedStudy:
     plan: Plan
     success: Expectation | None
     criteria: str  # success, in words
@@ -84,7 +84,7 @@ def _with_packages(modules: set[Path]) -> set[Path]:
     return found
 
 
-def rehearse(plan: Plan) -> Rehearsed:
+def preflight(plan: Plan) -> CheckedStudy:
     top, named = Section(plan.document), set[Path]()
     for typed in top.texts("files", ()):
         named.add(path := top.path("files", typed))
@@ -115,7 +115,7 @@ def rehearse(plan: Plan) -> Rehearsed:
     criteria = "; ".join([f"the run ends as {' or '.join(expected.stops)}", *bounds])
     if not success and any(key.startswith(f"expect.{plan.plant}") for key in plan.origins):
         criteria = f"the scenario's [expect.{plan.plant}] holds, as the study sets it"
-    return Rehearsed(
+    return CheckedStudy(
         plan,
         success,
         criteria,

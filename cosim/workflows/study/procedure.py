@@ -6,15 +6,15 @@ from pathlib import Path
 import tomli_w
 
 from cosim.base.errors import InputError
+from cosim.base.processes import cores
 from cosim.simulation.loop import Progress
-from cosim.simulation.parallel import cores
 from cosim.workflows.study import output
 from cosim.workflows.study.journal import journal_for
 from cosim.workflows.study.plan import Design, Plan
-from cosim.workflows.study.preflight import Rehearsed, rehearse
+from cosim.workflows.study.preflight import CheckedStudy, preflight
 from cosim.workflows.study.reader import read_plan
 from cosim.workflows.study.result import Answer, Row, Sensitivity, StudyResult, listed
-from cosim.workflows.study.scheduler import Conductor, Pool
+from cosim.workflows.study.scheduler import Backend, Scheduler
 from cosim.workflows.study.statistics import sensitivities, yield_of
 from cosim.workflows.study.trial import versions
 from cosim.workflows.study.workers import Workers
@@ -42,19 +42,19 @@ def study(
         raise InputError(f"--jobs {jobs} is impossible. Give 1 or more.")
     tell = progress or (lambda task, done: None)
     folder = None if out is None else Path(out)
-    rehearsed = rehearse(read_plan(file, overrides or {}))
+    checked = preflight(read_plan(file, overrides or {}))
     if folder:
         output.check_destination(folder)
-    pool: Pool = Workers(jobs or cores())
+    pool: Backend = Workers(jobs or cores())
     if scheduler is not None:
         from cosim.workflows.study.cluster import Cluster
 
-        pool = Cluster(scheduler, rehearsed, jobs)
+        pool = Cluster(scheduler, checked, jobs)
     try:
         with journal_for(folder) as journal:
-            conductor = Conductor(rehearsed, pool, journal, tell)
-            rows, answers = conductor.conduct()
-            result = _result(rehearsed, rows, answers, conductor.reused)
+            schedule = Scheduler(checked, pool, journal, tell)
+            rows, answers = schedule.run()
+            result = _result(checked, rows, answers, schedule.reused)
             result = output.save(result, folder, journal) if folder else result
     finally:
         pool.close()
@@ -62,7 +62,9 @@ def study(
     return result
 
 
-def _result(study: Rehearsed, rows: list[Row], answers: list[Answer], reused: int) -> StudyResult:
+def _result(
+    study: CheckedStudy, rows: list[Row], answers: list[Answer], reused: int
+) -> StudyResult:
     plan = study.plan
     units = {variable.name: variable.unit for variable in plan.variables}
     units |= {name: column.unit for name, column in plan.columns.items()}

@@ -1,4 +1,4 @@
-"""From TOML to a Plan. What needs the scenario to be read is checked in `rehearsal`."""
+"""From TOML to a Plan. What needs the scenario to be read is checked in `preflight`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

@@ -12,13 +12,15 @@ from cosim.simulation.loop import Progress
 from cosim.workflows.study import searches
 from cosim.workflows.study.journal import Journal
 from cosim.workflows.study.plan import Design
-from cosim.workflows.study.preflight import Rehearsed, changed_meanwhile
+from cosim.workflows.study.preflight import CheckedStudy, changed_meanwhile
 from cosim.workflows.study.result import Answer, Row
 from cosim.workflows.study.trial import Finding, Trial
 from cosim.workflows.study.variables import si_factor
 
 
-class Pool(Protocol):
+class Backend(Protocol):
+    """Where the runs are done: local workers or a cluster, `slots` at a time."""
+
     slots: int
 
     def attempt(self, trial: Trial) -> Finding: ...
@@ -26,10 +28,12 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-class Conductor:
+class Scheduler:
     """Searches run in threads, which only wait. `progress` is called by the caller's thread."""
 
-    def __init__(self, study: Rehearsed, pool: Pool, journal: Journal, progress: Progress) -> None:
+    def __init__(
+        self, study: CheckedStudy, pool: Backend, journal: Journal, progress: Progress
+    ) -> None:
         self._study, self._pool, self._journal, self._progress = study, pool, journal, progress
         self._plan = plan = study.plan
         self._runs = ThreadPoolExecutor(pool.slots)
@@ -43,7 +47,7 @@ class Conductor:
             each = searches.boundary_runs(plan.searched, self._probes)
         self._expected = each * plan.point_count
 
-    def conduct(self) -> tuple[list[Row], list[Answer]]:
+    def run(self) -> tuple[list[Row], list[Answer]]:
         """Rows come in the order of the plan, whichever finished first."""
         plan = self._plan
         try:

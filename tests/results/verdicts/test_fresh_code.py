@@ -101,7 +101,7 @@ def test_watching_follows_any_file_that_a_run_read(tmp_path, monkeypatch, law, n
 
 def test_what_another_process_reads_is_noted(tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 0)
-    monkeypatch.setattr(parallel, "_can_fork", lambda: True)
+    monkeypatch.setattr(parallel, "can_fork", lambda: True)
     law = """import multiprocessing, pathlib
 class C:
     def command(self, t, y):

@@ -9,7 +9,7 @@ from urdfs import collision, joint, link, robot
 
 import cosim
 from cosim.workflows.study.cluster import Cluster
-from cosim.workflows.study.preflight import rehearse
+from cosim.workflows.study.preflight import preflight
 from cosim.workflows.study.reader import read_plan
 
 LOGGING = """import os, pathlib, time
@@ -96,7 +96,7 @@ def test_a_cluster_gets_the_files_and_gives_the_same_rows(tmp_path, no_plots):
     local = cosim.study(folder / "study.toml", out=out, jobs=2)
     assert local.rows[0]["hinge_final"] > 1.5 * local.rows[1]["hinge_final"] > 0
 
-    study = rehearse(read_plan(folder / "study.toml", {}))
+    study = preflight(read_plan(folder / "study.toml", {}))
     trials = [study.trial(point, "exact") for point in study.plan.points()]
     on_loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(
