@@ -38,13 +38,13 @@ from measuring import Row, at_least, best_of, cpu_time, table
 from mujoco_peer import Settings, roll
 
 from cosim.base.files import replacing_file
+from cosim.base.plotting import style as paper
+from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
-from cosim.display.report import style as paper
-from cosim.display.scene.palette import pen
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.reader import load_scenario
 from cosim.simulation.loop import simulate
-from cosim.simulation.plants import started_plant
+from cosim.simulation.stepper import Stepper
 from cosim.workflows.verify.trials import load
 
 CHART = Path(__file__).resolve().parent.parent / "docs/images/work-precision.svg"
@@ -203,7 +203,7 @@ def rows() -> Iterator[Row]:
     draw(races)
     for problem, found in races.items():
         (setting_up,) = best_of(
-            2, partial(cpu_time, partial(started_plant, scenarios[problem], "exact"))
+            2, partial(cpu_time, partial(Stepper, scenarios[problem], "exact"))
         )
         yield Row(f"{problem}: setting up `exact`, once", f"{setting_up * 1e3:.0f} ms")
         for distance in DISTANCES:

@@ -1,43 +1,18 @@
 """The outcome of `run` or `compare`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from cosim.analysis.gap import Gap
 from cosim.base.parameters import Parameter
 from cosim.base.recording import Recording
 from cosim.mechanism.description import Mechanism
+from cosim.results.check import Check, Status, status_of
 from cosim.results.explanation import Explanation
 from cosim.results.horizon import Horizon
 
-Status: TypeAlias = Literal["pass", "fail", "unjudged"]
 HEADLINES: dict[Status, str] = {"pass": "PASS", "fail": "FAIL", "unjudged": "NOT JUDGED"}
-
-
-@dataclass(frozen=True)
-class Check:
-    """One tolerance or expectation of the scenario, such as `tolerance.exact.lean`."""
-
-    key: str
-    plant: str
-    wanted: str  # "at most 6 mm"
-    found: str  # "4.41 mm"
-    passed: bool
-    stated: bool = False  # by the scenario; older results do not say
-
-    @property
-    def asked(self) -> bool:
-        """A run is expected to finish even if the scenario asks for nothing."""
-        by_default = self.key == f"expect.{self.plant}.stop" and self.wanted == "finished"
-        return self.stated or not by_default
-
-
-def status_of(checks: Sequence[Check]) -> Status:
-    if not all(check.passed for check in checks):
-        return "fail"
-    return "pass" if any(check.asked for check in checks) else "unjudged"
 
 
 @dataclass(frozen=True, eq=False)

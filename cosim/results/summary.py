@@ -5,7 +5,8 @@ from typing import Any
 
 from cosim.analysis.gap import Gap
 from cosim.base.recording import Recording
-from cosim.results.result import Check, Result
+from cosim.results.check import Check
+from cosim.results.result import Result
 
 FORMAT = 1
 

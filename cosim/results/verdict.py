@@ -7,8 +7,8 @@ from cosim.analysis.gaps import POSITION
 from cosim.analysis.metrics import TRACKING_ERROR
 from cosim.base.recording import Recording, Stop
 from cosim.base.units import show
+from cosim.results.check import Check, status_of
 from cosim.results.narrative import happenings
-from cosim.results.result import Check, status_of
 from cosim.scenario.scenario import ENGINE, Bounds, Expectation, Scenario
 
 Gaps = Mapping[str, Mapping[str, Gap]]

@@ -12,10 +12,10 @@ from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.gaps import gaps
 from cosim.analysis.ratings import passed_bounds
 from cosim.base.errors import InputError, unknown
+from cosim.base.markup import Html
 from cosim.base.parameters import describe
 from cosim.base.recording import Recording
 from cosim.base.units import to_si
-from cosim.display.markup import Html
 from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
 from cosim.results.folder import check_destination, saving, write_report, write_runs

@@ -15,7 +15,8 @@ from cosim.cad.reading import read_cad
 from cosim.cad.urdf.imported import Imported
 from cosim.mechanism.meshing import placed, to_trimesh
 from cosim.mechanism.shapes import Shape
-from cosim.results.result import Result, Status
+from cosim.results.check import Status
+from cosim.results.result import Result
 from cosim.results.summary import summary
 from cosim.scenario.toml.reader import Overrides, Source, open_document
 from cosim.scenario.toml.robot_file import READING_KEYS, read_options

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import cycle
 
+from cosim.base.plotting.palette import REFERENCE, RIVALS, Pen, pen
 from cosim.base.recording import Recording
 from cosim.display.browser.strips import Curve, Strip
 from cosim.display.scene import motion
-from cosim.display.scene.palette import REFERENCE, RIVALS, Pen, pen
 from cosim.display.scene.scene import Scene, build_scene
 from cosim.results.result import Result
 

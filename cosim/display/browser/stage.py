@@ -6,13 +6,13 @@ import numpy as np
 import viser
 from numpy.typing import NDArray
 
+from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.scene.camera import Camera
 from cosim.display.scene.ink import Mask, Writing
 from cosim.display.scene.layout import Layout, board_frame
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
-from cosim.display.scene.palette import pen
 from cosim.display.scene.posing import Puppet
 
 Rgb = tuple[int, int, int]

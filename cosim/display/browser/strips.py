@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosim.base.markup import tag
+from cosim.base.plotting.curves import drawable, readable_range, thinned
+from cosim.base.plotting.palette import Pen
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
-from cosim.display.curves import drawable, readable_range, thinned
-from cosim.display.markup import tag
-from cosim.display.scene.palette import Pen
 
 _HEIGHT = 64  # [px]
 _SMALL = "font-size:11px;color:#6b7280;position:absolute;left:3px;background:#f8fafcc0;"

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cosim.base.markup import Html, folded, note, section, table, tag
+from cosim.base.plotting import style as paper
 from cosim.base.units import display_unit, show
-from cosim.display.markup import Html, folded, note, section, table, tag
-from cosim.display.report import style as paper
 from cosim.results.explanation import Cause, Explanation, Split
 from cosim.results.result import Result
 

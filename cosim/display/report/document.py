@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from importlib.resources import files
 
-from cosim.display.markup import Html, tag
+from cosim.base.markup import Html, tag
 
 
 def document(name: str, *body: str) -> str:

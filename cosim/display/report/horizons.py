@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from cosim.display.markup import Html, note, section, table, tag
-from cosim.display.report import figures, tables
-from cosim.display.report import style as paper
+from cosim.base.markup import Html, note, section, table, tag
+from cosim.base.plotting import style as paper
+from cosim.results import figures, tables
 from cosim.results.horizon import Horizon, Stretch
 from cosim.results.result import Result
 

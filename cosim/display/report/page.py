@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from matplotlib.figure import Figure
 
-from cosim.display.markup import Html, folded, join, note, section, table, tag
-from cosim.display.report import figures, tables
-from cosim.display.report import style as paper
+from cosim.base.markup import Html, folded, join, note, section, table, tag
+from cosim.base.plotting import style as paper
+from cosim.base.plotting.signals import signal_figure
 from cosim.display.report.causes import cause_section
 from cosim.display.report.document import banner, document, resource
 from cosim.display.report.horizons import horizon_section
 from cosim.display.report.replay import replay
+from cosim.results import figures, tables
 from cosim.results.result import Result
 
 _BADGES = {
@@ -72,11 +73,11 @@ def plots(result: Result) -> Html:
     inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
     with paper.house_style():
         path = _figure(figures.path_figure(result))
-        signals = _figure(figures.signal_figure(result, _featured(result)))
+        signals = _figure(signal_figure(result.runs, _featured(result)))
         gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
         margins = dict.fromkeys(s.name for run in runs for s in run.signals if _is_contact(s.name))
-        contacts = _figure(figures.signal_figure(result, list(margins)[:6]))
-        commands = _figure(figures.signal_figure(result, list(inputs)))
+        contacts = _figure(signal_figure(result.runs, list(margins)[:6]))
+        commands = _figure(signal_figure(result.runs, list(inputs)))
     about_gaps = "Each model's distance from the engine, drawn over the time that both ran."
     return join(
         [

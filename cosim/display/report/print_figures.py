@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.files import replacing_file
+from cosim.base.plotting import style as paper
+from cosim.base.plotting.curves import drawable, readable_range, thinned
+from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
-from cosim.display.curves import drawable, readable_range, thinned
-from cosim.display.report import style as paper
-from cosim.display.scene.palette import REFERENCE, Pen, pen
 from cosim.results.result import Result
 
 FIGURES = ("signals", "path", "gaps", "inputs")

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from cosim.base.markup import Html, note, tag
+from cosim.base.plotting.palette import Pen, pen
 from cosim.base.signals import Array
 from cosim.base.units import conversion, show
 from cosim.display.browser.playback import replay_html
-from cosim.display.markup import Html, note, tag
-from cosim.display.report.tables import seconds, swatch
-from cosim.display.scene.palette import Pen, pen
 from cosim.display.scene.scene import Scene, build_scene
 from cosim.results.result import Result
+from cosim.results.tables import seconds, swatch
 
 _MAP_POINTS = 300
 

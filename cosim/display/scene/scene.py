@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.display.scene import motion
@@ -11,7 +12,6 @@ from cosim.display.scene.camera import Camera, aim
 from cosim.display.scene.layout import Ground, Layout, extent, far_end, ground_under, lay_out
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
-from cosim.display.scene.palette import REFERENCE, Pen, pen
 from cosim.display.scene.posing import erasures, recorded_tracks
 from cosim.mechanism.description import Mechanism
 from cosim.results.result import Result

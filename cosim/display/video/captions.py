@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from cosim.display.scene.palette import REFERENCE
+from cosim.base.plotting.palette import REFERENCE
 from cosim.display.scene.scene import Scene
 
 _TEXT = "#1f2937"

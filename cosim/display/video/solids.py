@@ -12,12 +12,12 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from PIL import Image, ImageFilter
 
+from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.renderer.camera import Exposure, Studio
 from cosim.display.scene.layout import corners as box_round
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
-from cosim.display.scene.palette import pen
 from cosim.display.scene.scene import Actor, Scene
 from cosim.display.video.ground import mask
 from cosim.display.video.lens import Box, Lens

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from cosim.base.errors import InputError, unknown
+from cosim.base.plotting import style as paper
+from cosim.base.plotting.curves import drawable, readable_range, thinned
+from cosim.base.plotting.palette import REFERENCE, pen
 from cosim.base.units import display_unit
-from cosim.display.curves import drawable, readable_range, thinned
-from cosim.display.report import style as paper
-from cosim.display.scene.palette import REFERENCE, pen
 from cosim.results.result import Result
 
 _MOST_PLOTS = 4

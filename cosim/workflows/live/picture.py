@@ -6,11 +6,11 @@ import numpy as np
 import viser
 
 from cosim.analysis.metrics import tracked_axes
+from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.browser.stage import Stage, rgb
 from cosim.display.scene.camera import FIELD_OF_VIEW
 from cosim.display.scene.layout import Layout, ground_under, lay_out
-from cosim.display.scene.palette import pen
 from cosim.scenario.scenario import Scenario
 from cosim.simulation.recorder import set_point
 from cosim.workflows.live.cameras import Cameras
@@ -28,7 +28,9 @@ def path_of(scenario: Scenario, start: Glimpse) -> Array:
     if axes[:2] != ["x", "y"]:
         return np.empty((0, 3))
     level = np.full(count, start.traced[2])
-    return np.column_stack([set_point(scenario, a, count) if a in axes else level for a in "xyz"])
+    every = scenario.sampling.per_period
+    points = {a: set_point(scenario, a, scenario.ticks * every + 1)[::every] for a in axes}
+    return np.column_stack([points.get(axis, level) for axis in "xyz"])
 
 
 def survey(session: Session) -> tuple[Layout, dict[str, Probe], Glimpse]:

@@ -8,9 +8,9 @@ import viser
 from viser import uplot
 
 from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
-from cosim.display.scene.palette import REFERENCE, Pen, pen
 from cosim.simulation.loop import Loop
 from cosim.simulation.recorder import set_point
 from cosim.workflows.live.session import Session
@@ -40,8 +40,8 @@ class Plots:
 
     def update(self) -> None:
         session = self._session
-        rate = session.scenario.rate
-        first = max(0, session.lead.tick - round(_WINDOW * rate))
+        rate = session.scenario.sample_rate
+        first = max(0, round((session.time - _WINDOW) * rate))
         runs = [
             dict(zip((s.name for s in loop.signals), _rows(loop, first).T, strict=True))
             for loop in session.loops.values()
@@ -128,7 +128,7 @@ def _rows(loop: Loop, first: int) -> Array:
     rows = loop.rows(first)
     if first or len(rows) > 1:
         return rows
-    return np.tile(rows[0] if len(rows) else [*loop.plant.observe(), *loop.held], (2, 1))
+    return np.tile(rows[0] if len(rows) else [*loop.stepper.observed, *loop.held], (2, 1))
 
 
 def _padded(values: Array, count: int) -> Array:

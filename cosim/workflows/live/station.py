@@ -13,11 +13,11 @@ from typing import Any
 
 import viser
 
+from cosim.base.plotting.palette import pen
 from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.display.browser.server import local_server
 from cosim.display.browser.stage import Rgb, rgb
-from cosim.display.scene.palette import pen
 from cosim.mechanism.world import GRAVITY
 from cosim.scenario.scenario import Scenario
 from cosim.workflows.live.cameras import MODES

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cosim.display.markup import Html, folded, note, section, table, tag
-from cosim.display.report import style as paper
+from cosim.base.markup import Html, folded, note, section, table, tag
+from cosim.base.plotting import style as paper
 from cosim.display.report.document import banner, document
 from cosim.workflows.study.result import Row, StudyResult, listed, shown
 

@@ -13,7 +13,8 @@ from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Cylinder, Shape
 from cosim.mechanism.world import World
-from cosim.results.result import Check, Result
+from cosim.results.check import Check
+from cosim.results.result import Result
 
 RED = (0.9, 0.05, 0.05, 1.0)
 Y = (0.0, 1.0, 0.0)

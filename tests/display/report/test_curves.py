@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cosim.display.curves import readable_range, thinned
+from cosim.base.plotting.curves import readable_range, thinned
 
 
 @pytest.mark.parametrize("count", [1001, 6001, 100_003])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from report import made_up
 
-from cosim.display.report import figures
+from cosim.base.plotting.signals import signal_figure
+from cosim.results import figures
 
 
 def texts(axes):
@@ -11,7 +12,7 @@ def texts(axes):
 
 def test_signals_are_in_the_unit_on_the_axis_and_a_wild_model_is_named():
     result = made_up.ladder()
-    (axes,) = figures.signal_figure(result, ["lean"]).axes
+    (axes,) = signal_figure(result.runs, ["lean"]).axes
     assert axes.get_ylabel() == "[°]"
     assert axes.lines[0].get_ydata() == pytest.approx(np.degrees(result.runs["engine"]["lean"]))
     assert np.ptp(axes.get_ylim()) < 15
@@ -20,12 +21,12 @@ def test_signals_are_in_the_unit_on_the_axis_and_a_wild_model_is_named():
 
 def test_an_engine_that_blew_up_does_not_set_the_scale():
     runs = [made_up.lap("engine", error=1e4, stop="step_too_coarse"), made_up.lap("exact")]
-    (axes,) = figures.signal_figure(made_up.result(runs), ["lean"]).axes
+    (axes,) = signal_figure(made_up.result(runs).runs, ["lean"]).axes
     assert texts(axes) == ["off the scale: engine"]
 
 
 def test_events_and_early_stops_are_marked_at_their_times():
-    (axes,) = figures.signal_figure(made_up.ladder(), ["lean"]).axes
+    (axes,) = signal_figure(made_up.ladder().runs, ["lean"]).axes
     marks = {line.get_marker(): list(line.get_xdata()) for line in axes.lines}
     assert (marks["o"], marks["X"]) == ([0.2, 1.0], [2.0])
 

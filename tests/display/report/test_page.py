@@ -8,9 +8,9 @@ from report import made_up
 import cosim
 from cosim.base.recording import Event
 from cosim.cli.scenarios import outcome
-from cosim.display.report import tables
 from cosim.display.report.page import render_report
-from cosim.results.result import Check
+from cosim.results import tables
+from cosim.results.check import Check
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -9,11 +9,12 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cosim.base.recording import Recording
-from cosim.display.scene.palette import REFERENCE, Pen, pen
+from cosim.base.plotting.palette import REFERENCE, Pen, pen
+from cosim.base.plotting.run import Runs
 
 INK, MUTED = "#1c2430", "#5b6675"
 _WIDTH = 11.0  # [in]
@@ -59,6 +60,19 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class Sheet(Figure):
+    """A figure that keeps the house style wherever it is drawn, and needs no pyplot to show."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with house_style():  # ticks are made only now
+            super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        written = io.BytesIO()
+        self.savefig(written, format="png")
+        return written.getvalue()
+
+
 def sheet(panels: int, panel_height: float = 1.65) -> tuple[Figure, list[Axes]]:
     """Lay out panels in two columns. Fixed margins take half the time of a layout engine."""
     columns = min(2, panels)
@@ -66,7 +80,7 @@ def sheet(panels: int, panel_height: float = 1.65) -> tuple[Figure, list[Axes]]:
     left, right, above, below, legend = 0.85, 0.15, 0.36, 0.5, 0.45
     width, pitch = _WIDTH / columns, above + panel_height + below
     height = legend + rows * pitch
-    figure = Figure(figsize=(_WIDTH, height))
+    figure = Sheet(figsize=(_WIDTH, height))
     axes = []
     for row, column in (divmod(panel, columns) for panel in range(panels)):
         x, y = column * width + left, (rows - 1 - row) * pitch + below
@@ -90,7 +104,7 @@ def remark(axes: Axes, text: str) -> None:
     axes.text(1, 1.05, text, transform=axes.transAxes, ha="right", size=8, color=MUTED)
 
 
-def time_axis(axes: Axes, runs: Mapping[str, Recording]) -> None:
+def time_axis(axes: Axes, runs: Runs) -> None:
     """Span all the runs, and mark their events along the top and their early stops."""
     end = max(max(run.duration, run.stop.time) for run in runs.values()) or 1.0
     axes.set_xlim(0, 1.01 * end)
@@ -116,7 +130,7 @@ def time_axis(axes: Axes, runs: Mapping[str, Recording]) -> None:
 def legend(
     figure: Figure,
     plants: Sequence[str],
-    runs: Mapping[str, Recording],
+    runs: Runs,
     reference: bool = False,
     more: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> None:

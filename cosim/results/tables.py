@@ -1,15 +1,15 @@
-"""The report's numbers."""
+"""A result's numbers as HTML tables, for its report and for a notebook."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cosim.analysis.gap import Gap, was_compared
+from cosim.base.markup import Html, join, table, tag
 from cosim.base.parameters import Parameter
+from cosim.base.plotting.palette import Pen, pen
 from cosim.base.recording import Event, Recording
 from cosim.base.units import show
-from cosim.display.markup import Html, join, table, tag
-from cosim.display.scene.palette import Pen, pen
-from cosim.results.result import Result
+from cosim.results.outcome import Outcome
 
 
 def swatch(style: Pen) -> Html:
@@ -20,7 +20,7 @@ def swatch(style: Pen) -> Html:
     return tag("svg", line, class_="swatch", width="26", height="8", aria_hidden="true")
 
 
-def checks(result: Result) -> Html:
+def checks(result: Outcome) -> Html:
     """Failures first."""
     is_unjudged = result.status == "unjudged"
     return table(
@@ -37,7 +37,7 @@ def checks(result: Result) -> Html:
     )
 
 
-def runs(result: Result) -> Html:
+def runs(result: Outcome) -> Html:
     rows = []
     for plant, run in result.runs.items():
         ending: str = run.stop.reason.replace("_", " ")
@@ -50,7 +50,7 @@ def runs(result: Result) -> Html:
     return table(("Plant", "Ending", "At", "CPU time"), rows)
 
 
-def metrics(result: Result) -> Html:
+def metrics(result: Outcome) -> Html:
     recordings = result.runs.values()
     return table(
         ("Metric", *map(_plant, result.runs)),
@@ -69,7 +69,7 @@ def metrics(result: Result) -> Html:
     )
 
 
-def gaps(result: Result, signals: Sequence[str]) -> Html:
+def gaps(result: Outcome, signals: Sequence[str]) -> Html:
     if not signals:
         return Html()
     models = result.gaps.values()
@@ -78,7 +78,7 @@ def gaps(result: Result, signals: Sequence[str]) -> Html:
     return table(("Signal", *map(_plant, result.gaps)), [*rows, spans])
 
 
-def events(result: Result) -> Html:
+def events(result: Outcome) -> Html:
     """One row for each kind and subject, since a chattering contact makes thousands."""
     grouped: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
     for plant, run in result.runs.items():

@@ -1,4 +1,4 @@
-"""Paths, signals and gaps as matplotlib figures. Call these within `paper.house_style()`."""
+"""A result's path and gaps as matplotlib figures. Call these within `paper.house_style()`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,29 +6,29 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from cosim.analysis.gap import Gap
+from cosim.base.plotting import style as paper
+from cosim.base.plotting.curves import drawable, readable_range, thinned
+from cosim.base.plotting.palette import REFERENCE, pen
+from cosim.base.plotting.signals import by_trust, say_cut_off, signal_panel
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import display_unit, show
-from cosim.display.curves import drawable, readable_range, thinned
-from cosim.display.report import style as paper
-from cosim.display.scene.palette import REFERENCE, pen
-from cosim.results.result import Result
+from cosim.results.outcome import Outcome
 
-Runs = Mapping[str, Recording]
 _ROUNDING = 1e-13  # a gap below this does not set a scale
 
 
-def path_figure(result: Result) -> Figure | None:
+def path_figure(result: Outcome) -> Figure | None:
     """The path in the x-y plane, and beside it the distance from the reference."""
     runs = {plant: run for plant, run in result.runs.items() if "x" in run and "y" in run}
     if not runs:
         return None
     tracked = any("tracking_error" in run for run in runs.values())
     figure, (axes, *others) = paper.sheet(1 + tracked, panel_height=3.7)
-    order = _by_trust(runs)
+    order = by_trust(runs)
     paths = {plant: _columns(runs[plant], "x", "y") for plant in order}
     guide = runs[order[0]]
     wanted = [_columns(guide, "x_ref", "y_ref")] if "x_ref" in guide and "y_ref" in guide else []
@@ -50,27 +50,14 @@ def path_figure(result: Result) -> Figure | None:
     (left, bottom), (right, top) = factor * (limits.mean(axis=0) + np.array([-half, half]))
     axes.set(xlim=(left, right), ylim=(bottom, top), xlabel=f"x [{unit}]", ylabel=f"y [{unit}]")
     axes.set_title("On the wall" if result.mechanism.world.kind == "wall" else "From above")
-    _say_cut_off(axes, [order[index - len(wanted)] for index in wild])
+    say_cut_off(axes, [order[index - len(wanted)] for index in wild])
     for beside in others:
-        _signal_panel(beside, result.runs, "tracking_error")
+        signal_panel(beside, result.runs, "tracking_error")
     paper.legend(figure, list(runs), runs, reference=bool(wanted), more={"start": start})
     return figure
 
 
-def signal_figure(result: Result, names: Sequence[str]) -> Figure | None:
-    """One panel per signal, with its reference if it has one."""
-    names = [name for name in names if any(name in run for run in result.runs.values())]
-    if not names:
-        return None
-    figure, panels = paper.sheet(len(names))
-    for axes, name in zip(panels, names, strict=True):
-        _signal_panel(axes, result.runs, name)
-    referenced = any(f"{name}_ref" in run for name in names for run in result.runs.values())
-    paper.legend(figure, list(result.runs), result.runs, reference=referenced)
-    return figure
-
-
-def gap_figure(result: Result, names: Sequence[str]) -> Figure | None:
+def gap_figure(result: Outcome, names: Sequence[str]) -> Figure | None:
     """Gaps on a logarithmic scale, since those of two models may be decades apart."""
     if not names:
         return None
@@ -84,41 +71,6 @@ def gap_figure(result: Result, names: Sequence[str]) -> Figure | None:
     more = {"tolerance": {"color": paper.MUTED, "linewidth": 0.9}} if judged else {}
     paper.legend(figure, list(result.gaps), result.runs, more=more)
     return figure
-
-
-def _signal_panel(axes: Axes, all_runs: Runs, name: str) -> None:
-    runs = {plant: run for plant, run in all_runs.items() if name in run}
-    order = _by_trust(runs)
-    guide = runs[order[0]]
-    signal = next(signal for signal in guide.signals if signal.name == name)
-    wanted = [drawable(guide[f"{name}_ref"])] if f"{name}_ref" in guide else []
-    values = {plant: drawable(runs[plant][name]) for plant in order}
-    curves = [curve[:, None] for curve in (*wanted, *values.values())]
-    limits, wild = readable_range(curves, trusted=len(wanted) + 1)
-    unit, factor = display_unit(signal.unit, float(np.abs(limits).max()))
-
-    for curve in wanted:
-        axes.plot(*thinned(guide.t, factor * curve), **paper.stroke(REFERENCE), zorder=3)
-    for plant, run in runs.items():
-        t, shown = thinned(run.t, factor * values[plant])
-        held = signal.role == "input" and len(t) == len(run.t)
-        axes.plot(
-            t,
-            shown,
-            **paper.stroke(pen(plant)),
-            drawstyle="steps-post" if held else "default",
-            marker="o" if len(t) < 3 else "",
-        )
-    low, high = factor * limits[:, 0]
-    # Rounding noise on a constant is not magnified into a signal.
-    margin = max(0.1 * (high - low), 1e-4 * abs(high)) or 1.0
-    axes.set_ylim(low - margin, high + margin)
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, margin)))
-    axes.set_title(name)
-    axes.set_ylabel(f"[{unit or '1'}]")
-    _say_cut_off(axes, [order[index - len(wanted)] for index in wild])
-    paper.time_axis(axes, all_runs)
 
 
 def _gap_panel(axes: Axes, name: str, gaps: Mapping[str, Gap]) -> None:
@@ -158,28 +110,9 @@ def _gap_panel(axes: Axes, name: str, gaps: Mapping[str, Gap]) -> None:
         )
     peaks = {model: factor * gap.max for model, gap in gaps.items()}
     above = [model for model, peak in peaks.items() if not peak <= 10.0**highest]
-    _say_cut_off(axes, above, below=[m for m, peak in peaks.items() if peak < 10.0**lowest])
-
-
-def _by_trust(runs: Runs) -> list[str]:
-    """First comes the run that sets the scale: the longest that did not blow up."""
-
-    def doubt(plant: str) -> tuple[bool, float]:
-        return runs[plant].stop.reason in ("diverged", "step_too_coarse"), -runs[plant].duration
-
-    return sorted(runs, key=doubt)
+    say_cut_off(axes, above, below=[m for m, peak in peaks.items() if peak < 10.0**lowest])
 
 
 def _columns(run: Recording, *names: str) -> Array:
     kept = np.unique(np.linspace(0, len(run.t) - 1, 3000).astype(int))
     return drawable(np.column_stack([run[name][kept] for name in names]))
-
-
-def _tick(value: float, scale: float) -> str:
-    return "0" if abs(value) < 1e-6 * scale else f"{value:.7g}".replace("-", "−")
-
-
-def _say_cut_off(axes: Axes, plants: Sequence[str], below: Sequence[str] = ()) -> None:
-    groups = {"off the scale": plants, "below the scale": below}
-    if remarks := [f"{where}: {', '.join(who)}" for where, who in groups.items() if who]:
-        paper.remark(axes, "; ".join(remarks))

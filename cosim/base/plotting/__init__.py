@@ -1,0 +1,1 @@
+"""What every plot shares: pens, the house style, and signals over time."""
