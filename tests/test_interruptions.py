@@ -16,7 +16,7 @@ import cosim
 from cosim.base import files
 from cosim.base.errors import InputError
 from cosim.cli import main
-from cosim.workflows import cad_import as importing
+from cosim.workflows import cad_import
 from cosim.workflows.study import procedure
 from cosim.workflows.study.trial import attempt
 
@@ -60,7 +60,7 @@ def write(scenario, out, tmp_path, monkeypatch):
         if kind == "study":
             return cosim.study(tmp_path / f"{version}.toml", out=out, jobs=1)
         if kind == "import":
-            return importing.import_cad(tmp_path / f"part{version}.stl", out=out, unit="mm")
+            return cad_import.import_cad(tmp_path / f"part{version}.stl", out=out, unit="mm")
         if version not in results:
             results[version] = cosim.run(file, plant=("published", "linear")[version])
         return save(results[version], out, f"report {version}")

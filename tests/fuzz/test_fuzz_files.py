@@ -104,7 +104,7 @@ def test_result_folders(tmp_path):
 
 
 def test_studies(tmp_path):
-    paths = [TESTS / "studies/fixtures/study-1.toml", *sorted(study_files().values())]
+    paths = [TESTS / "workflows/study/fixtures/study-1.toml", *sorted(study_files().values())]
     texts, path = [path.read_text("utf-8") for path in paths], tmp_path / "case.toml"
 
     def case(rng, notes):

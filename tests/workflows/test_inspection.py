@@ -8,10 +8,10 @@ from urdfs import cart, joint, link, robot
 import cosim
 from cosim.cad.reading import read_cad
 from cosim.cli import main
+from cosim.display.report.inspection import inertia_box
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Loop
 from cosim.workflows.inspection import inspect_imported
-from cosim.workflows.inspection_page import inertia_box
 
 ROD = '<visual><origin rpy="0 1.5707963267948966 0"/><geometry>'
 ROD += '<cylinder radius="0.1" length="0.4"/></geometry></visual>'

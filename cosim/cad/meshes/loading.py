@@ -8,17 +8,17 @@ import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.text import read_bytes
-from cosim.cad.meshes import formats as mesh_formats
+from cosim.cad.meshes import formats
 from cosim.cad.meshes.cache import Arrays, cached
 from cosim.mechanism.shapes import Mesh
 
 _MOST_BYTES = 500_000_000
 LARGEST = 1e15  # so that an inertia stays finite at any scale and density that can be typed
 _READERS: dict[str, Callable[[bytes], Mesh]] = {
-    ".stl": mesh_formats.read_stl,
-    ".obj": mesh_formats.read_obj,
-    ".dae": mesh_formats.read_dae,
-    ".glb": mesh_formats.read_glb,
+    ".stl": formats.read_stl,
+    ".obj": formats.read_obj,
+    ".dae": formats.read_dae,
+    ".glb": formats.read_glb,
 }
 
 
@@ -34,10 +34,10 @@ def load_mesh(path: str | Path, in_urdf: bool = False) -> Mesh:
         raise InputError(f"the mesh {path.name!r} is not STL, OBJ, DAE or GLB. Export it as STL.")
     data = read_bytes(path, _MOST_BYTES)
     kind, reader = suffix[1:], _READERS[suffix]
-    if suffix == ".stl" and mesh_formats.is_binary_stl(data):
+    if suffix == ".stl" and formats.is_binary_stl(data):
         return Mesh(**_parsed(path, data, reader))  # a cached copy would be no quicker to read
     if in_urdf and suffix == ".dae":
-        kind, reader = "dae-unturned", partial(mesh_formats.read_dae, upright=False)
+        kind, reader = "dae-unturned", partial(formats.read_dae, upright=False)
     mesh = Mesh(**cached(kind, [data], lambda: _parsed(path, data, reader)))
     if in_urdf and suffix == ".glb":
         return Mesh(mesh.vertices[:, [0, 2, 1]] * (1, -1, 1), mesh.faces)

@@ -1,36 +1,21 @@
 """The report and the viewer as a reader meets them, in Chromium."""
 
 import io
-import os
-import shutil
-import time
 from dataclasses import replace
 
+import chromium
+import made_up
 import numpy as np
-import pytest
+from chromium import until
 from PIL import Image
-from playwright.sync_api import sync_playwright
-from report import made_up
 
 from cosim.base.recording import Event
 from cosim.display.browser.player import Player
 from cosim.display.browser.server import local_server
 from cosim.display.report.page import render_report
 
-CHROMIUM = shutil.which("chromium")
+browser, page, pytestmark = chromium.browser, chromium.page, chromium.pytestmark
 NAMES = ("<script>alert(1)</script>", "a/<img src=x onerror=alert(2)>")
-# Left alone, the page draws as many frames as all the cores can manage.
-FEW_FRAMES = """
-window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 300);
-window.cancelAnimationFrame = clearTimeout;
-"""
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None and os.environ.get("COSIM_REQUIRE_BROWSER") != "1",
-    reason="chromium is not on PATH",
-)
-
-
-PATIENCE = 180  # [s] software rendering on a busy machine
 
 
 def red_pixels(page, clip):
@@ -40,38 +25,8 @@ def red_pixels(page, clip):
     return (red > 2 * green + 30) & (red > 2 * blue + 30)
 
 
-def until(look, condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition(found := look()):
-        assert time.monotonic() < deadline, "the page never showed what was expected"
-        time.sleep(0.1)
-    return found
-
-
 def moved_from(first):
     return lambda pixels: min((pixels & ~first).sum(), (first & ~pixels).sum()) > 30
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "COSIM_REQUIRE_BROWSER=1, but chromium is not on PATH"
-    with sync_playwright() as playwright:
-        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-
-
-@pytest.fixture
-def page(browser):
-    """A page with few pixels to draw, on which any error or dialog fails the test."""
-    page = browser.new_page(viewport={"width": 800, "height": 700}, device_scale_factor=0.5)
-    page.set_default_timeout(1000 * PATIENCE)
-    page.add_init_script(FEW_FRAMES)
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
-    yield page
-    page.close()
-    assert errors == []
 
 
 def test_the_report_opens_offline_with_its_verdict_and_a_moving_robot(page, tmp_path):

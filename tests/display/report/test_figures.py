@@ -1,6 +1,6 @@
+import made_up
 import numpy as np
 import pytest
-from report import made_up
 
 from cosim.base.plotting.signals import signal_figure
 from cosim.results import figures

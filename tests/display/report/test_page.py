@@ -1,9 +1,9 @@
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import made_up
 import numpy as np
 import pytest
-from report import made_up
 
 import cosim
 from cosim.base.recording import Event

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
+import made_up
 import numpy as np
 import pytest
-from report import made_up
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Signal

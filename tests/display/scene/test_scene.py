@@ -1,9 +1,9 @@
 from dataclasses import replace
 
+import made_up
 import numpy as np
 import pytest
 import trimesh
-from report import made_up
 
 from cosim.display.scene import meshes, motion
 from cosim.display.scene.scene import build_scene

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import cosim
 from cosim.analysis.attitudes import attitude_gaps
 from cosim.scenario.toml.reader import load_scenario
-from cosim.simulation import between_samples as between
+from cosim.simulation import between_samples
 
 CASES = Path(__file__).parent / "cases"
 SLOW_RATE = CASES / "low-rate-peak/s.toml"
@@ -101,8 +101,10 @@ def test_a_tolerance_holds_between_samples():
 
 
 def test_a_run_is_repeated_only_if_a_bound_is_within_reach(monkeypatch):
-    repeats, repeat = [], between._repeat
-    monkeypatch.setattr(between, "_repeat", lambda *given: repeats.append(1) or repeat(*given))
+    repeats, repeat = [], between_samples._repeat
+    monkeypatch.setattr(
+        between_samples, "_repeat", lambda *given: repeats.append(1) or repeat(*given)
+    )
     changes = {"controller.rate": 200, "duration": 0.5, "expect.engine.j_rate_peak": 6}
     sampled = cosim.run(SLOW_RATE, overrides=changes).runs["engine"].metrics["j_rate_peak"]
     assert not repeats

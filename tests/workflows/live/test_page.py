@@ -8,10 +8,10 @@ import time
 import tomllib
 from pathlib import Path
 
+import chromium
 import pytest
 import urdfs
 from display.report.test_browser import PATIENCE, moved_from, red_pixels, until
-from report import test_browser as chromium
 
 import cosim
 

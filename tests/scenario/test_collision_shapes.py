@@ -2,7 +2,7 @@ import pytest
 from trimesh import creation, util
 from urdfs import ALONG_Y, cart, collision, joint, link, robot
 
-from cosim.scenario.toml import collision_shapes as outlines
+from cosim.scenario.toml import collision_shapes
 from cosim.scenario.toml.reader import load_scenario
 
 TYRE = creation.annulus(0.02, 0.05, 0.02)
@@ -69,8 +69,8 @@ def test_hollows_are_opened_only_for_obstacles(load, monkeypatch):
     legs = [creation.box((0.1, 0.1, 0.1)).apply_translation((x, 0, 0)) for x in (-0.2, 0.2)]
     files = robot(link("arch", more=collision(MESH))), util.concatenate(legs)
     obstacle = '[[obstacles]]\nshape = "box"\nsize = [0.1, 0.1, 0.1]\nposition = [1, 0, 0]'
-    monkeypatch.setattr(outlines, "convex_pieces", lambda shape: (shape, shape))
+    monkeypatch.setattr(collision_shapes, "convex_pieces", lambda shape: (shape, shape))
     assert len(load(*files).robot.mechanism.links[0].collisions) == 1
     assert len(load(*files, obstacle).robot.mechanism.links[0].collisions) == 2
-    monkeypatch.setattr(outlines, "can_split", lambda: False)
+    monkeypatch.setattr(collision_shapes, "can_split", lambda: False)
     assert "[concave]" in " ".join(load(*files, obstacle).document.warnings)

@@ -14,7 +14,7 @@ from cosim.cad.reading import read_cad
 from cosim.cad.step import kernel
 from cosim.cad.step import reader as step
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 TUBE_AXIS = (0, math.cos(math.pi / 6), 0.5)
 
 

@@ -6,7 +6,7 @@ import pytest
 import cosim
 from cosim.base.file_tracking import noting_reads
 from cosim.simulation import parallel
-from cosim.workflows import watch as watching
+from cosim.workflows import watch
 
 WHEEL = """<robot name="r"><link name="b"/>
 <link name="a"><inertial><mass value="1"/>
@@ -82,7 +82,7 @@ class C:
 
 @pytest.mark.parametrize(("law", "name", "text"), EDITS, ids=["opened", "imported"])
 def test_watching_follows_any_file_that_a_run_read(tmp_path, monkeypatch, law, name, text):
-    monkeypatch.setattr(watching, "_QUIET", 0.0)
+    monkeypatch.setattr(watch, "_QUIET", 0.0)
     series = cosim.watch(project(tmp_path, law, {name: text.format(1)}), models=["exact"])
     assert final(next(series)) == pytest.approx(0.125, rel=0.01)
 
@@ -92,7 +92,7 @@ def test_watching_follows_any_file_that_a_run_read(tmp_path, monkeypatch, law, n
     def idle(_):
         raise Idle
 
-    monkeypatch.setattr(watching.time, "sleep", idle)
+    monkeypatch.setattr(watch.time, "sleep", idle)
     (tmp_path / name).write_text(text.format(2))
     assert final(next(series)) == pytest.approx(0.25, rel=0.01)
     with pytest.raises(Idle):

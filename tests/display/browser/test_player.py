@@ -5,8 +5,8 @@ import subprocess
 import sys
 from urllib.request import ProxyHandler, build_opener
 
+import made_up
 import pytest
-from report import made_up
 
 import cosim
 from cosim.cli import main

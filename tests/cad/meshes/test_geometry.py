@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from trimesh import creation
 
 from cosim.base.errors import InputError
-from cosim.cad.meshes import cache, collision
-from cosim.cad.meshes import formats as mesh_formats
+from cosim.cad.meshes import cache, collision, formats
 from cosim.cad.meshes.collision import ConcaveHull, collision_shapes, convex_pieces
 from cosim.cad.meshes.hulls import convex_hull, volume
 from cosim.cad.meshes.loading import load_mesh
@@ -146,7 +145,7 @@ def test_damage_is_refused_by_name(load, name):
 )
 def test_too_many_triangles_are_refused(load, name, monkeypatch, tmp_path):
     monkeypatch.setenv("COSIM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(mesh_formats, "MOST_TRIANGLES", 11)
+    monkeypatch.setattr(formats, "MOST_TRIANGLES", 11)
     with pytest.raises(InputError, match="more than 11 triangles"):
         load(name, SPELLINGS[name])
 
