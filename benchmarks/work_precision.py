@@ -202,9 +202,7 @@ def rows() -> Iterator[Row]:
                 races[problem].setdefault(name, []).extend(family)
     draw(races)
     for problem, found in races.items():
-        (setting_up,) = best_of(
-            2, partial(cpu_time, partial(Stepper, scenarios[problem], "exact"))
-        )
+        (setting_up,) = best_of(2, partial(cpu_time, partial(Stepper, scenarios[problem], "exact")))
         yield Row(f"{problem}: setting up `exact`, once", f"{setting_up * 1e3:.0f} ms")
         for distance in DISTANCES:
             times = {name: time_within(distance, family) for name, family in found.items()}

@@ -1,7 +1,7 @@
 """A scenario, checked and typed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cosim.base.document import Document
 from cosim.base.recording import StopReason
@@ -13,6 +13,7 @@ from cosim.robot.interface import Robot
 from cosim.scenario.changes import Change
 from cosim.scenario.disturbance_schedule import Spell
 from cosim.scenario.imperfections import Imperfection
+from cosim.scenario.sampling import Sampling
 
 ENGINE = "engine"
 
@@ -40,7 +41,7 @@ class Scenario:
     setup: Setup
     engine_robot: Robot  # differs from the nominal one by `[engine.parameters]`
     initial: Mapping[str, float]
-    rate: float  # [Hz] of the controller and of the recording
+    rate: float  # [Hz] of the controller
     ticks: int
     seed: int
     controller: Plugin | None
@@ -57,6 +58,17 @@ class Scenario:
     changes: tuple[Change, ...] = ()  # in order of time
     wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
     model_robot: Robot | None = None  # for `exact` to run in place of the nominal one
+    sampling: Sampling = field(default_factory=Sampling)
+
+    @property
+    def sample_rate(self) -> float:
+        """[Hz] at which a run is sampled and judged: never below the control rate."""
+        return self.rate * self.sampling.per_period
+
+    @property
+    def record_rate(self) -> float:
+        """[Hz] of the samples that a result keeps."""
+        return self.sample_rate / self.sampling.stride
 
     @property
     def robot(self) -> Robot:

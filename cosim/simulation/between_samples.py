@@ -14,40 +14,16 @@ from cosim.analysis.gap import Gap
 from cosim.analysis.gaps import differences
 from cosim.analysis.metrics import extremes
 from cosim.base.recording import Recording
-from cosim.base.signals import Array, Reading
-from cosim.plants.protocol import Plant
+from cosim.base.signals import Array
+from cosim.scenario.sampling import Sampling
 from cosim.scenario.scenario import ENGINE, Bounds, Scenario
 from cosim.simulation.loop import Loop
-from cosim.simulation.plants import can_subdivide, started_plant
+from cosim.simulation.plants import can_subdivide
 from cosim.simulation.step_search import with_step
 
 _COARSE = 0.0101  # [s] samples further apart than this may hide a whole swing
 _MOST_VALUES = 20_000_000  # kept of one run
 _SAME_RUN = 0.02  # of a signal's range: a repeat that strays further tells nothing of the original
-
-
-class _Subdivided:
-    """A plant that takes each control period in parts, and keeps what it saw before each."""
-
-    def __init__(self, plant: Plant, parts: int) -> None:
-        self._plant, self._parts, self.diagnostics = plant, parts, plant.diagnostics
-        self.rows: list[Array] = []
-
-    def reset(self, start: Reading) -> None:
-        self._plant.reset(start)
-
-    def observe(self) -> list[float]:
-        return self._plant.observe()
-
-    def advance(self, inputs: Sequence[float]) -> None:
-        seen = [self._plant.observe()]
-        for _ in range(self._parts):
-            self._plant.advance(inputs)
-            seen.append(self._plant.observe())
-        self.rows.append(np.array(seen))
-
-    def close(self) -> None:
-        self._plant.close()
 
 
 class Between:
@@ -57,10 +33,10 @@ class Between:
         if ENGINE in runs:
             scenario = with_step(scenario, runs[ENGINE].step)
         self._scenario, self._runs = scenario, runs
-        self._is_coarse = scenario.setup.period > _COARSE
-        steps = round(scenario.setup.period / scenario.solver.step)
+        self._is_coarse = 1 / scenario.sample_rate > _COARSE
+        steps = round(1 / scenario.sample_rate / scenario.solver.step)
         width = max(len(run.signals) for run in runs.values())
-        room = _MOST_VALUES // (width * scenario.ticks)
+        room = _MOST_VALUES // (width * scenario.ticks * scenario.sampling.per_period)
         divisors = [parts for parts in range(2, min(steps, 100_000) + 1) if steps % parts == 0]
         self._parts = max((p for p in divisors if p <= room), default=min(divisors, default=1))
         self._dense = cache(partial(_repeat, scenario, runs, self._parts))
@@ -113,7 +89,7 @@ class Between:
         if until < self._runs[plant].duration - 1.5 * self._scenario.setup.period:
             self.warnings.append(
                 f"after {until:.4g} s, {what} on {plant} is judged at its samples only, since that "
-                "run cannot be repeated in finer parts. Raise controller.rate to see between them."
+                "run cannot be repeated in finer parts. Raise record.rate to see between them."
             )
         return dense
 
@@ -125,18 +101,18 @@ def _repeat(
     run, robot = runs[plant], scenario.robot_of(plant)
     if not can_subdivide(scenario, plant):
         return None
-    divided = _Subdivided(started_plant(scenario, plant, parts), parts)
+    per_period = scenario.sampling.per_period
+    loop = Loop(replace(scenario, sampling=Sampling(per_period * parts)), plant)
     try:
-        loop = Loop(scenario, plant, divided)
-        try:
-            loop.advance(len(run.t) - 1)
-        finally:
-            loop.close()
+        loop.advance((len(run.t) - 1) // per_period)
     finally:
-        divided.close()
-    signals = (*robot.measurements, *divided.diagnostics)
+        loop.close()
+    signals = loop.stepper.outputs
+    dense = loop.rows(0)[: loop.tick * per_period * parts, : len(signals)]
+    dense = np.vstack([dense, loop.stepper.observed])
     recorded = np.column_stack([run[signal.name] for signal in signals])
-    seen = np.reshape(divided.rows, (-1, parts + 1, len(signals)))
+    # By interval between two of the run's samples, the repeat from one end of it to the other.
+    seen = dense[np.arange(0, len(dense) - 1, parts)[:, None] + np.arange(parts + 1)]
     before, after = recorded[: len(seen)] - seen[:, 0], recorded[1 : len(seen) + 1] - seen[:, -1]
     measured = len(robot.measurements)
     ranges = np.ptp(np.vstack([recorded, seen.reshape(-1, len(signals))]), axis=0)[:measured]
@@ -148,5 +124,5 @@ def _repeat(
     share = np.linspace(0, 1, parts + 1)[:, None]
     seen = (seen + before[:, None] * (1 - share) + after[:, None] * share)[:count]
     rows = np.vstack([recorded[:1], seen[:, 1:].reshape(-1, len(signals))])
-    t = np.arange(len(rows)) * scenario.setup.period / parts
+    t = np.arange(len(rows)) * scenario.setup.period / (per_period * parts)
     return replace(run, signals=(run.signals[0], *signals), data=np.column_stack([t, rows]))

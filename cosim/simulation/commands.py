@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cosim.base.errors import suggest
+from cosim.base.errors import InputError, suggest
 from cosim.plants.protocol import Halt
 from cosim.robot.interface import Robot
+
+
+def bad_command(refusal: Halt) -> InputError:
+    """A refusal by `Inputs`, worded for a user who passed the command in from their own loop."""
+    return InputError(f"bad command: {refusal.detail.replace('it returned', 'got')}")
 
 
 class Inputs:

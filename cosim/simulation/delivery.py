@@ -18,15 +18,17 @@ class Delivery:
 
     def __init__(self, scenario: Scenario, plant: str) -> None:
         robot, period = scenario.robot_of(plant), scenario.setup.period
-        levels = evaluate(levels_at(robot, start_of(scenario, plant)))
+        levels = np.empty(0)
+        if scenario.imperfections:
+            levels = evaluate(levels_at(robot, start_of(scenario, plant)))
         self._channels = [
             (index, Channel(imperfection, period, float(levels[index])))
             for index, imperfection in scenario.imperfections.items()
         ]
         self.signals = applied_signals(robot.inputs, list(scenario.imperfections))
-        spells = [spell.values(scenario.ticks, period) for spell in scenario.spells]
+        self._spells, self._period = scenario.spells, period
         # One row per period, three columns per disturbance.
-        self.outside: Array = np.hstack([np.empty((scenario.ticks, 0)), *spells])
+        self.outside = self._disturbances(scenario.ticks)
         self._applied = array("d")
 
     def __bool__(self) -> bool:
@@ -34,7 +36,11 @@ class Delivery:
         return bool(self._channels or self.outside.size)
 
     def __call__(self, tick: int, commands: Sequence[float]) -> list[float]:
-        values = [*commands, *self.outside[tick].tolist()]
+        try:
+            values = [*commands, *self.outside[tick].tolist()]
+        except IndexError:  # a user's own loop may go on past the scenario's duration
+            self.outside = self._disturbances(2 * tick + 1)
+            values = [*commands, *self.outside[tick].tolist()]
         for index, channel in self._channels:
             values[index] = channel(tick, values[index])
             self._applied.append(values[index])
@@ -43,3 +49,7 @@ class Delivery:
     def recorded(self) -> Array:
         """One row per call, one column for each of `signals`."""
         return np.reshape(self._applied, (-1, max(len(self._channels), 1)))[:, : len(self.signals)]
+
+    def _disturbances(self, ticks: int) -> Array:
+        columns = [spell.values(ticks, self._period) for spell in self._spells]
+        return np.hstack([np.empty((ticks, 0)), *columns])

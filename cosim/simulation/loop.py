@@ -1,4 +1,4 @@
-"""The stepping loop: measure, command, advance, record."""
+"""The control loop: one controller commands one stepper, and every sample is recorded."""
 
 import time
 from array import array
@@ -9,16 +9,13 @@ import numpy as np
 
 from cosim.base.recording import Recording, Stop
 from cosim.base.signals import Array, reading_type
-from cosim.control.fmu_controller import FmuController
 from cosim.control.plugins import blame
-from cosim.plants.protocol import Halt, Plant
+from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
 from cosim.scenario.scenario import ENGINE, Scenario
-from cosim.simulation.commands import Inputs
-from cosim.simulation.delivery import Delivery
-from cosim.simulation.plants import started_plant
 from cosim.simulation.recorder import recording
 from cosim.simulation.step_search import workable_run
+from cosim.simulation.stepper import Stepper
 
 # Is told what is running and the share of it that is done.
 Progress: TypeAlias = Callable[[str, float], None]
@@ -27,30 +24,24 @@ Progress: TypeAlias = Callable[[str, float], None]
 class Loop:
     """One controller on one plant. How `advance` divides the run does not change its numbers."""
 
-    def __init__(self, scenario: Scenario, plant: str, started: Plant | None = None) -> None:
-        self.scenario, self.name = scenario, plant
-        robot = scenario.robot_of(plant)
-        names = [signal.name for signal in robot.measurements]
-        self.controller: Any = scenario.controller and scenario.controller.build(
-            setup=scenario.setup
-        )
-        self.plant = started or started_plant(scenario, plant)
-        self.tick = 0
-        self.stop: Stop | None = None
-        self.halt: Halt | None = None
-        self._reading, self._measured = reading_type(names), len(names)
-        self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
-        self._inputs = Inputs(robot)
-        self.delivery = Delivery(scenario, plant)
-        self._observer = scenario.sensing.start(robot) if scenario.sensing else None
-        self.held = [0.0] * len(robot.inputs)
-        self._rows = array("d")
-        self._cpu_seconds = 0.0
-        self._changes_made = 0
-        self._is_reset = False
-        self._offsets: list[float] = []
-        self._manual: dict[int, float] = {}
-        self.signals = (*robot.measurements, *self.plant.diagnostics, *robot.inputs)
+    stop: Stop | None
+    halt: Halt | None
+
+    def __init__(self, scenario: Scenario, plant: str) -> None:
+        self.stepper = stepper = Stepper(scenario, plant)
+        self.signals = (*stepper.outputs, *stepper.robot.inputs)
+        self._reading = reading_type(signal.name for signal in stepper.robot.measurements)
+        self._begin()
+
+    @property
+    def tick(self) -> int:
+        return self.stepper.tick
+
+    def reset(self) -> None:
+        """Go back to the start with a new controller, on the plant that is already built."""
+        self._close_controller()
+        self.stepper.reset()
+        self._begin()
 
     def advance(self, ticks: int) -> None:
         """Run this many control periods, or until the run ends and `stop` is set."""
@@ -60,24 +51,61 @@ class Loop:
             for change in self.scenario.changes[self._changes_made :]:
                 if change.tick >= end:
                     break
-                self._step(change.tick)
-                self._make(change)
-            self._step(end)
+                self._run_until(change.tick)
+                self._apply(change)
+            self._run_until(end)
         except Halt as halt:
             self.halt = halt.with_traceback(None)
-            self.stop = Stop(halt.reason, self.tick / self.scenario.rate, halt.detail)
+            self.stop = Stop(halt.reason, self.stepper.t, halt.detail)
         self._cpu_seconds += time.thread_time() - began
 
     def rows(self, first: int) -> Array:
-        """A copy of what has been recorded from period `first` on, in the order of `signals`."""
+        """A copy of what has been recorded from sample `first` on, in the order of `signals`."""
         width = len(self.signals)
         return np.frombuffer(self._rows[first * width :]).reshape(-1, width)
 
-    def _make(self, change: Change) -> None:
+    def close(self) -> None:
+        self.stepper.close()
+        self._close_controller()
+
+    def finish(self) -> Recording:
+        """Release the plant and the controller, and return what was recorded."""
+        self.close()
+        scenario, signals, stepper = self.scenario, self.signals, self.stepper
+        rows = np.frombuffer(self._rows).reshape(-1, len(signals))
+        per_period = dict(zip(stepper.delivery.signals, stepper.delivery.recorded().T, strict=True))
+        if scenario.sensing and stepper.observer:
+            per_period |= zip(scenario.sensing.signals, stepper.observer.recorded().T, strict=True)
+        columns = dict(zip(signals, rows.T, strict=True))
+        for signal, values in per_period.items():
+            columns[signal] = np.repeat(values, scenario.sampling.per_period)[: len(rows)]
+        end = (len(rows) - 1) / scenario.sample_rate
+        stop = self.stop or Stop("finished", end, "stopped early")
+        if self._close_error and stop.reason == "finished":
+            stop = Stop("controller_error", stop.time, self._close_error)
+        return recording(scenario, stepper.name, columns, stop, self._cpu_seconds)
+
+    def _begin(self) -> None:
+        # The live view replaces this, to add changes while the run goes on.
+        self.scenario = scenario = self.stepper.scenario
+        self.controller: Any = scenario.controller and scenario.controller.build(
+            setup=scenario.setup
+        )
+        self.stop = self.halt = None
+        self.held = [0.0] * len(self.stepper.robot.inputs)
+        self._rows = array("d")
+        self._cpu_seconds = 0.0
+        self._changes_made = 0
+        self._is_reset = False
+        self._close_error = ""
+        self._offsets: list[float] = []
+        self._manual: dict[int, float] = {}
+
+    def _apply(self, change: Change) -> None:
         self._changes_made += 1
         robot = self.scenario.robot
         if change.controller:
-            self._release_controller()
+            self._close_controller()
             self.controller = change.controller.build(setup=self.scenario.setup)
             self._is_reset = False
         if change.offset is not None:
@@ -87,26 +115,21 @@ class Loop:
             self._manual = {names.index(name): value for name, value in change.manual.items()}
             self.held = [0.0] * len(names)
 
-    def _step(self, end: int) -> None:
+    def _run_until(self, end: int) -> None:
         # This runs hundreds of times per simulated second, so all it uses is local.
-        observe, advance, record = self.plant.observe, self.plant.advance, self._rows.fromlist
-        controller, reading, measured = self.controller, self._reading, self._measured
-        rate, last, upright = self.scenario.rate, self.scenario.ticks, self._upright
-        checked, observer, deliver = self._inputs.__call__, self._observer, self.delivery or None
-        offsets, manual = self._offsets, self._manual
-        for tick in range(self.tick, end):
-            self.tick = tick
-            observed = observe()
+        stepper, controller, reading = self.stepper, self.controller, self._reading
+        step, clip, record = stepper.step, stepper.clip, self._rows.fromlist
+        rate, last = self.scenario.rate, self.scenario.ticks
+        offsets, manual, held = self._offsets, self._manual, self.held
+        samples_between = self.scenario.sampling.per_period > 1
+        for tick in range(stepper.tick, end):
             try:
-                seen = observed[:measured]
-                if observer is not None:
-                    seen = observer.estimate(tick, seen)
-                for index, low, high, fall in upright:
-                    if not low <= observed[index] <= high:
-                        raise Halt("fell", fall)
+                if stepper.halt is not None:
+                    raise stepper.halt
                 if tick == last:
                     raise Halt("finished", "")
                 if controller is not None:
+                    seen = stepper.sensed
                     if offsets:
                         seen = [value - by for value, by in zip(seen, offsets, strict=True)]
                     try:
@@ -117,34 +140,26 @@ class Loop:
                         command = controller.command(tick / rate, reading(seen))
                     except (Exception, SystemExit) as error:
                         raise Halt("controller_error", blame(error)) from error
-                    self.held = checked(command)
+                    self.held = held = clip(command)
                 if manual:
-                    self.held = checked([manual.get(i, u) for i, u in enumerate(self.held)])
+                    self.held = held = clip([manual.get(i, u) for i, u in enumerate(held)])
             finally:
-                record(observed)
-                record(self.held)
-            advance(self.held if deliver is None else deliver(tick, self.held))
-        self.tick = end
+                record(stepper.observed)
+                record(held)
+            step(held)
+            if samples_between:
+                for observed in stepper.between:
+                    record(observed)
+                    record(held)
 
-    def close(self) -> None:
-        self.plant.close()
-        self._release_controller()
-
-    def _release_controller(self) -> None:
-        if isinstance(self.controller, FmuController):
-            self.controller.close()
-
-    def finish(self) -> Recording:
-        """Release the plant, and return what was recorded."""
-        self.close()
-        scenario, signals = self.scenario, self.signals
-        rows = np.frombuffer(self._rows).reshape(-1, len(signals))
-        columns = dict(zip(signals, rows.T, strict=True))
-        columns |= zip(self.delivery.signals, self.delivery.recorded().T, strict=True)
-        if scenario.sensing and self._observer:
-            columns |= zip(scenario.sensing.signals, self._observer.recorded().T, strict=True)
-        stop = self.stop or Stop("finished", (len(rows) - 1) / scenario.rate, "stopped early")
-        return recording(scenario, self.name, columns, stop, self._cpu_seconds)
+    def _close_controller(self) -> None:
+        """Any controller may have a `close()`, which is called once."""
+        controller, self.controller = self.controller, None
+        try:
+            if callable(close := getattr(controller, "close", None)):
+                close()
+        except (Exception, SystemExit) as error:
+            self._close_error = f"its close() failed: {blame(error)}"
 
 
 def simulate(

@@ -1,9 +1,13 @@
 """A scenario's plants, by name."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 
-from cosim.base.errors import unknown
+import numpy as np
+
+from cosim.base.document import Document
+from cosim.base.errors import InputError, unknown
 from cosim.base.section import Section
 from cosim.base.signals import Reading
 from cosim.plants.analytic.disturbed import disturbed_model
@@ -16,6 +20,7 @@ from cosim.plants.protocol import Plant
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.toml.robots import checked_start, read_initial
 
 
 def check_plant(scenario: Scenario, name: str) -> None:
@@ -23,17 +28,17 @@ def check_plant(scenario: Scenario, name: str) -> None:
         raise unknown("plant", name, (ENGINE, *scenario.models))
 
 
-def started_plant(scenario: Scenario, name: str, parts: int = 1) -> Plant:
-    """Return a new plant in the scenario's initial state. It takes a period in `parts` advances."""
+def build_plant(scenario: Scenario, name: str) -> Plant:
+    """Derive and compile a plant that advances by one sample. It needs a `reset` before that."""
     check_plant(scenario, name)
     with Section(scenario.document).at():
-        plant = _plant(scenario, name, scenario.setup.period / parts)
-        plant.reset(start_of(scenario, name))
-    return plant
+        return _plant(scenario, name, scenario.setup.period / scenario.sampling.per_period)
 
 
 def can_subdivide(scenario: Scenario, name: str) -> bool:
-    """An FMU keeps to its own period."""
+    """Whether a plant can be sampled faster than the scenario was read for. An FMU cannot."""
+    if name == "linear" and scenario.robot.supplied_linear:
+        return not plant_model(scenario, name).sampled
     return name != "published" or not isinstance(scenario.robot.supplied, FmuModel)
 
 
@@ -45,7 +50,14 @@ def _plant(scenario: Scenario, name: str, period: float) -> Plant:
         return EnginePlant(_exposed(scenario, name), period, scenario.solver)
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
-    return ModelPlant(plant_model(scenario, name), period, scenario.accuracy)
+    model = plant_model(scenario, name)
+    if model.sampled and scenario.sampling.per_period > 1:
+        raise InputError(
+            f"the {name} model is in discrete time, so it has no values between control periods. "
+            f"Set record.rate to {scenario.rate:g} Hz or a whole fraction of that, or give the "
+            "model in continuous time."
+        )
+    return ModelPlant(model, period, scenario.accuracy)
 
 
 def plant_model(scenario: Scenario, name: str) -> Model:
@@ -62,7 +74,24 @@ def start_of(scenario: Scenario, plant: str) -> Reading:
     return scenario.setup.start if nominal else starting_point(robot, scenario.initial)
 
 
+def starting_at(scenario: Scenario, start: Mapping[str, object]) -> Scenario:
+    """The scenario with other values under `[initial]`. Its path and operating point stay."""
+    if not isinstance(start, Mapping):
+        raise InputError(
+            f"start is a {type(start).__name__}. Give a mapping of the signals that [initial] "
+            "takes to their values."
+        )
+    typed = Document(scenario.name, {}, scenario.document.folder)
+    typed.data["start"] = dict(scenario.initial)
+    for name, value in start.items():
+        typed.data["start"][str(name)] = value.item() if isinstance(value, np.generic) else value
+    table, robot = Section(typed).table("start"), scenario.robot
+    setup = replace(scenario.setup, start=checked_start(table, robot))
+    return replace(scenario, setup=setup, initial=read_initial(table, robot))
+
+
 def _exposed(scenario: Scenario, plant: str) -> Robot:
+    """The plant's robot, exposed to the scenario's disturbances."""
     robot = copy(scenario.robot_of(plant))
     sources = tuple(spell.source for spell in scenario.spells)
     robot.mechanism = replace(robot.mechanism, disturbances=sources)

@@ -23,7 +23,7 @@ def recording(
     robot, reference = scenario.robot_of(plant), scenario.setup.reference
     measured = np.column_stack([own[signal] for signal in robot.measurements])
     count = len(measured)
-    columns = {TIME: np.arange(count) / scenario.rate}
+    columns = {TIME: np.arange(count) / scenario.sample_rate}
     columns |= {signal: own[signal] for signal in (*robot.measurements, *robot.inputs)}
     if reference:
         for signal in robot.measurements:
@@ -47,10 +47,15 @@ def recording(
 
 
 def set_point(scenario: Scenario, signal: str, count: int) -> Array:
-    """The path's first `count` values of a signal, as the scenario's changes have moved them."""
-    assert scenario.setup.reference
-    planned = scenario.setup.reference[signal][:count]
-    return planned + offsets(scenario.changes, signal, count) if scenario.changes else planned
+    """A signal's set-point at the first `count` samples, as the scenario's changes moved it."""
+    reference = scenario.sampling.reference or scenario.setup.reference
+    assert reference
+    planned = reference[signal][:count]
+    if not scenario.changes:
+        return planned
+    per_period = scenario.sampling.per_period
+    moved = offsets(scenario.changes, signal, count // per_period + 1)
+    return planned + np.repeat(moved, per_period)[:count]
 
 
 def _held_to(count: int, values: Array) -> Array:

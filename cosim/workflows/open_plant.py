@@ -1,5 +1,6 @@
 """A scenario's plant in a loop of the user's own."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
 
@@ -10,11 +11,8 @@ from cosim.control.controller import Command, Controller
 from cosim.plants.protocol import Halt
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
-from cosim.simulation.commands import Inputs
-from cosim.simulation.delivery import Delivery
-from cosim.simulation.plants import started_plant
-
-_TICKS_AT_A_TIME = 2000  # of disturbances, tabulated as the run goes on
+from cosim.simulation.commands import bad_command
+from cosim.simulation.stepper import Stepper
 
 
 class PlantStopped(Exception):
@@ -31,54 +29,40 @@ class PlantStopped(Exception):
 class OpenPlant:
     """Has the scenario's start, actuators and disturbances, and no controller, sensors or end."""
 
-    _stop: PlantStopped | None
-    _delivery: Delivery
-
     def __init__(self, scenario: Scenario, plant: str = ENGINE) -> None:
-        self._scenario, self._name = scenario, plant
-        self._plant = started_plant(scenario, plant)
-        robot = scenario.robot_of(plant)
+        self._scenario = scenario
+        self._stepper = stepper = Stepper(replace(scenario, sensing=None), plant)
         self.period = scenario.setup.period  # [s] that each step takes
         self.warnings = tuple(dict.fromkeys(scenario.document.warnings))
-        self.inputs = robot.inputs
-        self.outputs = (*robot.measurements, *self._plant.diagnostics)
-        names = [signal.name for signal in self.outputs]
-        self._reading, self._checked = reading_type(names), Inputs(robot)
-        self._upright = [(names.index(rule.signal), rule) for rule in robot.upright]
-        self._begin()
+        self.inputs, self.outputs = stepper.robot.inputs, stepper.outputs
+        self._reading = reading_type(signal.name for signal in self.outputs)
+        self._stop: PlantStopped | None = None
 
     @property
     def t(self) -> float:
-        return self._tick / self._scenario.rate
+        return self._stepper.t
 
     def read(self) -> Reading:
         """The outputs now, by name or in order."""
-        return self._reading(self._observed)
+        return self._reading(self._stepper.observed)
 
     def step(self, command: Command = ()) -> Reading:
         """Hold a command, clipped to the actuators' bounds, for one period."""
         if self._stop:
             raise self._stop
+        stepper = self._stepper
         try:
-            inputs = self._checked(command)
+            inputs = stepper.clip(command)
         except Halt as halt:
-            raise InputError(f"bad command: {halt.detail.replace('it returned', 'got')}") from None
-        if self._delivery:
-            if self._tick == len(self._delivery.outside):
-                longer = replace(self._scenario, ticks=2 * self._tick)
-                self._delivery.outside = Delivery(longer, self._name).outside
-            inputs = self._delivery(self._tick, inputs)
+            raise bad_command(halt) from None
         try:
-            self._plant.advance(inputs)
-            self._tick += 1
-            self._observed = observed = self._plant.observe()
-            for index, rule in self._upright:
-                if not rule.low <= observed[index] <= rule.high:
-                    raise Halt("fell", rule.fall)
+            stepper.step(inputs)
+            if stepper.halt is not None:
+                raise stepper.halt
         except Halt as halt:
             self._stop = PlantStopped(halt.reason, halt.detail, self.t)
             raise self._stop from None
-        return self._reading(observed)
+        return self._reading(stepper.observed)
 
     def controller(self) -> Controller:
         """A new instance of the scenario's own controller, to close the loop elsewhere."""
@@ -89,15 +73,15 @@ class OpenPlant:
             built.reset()
         return built
 
-    def reset(self) -> Reading:
-        """Go back to the scenario's start."""
-        self._plant.close()
-        self._plant = started_plant(self._scenario, self._name)
-        self._begin()
+    def reset(self, start: Mapping[str, object] | None = None) -> Reading:
+        """Go back to the scenario's start, or to one with these values of `[initial]`."""
+        self._stop = PlantStopped("finished", "its last reset failed", self.t)
+        self._stepper.reset(start)
+        self._stop = None
         return self.read()
 
     def close(self) -> None:
-        self._plant.close()
+        self._stepper.close()
         self._stop = PlantStopped("finished", "the plant was closed", self.t)
 
     def __enter__(self) -> Self:
@@ -105,11 +89,6 @@ class OpenPlant:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _begin(self) -> None:
-        self._tick, self._observed = 0, self._plant.observe()
-        self._stop = None
-        self._delivery = Delivery(replace(self._scenario, ticks=_TICKS_AT_A_TIME), self._name)
 
 
 def open_plant(

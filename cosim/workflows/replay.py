@@ -14,7 +14,7 @@ from cosim.plants.protocol import Halt
 from cosim.results.horizon import Horizon, Stretch
 from cosim.scenario.scenario import Scenario
 from cosim.simulation.plants import plant_model
-from cosim.workflows.restart import Projection, delivered
+from cosim.workflows.restart import Projection, delivered_in
 
 
 def check_interval(scenario: Scenario, interval: float) -> None:
@@ -30,12 +30,12 @@ def check_interval(scenario: Scenario, interval: float) -> None:
 def replay(scenario: Scenario, model: str, engine: Recording, interval: float) -> Horizon:
     """The interval is rounded to whole control periods, and is at most the engine's run."""
     check_interval(scenario, interval)
-    robot, period, periods = scenario.robot, scenario.setup.period, len(engine.t) - 1
-    stride = max(1, round(min(interval / period, periods)))
+    robot, every, periods = scenario.robot, scenario.sampling.per_period, len(engine.t) - 1
+    period = scenario.setup.period / every  # between samples
+    stride = every * max(1, round(min(interval / scenario.setup.period, periods / every)))
     names = [signal.name for signal in robot.measurements]
     truth = np.column_stack([engine[name] for name in names])
-    commands = np.reshape([engine[s.name] for s in robot.inputs], (-1, periods + 1)).T
-    inputs = delivered(scenario, commands[:periods])
+    inputs = delivered_in(scenario, engine)
     plant = ModelPlant(plant_model(scenario, model), period, scenario.accuracy)
     project = Projection(robot) if model == "exact" else np.asarray
     lender, tolerances = _tolerances(scenario, model)

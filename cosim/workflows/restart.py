@@ -3,6 +3,7 @@
 import casadi as ca
 import numpy as np
 
+from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.mechanism.constraints import constraints
 from cosim.plants.analytic.exact import Coordinates
@@ -21,6 +22,13 @@ def delivered(scenario: Scenario, commands: Array) -> Array:
     delivery = Delivery(scenario, ENGINE)
     rows = [delivery(tick, row) for tick, row in enumerate(commands.tolist())]
     return np.reshape(rows, (len(commands), commands.shape[1] + delivery.outside.shape[1]))
+
+
+def delivered_in(scenario: Scenario, run: Recording) -> Array:
+    """What reached the engine from each sample of its run to the next."""
+    every, inputs = scenario.sampling.per_period, scenario.robot.inputs
+    commands = np.reshape([run[signal.name] for signal in inputs], (-1, len(run.t))).T
+    return np.repeat(delivered(scenario, commands[:-1:every]), every, axis=0)
 
 
 class Projection:

@@ -26,7 +26,7 @@ class Observer:
 
     def __init__(self, sampler: Sampler, estimator: Estimator, start: list[float]) -> None:
         self._sampler, self._estimator = sampler, estimator
-        self._estimate = start
+        self.latest = start  # the last estimate that succeeded
         self._rows = array("d")
 
     def estimate(self, tick: int, truth: Sequence[float]) -> list[float]:
@@ -36,15 +36,15 @@ class Observer:
             estimate = self._estimator.update(tick, latest, arrived)
             if not math.isfinite(sum(estimate)):
                 raise Halt("controller_error", "the estimate is not finite")
-            self._estimate = estimate
+            self.latest = estimate
         finally:
             self._rows.frombytes(latest.tobytes())
-            self._rows.fromlist(self._estimate)
+            self._rows.fromlist(self.latest)
         return estimate
 
     def recorded(self) -> Array:
         """One row per call of `estimate`, one column per signal of the Sensing."""
-        return np.array(self._rows).reshape(-1, len(self._sampler.latest) + len(self._estimate))
+        return np.array(self._rows).reshape(-1, len(self._sampler.latest) + len(self.latest))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Sensing:
     """What a scenario declares. It is the same whichever plant is being run."""
 
     sensors: tuple[Sensor, ...]
-    new_estimator: Callable[[], Estimator]
+    new_estimator: Callable[[Setup], Estimator]
     setup: Setup
     seed: int
 
@@ -66,4 +66,4 @@ class Sensing:
     def start(self, robot: Robot) -> Observer:
         """The sensors ride on `robot`, the plant's own. The estimator knows only the nominal."""
         sampler = Sampler(robot, self.sensors, self.seed, self.setup.start)
-        return Observer(sampler, self.new_estimator(), list(self.setup.start))
+        return Observer(sampler, self.new_estimator(self.setup), list(self.setup.start))

@@ -162,7 +162,7 @@ class Fmu:
             raise InputError(
                 f"{self.path.name} steps by {step:g} s, and the control period of {period:g} s is "
                 f"no whole multiple of that. Set controller.rate to {1 / step:.10g} Hz, or to that "
-                "divided by a whole number."
+                "divided by a whole number, and do likewise with any [record] rate."
             )
         return 1 if is_variable else count
 

@@ -8,7 +8,7 @@ from cosim.plants.analytic.tracing import Supplied
 from cosim.plants.fmu.description import names_fmu
 from cosim.plants.fmu.plant import FmuModel
 from cosim.robot.interface import Robot
-from cosim.scenario.toml.timing import read_rate
+from cosim.scenario.toml.timing import read_rate, read_sampling
 
 
 def supply_equations(top: Section, robot: Robot, start: Reading) -> None:
@@ -17,7 +17,9 @@ def supply_equations(top: Section, robot: Robot, start: Reading) -> None:
         for key in ("pushes", "wind"):
             if top.values.get(key):
                 raise top.error(key, "an FMU as the model cannot feel this. Remove one of them.")
-        robot.supplied = FmuModel(table, robot, start, 1 / read_rate(top.table("controller")))
+        rate = read_rate(top.table("controller"))
+        period = 1 / (rate * read_sampling(top, rate).per_period)
+        robot.supplied = FmuModel(table, robot, start, period)
     elif table:
         plugin = read_plugin(table, "use", None)
         with table.at("use"):

@@ -29,13 +29,13 @@ _TUNING_UNITS = {
 
 def read_estimator(
     top: Section, sensors: Sequence[Sensor], setup: Setup
-) -> Callable[[], Estimator]:
+) -> Callable[[Setup], Estimator]:
     """Return what makes a new estimator for each run."""
     table = top.table("estimator")
     if "use" in table:
-        own = partial(_Own, read_plugin(table, "use", None), sensors, setup)
+        own = partial(_Own, read_plugin(table, "use", None), sensors)
         with table.at():
-            own()
+            own(setup)
         return own
     table.only(["use", "rolling", *_TUNING_UNITS])
     deviations = {
@@ -52,7 +52,11 @@ def read_estimator(
     if drifting:
         names = ", ".join(drifting)
         top.warn("sensors", f"the estimate of {names} is reckoned from rates, and will drift.")
-    return partial(Kalman, model, setup.start)
+    return partial(_kalman, model)
+
+
+def _kalman(model: Kinematics, setup: Setup) -> Kalman:
+    return Kalman(model, setup.start)
 
 
 class _Own:

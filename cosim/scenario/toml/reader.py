@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -34,7 +35,13 @@ from cosim.scenario.toml.robots import checked_start, read_initial, read_robots,
 from cosim.scenario.toml.sensors import read_sensing
 from cosim.scenario.toml.surroundings import warn_of_false_contacts
 from cosim.scenario.toml.systems import read_system_controller, supply_linear
-from cosim.scenario.toml.timing import read_rate, read_solver, read_ticks, stable_solver
+from cosim.scenario.toml.timing import (
+    read_rate,
+    read_sampling,
+    read_solver,
+    read_ticks,
+    stable_solver,
+)
 from cosim.scenario.toml.trim import read_trim
 from cosim.scenario.toml.urdf_robot import names_urdf
 
@@ -49,7 +56,7 @@ _KEYS = (
     *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground", "changes"),
     *("published", "linear", "trim", "cad", "density", "locked"),
     *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
-    *("anchored", *READING_KEYS),
+    *("anchored", "record", *READING_KEYS),
 )
 
 
@@ -77,7 +84,8 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     # and reading CAD, can take long.
     rate, seed = read_rate(control), top.integer("seed", 0)
     read_ticks(top, rate)
-    solver = read_solver(engine, rate)
+    sampling = read_sampling(top, rate)
+    solver = read_solver(engine, rate, sampling.per_period)
     description = " ".join(top.text("description", "").split())
     settle = top.table("path").number("settle", "s", 0.0, "non-negative")
     stated_accuracy = exact.number("accuracy", "1", 0.0, "positive")
@@ -103,6 +111,9 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     trim = read_trim(top, robot)
 
     reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
+    if sampling.per_period > 1:
+        t = np.arange(ticks * sampling.per_period + 1) / (rate * sampling.per_period)
+        sampling = replace(sampling, reference=_reference(top.table("path"), robot, start, t))
     setup = Setup(robot, 1 / rate, ticks / rate, start, reference, trim)
     with top.at("path" if reference else None):
         robot.check_task(reference)
@@ -134,6 +145,7 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
         tolerances=tolerances,
         expectations=expectations,
         metric_units=metrics,
+        sampling=sampling,
     )
 
 

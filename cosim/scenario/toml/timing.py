@@ -1,9 +1,10 @@
-"""A scenario's clock: the control rate, the duration and the engine's step."""
+"""A scenario's clock: the control rate, the recording's, the duration and the engine's step."""
 
 import math
 import os
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,11 @@ from cosim.plants.analytic.stiffness import damping_cause, fastest_decay
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import configurations
+from cosim.scenario.sampling import Sampling
 
 _FASTEST_RATE = 1e6  # [Hz]
 SHORTEST_STEP = 1e-7  # [s]
+_MOST_OVERSAMPLING = 10  # times the faster of the control rate and the recording's
 # The recording, its gaps and the copies made while saving, in bytes per recorded value.
 _BYTES_PER_VALUE = 32
 _OTHER_COLUMNS = 20  # inputs, diagnostics and the path
@@ -30,16 +33,39 @@ def read_rate(controller: Section) -> float:
     return rate
 
 
+def read_sampling(top: Section, rate: float) -> Sampling:
+    """`[record] rate`, as a ratio to the control rate, so that one grid of samples holds both."""
+    record = top.table("record")
+    record.only(["rate"])
+    wanted = record.number("rate", "Hz", rate, "positive")
+    if not 0.01 <= wanted <= _FASTEST_RATE:
+        raise record.error("rate", f"{wanted:g} Hz is out of range. Use 0.01 Hz to 1000 kHz.")
+    slow, fast = sorted((rate, wanted))
+    ratio = Fraction(fast / slow).limit_denominator(_MOST_OVERSAMPLING)
+    if not math.isclose(ratio, fast / slow, rel_tol=1e-9):
+        whole = round(fast / slow)
+        raise record.error(
+            "rate",
+            f"{wanted:g} Hz is in no simple ratio to the control rate of {rate:g} Hz. "
+            f"Use {rate * whole if wanted > rate else rate / whole:.10g}, "
+            "or change controller.rate.",
+        )
+    return Sampling(*(ratio if wanted > rate else 1 / ratio).as_integer_ratio())
+
+
 def read_ticks(top: Section, rate: float, measurements: int = 0, models: int = 0) -> int:
     """The duration, rounded up to whole control periods, if the largest comparison of it fits."""
     values_per_tick = (measurements + _OTHER_COLUMNS) * (1 + models + _RUNS_TO_EXPLAIN)
     periods = top.number("duration", "s", sign="positive") * rate
-    needed, available = periods * values_per_tick * _BYTES_PER_VALUE, _memory()
+    per_period = read_sampling(top, rate).per_period
+    samples = periods * per_period
+    needed, available = samples * values_per_tick * _BYTES_PER_VALUE, _memory()
     if needed > available:
+        key = "record.rate" if per_period > 1 else "controller.rate"
         raise top.error(
             "duration",
-            f"{periods:.3g} samples need about {needed / 1e9:.3g} GB, and this machine has "
-            f"{available / 1e9:.3g} GB. Shorten the run or lower controller.rate.",
+            f"{samples:.3g} samples need about {needed / 1e9:.3g} GB, and this machine has "
+            f"{available / 1e9:.3g} GB. Shorten the run or lower {key}.",
         )
     return max(1, math.ceil(periods - 1e-6))
 
@@ -53,18 +79,21 @@ def _memory() -> float:
     return min(limits, default=8e9)
 
 
-def read_solver(engine: Section, rate: float) -> Solver:
-    """Without a stated step, take the longest up to the default that divides the period."""
-    period, default = 1 / rate, Solver()
+def read_solver(engine: Section, rate: float, per_period: int = 1) -> Solver:
+    """Without a stated step, take the longest up to the default that divides the sample time."""
+    period, default = 1 / (rate * per_period), Solver()
     step = engine.number("step", "s", default.step, "positive")
     if step < SHORTEST_STEP:
         raise engine.error("step", f"{step:g} s is too short. Use {SHORTEST_STEP:g} s or more.")
     count = max(1, math.ceil(period / step - 1e-6))
     if "step" in engine and abs(period / step - count) > 1e-6 * count:
+        what, key = (
+            ("sample time", "record") if per_period > 1 else ("control period", "controller")
+        )
         raise engine.error(
             "step",
-            f"{step:g} s does not divide the control period of {period:g} s. "
-            f"Use {period / count:.10g}, or change controller.rate.",
+            f"{step:g} s does not divide the {what} of {period:g} s. "
+            f"Use {period / count:.10g}, or change {key}.rate.",
         )
     iterations = engine.integer("iterations", default.iterations, least=1)
     if iterations > 100_000:

@@ -19,7 +19,7 @@ from cosim.workflows.study.trial import versions
 
 FORMAT = 1
 _FOLDER, _INDEX = "scenario", "plant.json"
-_NOT_OF_THE_PLANT = ("path", "changes", "sensors", "estimator", "tolerance", "expect")
+_NOT_OF_THE_PLANT = ("path", "changes", "sensors", "estimator", "record", "tolerance", "expect")
 
 
 def pack(scenario: Scenario, plant: str, resources: Path) -> Path:

@@ -15,7 +15,7 @@ from cosim.base.signals import Array
 from cosim.robot.interface import is_servo
 from cosim.scenario.scenario import Scenario
 from cosim.simulation.delivery import Delivery
-from cosim.workflows.restart import delivered
+from cosim.workflows.restart import delivered, delivered_in
 
 FEWEST_WINDOWS = 6
 _FEWEST_ROWS = 8  # in a window
@@ -46,9 +46,8 @@ class Data:
 
 def from_engine(scenario: Scenario, run: Recording, length: float | None) -> Data:
     robot, source = scenario.robot, "the engine's run"
-    commands = np.reshape([run[s.name] for s in robot.inputs], (-1, len(run.t))).T
     measured = np.column_stack([run[signal.name] for signal in robot.measurements])
-    whole = Window(run.t, delivered(scenario, commands[:-1]), run.t, measured)
+    whole = Window(run.t, delivered_in(scenario, run), run.t, measured)
     lagging = {a.name for a in robot.mechanism.actuators if a.lag and is_servo(a)}
 
     def spoils(event: Event, window: Window) -> bool:

@@ -102,7 +102,7 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
     """By kind, each force [N] or sliding velocity [m/s] with its point, in the world."""
     found: dict[str, list[tuple[Array, Array]]] = {kind: [] for kind in COLOURS}
     # Only the engine knows its points of contact.
-    for touch in getattr(loop.plant, "touches", list)():
+    for touch in getattr(loop.stepper.plant, "touches", list)():
         point, link = np.array(touch.point), now.links[touch.link]
         found["Contact forces"].append((point, np.add(touch.normal, touch.friction)))
         pressing = math.hypot(*touch.normal)
@@ -118,8 +118,8 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
             level = now.values.get(f"{each.name}_level", now.values[f"{each.name}_command"])
             force = link.rotation @ each.direction * each.force * level
             found["Thrust"].append((link.position + link.rotation @ each.position, force))
-    if 0 < loop.tick <= len(loop.delivery.outside):
-        acting = loop.delivery.outside[loop.tick - 1].reshape(-1, 3)
+    if 0 < loop.tick <= len(loop.stepper.delivery.outside):
+        acting = loop.stepper.delivery.outside[loop.tick - 1].reshape(-1, 3)
         for spell, force in zip(loop.scenario.spells, acting, strict=True):
             if isinstance(push := spell.source, Push) and force.any():
                 link = now.links[push.link]

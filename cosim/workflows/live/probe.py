@@ -63,7 +63,7 @@ class Probe:
 
     def __call__(self, loop: Loop) -> Glimpse | None:
         """None if the run has blown up."""
-        observed = loop.plant.observe()
+        observed = loop.stepper.observed
         self._convert.inputs[0][:] = observed[: len(self._convert.inputs[0])]
         self._convert.run()
         configuration, motions, centre, traced = (np.array(out) for out in self._convert.outputs)

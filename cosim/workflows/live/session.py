@@ -22,25 +22,29 @@ class Session:
 
     def __init__(self, scenario: Scenario, plant: str, ghost: bool = True) -> None:
         self.planned, self.plant = scenario, plant
-        self._plants = [plant]
+        plants = [plant]
         if ghost and plant == ENGINE and GHOST in scenario.models:
-            self._plants.append(GHOST)
+            plants.append(GHOST)
         mechanism = scenario.robot.mechanism
         moving = [mechanism.root] * mechanism.world.floating
         moving += [joint.child for joint in reversed(mechanism.descent)]
         link = mechanism.link(next(iter(moving), mechanism.root))
         # A plant's forces are fixed when it is built, so a push of nothing waits on this link.
         self.pushed = Push(link=link.name, point=link.inertia.com)
-        self.loops: dict[str, Loop] = {}
-        self.reset()
+        waiting = Spell(self.pushed, ORIGIN, 0.0, 0.0)
+        self._pushable = replace(scenario, spells=(*scenario.spells, waiting))
+        self.loops = {name: Loop(self._pushable, name) for name in plants}
+        self.lead = self.loops[plant]
+        self._forget()
 
     def reset(self) -> None:
         """Go back to the start, and forget what was done."""
-        self.close()
-        waiting = Spell(self.pushed, ORIGIN, 0.0, 0.0)
-        self.scenario = replace(self.planned, spells=(*self.planned.spells, waiting))
-        self.loops = {plant: Loop(self.scenario, plant) for plant in self._plants}
-        self.lead = self.loops[self.plant]
+        for loop in self.loops.values():
+            loop.reset()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.scenario = self._pushable
         self._pushes: list[dict[str, Any]] = []
         self._pushed_until = 0
         typed = self.planned.document.data.get("changes", [])
@@ -65,7 +69,7 @@ class Session:
         ticks = max(1, round(duration * rate))
         self._pushed_until = first + ticks
         for loop in self.loops.values():
-            loop.delivery.outside[first : first + ticks, -3:] = force
+            loop.stepper.delivery.outside[first : first + ticks, -3:] = force
         when = {"at": first / rate, "duration": ticks / rate}
         self._pushes.append({**when, "force": list(force), "link": self.pushed.link})
 

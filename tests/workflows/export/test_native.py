@@ -59,7 +59,7 @@ class Exported:
             rows.append(fmu.getReal(self.outputs))
             command = controller.command(tick / scenario.rate, scenario.robot.reading(rows[-1]))
             if isinstance(command, dict):
-                command = loop._inputs(command)
+                command = loop.stepper.clip(command)
             fmu.setReal(self.inputs, list(command))
             fmu.doStep(tick / scenario.rate, scenario.setup.period)
         rows.append(fmu.getReal(self.outputs))

@@ -1,0 +1,97 @@
+"""A scenario's plant with its actuators, disturbances and sensors, one control period at a time.
+
+The run loop, the live view, `open_plant`, the hosted FMU and Gymnasium all step through this.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from cosim.base.section import Section
+from cosim.control.sensing.observer import Observer
+from cosim.plants.protocol import Halt
+from cosim.scenario.scenario import Scenario
+from cosim.simulation.commands import Inputs
+from cosim.simulation.delivery import Delivery
+from cosim.simulation.plants import build_plant, start_of, starting_at
+
+
+class Stepper:
+    """Deriving and compiling the plant happen here, once. It begins at the scenario's start."""
+
+    tick: int  # control periods since the start
+    observed: list[float]  # the true `outputs` now
+    sensed: list[float]  # the measurements as a controller gets them: estimated, with sensors
+    between: list[list[float]]  # `outputs` at the samples inside the last period, if it has any
+    halt: Halt | None  # why the run ends here: a fall, or the estimator's failure
+    delivery: Delivery
+    observer: Observer | None
+
+    def __init__(self, scenario: Scenario, plant: str) -> None:
+        self.scenario, self.name = scenario, plant
+        self.plant = build_plant(scenario, plant)
+        self.robot = robot = scenario.robot_of(plant)
+        self.outputs = (*robot.measurements, *self.plant.diagnostics)
+        # Turns a command in any accepted form into inputs for `step`, or raises Halt.
+        self.clip = Inputs(robot).__call__
+        names = [signal.name for signal in robot.measurements]
+        self._measured = len(names)
+        self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
+        self._inner_samples = range(scenario.sampling.per_period - 1)
+        self._advance, self._observe = self.plant.advance, self.plant.observe
+        try:
+            self.reset()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def t(self) -> float:
+        return self.tick / self.scenario.rate
+
+    def reset(self, start: Mapping[str, object] | None = None, seed: int | None = None) -> None:
+        """Begin again. `start` overrides values of `[initial]`, and `seed` the sensors' seed."""
+        scenario = self.scenario if start is None else starting_at(self.scenario, start)
+        with Section(scenario.document).at():
+            self.plant.reset(start_of(scenario, self.name))
+        self.delivery = Delivery(scenario, self.name)
+        self._deliver = self.delivery.__call__ if self.delivery else None
+        self.observer = None
+        if sensing := scenario.sensing:
+            seed = sensing.seed if seed is None else seed
+            self.observer = replace(sensing, setup=scenario.setup, seed=seed).start(self.robot)
+        self.tick, self.between, self.halt = -1, [], None
+        self.step(None)
+
+    def step(self, inputs: Sequence[float] | None) -> None:
+        """Hold the inputs for one period, then sample the plant. None only takes the first sample.
+
+        Raises Halt, and stays at its last sample, if the plant cannot finish the period.
+        """
+        # A model's whole period takes a few microseconds, so this calls as little as it can.
+        if inputs is not None:
+            if self._deliver is not None:
+                inputs = self._deliver(self.tick, inputs)
+            if self._inner_samples:
+                self.between = [self._sample_after(inputs) for _ in self._inner_samples]
+            self._advance(inputs)
+        self.tick += 1
+        self.observed = observed = self._observe()
+        self.sensed = observed[: self._measured]
+        if self.observer is not None:
+            try:
+                self.sensed = self.observer.estimate(self.tick, self.sensed)
+            except Halt as halt:
+                self.halt, self.sensed = halt, self.observer.latest
+                return
+        for index, low, high, fall in self._upright:
+            if not low <= observed[index] <= high:
+                self.halt = Halt("fell", fall)
+                return
+
+    def close(self) -> None:
+        """Release the plant. A `reset` opens it again."""
+        self.plant.close()
+
+    def _sample_after(self, inputs: Sequence[float]) -> list[float]:
+        self._advance(inputs)
+        return self._observe()
