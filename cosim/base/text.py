@@ -1,17 +1,25 @@
-"""Text files as people save them."""
+"""The one place where the bytes of a user's file become text."""
 
-import codecs
+import logging
 from pathlib import Path
+from typing import NamedTuple
+
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from cosim.base.errors import InputError, suggest
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Windows-1252 and Latin-1, by aliases that no file declares. Any bytes are valid Latin-1, so with
+# it last the library never goes on to guess.
+ASSUMED_WINDOWS, _UNKNOWN = "1252", "8859"
+# XML may be UTF-16 without a byte-order mark, which its first "<" then shows.
+_XML_UTF_16 = {b"<\0": ["utf-16le"], b"\0<": ["utf-16be"]}
+# For an empty file, it would print that characters were replaced.
+logging.getLogger(UnicodeDammit.__module__).addHandler(logging.NullHandler())
+
+
+class Decoded(NamedTuple):
+    text: str  # with lines that end in \n
+    encoding: str
 
 
 def read_bytes(path: Path, most: int) -> bytes:
@@ -31,15 +39,36 @@ def read_bytes(path: Path, most: int) -> bytes:
         raise InputError(f"{path} cannot be read: {reason}. Check the path.") from None
 
 
+def decode(raw: bytes) -> Decoded:
+    """Use the first that fits: a byte-order mark, UTF-8, an XML declaration, Windows-1252.
+
+    UTF-8 precedes the declaration because editors change a file's encoding and leave that.
+    """
+    declared = EncodingDetector.find_declared_encoding(raw) or "utf-8"
+    found = UnicodeDammit(
+        raw,
+        known_definite_encodings=_XML_UTF_16.get(raw[:2]),
+        user_encodings=["utf-8", declared, ASSUMED_WINDOWS, _UNKNOWN],
+        exclude_encodings=["utf-16", "utf-32"],  # untrue, if they can be read as ASCII
+    )
+    text = (found.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
+    return Decoded(text, found.original_encoding or _UNKNOWN)
+
+
+def read_decoded(path: Path, most: int) -> Decoded:
+    """Read a text file of at most `most` bytes, and say which encoding it was in."""
+    decoded = decode(read_bytes(path, most))
+    if decoded.text and decoded.encoding == _UNKNOWN:
+        raise _not_text(path)
+    return decoded
+
+
 def read_text(path: Path, most: int) -> str:
-    """Read UTF-8, UTF-16 or UTF-32 with a byte-order mark, or Windows-1252; lines end in \\n."""
-    raw = read_bytes(path, most)
-    marked = [encoding for mark, encoding in _MARKS if raw.startswith(mark)][:1]
-    for encoding in marked or ["utf-8", "cp1252"]:
-        try:
-            text = raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    """Also refuse null characters, which mean a binary file or one that a crash left unfilled."""
+    if "\0" in (text := read_decoded(path, most).text):
+        raise _not_text(path)
+    return text
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")

@@ -14,7 +14,7 @@ from cosim.base.errors import InputError
 from cosim.base.files import check_folder, replacing_folder
 from cosim.base.section import Section
 from cosim.base.text import read_text
-from cosim.cad.assembly import draft as drafting
+from cosim.cad.assembly.draft import draft, revised
 from cosim.cad.assembly.parts import MESHES, UNITLESS, listed, load_parts, source_files, unit_scale
 from cosim.cad.assembly.reader import FORMAT as ASSEMBLY_FORMAT
 from cosim.cad.assembly.reader import PartUse, assemble
@@ -86,7 +86,7 @@ def import_cad(
         imported, parts = assemble(document, files[0])
         top, borrowed = Section(document), files[0].resolve() != (folder / SETTINGS).resolve()
         sources, key = source_files(top), "step" if "step" in top else "meshes"
-        text = drafting.revised(document.text, key, _copies(sources), top.values.get("unit"), ())
+        text = revised(document.text, key, _copies(sources), top.values.get("unit"), ())
     else:
         options = ReadOptions(arguments or {}, packages or {}, repair_inertia)
         imported = read_cad(files[0], options=options)
@@ -156,9 +156,9 @@ def _from_export(
     came, went = _changes(before, [part.name for part in parts])
     if earlier:
         new_parts = [part for part in parts if part.name in came]
-        text = drafting.revised(earlier.text, key, _copies(files), unit, new_parts)
+        text = revised(earlier.text, key, _copies(files), unit, new_parts)
     else:
-        text = drafting.draft(files[0].stem, key, _copies(files), unit, parts)
+        text = draft(files[0].stem, key, _copies(files), unit, parts)
     # The copies are not there yet, so the originals are read.
     originals = [str(file.resolve()) for file in files]
     data = tomllib.loads(text) | {key: originals[0] if key == "step" else originals}

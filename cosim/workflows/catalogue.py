@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cosim.base.registry import registered, scenario_files, study_files
+from cosim.base.text import read_text
+
+_MOST_BYTES = 1_000_000
 
 
 class Catalogue(NamedTuple):
@@ -29,5 +32,5 @@ def catalogue() -> Catalogue:
 
 
 def _first_sentence(path: Path) -> str:
-    description: str = tomllib.loads(path.read_text(encoding="utf-8")).get("description", "")
+    description: str = tomllib.loads(read_text(path, _MOST_BYTES)).get("description", "")
     return " ".join(description.split()).split(". ")[0].removesuffix(".")

@@ -9,6 +9,7 @@ import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
+from cosim.base.text import decode
 from cosim.mechanism.shapes import Mesh
 
 MOST_TRIANGLES = 5_000_000
@@ -32,7 +33,7 @@ def read_stl(data: bytes) -> Mesh:
     if is_binary_stl(data):
         count = _allowed(int.from_bytes(data[80:84], "little"))
         return _loose(np.frombuffer(data, _STL_RECORD, count, 84)["corners"].astype(float))
-    text = _plain(data).lower()
+    text = decode(data).text.encode().lower()
     count = _allowed(text.count(b"endfacet"))
     # A solid's name may hold any word, and follows the last facet only after "endsolid".
     ending = text.rpartition(b"endfacet")[2]
@@ -47,7 +48,7 @@ def read_obj(data: bytes) -> Mesh:
     """Only vertices and faces are passed on, so names may be in any encoding."""
     import trimesh
 
-    text = re.sub(rb"#.*", b"", _plain(data).replace(b"\\\n", b" "))
+    text = re.sub(rb"#.*", b"", decode(data).text.encode().replace(b"\\\n", b" "))
     vertices: list[list[bytes]] = []
     lines = []
     for line in text.splitlines():
@@ -168,13 +169,6 @@ def _allowed(count: int) -> int:
             f"has more than {MOST_TRIANGLES} triangles, the limit. Export it more coarsely."
         )
     return count
-
-
-def _plain(data: bytes) -> bytes:
-    """Text as single bytes, with lines that end in \\n."""
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        data = data.decode("utf-16").encode()
-    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _placed(triangles: Array, matrix: Array) -> Array:

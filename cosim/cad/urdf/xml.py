@@ -1,6 +1,5 @@
 """XML elements that know their line, and which of their parts nobody read."""
 
-import contextlib
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from xml.parsers import expat
 import numpy as np
 
 from cosim.base.signals import Array
-from cosim.base.text import read_bytes, read_text
+from cosim.base.text import ASSUMED_WINDOWS, read_decoded
 from cosim.cad.findings import Bearing, Finding, RefusedError, Severity
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, vector
 from cosim.mechanism.urdf_writer import UNLIMITED
@@ -20,7 +19,6 @@ _MOST_BYTES, MOST_ELEMENTS, DEEPEST = 20_000_000, 200_000, 100
 # So that products of a file's numbers stay finite. Those in <limit> are only ever compared.
 _SMALLEST, _LARGEST, _LARGEST_LIMIT = 1e-40, 1e30, 1e100
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
-_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([-\w]+)""")
 # The only elements whose text is kept. That of others may use what only ROS can expand.
 WITH_TEXT = ("mu", "mu1", "mu2")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -154,20 +152,12 @@ def looks_like_degrees(angle: float) -> bool:
 
 
 def _decoded(path: Path, findings: list[Finding]) -> str:
-    """Valid UTF-8 comes first: editors change a file's encoding and leave its declaration."""
-    raw = read_bytes(path, _MOST_BYTES)
-    if raw.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
-        return read_text(path, _MOST_BYTES)
-    encodings = [{b"<\0": "utf-16-le", b"\0<": "utf-16-be"}.get(raw[:2], "utf-8-sig")]
-    if declared := _ENCODING.match(raw):
-        encodings.append(declared[1].decode())
-    for encoding in encodings:
-        with contextlib.suppress(ValueError, LookupError):
-            if (text := raw.decode(encoding)).lstrip().startswith("<") or encoding == "utf-8-sig":
-                return text
-    text = read_text(path, _MOST_BYTES)
-    message = "the text is not in UTF-8 or an encoding that it declares, so Windows-1252 is assumed"
-    findings.append(Finding("warning", message, path, 1, "Check the names, and save it as UTF-8."))
+    text, encoding = read_decoded(path, _MOST_BYTES)
+    if encoding == ASSUMED_WINDOWS:
+        message = "the text is not in UTF-8 or an encoding that it declares"
+        message += ", so Windows-1252 is assumed"
+        remedy = "Check the names, and save it as UTF-8."
+        findings.append(Finding("warning", message, path, 1, remedy))
     return text
 
 
