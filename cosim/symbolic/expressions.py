@@ -157,7 +157,8 @@ class Buffered:
 
     def compile(self) -> Self:
         """Turn it into machine code where that can be done, which pays after some 2000 runs."""
-        self.run = compiled(self.function, [*self.inputs, *self.outputs]) or self.run
+        if code := compiled(self.function):
+            self.run = code.bound([*self.inputs, *self.outputs])
         return self
 
     def __call__(self, *values: Sequence[float] | Array | float) -> list[Array]:

@@ -1,20 +1,24 @@
 """Compiles a CasADi function with LLVM, which runs it some ten times faster.
 
 The operations and their order are those of CasADi's interpreter, so the results are equal.
+The code holds none of the function's constants. It reads them from an array, so functions that
+differ only in their numbers share one compilation.
 """
 
 import ctypes
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 import casadi as ca
+import numpy as np
 
 from cosim.base.signals import Array
 
 # Operations in one function. Each may take 8 bytes of the stack.
 _LARGEST = 200_000
+_KEPT = 32  # compilations; one for a robot of a few bodies takes about 1 MB
 _FROM_C = (
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "erf", "exp", "expm1"),
     *("log", "log1p", "sin", "sinh", "tan", "tanh"),
@@ -76,32 +80,45 @@ _DECLARATIONS = [
 ]
 
 
-def compiled(function: Any, arrays: Sequence[Array]) -> Callable[[], None] | None:
-    """A call that reads the function's inputs from `arrays` and writes its outputs to the rest.
+class MachineCode(NamedTuple):
+    """A compiled function, which any number of callers may bind to arrays of their own."""
 
-    None if the function calls Python, or if this machine has no LLVM or forbids generated code.
-    """
-    if (llvm := _llvm()) is None:
+    entry: Any  # takes a table of addresses: the constants', the inputs' and the outputs'
+    constants: Array
+
+    def bound(self, arrays: Sequence[Array]) -> Callable[[], None]:
+        """A call that reads the inputs from the first `arrays`, and writes to the rest."""
+        addresses = [array.ctypes.data for array in (self.constants, *arrays)]
+        run: Any = partial(self.entry, struct.pack(f"{len(addresses)}P", *addresses))
+        run.kept_alive = self.constants, arrays
+        return run  # type: ignore[no-any-return]
+
+
+def compiled(function: Any) -> MachineCode | None:
+    """None if the function calls Python, or if this machine has no LLVM or forbids new code."""
+    if _llvm() is None:
         return None
     source = _Source()
     try:
-        name = source.add(function)
+        text = source.program(function)
     except _Uncompilable:
         return None
-    bound = ", ".join(f"ptr inttoptr (i64 {array.ctypes.data} to ptr)" for array in arrays)
-    text = "\n".join(
-        [*source.lines, f"define void @run() {{ call void {name}({bound}) ret void }}"]
-    )
+    return MachineCode(_assembled(text), np.array(source.constants))
+
+
+@lru_cache(_KEPT)
+def _assembled(text: str) -> Any:
+    llvm = _llvm()
     # Optimising would make the code a third quicker, and take six times as long.
     machine = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
-    # LLVM keeps every constant until its context closes, so each function has its own.
+    # LLVM frees little until its context closes, so each function has its own.
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         engine = llvm.create_mcjit_compiler(module, machine)
         engine.finalize_object()
-        run: Any = ctypes.PYFUNCTYPE(None)(engine.get_function_address("run"))
+        entry: Any = ctypes.PYFUNCTYPE(None)(engine.get_function_address("run"))
         engine.remove_module(module)
-    run.kept_alive = engine, arrays
-    return run  # type: ignore[no-any-return]
+    entry.kept_alive = engine
+    return entry
 
 
 @cache
@@ -127,14 +144,25 @@ class _Source:
 
     def __init__(self) -> None:
         self.lines = list(_DECLARATIONS)
+        self.constants: list[float] = []
         self._names: dict[int, str] = {}
+
+    def program(self, function: Any) -> str:
+        name, vectors = self.add(function), range(1 + function.n_in() + function.n_out())
+        self.lines.append("define void @run(ptr %table) {")
+        for i in vectors:
+            self.lines.append(f"%at{i} = getelementptr ptr, ptr %table, i64 {i}")
+            self.lines.append(f"%vector{i} = load ptr, ptr %at{i}")
+        arguments = ", ".join(f"ptr %vector{i}" for i in vectors)
+        return "\n".join([*self.lines, f"call void {name}({arguments})", "ret void", "}"])
 
     def add(self, function: Any) -> str:
         if (key := hash(function)) not in self._names:
             if not function.is_a("SXFunction") or function.n_instructions() > _LARGEST:
                 raise _Uncompilable
             name = self._names[key] = f"@f{len(self._names)}"
-            vectors = [f"ptr noalias %in{i}" for i in range(function.n_in())]
+            vectors = ["ptr noalias %constants"]
+            vectors += [f"ptr noalias %in{i}" for i in range(function.n_in())]
             vectors += [f"ptr noalias %out{i}" for i in range(function.n_out())]
             body = list(self._body(function))
             self.lines += [f"define internal void {name}({', '.join(vectors)}) {{", *body]
@@ -142,31 +170,39 @@ class _Source:
         return self._names[key]
 
     def _body(self, function: Any) -> Iterator[str]:
-        held: dict[int, str] = {}
-        nodes = function.instructions_sx()
+        # A value's name, or the vector and index of one that is in memory. That one is loaded at
+        # each use, as otherwise it would be copied to the stack and loaded from there.
+        held: dict[int, str | tuple[str, int]] = {}
+        nodes = None
         for k in range(function.n_instructions()):
             code, result = function.instruction_id(k), f"%v{k}_"
-            sources, targets = function.instruction_input(k), function.instruction_output(k)
+            targets = function.instruction_output(k)
+            if code == ca.OP_CONST:
+                held[targets[0]] = "%constants", len(self.constants)
+                self.constants.append(function.instruction_constant(k))
+                continue
+            sources = function.instruction_input(k)
+            if code == ca.OP_INPUT:
+                held[targets[0]] = f"%in{sources[0]}", sources[1]
+                continue
+            operands = []
+            for index, source in enumerate(sources):
+                if isinstance(operand := held[source], tuple):
+                    yield _load(f"{result}o{index}", *operand)
+                    operand = f"{result}o{index}"
+                operands.append(operand)
             if template := _OPERATIONS.get(code):
-                yield template.format(*[held[source] for source in sources], r=result)
-            elif code == ca.OP_CONST:
-                result = "0x" + struct.pack(">d", function.instruction_constant(k)).hex()
-            elif code == ca.OP_INPUT:
-                yield _load(result, f"%in{sources[0]}", sources[1])
+                yield template.format(*operands, r=result)
+                held[targets[0]] = result
             elif code == ca.OP_OUTPUT:
-                yield _store(result, held[sources[0]], f"%out{targets[0]}", targets[1])
-                continue
+                yield _store(result, operands[0], f"%out{targets[0]}", targets[1])
             elif code == ca.OP_CALL:
-                called = nodes[k].which_function()
-                yield from self._call(called, [held[source] for source in sources], result)
+                nodes = function.instructions_sx() if nodes is None else nodes
+                yield from self._call(nodes[k].which_function(), operands, result)
                 for index, target in enumerate(targets):
-                    if target >= 0:
-                        held[target] = f"{result}r{index}"
-                        yield _load(held[target], f"{result}all", len(sources) + index)
-                continue
+                    held[target] = f"{result}all", len(sources) + index
             else:
                 raise _Uncompilable
-            held[targets[0]] = result
 
     def _call(self, called: Any, arguments: Sequence[str], name: str) -> Iterator[str]:
         sizes = [called.nnz_in(i) for i in range(called.n_in())]
@@ -177,7 +213,7 @@ class _Source:
         for index in range(len(sizes)):
             yield f"{name}s{index} = getelementptr double, ptr {name}all, i64 {sum(sizes[:index])}"
         vectors = ", ".join(f"ptr {name}s{index}" for index in range(len(sizes)))
-        yield f"call void {self.add(called)}({vectors})"
+        yield f"call void {self.add(called)}(ptr %constants, {vectors})"
 
 
 def _load(name: str, vector: str, index: int) -> str:

@@ -61,9 +61,30 @@ def test_random_expressions_with_nested_calls_equal_the_interpreters(seed):
         np.testing.assert_array_equal(quick([a, b], c), interpreted([a, b], c))
 
 
+def test_functions_that_differ_only_in_their_numbers_share_code_and_keep_their_own_numbers():
+    x = ca.SX.sym("x")
+
+    def law(a, b):
+        return Buffered([x], [subroutine([x], [a * ca.sin(x)])(x) + b]).compile()
+
+    one, other = law(0.3, 7.0), law(0.4, 9.0)
+    assert one.run.func is other.run.func
+    assert law(0.3, 0.0).run.func is not one.run.func
+    assert one(1.0)[0] == 0.3 * math.sin(1.0) + 7.0
+    assert other(1.0)[0] == 0.4 * math.sin(1.0) + 9.0
+
+
+def test_code_that_is_in_use_outlives_its_place_in_the_cache():
+    x = ca.SX.sym("x")
+    law = Buffered([x], [3.5 * x]).compile()
+    machine_code._assembled.cache_clear()
+    gc.collect()
+    assert law(2.0)[0] == 7.0
+
+
 def test_what_cannot_be_compiled_is_still_evaluated():
     x = ca.SX.sym("x")
-    assert compiled(function([x], [ca.erfinv(x)]), [np.zeros(1), np.zeros(1)]) is None
+    assert compiled(function([x], [ca.erfinv(x)])) is None
     assert Buffered([x], [ca.erfinv(x)]).compile()(math.erf(0.4))[0] == pytest.approx(0.4)
 
 
