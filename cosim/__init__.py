@@ -18,6 +18,7 @@ if _TYPE_CHECKING:
     from cosim.results.result import Result
     from cosim.robot.equations import Equations
     from cosim.robot.interface import Robot
+    from cosim.scenario.spec import Scenario
     from cosim.workflows.assertions import assert_agrees
     from cosim.workflows.cad_import import import_cad
     from cosim.workflows.catalogue import Catalogue, catalogue
@@ -30,7 +31,7 @@ if _TYPE_CHECKING:
     from cosim.workflows.linearize import linearize
     from cosim.workflows.open_plant import OpenPlant, PlantStopped, open_plant
     from cosim.workflows.render import render
-    from cosim.workflows.study import study
+    from cosim.workflows.study import Study, study
     from cosim.workflows.verify import verify
     from cosim.workflows.view import view_results
     from cosim.workflows.watch import watch
@@ -46,7 +47,9 @@ __all__ = [
     "Recording",
     "Result",
     "Robot",
+    "Scenario",
     "Setup",
+    "Study",
     "assert_agrees",
     "catalogue",
     "compare",
@@ -86,9 +89,10 @@ _HOMES = {
     "base.recording": ("Recording",),
     "results.result": ("Result",),
     "robot.interface": ("Robot",),
+    "scenario.spec": ("Scenario",),
     "workflows.compare": ("compare", "run"),
     "base.signals": ("Reading",),
-    "workflows.study": ("study",),
+    "workflows.study": ("Study", "study"),
     "workflows.assertions": ("assert_agrees",),
     "workflows.verify": ("verify",),
     "workflows.view": ("view_results",),

@@ -10,6 +10,7 @@ from typing import Any
 
 import cosim
 from cosim import kit
+from cosim.base.spec import Spec
 from cosim.cli import COMMANDS, parser_of
 
 # Of these classes, only what is named here is public; the rest is for cosim's own use.
@@ -76,9 +77,10 @@ def signature(name: str, function: Any) -> str:
 
 
 def members(kind: type) -> Iterator[str]:
-    own = [name for name in vars(kind) if not name.startswith("_")]
+    own = [*vars(kind), *(vars(Spec) if issubclass(kind, Spec) else ())]
     fields = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    for name in _MEMBERS.get(kind.__name__, dict.fromkeys([*fields, *own])):
+    public = [name for name in dict.fromkeys([*fields, *own]) if not name.startswith("_")]
+    for name in _MEMBERS.get(kind.__name__, public):
         member = getattr(kind, name, None)
         yield (
             signature(name, member)

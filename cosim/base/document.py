@@ -1,6 +1,5 @@
 """A TOML file with overrides, which knows where each of its keys was typed."""
 
-import copy
 import os
 import re
 import tomllib
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cosim.base.errors import InputError, suggest
+from cosim.base.python_objects import is_object
 from cosim.base.text import read_text
 
 # Table names and keys from the top; a number is a place in an array of tables.
@@ -55,10 +55,10 @@ class Document:
 
     def changed(self, overrides: Mapping[str, object]) -> "Document":
         """Return a copy with these dotted keys set. None removes a key."""
-        data, keys = copy.deepcopy(self.data), list(self.overridden)
+        data, keys = as_toml(self.data), list(self.overridden)
         for dotted, value in overrides.items():
             keys.append(split_key(dotted))
-            _assign(data, keys[-1], _as_toml(value))
+            _assign(data, keys[-1], as_toml(value))
         return Document(self.name, data, self.folder, self.text, keys)
 
     def is_overridden(self, key: Key) -> bool:
@@ -110,18 +110,23 @@ def parse_override(text: str) -> tuple[str, object]:
     return key, parsed
 
 
-def _as_toml(value: Any) -> Any:
-    """Turn tuples, paths, NumPy values and linear systems into what a TOML file would have held."""
-    if hasattr(value, "dt"):
+def as_toml(value: Any) -> Any:
+    """A copy in which tuples, paths, NumPy values and linear systems are as a file would hold them.
+
+    A key whose value is None is left out. Any other Python object is kept as it is.
+    """
+    if isinstance(value, type):
+        return value
+    if is_object(value) and hasattr(value, "dt"):
         # Imported late: it needs NumPy, which reading a file does not.
         from cosim.base.linear_systems import is_system, system_table
 
         value = system_table(value) if is_system(value) else value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {str(key): _as_toml(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_toml(item) for item in value]
+        return {str(key): as_toml(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range):
+        return [as_toml(item) for item in value]
     return str(value) if isinstance(value, Path) else value
 
 

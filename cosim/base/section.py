@@ -10,6 +10,7 @@ from cosim.base.document import Document, Key
 from cosim.base.errors import InputError, suggest, unknown
 from cosim.base.package_paths import located
 from cosim.base.parameters import Sign
+from cosim.base.python_objects import is_object
 from cosim.base.units import to_si
 
 Choice = TypeVar("Choice", bound=str)
@@ -76,6 +77,10 @@ class Section:
         if name not in self and default is None:
             raise self.error(None, f"the key {name!r} is missing. Add it.")
         return self.values.get(name, default)
+
+    def holds_object(self, name: str) -> bool:
+        """Whether the key was given from Python as a class, an instance or a function."""
+        return name in self and is_object(self.values[name])
 
     def number(
         self, name: str, unit: str, default: float | None = None, sign: Sign = "any"

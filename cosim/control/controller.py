@@ -1,7 +1,6 @@
 """What a controller is, and what it may know."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, TypeAlias
@@ -75,6 +74,4 @@ def _balanced(robot: Robot) -> Robot:
         else link
         for link in mechanism.links
     ]
-    averaged = copy(robot)
-    averaged.mechanism = replace(mechanism, links=tuple(links))
-    return averaged
+    return robot.replaced(mechanism=replace(mechanism, links=tuple(links)))

@@ -1,30 +1,30 @@
-"""Classes that a scenario names, and the options that it passes them."""
+"""The classes, instances and functions that a scenario uses, and the options it passes them."""
 
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Collection, Mapping
-from copy import deepcopy
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cosim.base.errors import InputError, suggest
 from cosim.base.linear_systems import is_system
+from cosim.base.python_objects import fresh_copy, label, shown
 from cosim.base.registry import Kind, registered
 from cosim.base.section import Section
 from cosim.base.text import read_bytes
 from cosim.control.user_code import run_file
 
-# What a constructor is given, rather than typed, if it names it.
+# Arguments that cosim passes to a constructor which names them. They are not options.
 _SUPPLIED = ("setup", "start", "robot")
 
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
-    """A class with its checked options."""
+    """What makes a new controller, estimator, path or model for each run, with its options."""
 
     name: str
     factory: Any
@@ -37,11 +37,32 @@ class Plugin:
         named = _parameters(factory)
         wanted = {name: value for name, value in supplied.items() if name in named}
         try:
-            return factory(**wanted, **deepcopy(dict(self.options)))
+            return factory(**wanted, **{k: fresh_copy(v) for k, v in self.options.items()})
         except InputError:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.name} could not be built: {blame(error)}.") from error
+
+
+@dataclass(frozen=True, eq=False)
+class _Copies:
+    """A factory for an instance that is already built. It takes no options."""
+
+    instance: object
+
+    def __call__(self) -> object:
+        return fresh_copy(self.instance)
+
+
+class _FunctionController:
+    """A factory for a function `(t, y)`. Its further arguments are options, or `setup`."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.__signature__ = inspect.Signature(list(_parameters(function).values())[2:])
+
+    def __call__(self, **options: object) -> object:
+        return SimpleNamespace(command=partial(fresh_copy(self._function), **options))
 
 
 def blame(error: BaseException) -> str:
@@ -56,7 +77,16 @@ def blame(error: BaseException) -> str:
 def read_plugin(
     section: Section, key: str, kind: Kind | None, reserved: Collection[str] = (), robot: str = ""
 ) -> Plugin:
-    """Read `key` as "file.py:Class" or a registered name, and the table's other keys as options."""
+    """Read `key` as "file.py:Class", a registered name or a Python object.
+
+    The table's other keys, but for those in `reserved`, are its options.
+    """
+    if section.holds_object(key):
+        given = section.raw(key)
+        with section.at(key):
+            is_controller = kind == "controllers"
+            factory = _controller_factory(given) if is_controller else _factory(given, section)
+        return plugin_of(section, key, label(given), factory, reserved)
     typed = section.text(key).strip()
     if names_code(typed) or kind is None:
         name, factory = read_code(section, key)
@@ -71,6 +101,30 @@ def read_plugin(
             )
         factory = known[name].load()
     return plugin_of(section, key, name, factory, reserved)
+
+
+def _factory(given: Any, options: Container[str] = ()) -> Any:
+    """A function is a factory, as a class is, if `options` hold the arguments that it needs."""
+    if not inspect.isroutine(given):
+        return given if inspect.isclass(given) else _Copies(given)
+    needed = (name for name, p in _parameters(given).items() if p.default is p.empty)
+    if any(name not in options and name not in _SUPPLIED for name in needed):
+        raise InputError(f'give a class or an instance, or "file.py:Class", not {shown(given)}.')
+    return given
+
+
+def _controller_factory(given: Any) -> Any:
+    if inspect.isclass(given) or hasattr(given, "command"):
+        return _factory(given)
+    first = list(_parameters(given).values())[:2] if callable(given) else []
+    if first and first[0].name in _SUPPLIED:
+        return given
+    if sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in first) < 2:
+        raise InputError(
+            "a controller is a function (t, y), a class or an instance with command(t, y), a "
+            f'linear system, a built-in name or "file.py:Class", not {shown(given)}.'
+        )
+    return _FunctionController(given)
 
 
 def plugin_of(
@@ -131,7 +185,9 @@ def _class_in(source: bytes, path: Path, attribute: str) -> Any:
     if not callable(found) and not is_system(found):
         classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
         raise InputError(f"{path} has no class {attribute!r}. {suggest(attribute, classes)}")
-    return found
+    # Any other function in a file is a factory, called as a class would be.
+    is_control_law = inspect.isfunction(found) and list(_parameters(found))[:2] == ["t", "y"]
+    return _FunctionController(found) if is_control_law else found
 
 
 def _parameters(factory: Any) -> Mapping[str, inspect.Parameter]:
@@ -155,6 +211,10 @@ def _options(section: Section, key: str, factory: Any, reserved: set[str]) -> di
             if inherited and name not in named and name not in reserved:
                 section.warn(name, f"dropped, since the new {key!r} has no such option.")
                 del section.values[name]
+            elif name not in reserved and isinstance(factory, _Copies):
+                raise section.error(
+                    name, "an instance is already built, so takes no options. Give its class."
+                )
         section.only([*reserved, *named], "option")
     required = [name for name, p in named.items() if p.default is p.empty]
     return {

@@ -1,7 +1,8 @@
-"""A scenario, checked and typed."""
+"""A scenario once it is built: checked, in SI units, and ready to run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cosim.base.document import Document
 from cosim.base.recording import StopReason
@@ -10,6 +11,7 @@ from cosim.control.plugins import Plugin
 from cosim.control.sensing.observer import Sensing
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
+from cosim.scenario import spec
 from cosim.scenario.changes import Change
 from cosim.scenario.disturbance_schedule import Spell
 from cosim.scenario.imperfections import Imperfection
@@ -33,10 +35,13 @@ class Expectation:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scenario:
-    """`document` is what it was read from: reading that again gives the same scenario."""
+    """`spec` is what it was built from, with absolute paths: building that gives it again."""
 
     name: str
     description: str
+    spec: spec.Scenario
+    warnings: tuple[str, ...]
+    files: tuple[Path, ...]  # those that the spec names
     document: Document
     setup: Setup
     engine_robot: Robot  # differs from the nominal one by `[engine.parameters]`

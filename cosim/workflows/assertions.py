@@ -15,7 +15,9 @@ def assert_agrees(
     __tracebackhide__ = True  # pytest then points at the caller's line
     result = compare(scenario, models=models, overrides=overrides)
     if not any(check.key.startswith("tolerance.") for check in result.checks):
-        raise InputError(f"{scenario} has no tolerance to meet. Add a table [tolerance.exact].")
+        raise InputError(
+            f"{result.scenario} has no tolerance to meet. Add a table [tolerance.exact]."
+        )
     if result.passed:
         return result
     explanation = compare(scenario, models=models, overrides=overrides, explain=True).explanation

@@ -15,6 +15,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html
 from cosim.base.parameters import describe
 from cosim.base.recording import Recording
+from cosim.base.spec import to_document, unrepeatable
 from cosim.base.units import to_si
 from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
@@ -155,13 +156,14 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
-    warnings = [*shortened, *scenario.document.warnings, *lost_estimates(robot, runs)]
+    warnings = [*shortened, *scenario.warnings, *lost_estimates(robot, runs)]
     warnings += between.warnings
     warnings += passed_bounds(robot, runs)
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)
     if "linear" in runs and "published" not in scenario.models:
         warnings += jolts(robot)
+    warnings += unrepeatable(to_document(scenario.spec).data)
     return Result(
         scenario=scenario.name,
         description=scenario.description,

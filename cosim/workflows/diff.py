@@ -94,10 +94,10 @@ def diff(
     """Compare two exports. With a scenario, each in turn becomes its `cad` or `robot`."""
     if scenario is None and any(split_key(key)[0] not in READING_KEYS for key in overrides or ()):
         raise InputError("--set changes a scenario. Name one with --scenario.")
-    document = (
-        Document("cosim diff", {}, Path.cwd()) if scenario is None else open_document(scenario)
+    bare = Document("cosim diff", {}, Path.cwd())
+    top = Section(
+        bare.changed(overrides or {}) if scenario is None else open_document(scenario, overrides)
     )
-    top = Section(document.changed(overrides or {}))
     options = read_options(top)
     revisions = read_cad(old, options=options), read_cad(new, options=options)
     before, after = map(_parts, revisions)
@@ -189,7 +189,7 @@ def _outcomes(result: Result) -> _Quantities:
     for name, value in result.runs["engine"].metrics.items():
         found["engine run", name] = result.metric_units[name], value
     for model, gaps in result.gaps.items():
-        for name in result.telling_gaps:
+        for name in (name for name in result.telling_gaps if name in gaps):
             found[f"gap of {model}", name] = gaps[name].unit, gaps[name].max
     return found
 

@@ -35,7 +35,7 @@ def watch(
     A file that cannot be read, as one half written, yields its error once and leaves the last
     result in place. `options` are those of `compare`.
     """
-    open_document(scenario).changed(overrides or {})
+    open_document(scenario, overrides)
     complaint = None
     while True:
         began = time.monotonic()
@@ -65,8 +65,9 @@ def watch(
 def _sources(scenario: Source, overrides: Overrides | None) -> list[Path]:
     """The files that loading the scenario reads. Its runs may read more."""
     with noting_reads() as reads:
-        document = load_scenario(scenario, overrides).document
-    return [Path(scenario), *document.files.values(), *_inputs(reads)]
+        named = load_scenario(scenario, overrides).files
+    own = [Path(scenario)] if isinstance(scenario, str | Path) else []
+    return [*own, *named, *_inputs(reads)]
 
 
 def _inputs(reads: Reads, out: Path | None = None) -> _Stamps:

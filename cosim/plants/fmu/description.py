@@ -168,7 +168,8 @@ class Fmu:
 
 
 def names_fmu(table: Section) -> bool:
-    return "use" in table and table.text("use").strip().lower().endswith(".fmu")
+    named = "use" in table and not table.holds_object("use")
+    return named and table.text("use").strip().lower().endswith(".fmu")
 
 
 def _described(path: Path) -> Any:

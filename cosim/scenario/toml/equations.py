@@ -11,7 +11,7 @@ from cosim.robot.interface import Robot
 from cosim.scenario.toml.timing import read_rate, read_sampling
 
 
-def supply_equations(top: Section, robot: Robot, start: Reading) -> None:
+def with_equations(top: Section, robot: Robot, start: Reading) -> Robot:
     table = top.table("published")
     if names_fmu(table):
         for key in ("pushes", "wind"):
@@ -19,11 +19,12 @@ def supply_equations(top: Section, robot: Robot, start: Reading) -> None:
                 raise top.error(key, "an FMU as the model cannot feel this. Remove one of them.")
         rate = read_rate(top.table("controller"))
         period = 1 / (rate * read_sampling(top, rate).per_period)
-        robot.supplied = FmuModel(table, robot, start, period)
-    elif table:
+        return robot.replaced(supplied=FmuModel(table, robot, start, period))
+    if table:
         plugin = read_plugin(table, "use", None)
         with table.at("use"):
-            robot.supplied = Supplied(plugin.build(robot=robot), robot, start, blame)
+            return robot.replaced(supplied=Supplied(plugin.build(robot=robot), robot, start, blame))
+    return robot
 
 
 def runnable_models(top: Section, robot: Robot) -> tuple[str, ...]:

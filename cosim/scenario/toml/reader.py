@@ -1,22 +1,25 @@
 """From TOML to a Scenario. Every mistake is found here, before anything runs."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
-import tomli_w
 
 from cosim.analysis.gaps import gap_units
 from cosim.analysis.metrics import metric_units
 from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.parameters import describe
-from cosim.base.registry import scenario_files
 from cosim.base.section import Section
 from cosim.base.signals import Array, Reading
+from cosim.base.spec import (
+    Overrides,
+    from_document,
+    open_spec,
+    refuse_placeholders,
+    to_document,
+    toml_text,
+)
 from cosim.control.controller import Setup
 from cosim.control.fmu_controller import read_fmu_controller
 from cosim.control.plugins import Plugin, blame, read_plugin
@@ -24,17 +27,20 @@ from cosim.plants.fmu.description import names_fmu
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.robot.interface import Robot
 from cosim.robot.reference import Reference
+from cosim.scenario import spec
 from cosim.scenario.imperfections import applied_signals
 from cosim.scenario.scenario import Expectation, Scenario
+from cosim.scenario.spec import Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import read_expectations, read_tolerances
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
-from cosim.scenario.toml.equations import runnable_models, supply_equations
-from cosim.scenario.toml.robot_file import READING_KEYS, refuse_reading_keys
+from cosim.scenario.toml.equations import runnable_models, with_equations
+from cosim.scenario.toml.python_robot import registered_name
+from cosim.scenario.toml.robot_file import refuse_reading_keys
 from cosim.scenario.toml.robots import checked_start, read_initial, read_robots, warn_of_moved_start
 from cosim.scenario.toml.sensors import read_sensing
 from cosim.scenario.toml.surroundings import warn_of_false_contacts
-from cosim.scenario.toml.systems import read_system_controller, supply_linear
+from cosim.scenario.toml.systems import read_system_controller, with_linear
 from cosim.scenario.toml.timing import (
     read_rate,
     read_sampling,
@@ -45,37 +51,36 @@ from cosim.scenario.toml.timing import (
 from cosim.scenario.toml.trim import read_trim
 from cosim.scenario.toml.urdf_robot import names_urdf
 
-FORMAT = 1
-# A built-in name such as "robot/task", or a TOML file.
-Source: TypeAlias = str | Path
-Overrides: TypeAlias = Mapping[str, object]
-
-_KEYS = (
-    *("format", "description", "robot", "duration", "seed", "parameters", "initial", "actuators"),
-    *("path", "controller", "engine", "exact", "tolerance", "expect"),
-    *("sensors", "estimator", "faults", "pushes", "wind", "obstacles", "ground", "changes"),
-    *("published", "linear", "trim", "cad", "density", "locked"),
-    *("world", "gravity", "thrusters", "loops", "magnets", "wheels", "skids", "links"),
-    *("anchored", "record", *READING_KEYS),
-)
+__all__ = [
+    "Overrides",
+    "Source",
+    "build",
+    "load_scenario",
+    "open_document",
+    "read_scenario",
+    "resolved",
+]
 
 
 def load_scenario(
     source: Source, overrides: Overrides | None = None, for_engine: bool = True
 ) -> Scenario:
-    """With `for_engine`, wheels have the crowns that the engine can honour, on every plant."""
-    return read_scenario(open_document(source).changed(overrides or {}), for_engine)
+    return build(spec.Scenario.read(source, overrides), for_engine)
 
 
-def open_document(source: Source) -> Document:
-    return Document.named(source, scenario_files(), "scenario")
+def open_document(source: Source, overrides: Overrides | None = None) -> Document:
+    return open_spec(spec.Scenario, source, overrides)
 
 
 def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
-    document = document.changed({})
+    return build(from_document(spec.Scenario, document), for_engine)
+
+
+def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
+    """With `for_engine`, wheels have the crowns that the engine can honour, on every plant."""
+    document = to_document(stated)
+    refuse_placeholders(document)
     top = Section(document)
-    top.only(_KEYS)
-    top.check_format(FORMAT)
     engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
     engine.only(["step", "iterations", "parameters"])
     exact.only(["accuracy"])
@@ -96,8 +101,9 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     warn_of_false_contacts(top, engine_robot.mechanism)
     start = checked_start(top.table("initial"), robot)
     warn_of_moved_start(top.table("initial"), robot, start)
-    supply_equations(top, robot, start)
-    supply_linear(top, robot, start)
+    is_shared = engine_robot is robot
+    robot = with_linear(top, with_equations(top, robot, start), start)
+    engine_robot = robot if is_shared else engine_robot
     models = runnable_models(top, robot)
     ticks = read_ticks(top, rate, len(robot.measurements), len(models))
     engine_start = start
@@ -122,19 +128,26 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
     metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
     accuracy = stated_accuracy or _accuracy(tolerances, expectations)
-    controller = _controller(control, top.text("robot"), setup)
+    controller = _controller(control, registered_name(top), setup)
+    initial, changes = (
+        read_initial(top.table("initial"), robot),
+        read_changes(top, setup, controller),
+    )
     return Scenario(
         name=document.name,
         description=description,
+        spec=from_document(spec.Scenario, document),
+        warnings=tuple(dict.fromkeys(document.warnings)),
+        files=tuple(document.files.values()),
         document=document,
         setup=setup,
         engine_robot=engine_robot,
-        initial=read_initial(top.table("initial"), robot),
+        initial=initial,
         rate=rate,
         ticks=ticks,
         seed=seed,
         controller=controller,
-        changes=read_changes(top, setup, controller),
+        changes=changes,
         settle=settle,
         sensing=sensing,
         imperfections=imperfections,
@@ -151,7 +164,7 @@ def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
 
 def resolved(scenario: Scenario) -> str:
     """TOML that repeats the run, with the defaults that a later version might change."""
-    data = deepcopy(scenario.document.data)
+    data = to_document(scenario.spec).data
     # A mass copied from an export would go on overriding that export's later revisions.
     robot, stated = scenario.robot, data.get("parameters", {})
     exported = robot.exported() if isinstance(robot, ParametricRobot) else ()
@@ -162,7 +175,7 @@ def resolved(scenario: Scenario) -> str:
     data.setdefault("engine", {}).update(step=solver.step, iterations=solver.iterations)
     data.setdefault("controller", {}).update(rate=scenario.rate)
     data.setdefault("exact", {}).update(accuracy=scenario.accuracy)
-    return tomli_w.dumps(data, multiline_strings=True)
+    return toml_text(data)
 
 
 def _accuracy(

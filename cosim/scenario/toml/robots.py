@@ -1,7 +1,7 @@
 """A scenario's robot: its parameters, its actuators and where it starts."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,41 +10,52 @@ from cosim.base.section import Section
 from cosim.base.signals import Reading
 from cosim.base.units import show
 from cosim.control.plugins import read_plugin
-from cosim.mechanism.actuators import Actuator, Motor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.element import Element
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.magnitudes import check_magnitudes
+from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
 from cosim.scenario.toml.surroundings import read_surroundings
-from cosim.scenario.toml.urdf_robot import URDF_KEYS, names_urdf, read_urdf_robot
+from cosim.scenario.toml.urdf_robot import names_urdf, read_urdf_robot
 
 _VISIBLE = 1e-4  # [m, rad or per second]
 
 
 def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
     """Return the nominal robot and the engine's."""
-    kind, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
-    if "cad" in top:
-        kind = with_cad(top, kind)
-    nominal = _robot(top, kind, top.table("parameters"), kind.Parameters(), efforts)
+    kind: Callable[[Any], Robot]
+    efforts: Mapping[str, float] = {}
+    if isinstance(top.raw("robot"), Robot):
+        kind, defaults = read_robot_instance(top)
+    else:
+        named, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
+        kind = named = with_cad(top, named) if "cad" in top else named
+        defaults = named.Parameters()
+    nominal = _robot(top, kind, top.table("parameters"), defaults, efforts)
     changes = top.table("engine").table("parameters")
     return nominal, _robot(top, kind, changes, nominal.parameters, efforts) if changes else nominal
 
 
 def _class(top: Section) -> type[Robot]:
+    if top.holds_object("robot"):
+        return read_robot_type(top)
     kind = read_plugin(top, "robot", "robots", reserved=list(top)).factory
     if not (isinstance(kind, type) and issubclass(kind, Robot)):
         raise top.error("robot", "this class is not a robot. Derive it from cosim.Robot.")
-    for key in URDF_KEYS:
-        if key in top:
-            raise top.error(key, "only a robot from a URDF file takes this. Remove it.")
+    refuse_file_keys(top)
     return kind
 
 
 def _robot(
-    top: Section, kind: type[Robot], changes: Section, defaults: Any, efforts: Mapping[str, float]
+    top: Section,
+    kind: Callable[[Any], Robot],
+    changes: Section,
+    defaults: Any,
+    efforts: Mapping[str, float],
 ) -> Robot:
     declared = {parameter.name: parameter for parameter in describe(defaults)}
     changes.only(declared, "parameter")
@@ -60,8 +71,9 @@ def _robot(
         efforts = {robot.renamed.get(name, name): limit for name, limit in efforts.items()}
     actuators = _actuators(top.table("actuators"), robot.mechanism, efforts)
     world = read_surroundings(top, robot.mechanism.world)
-    robot.mechanism = replace(robot.mechanism, actuators=tuple(actuators), world=world)
-    return robot
+    return robot.replaced(
+        mechanism=replace(robot.mechanism, actuators=tuple(actuators), world=world)
+    )
 
 
 def _follow_renaming(top: Section, renamed: Mapping[str, str]) -> None:
@@ -78,7 +90,7 @@ def _follow_renaming(top: Section, renamed: Mapping[str, str]) -> None:
 
 def _actuators(
     table: Section, mechanism: Mechanism, efforts: Mapping[str, float]
-) -> Iterable[Actuator]:
+) -> Iterable[Element]:
     actuators = {actuator.name: actuator for actuator in mechanism.actuators}
     drivable = [joint.name for joint in mechanism.movable_joints if joint.held_rate is None]
     table.only(dict.fromkeys([*actuators, *drivable]), "actuator or joint")

@@ -46,14 +46,18 @@ def read_system_controller(table: Section, setup: Setup) -> Plugin | None:
     return Plugin(name, lambda setup: LinearLaw(setup, system, constants), {})
 
 
-def supply_linear(top: Section, robot: Robot, start: Reading) -> None:
+def with_linear(top: Section, robot: Robot, start: Reading) -> Robot:
     table = top.table("linear")
     if not table:
-        return
+        return robot
     table.only(["use", "states", "inputs", "outputs"])
     _, found = _source(table)
     if not isinstance(found, dict):
-        raise table.error("use", 'name a linear system, such as "plant.mat" or "design.py:plant".')
+        raise table.error(
+            "use",
+            'name a linear system, such as "plant.mat" or "design.py:plant", or give one from '
+            "python-control or SciPy.",
+        )
     period = 1 / read_rate(top.table("controller"))
     signals = start.keys()
     system = _system(table, found, [signal.name for signal in robot.inputs], signals, period, True)
@@ -67,7 +71,7 @@ def supply_linear(top: Section, robot: Robot, start: Reading) -> None:
         table.warn("use", f"it has no {', '.join(lacking)}; these keep their steady motion.")
     if hidden := len(system.a) - np.linalg.matrix_rank(system.c):
         table.warn("use", f"its outputs leave {hidden} of its states open; those start at zero.")
-    robot.supplied_linear = partial(StateSpace.model, system)
+    return robot.replaced(supplied_linear=partial(StateSpace.model, system))
 
 
 def _source(table: Section) -> tuple[str, Any]:
@@ -75,6 +79,8 @@ def _source(table: Section) -> tuple[str, Any]:
     if isinstance(use := table.raw("use"), dict):
         table.table("use").only([*"ABCD", "dt", "states", "inputs", "outputs"])
         return "a linear system", use
+    if table.holds_object("use"):
+        return "", None
     with table.at("use"):
         if table.text("use").strip().lower().endswith(".mat"):
             return table.file("use").name, mat_table(table.file("use"))

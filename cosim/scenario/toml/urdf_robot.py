@@ -19,7 +19,7 @@ from cosim.plants.analytic.takeoff import can_stand
 from cosim.robot.generic.parametric import Bound, robot_class
 from cosim.robot.generic.robot import free_names
 from cosim.robot.interface import Robot
-from cosim.scenario.toml.attachments import read_fittings
+from cosim.scenario.toml.attachments import read_attachments
 from cosim.scenario.toml.collision_shapes import with_hollows
 from cosim.scenario.toml.robot_file import read_robot_file
 from cosim.scenario.toml.supports import read_supports
@@ -29,9 +29,7 @@ URDF_KEYS = (
     "anchored",
     "gravity",
     "locked",
-    "thrusters",
     "loops",
-    "magnets",
     "wheels",
     "skids",
     "links",
@@ -57,6 +55,8 @@ _SUFFIXES = (
 
 def names_urdf(top: Section) -> bool:
     """A built-in robot's name wins over a folder's, which then needs a slash."""
+    if top.holds_object("robot"):
+        return False
     name = top.text("robot").strip().replace("\\", "/")
     if name.lower().endswith(_SUFFIXES):
         return True
@@ -78,12 +78,11 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     world = _world(top, kind, imported)
     touching = world.has_surface or "obstacles" in top
     _pass_on_warnings(top, imported, world, touching)
-    mechanism = read_fittings(top, replace(_locked(top, imported.mechanism), world=world))
+    mechanism = read_attachments(top, replace(_locked(top, imported.mechanism), world=world))
     mechanism = (
         _anchored(top, mechanism) if world.anchored else read_supports(top, mechanism, for_engine)
     )
-    _check_base(top, mechanism)
-    _check_footing(top, mechanism)
+    check_base(top, mechanism)
     stated = _stated_frictions(top, mechanism, touching)
     efforts = {name: rating.effort for name, rating in imported.ratings.items()}
     robot = robot_class(
@@ -171,7 +170,7 @@ def _locked(top: Section, mechanism: Mechanism) -> Mechanism:
     return replace(mechanism, joints=tuple(joints))
 
 
-def _check_base(top: Section, mechanism: Mechanism) -> None:
+def check_base(top: Section, mechanism: Mechanism) -> None:
     """The engine takes a base without mass as fixed, and cannot turn one without inertia."""
     base = rigid_tree(mechanism).bodies[0].inertia
     if mechanism.world.floating and not (base.mass and np.linalg.eigvalsh(base.tensor)[0] > 0):
@@ -182,11 +181,11 @@ def _check_base(top: Section, mechanism: Mechanism) -> None:
         )
 
 
-def _check_footing(top: Section, mechanism: Mechanism) -> None:
+def check_footing(top: Section, mechanism: Mechanism) -> None:
     on_wall = mechanism.world.kind == "wall" and mechanism.world.floating
-    if on_wall and not mechanism.forces and not mechanism.actuators:
+    if on_wall and not mechanism.acting:
         top.warn("world", "nothing holds the robot on the wall. Add [[magnets]] or [[thrusters]].")
-    if mechanism.actuators and can_stand(mechanism):
+    if "thrusters" in top and can_stand(mechanism):
         top.warn(
             "thrusters",
             "the models hold a standing robot still until it lifts off. Only the engine shows "

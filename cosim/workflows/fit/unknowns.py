@@ -13,7 +13,7 @@ from cosim.control.plugins import read_plugin
 from cosim.plants.fmu.description import names_fmu
 from cosim.robot.measurements import starting_point
 from cosim.scenario.scenario import Scenario
-from cosim.scenario.toml.equations import supply_equations
+from cosim.scenario.toml.equations import with_equations
 from cosim.scenario.toml.robots import read_robots
 
 OPTION = "published."
@@ -42,7 +42,7 @@ def rebuilt(scenario: Scenario, unknowns: Sequence[Parameter], values: Array) ->
     top = Section(scenario.document.changed({**changes, "engine": {}}))
     robot, _ = read_robots(top)
     start = starting_point(robot, scenario.initial)
-    supply_equations(top, robot, start)
+    robot = with_equations(top, robot, start)
     return replace(scenario, setup=replace(scenario.setup, robot=robot, start=start))
 
 

@@ -2,5 +2,6 @@
 
 from cosim.workflows.study.procedure import study
 from cosim.workflows.study.result import StudyResult
+from cosim.workflows.study.spec import Study
 
-__all__ = ["StudyResult", "study"]
+__all__ = ["Study", "StudyResult", "study"]

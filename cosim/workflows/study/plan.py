@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from cosim.base.document import Document, Key
+from cosim.base.document import Document, Key, as_toml
 from cosim.base.errors import InputError
+from cosim.base.python_objects import holds_objects
 from cosim.workflows.study.formulas import Formula
 from cosim.workflows.study.variables import Variable, si_factor, tidy
 
@@ -41,6 +42,17 @@ class Plan:
     columns: Mapping[str, Column]
     goal: Goal | None
     origins: Mapping[str, Key]  # where the study sets each scenario key
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The study's keys, with a scenario from Python, and objects set in it, written out."""
+        data = as_toml(self.document.data)
+        if not isinstance(data["scenario"], str):
+            data["scenario"] = as_toml(self.scenario.data)
+        given = as_toml({key: v for key, v in self.fixed.items() if key not in self.origins})
+        if objects := {key: value for key, value in given.items() if holds_objects(value)}:
+            data["set"] = data.get("set", {}) | objects
+        return dict(data)
 
     def of_kind(self, *kinds: str) -> list[Variable]:
         return [variable for variable in self.variables if variable.kind in kinds]

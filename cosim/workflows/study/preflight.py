@@ -5,6 +5,7 @@ import inspect
 import itertools
 import random
 import re
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,9 +17,12 @@ import cosim
 from cosim.base.document import Document, split_key
 from cosim.base.errors import InputError, unknown
 from cosim.base.file_tracking import Stamp, stamp
+from cosim.base.python_objects import holds_objects, is_object, leaves
 from cosim.base.section import Section
+from cosim.base.spec import changed
 from cosim.base.units import conversion
 from cosim.results.verdict import worded
+from cosim.scenario import spec
 from cosim.scenario.scenario import ENGINE, Expectation, Scenario
 from cosim.scenario.toml.checks import read_expectation
 from cosim.scenario.toml.reader import read_scenario
@@ -48,7 +52,9 @@ class CheckedStudy:
 
     def key(self, trial: Trial) -> str:
         """Equal for two trials only if they must give the same finding."""
-        identity = (self._digest, trial.scenario.data, trial.scenario.overridden, trial[1:])
+        data = trial.scenario.data
+        objects = [id(value) for _, value in leaves(data) if is_object(value)]
+        identity = (self._digest, data, objects, trial.scenario.overridden, trial[1:])
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
     def check_unchanged(self) -> None:
@@ -59,6 +65,9 @@ class CheckedStudy:
     @cached_property
     def _digest(self) -> str:
         whole = hashlib.sha256(repr((versions(), self.plan.scenario.folder)).encode())
+        if holds_objects(self.plan.stated):
+            # Nothing tells whether an object is what it was last time, so no run is reused.
+            whole.update(uuid.uuid4().bytes)
         for path in sorted({*self.files, *_with_packages({Path(cosim.__file__), *self.code})}):
             whole.update(bytes(path))
             with suppress(OSError), path.open("rb") as file:
@@ -100,8 +109,8 @@ def preflight(plan: Plan) -> CheckedStudy:
         with top.table("optimise").at("search_on"):
             check_plant(scenario, plan.goal.plant if plan.goal else plan.plant)
         units |= scenario.metric_units
-        warnings += scenario.document.warnings
-        named.update(scenario.document.files.values())
+        warnings += scenario.warnings
+        named.update(scenario.files)
         expected = scenario.expectations.get(plan.plant, expected)
         for source in (type(scenario.robot), scenario.controller and scenario.controller.factory):
             with suppress(TypeError, OSError):
@@ -201,7 +210,7 @@ def _document(plan: Plan, design: Design, named: set[Path]) -> Document:
 
     # A table is set before any key within it.
     keys = sorted(plan.overrides(design).items(), key=lambda item: len(split_key(item[0])))
-    return plan.scenario.changed({key: anchored(key, value) for key, value in keys})
+    return changed(spec.Scenario, plan.scenario, {key: anchored(key, value) for key, value in keys})
 
 
 def _placed(plan: Plan, error: InputError) -> InputError:

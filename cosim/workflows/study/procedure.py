@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import tomli_w
-
 from cosim.base.errors import InputError
 from cosim.base.processes import cores
+from cosim.base.spec import toml_text, unrepeatable
 from cosim.simulation.loop import Progress
 from cosim.workflows.study import output
 from cosim.workflows.study.journal import journal_for
@@ -15,6 +14,7 @@ from cosim.workflows.study.preflight import CheckedStudy, preflight
 from cosim.workflows.study.reader import read_plan
 from cosim.workflows.study.result import Answer, Row, Sensitivity, StudyResult, listed
 from cosim.workflows.study.scheduler import Backend, Scheduler
+from cosim.workflows.study.spec import StudySource
 from cosim.workflows.study.statistics import sensitivities, yield_of
 from cosim.workflows.study.trial import versions
 from cosim.workflows.study.workers import Workers
@@ -24,7 +24,7 @@ _DOUBTFUL = ("outside_model", "step_too_coarse", "diverged", "controller_error")
 
 
 def study(
-    file: str | Path,
+    file: StudySource,
     *,
     out: str | Path | None = None,
     overrides: Mapping[str, object] | None = None,
@@ -32,7 +32,7 @@ def study(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> StudyResult:
-    """Run a study, from a TOML file or by its built-in name.
+    """Run a study: a built-in name, a TOML file, a mapping of its keys or a `Study`.
 
     Nothing is written, or resumed, unless `out` names a folder. `overrides` change keys of the
     study, or else of its scenario. `jobs` limits the runs at one time. `scheduler` is the address
@@ -42,7 +42,7 @@ def study(
         raise InputError(f"--jobs {jobs} is impossible. Give 1 or more.")
     tell = progress or (lambda task, done: None)
     folder = None if out is None else Path(out)
-    checked = preflight(read_plan(file, overrides or {}))
+    checked = preflight(read_plan(file, overrides))
     if folder:
         output.check_destination(folder)
     pool: Backend = Workers(jobs or cores())
@@ -103,9 +103,9 @@ def _result(
         yields=tuple(yields),
         sensitivities=_sensitivities(plan, rows, answers, list(units)),
         reused=reused,
-        warnings=(*study.warnings, *_doubts(rows)),
+        warnings=(*study.warnings, *_doubts(rows), *unrepeatable(plan.stated)),
         versions=versions(),
-        resolved_study=tomli_w.dumps(plan.document.data, multiline_strings=True)
+        resolved_study=toml_text(plan.stated)
         + "".join(f"# --set {key}={value}\n" for key, value in typed.items()),
     )
 

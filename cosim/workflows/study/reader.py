@@ -1,35 +1,30 @@
 """From TOML to a Plan. What needs the scenario to be read is checked in `preflight`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from cosim.base.document import Document, Key, join_key, split_key
 from cosim.base.errors import InputError, unknown
-from cosim.base.registry import scenario_files, study_files
+from cosim.base.registry import scenario_files
 from cosim.base.section import Section
+from cosim.base.spec import Overrides, checked_overrides, keys_of, refuse_placeholders, to_document
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.toml.reader import open_document
 from cosim.workflows.study.formulas import Formula, is_name
 from cosim.workflows.study.plan import Column, Goal, Plan
+from cosim.workflows.study.spec import Study, StudySource
 from cosim.workflows.study.variables import MOST_RUNS, Variable, count, read_variable, si_factor
 
-FORMAT = 1
-_KEYS = (
-    *("format", "description", "scenario", "plant", "metrics", "samples", "seed", "files"),
-    *("variables", "set", "computed", "columns", "success", "optimise"),
-)
 _RESERVED = ("run", "plant", "outcome", "stop", "detail", "status", "failing", "objective")
 
 
-def read_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
-    own = {key: value for key, value in overrides.items() if split_key(key)[0] in _KEYS}
-    top = Section(Document.named(source, study_files(), "study").changed(own))
-    if "robot" in top and "scenario" not in top:
-        raise top.error(None, "this is a scenario, not a study. Run it with `cosim compare`.")
-    top.only(_KEYS)
-    top.check_format(FORMAT)
+def read_plan(source: StudySource, overrides: Overrides | None) -> Plan:
+    """An override that is not of one of the study's keys applies to its scenario."""
+    overrides = checked_overrides(overrides)
+    own = {key: value for key, value in overrides.items() if split_key(key)[0] in keys_of(Study)}
+    top = Section(to_document(Study.read(source, own)))
+    refuse_placeholders(top.document)
     origins: dict[str, Key] = {}
 
     def claim(table: Section, name: str, dotted: str) -> str:
@@ -89,7 +84,13 @@ def read_plan(source: str | Path, overrides: Mapping[str, object]) -> Plan:
 
 
 def _scenario(top: Section) -> Document:
-    typed = top.text("scenario").strip()
+    if not isinstance(given := top.raw("scenario"), str):
+        with top.at("scenario"):
+            document = open_document(given)
+        # A table in a study's file names other files from that file's folder.
+        inline = isinstance(given, dict)
+        return replace(document, folder=top.document.folder) if inline else document
+    typed = given.strip()
     with top.at("scenario"):
         if typed in scenario_files():
             return open_document(typed)

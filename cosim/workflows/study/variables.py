@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cosim.base.errors import InputError
+from cosim.base.python_objects import holds_objects, is_object, label, with_placeholders
 from cosim.base.section import Section, bounded
 from cosim.base.units import parse_unit
 
@@ -38,6 +39,7 @@ class Variable:
     tolerance: float = 0.0
     scan: int = 2
     probes: int = 0  # 0 leaves it to the study
+    objects: tuple[Any, ...] = ()  # given from Python; `values` then holds their names
 
     @property
     def is_numeric(self) -> bool:
@@ -45,6 +47,8 @@ class Variable:
 
     def typed(self, value: Any) -> Any:
         """As a scenario would have it, so that the scenario checks the kind of unit."""
+        if self.objects:
+            return self.objects[self.values.index(value)]
         return f"{value!r} {self.unit}" if self.unit else value
 
     def draws(self, seed: int, count: int) -> list[float]:
@@ -73,6 +77,8 @@ def read_variable(table: Section, name: str) -> Variable:
     if not isinstance(typed, list) or not typed or (kind != "values" and len(typed) != 2):
         wanted = "values" if kind == "values" else "two values"
         raise table.error(kind, f"expected {wanted} in brackets, not {typed!r}.")
+    if kind == "values" and holds_objects(typed):
+        return Variable(name, "grid", keys, "", _names(typed), objects=tuple(typed))
     if kind == "values" and "unit" not in table and not any(map(_is_quantity, typed)):
         return Variable(name, "grid", keys, "", tuple(_plain_value(table, v) for v in typed))
 
@@ -116,6 +122,12 @@ def count(table: Section, name: str, default: int | None, least: int) -> int:
     if (value := table.integer(name, default, least)) > MOST_RUNS:
         raise table.error(name, f"a study may have {MOST_RUNS} runs. Ask for fewer.")
     return value
+
+
+def _names(values: list[Any]) -> tuple[str, ...]:
+    """Text for the results' column, numbered by position where two values would share it."""
+    names = [label(v) if is_object(v) else str(with_placeholders(v)) for v in values]
+    return tuple(f"{n} #{i}" if names.count(n) > 1 else n for i, n in enumerate(names, 1))
 
 
 def _plain_value(table: Section, value: Any) -> Any:

@@ -1,0 +1,190 @@
+"""What a typed scenario and a typed study share: immutable fields, and where they were typed."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
+
+import tomli_w
+
+from cosim.base.document import Document, as_toml, join_key
+from cosim.base.errors import InputError
+from cosim.base.python_objects import is_object, is_placeholder, leaves, shown, with_placeholders
+from cosim.base.section import Section
+
+FORMAT = 1
+# A number in SI units, or text with a unit, such as "30 deg".
+Quantity: TypeAlias = float | str
+Table: TypeAlias = Mapping[str, Any]
+# Values by dotted key, such as "engine.step". None removes a key.
+Overrides: TypeAlias = Mapping[str, object]
+
+
+class FrozenTable(Mapping[str, Any]):
+    """A read-only table that, unlike `MappingProxyType`, can be pickled."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = {key: _frozen(value) for key, value in values.items()}
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return FrozenTable(value)
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Spec:
+    """One field for each top-level key of a file. A field that is None is a key left out."""
+
+    _kind: ClassVar[str]
+    # For a table that may be given as one Python object, the key that the object then takes.
+    _main_keys: ClassVar[Mapping[str, str]] = {}
+
+    format: int = FORMAT
+    # What it was read from, so that an error can name the file and the line.
+    _origin: Document | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        for key in self._keys():
+            value = as_toml(self._as_table(key, getattr(self, key)))
+            object.__setattr__(self, key, _frozen(value))
+
+    def __repr__(self) -> str:
+        stated = (f"{key}={value!r}" for key, value in self._stated().items() if key != "format")
+        return f"{type(self).__name__}({', '.join(stated)})"
+
+    @classmethod
+    def read(cls, source: "str | Path | Table | Self", overrides: Overrides | None = None) -> Self:
+        """From a built-in name, a TOML file or a mapping, with `overrides` applied."""
+        return from_document(cls, open_spec(cls, source, overrides))
+
+    def changed(self, overrides: Overrides) -> Self:
+        """Return a copy with these dotted keys set, as `--set` would. None removes a key."""
+        return self.read(self, overrides)
+
+    @classmethod
+    def _built_in(cls) -> Mapping[str, Path]:
+        return {}
+
+    @classmethod
+    def _check_keys(cls, top: Section) -> None:
+        top.only(cls._keys())
+        top.check_format(FORMAT)
+
+    @classmethod
+    def _keys(cls) -> list[str]:
+        return [each.name for each in fields(cls) if not each.name.startswith("_")]
+
+    @classmethod
+    def _as_table(cls, key: str, value: Any) -> Any:
+        alone = is_object(value) and not isinstance(value, Mapping | None)
+        return {cls._main_keys[key]: value} if alone and key in cls._main_keys else value
+
+    def _stated(self) -> dict[str, Any]:
+        return {key: value for key in self._keys() if (value := getattr(self, key)) is not None}
+
+
+_Spec = TypeVar("_Spec", bound=Spec)
+
+
+def keys_of(kind: type[Spec]) -> list[str]:
+    return kind._keys()
+
+
+def open_spec(kind: type[Spec], source: object, overrides: Overrides | None = None) -> Document:
+    """Any way of giving a spec, as a document whose keys are not yet checked."""
+    if isinstance(source, kind):
+        document = to_document(source)
+    elif isinstance(source, Mapping):
+        tables = {key: kind._as_table(key, value) for key, value in source.items()}
+        document = Document(
+            f"Python {kind._kind}", as_toml({"format": FORMAT} | tables), Path.cwd()
+        )
+    elif isinstance(source, str | os.PathLike):
+        name = source if isinstance(source, str) else Path(source)
+        document = Document.named(name, kind._built_in(), kind._kind)
+    else:
+        raise InputError(
+            f"a {kind._kind} is a built-in name, the path of a TOML file, a mapping or a "
+            f"cosim.{kind.__name__}, not {shown(source)}."
+        )
+    return changed(kind, document, checked_overrides(overrides))
+
+
+def changed(kind: type[Spec], document: Document, overrides: Overrides) -> Document:
+    return document.changed({key: kind._as_table(key, value) for key, value in overrides.items()})
+
+
+def checked_overrides(overrides: object) -> Overrides:
+    if overrides is None:
+        return {}
+    if not isinstance(overrides, Mapping) or not all(isinstance(key, str) for key in overrides):
+        raise InputError(
+            'overrides are a mapping from dotted keys to values, such as {"engine.step": "1 ms"}, '
+            f"not {shown(overrides)}."
+        )
+    return overrides
+
+
+def from_document(kind: type[_Spec], document: Document) -> _Spec:
+    kind._check_keys(Section(document))
+    return kind(**document.data, _origin=document.changed({}))
+
+
+def to_document(spec: Spec) -> Document:
+    """A working copy for the readers, which note files and warnings in it."""
+    data, origin = as_toml(spec._stated()), spec._origin
+    if origin is None:
+        return Document(f"Python {spec._kind}", data, Path.cwd())
+    # What `dataclasses.replace` has changed is no longer on the file's line.
+    before = dict(leaves(origin.data))
+    replaced = [key for key, value in leaves(data) if not _same(before.get(key), value)]
+    ordered = {key: data[key] for key in (*origin.data, *data) if key in data}
+    return Document(origin.name, ordered, origin.folder, origin.text, origin.overridden + replaced)
+
+
+def _same(one: object, other: object) -> bool:
+    return one is other or (not is_object(one) and not is_object(other) and one == other)
+
+
+def unrepeatable(data: dict[str, Any]) -> list[str]:
+    """The warning, if any, that these keys hold objects which a saved file would lack."""
+    keys = [join_key(key) for key, value in leaves(data) if is_object(value)]
+    if not keys:
+        return []
+    return [
+        "this cannot be repeated from its folder, which does not hold the Python objects given as "
+        f"{', '.join(keys)}. Keep the script or notebook that made it."
+    ]
+
+
+def toml_text(data: dict[str, Any]) -> str:
+    """Python objects are named in it, under a comment which says that it cannot be run."""
+    comments = "".join(f"# {note[0].upper()}{note[1:]}\n" for note in unrepeatable(data))
+    return comments + tomli_w.dumps(with_placeholders(data), multiline_strings=True)
+
+
+def refuse_placeholders(document: Document) -> None:
+    for key, value in leaves(document.data):
+        if is_placeholder(value):
+            raise InputError(
+                f"{document.place(key)}: {value} was given from Python, and no file holds it. "
+                'Use the script that made it, or put it in a file and name it as "my_code.py:Name".'
+            )
