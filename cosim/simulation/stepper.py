@@ -33,6 +33,7 @@ class Stepper:
         self.outputs = (*robot.measurements, *self.plant.diagnostics)
         # Turns a command in any accepted form into inputs for `step`, or raises Halt.
         self.clip = Inputs(robot).__call__
+        self.bounds = [actuator.bounds for actuator in robot.mechanism.actuators]
         names = [signal.name for signal in robot.measurements]
         self._measured = len(names)
         self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
@@ -57,8 +58,9 @@ class Stepper:
         self._deliver = self.delivery.__call__ if self.delivery else None
         self.observer = None
         if sensing := scenario.sensing:
+            setup = replace(sensing.setup, start=scenario.setup.start)
             seed = sensing.seed if seed is None else seed
-            self.observer = replace(sensing, setup=scenario.setup, seed=seed).start(self.robot)
+            self.observer = replace(sensing, setup=setup, seed=seed).start(self.robot)
         self.tick, self.between, self.halt = -1, [], None
         self.step(None)
 
