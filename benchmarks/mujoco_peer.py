@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from cosim.base.signals import Array
 from cosim.mechanism.bodies import Tree
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.forces import WheelFriction
+from cosim.mechanism.elements.wheel_friction import WheelFriction
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import is_servo

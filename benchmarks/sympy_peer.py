@@ -17,8 +17,8 @@ from scipy.integrate import solve_ivp
 from sympy.physics import mechanics as me
 
 from cosim.base.signals import Array
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose

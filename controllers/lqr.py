@@ -9,6 +9,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.signals import Array, Reading
 from cosim.base.units import to_si
 from cosim.control.controller import Setup
+from cosim.control.readings import needed_values
 from cosim.controllers.design import discretise, lqr
 from cosim.plants.analytic.linearisation import LinearModel
 from cosim.plants.analytic.modes import dominant, without_rounding
@@ -18,6 +19,7 @@ from cosim.robot.interface import Robot
 _SCALES = {"m": 0.5, "rad": 0.5, "m/s": 1.0, "rad/s": 5.0}
 _INDIFFERENT = 1e3  # the scale of wheels' angles and rates, and of actuators' levels
 _RESPONSE = 0.1  # [s] in which an input of its default scale moves a state by one scale
+_ROUNDING = 1e-12  # of the largest gain
 _GROWING = 1e-3  # [1/s]; rounding splits a repeated zero by less
 
 
@@ -42,6 +44,8 @@ class LQR:
         if problems := shortcomings(design, found, linear):
             raise InputError(f"lqr cannot be designed, because {problems[0]}")
         self._gains = _gains(robot, linear, chosen, setup.period)
+        sizes = np.abs(self._gains).max(axis=0)
+        self._needed = np.flatnonzero(sizes > _ROUNDING * sizes.max()).tolist()
         self._inputs, self._rates = np.asarray(found.point.inputs), np.asarray(found.point.rates)
         start = np.asarray(setup.start)
         self._origin = start - differences(robot, start, np.asarray(found.point.measurements))
@@ -50,7 +54,7 @@ class LQR:
         pass
 
     def command(self, t: float, y: Reading) -> Array:
-        error = np.asarray(y) - self._origin - t * self._rates
+        error = needed_values(y, self._needed) - self._origin - t * self._rates
         inputs: Array = self._inputs - self._gains @ error
         return inputs
 

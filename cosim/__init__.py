@@ -27,6 +27,7 @@ if _TYPE_CHECKING:
     from cosim.workflows.diff import diff
     from cosim.workflows.export.procedure import export_fmu
     from cosim.workflows.fit import fit
+    from cosim.workflows.gym_env import gym_env
     from cosim.workflows.inspection import inspect
     from cosim.workflows.linearize import linearize
     from cosim.workflows.open_plant import OpenPlant, PlantStopped, open_plant
@@ -57,6 +58,7 @@ __all__ = [
     "diff",
     "export_fmu",
     "fit",
+    "gym_env",
     "import_cad",
     "inspect",
     "linearize",
@@ -78,6 +80,7 @@ _HOMES = {
     "base.errors": ("InputError",),
     "workflows.export.procedure": ("export_fmu",),
     "workflows.fit": ("fit",),
+    "workflows.gym_env": ("gym_env",),
     "workflows.cad_import": ("import_cad",),
     "workflows.inspection": ("inspect",),
     "workflows.open_plant": ("OpenPlant", "PlantStopped", "open_plant"),

@@ -4,10 +4,22 @@ from abc import abstractmethod
 from typing import Any
 
 from cosim.base.parameters import parameter
-from cosim.mechanism.actuators import Motor, Thruster
 from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor, Thruster
+from cosim.mechanism.elements.element import (
+    Action,
+    Element,
+    HeldRate,
+    Input,
+    Output,
+    State,
+    quantity,
+)
+from cosim.mechanism.elements.magnet import Magnet
+from cosim.mechanism.forces import Load
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.parts import Joint, Link, Loop, Mimic, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
@@ -16,29 +28,39 @@ from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Upright
 
 __all__ = [
+    "Action",
     "Box",
     "Capsule",
     "Cylinder",
+    "Element",
+    "HeldRate",
     "Inertia",
     "Ink",
+    "Input",
     "Joint",
     "Link",
+    "Load",
     "Loop",
+    "Magnet",
     "Mechanism",
     "Mesh",
     "Mimic",
+    "Motion",
     "Motor",
     "NewRobot",
+    "Output",
     "Pose",
     "Propeller",
     "Shape",
     "Skid",
     "Sphere",
+    "State",
     "Thruster",
     "Upright",
     "Wheel",
     "World",
     "parameter",
+    "quantity",
 ]
 
 

@@ -20,6 +20,7 @@ _MEMBERS = {
     "Result": (
         *("scenario", "description", "verdict", "status", "passed", "runs", "gaps", "checks"),
         *("warnings", "parameters", "explanation", "horizons", "resolved_scenario", "folder"),
+        *("to_pandas", "plot"),
     ),
     "Recording": (
         "plant",
@@ -31,6 +32,14 @@ _MEMBERS = {
         "events",
         "metrics",
         "cpu_seconds",
+        "to_pandas",
+        "plot",
+    ),
+    "StudyResult": (
+        *("study", "description", "scenario", "plant", "kind", "criteria", "sentences"),
+        *("variables", "units", "rows", "answers", "yields", "sensitivities", "reused"),
+        *("warnings", "versions", "resolved_study", "folder", "counts", "passed", "outputs"),
+        *("header", "to_pandas", "plot"),
     ),
     "Setup": ("robot", "period", "duration", "start", "reference", "model"),
     "OpenPlant": (

@@ -9,10 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cosim.base.recording import Event, EventKind, Recording
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.collisions import colliding_links, supporting_links
 from cosim.mechanism.contact_signals import CONTACT_FORCE, link_signals
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.parts import Wheel
 from cosim.robot.interface import Robot, is_servo
 from cosim.robot.measurements import motion_at

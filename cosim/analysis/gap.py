@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cosim.base.signals import Array
+from cosim.base.units import show
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,13 @@ class Gap:
     rms: float
     time_of_max: float
     tolerance: float | None = None
+
+    def __repr__(self) -> str:
+        if not was_compared(self):
+            return "Gap(not compared)"
+        largest = f"max {show(self.max, self.unit)} at {self.time_of_max:.4g} s"
+        limit = "" if self.tolerance is None else f", tolerance {show(self.tolerance, self.unit)}"
+        return f"Gap({largest}, rms {show(self.rms, self.unit)}{limit})"
 
 
 def was_compared(gap: Gap) -> bool:

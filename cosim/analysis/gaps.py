@@ -1,6 +1,6 @@
 """How far a model's run is from the engine's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from cosim.analysis.attitudes import attitude_gaps
 from cosim.analysis.gap import Gap
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
+from cosim.robot.body_rates import body_rate_signals, body_rates
+from cosim.robot.coverage import missing_signals
 from cosim.robot.interface import Robot
 
 POSITION = "position"
@@ -20,30 +22,45 @@ def position_axes(robot: Robot) -> list[str]:
     return [axis for axis in "xyz" if floating and axis in names and POSITION not in names]
 
 
-def gap_units(robot: Robot) -> dict[str, str]:
-    """The unit of everything that can be compared."""
-    position = {POSITION: "m"} if position_axes(robot) else {}
-    return position | {signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)}
+def gap_units(robot: Robot, model: str = "exact") -> dict[str, str]:
+    """The unit of everything in which this model can be compared with the engine."""
+    missing, axes = missing_signals(robot, model), position_axes(robot)
+    position = {POSITION: "m"} if axes and not set(axes) & set(missing) else {}
+    signals = (*robot.measurements, *robot.inputs, *body_rate_signals(robot))
+    return position | {signal.name: signal.unit for signal in signals if signal.name not in missing}
 
 
-def differences(robot: Robot, model: Array, engine: Array) -> dict[str, Array]:
-    """Model minus engine in the position and in each measurement, from rows of measurements."""
+def differences(
+    robot: Robot, model: Array, engine: Array, wanted: Collection[str]
+) -> dict[str, Array]:
+    """Model minus engine, from rows of measurements, in those of `wanted` that follow from them."""
     names = (signal.name for signal in robot.measurements)
     found = dict(zip(names, (model - engine).T, strict=True))
     found.update(attitude_gaps(robot, model, engine))
-    axes = [found[axis] for axis in position_axes(robot)]
-    return ({POSITION: np.linalg.norm(axes, axis=0)} if axes else {}) | found
+    if axes := [found[axis] for axis in position_axes(robot)]:
+        found[POSITION] = np.linalg.norm(axes, axis=0)
+    if any(signal.name in wanted for signal in body_rate_signals(robot)):
+        for signal, both in body_rates(robot, np.vstack([model, engine])).items():
+            found[signal.name] = both[: len(model)] - both[len(model) :]
+    return {name: found[name] for name in wanted if name in found}
 
 
 def run_differences(robot: Robot, model: Recording, engine: Recording) -> dict[str, Array]:
     """In everything that can be compared, over the time that both ran."""
-    shared = min(len(model.t), len(engine.t))
-    rows = (
-        np.column_stack([run[signal.name][:shared] for signal in robot.measurements])
+    shared, wanted = min(len(model.t), len(engine.t)), gap_units(robot, model.plant)
+
+    def column(run: Recording, name: str) -> Array:
+        # What the model lacks keeps its start, as it did inside the model.
+        return run[name][:shared] if name in run else np.full(shared, engine[name][0])
+
+    ours, theirs = (
+        np.column_stack([column(run, signal.name) for signal in robot.measurements])
         for run in (model, engine)
     )
-    inputs = {s.name: model[s.name][:shared] - engine[s.name][:shared] for s in robot.inputs}
-    return differences(robot, *rows) | inputs
+    others = (signal.name for signal in (*robot.inputs, *body_rate_signals(robot)))
+    recorded = {n: column(model, n) - column(engine, n) for n in others if n in model}
+    computed = [name for name in wanted if name not in recorded]
+    return differences(robot, ours, theirs, computed) | recorded
 
 
 def gaps(
@@ -52,7 +69,7 @@ def gaps(
     found, t = run_differences(robot, model, engine), engine.t[: len(model.t)]
     return {
         name: gap_of(unit, t, np.ascontiguousarray(found[name]), tolerances.get(name))
-        for name, unit in gap_units(robot).items()
+        for name, unit in gap_units(robot, model.plant).items()
     }
 
 

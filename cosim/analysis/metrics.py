@@ -6,6 +6,7 @@ import numpy as np
 
 from cosim.base.recording import Recording
 from cosim.base.signals import ENERGY, Array, Signal
+from cosim.robot.body_rates import body_rate_signals
 from cosim.robot.interface import Robot
 from cosim.robot.reference import Reference
 
@@ -18,7 +19,10 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
     "min": np.min,
     "peak": lambda values: np.max(np.abs(values)),
     "final": lambda values: values[-1],
+    "mean": np.mean,
+    "rms": lambda values: np.sqrt(np.mean(values**2)),
 }
+_EXTREMES = ("max", "min", "peak")
 
 
 def tracked_axes(robot: Robot, reference: Reference | None) -> list[str]:
@@ -35,8 +39,11 @@ def metric_units(
         *robot.inputs,
         *robot.diagnostics,
         *robot.derived_signals,
+        *body_rate_signals(robot),
         *more,
     ]
+    planned = [s for s in robot.measurements if reference and s.name in reference]
+    signals += [Signal(f"{signal.name}_ref", signal.unit) for signal in planned]
     units = {"energy_drift": "J", "duration": "s"}
     if tracked_axes(robot, reference):
         units |= {"tracking_max": "m", "tracking_rms": "m"}
@@ -52,12 +59,13 @@ def extremes(
     Inputs are held, set-points exist only at samples, and a contact force is a period's mean.
     """
     moving = {signal.name for signal in (*robot.measurements, *robot.diagnostics)}
+    moving |= {signal.name for signal in body_rate_signals(robot)}
     found: dict[str, tuple[str, Callable[[Array], float]]] = {}
     for metric in (metric for metric in metrics if metric in run.metrics):
         signal, _, statistic = metric.rpartition("_")
         if metric == "energy_drift":
             found[metric] = ENERGY.name, _drift
-        elif signal in moving and statistic != "final" and not signal.endswith(_OF_CONTACT):
+        elif signal in moving and statistic in _EXTREMES and not signal.endswith(_OF_CONTACT):
             found[metric] = signal, _STATISTICS[statistic]
     return found
 

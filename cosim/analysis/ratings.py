@@ -14,7 +14,9 @@ def passed_bounds(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:
     units = {signal.name: signal.unit for signal in robot.signals}
     for name, most, why in robot.bounds if isinstance(robot, ParametricRobot) else ():
         for plant, run in runs.items():
-            if name in units and (past := np.flatnonzero(np.abs(run[name]) > most)).size:
+            if name not in units or name not in run:
+                continue
+            if (past := np.flatnonzero(np.abs(run[name]) > most)).size:
                 yield (
                     f"On {plant} at {run.t[past[0]]:.4g} s, {name!r} passed ±{most:.4g} "
                     f"{units[name]}, {why}"

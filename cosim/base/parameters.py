@@ -1,5 +1,6 @@
 """Physical parameters, each with a unit and a provenance."""
 
+import unicodedata
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
@@ -40,3 +41,10 @@ def describe(values: Any) -> tuple[Parameter, ...]:
             about["provenance"] = "scenario"
         listed.append(Parameter(declared.name, value, **about))
     return tuple(listed)
+
+
+def identifier(name: str) -> str:
+    """A part's name in the form that a parameter's name can begin with."""
+    letters = unicodedata.normalize("NFKC", name)
+    stem = "".join(c if f"_{c}".isidentifier() else "_" for c in letters).lstrip("_")
+    return stem if stem.isidentifier() else f"_{stem or 'part'}"

@@ -1,11 +1,18 @@
-"""One plant's run, sampled once per control period."""
+"""One plant's run: its signals over time, its events and how it ended."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from cosim.base.errors import suggest
+from cosim.base.plotting.choice import MOST_BY_DEFAULT, chosen
 from cosim.base.signals import Array, Role, Signal
+from cosim.base.summaries import brief, some
+
+# pandas and matplotlib are slow to load, so the methods that need them import them.
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 StopReason: TypeAlias = Literal[
     "finished", "fell", "outside_model", "step_too_coarse", "diverged", "controller_error"
@@ -20,6 +27,10 @@ class Stop:
     reason: StopReason
     time: float
     detail: str = ""
+
+    @property
+    def phrase(self) -> str:
+        return f"{self.reason} at {self.time:.5g} s" + (f" ({self.detail})" if self.detail else "")
 
 
 @dataclass(frozen=True)
@@ -66,3 +77,35 @@ class Recording:
     @property
     def duration(self) -> float:
         return float(self.t[-1])
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A copy with one column per signal, indexed by t. `attrs["units"]` has their SI units."""
+        import pandas as pd
+
+        names, t = [signal.name for signal in self.signals[1:]], pd.Index(self.t.copy(), name="t")
+        frame = pd.DataFrame(self.data[:, 1:], t, names, copy=True)
+        frame.attrs["units"] = {signal.name: signal.unit for signal in self.signals}
+        return frame
+
+    def plot(self, *signals: str) -> "Figure":
+        """These signals over time, by default the first measurements that move."""
+        from cosim.base.plotting.signals import signal_figure
+        from cosim.base.plotting.style import house_style
+
+        measured = [signal.name for signal in self.with_role("measurement")]
+        moving = [name for name in measured if abs(self[name] - self[name][0]).max() > 1e-6]
+        names = chosen(signals, [signal.name for signal in self.signals[1:]])
+        with house_style():
+            figure = signal_figure(
+                {self.plant: self}, names or (moving or measured)[:MOST_BY_DEFAULT]
+            )
+        assert figure, "every plant has a measurement"
+        return figure
+
+    def __repr__(self) -> str:
+        events = some(dict.fromkeys(f"{event.kind} of {event.subject}" for event in self.events), 4)
+        lines = [
+            f"{len(self.data)} samples of {some(signal.name for signal in self.signals)}",
+            f"events: {events}" if self.events else "",
+        ]
+        return brief(f"Recording of {self.plant}: {self.stop.phrase}", lines)

@@ -1,6 +1,6 @@
 """Named signals with units."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -36,19 +36,25 @@ class Reading:
 
     __slots__ = ("_values",)
     _index: ClassVar[dict[str, int]] = {}
+    # Signals that are computed when they are read by name, and have no place in the order.
+    _computed: ClassVar[Mapping[str, Callable[["Reading"], Scalar]]] = {}
 
     def __init__(self, values: Sequence[Scalar]) -> None:
         self._values = values
 
     def __getattr__(self, name: str) -> Scalar:
-        raise AttributeError(f"no signal {name!r}. {suggest(name, self._index)}")
+        raise AttributeError(
+            f"no signal {name!r}. {suggest(name, [*self._index, *self._computed])}"
+        )
 
     def __getitem__(self, key: str | int | slice) -> Scalar:
         if not isinstance(key, str):
             return self._values[key]
-        if key not in self._index:
-            raise KeyError(f"no signal {key!r}. {suggest(key, self._index)}")
-        return self._values[self._index[key]]
+        if key in self._index:
+            return self._values[self._index[key]]
+        if key in self._computed:
+            return self._computed[key](self)
+        raise KeyError(f"no signal {key!r}. {suggest(key, [*self._index, *self._computed])}")
 
     def __len__(self) -> int:
         return len(self._index)
@@ -64,7 +70,7 @@ class Reading:
         return tuple(self._index)
 
     def __repr__(self) -> str:
-        return f"Reading({dict(zip(self._index, self._values, strict=True))})"
+        return f"Reading({dict(self)})"
 
 
 @cache

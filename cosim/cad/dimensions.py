@@ -1,4 +1,4 @@
-"""Sizes of an assembly's parts, and words for how they depart from an ideal."""
+"""Measurements of an assembly's parts, and warnings of how they differ from a model's ideal."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Rim:
 
 
 def reach(shapes: Sequence[Shape], direction: ArrayLike) -> float:
-    """The greatest product of `direction` with any point of the shapes."""
+    """The support function: the greatest dot product of `direction` with a point of the shapes."""
     along = np.asarray(direction, float)
     return max(_reach(s, along @ s.pose.rotation) + float(along @ s.pose.position) for s in shapes)
 
@@ -48,7 +48,10 @@ def _reach(shape: Shape, along: Array) -> float:
 
 
 def footprint(shapes: Sequence[Shape], down: ArrayLike, across: ArrayLike) -> tuple[float, float]:
-    """From where to where along `across` the shapes touch a plane, as they rock a little on it."""
+    """The two ends, along `across`, of the patch where the shapes rest on a plane.
+
+    They are found by rocking the shapes slightly to each side.
+    """
     level, rock = reach(shapes, down), _ROCK * np.asarray(across)
     low, high = (reach(shapes, np.add(down, side * rock)) - level for side in (-1, 1))
     return -low / _ROCK, high / _ROCK
@@ -86,6 +89,7 @@ def mm(length: float) -> str:
 
 
 def displaced(what: str, offset: ArrayLike, origin: str) -> Iterator[str]:
+    """Yield a sentence that says how far `what` is from `origin`, unless that is only rounding."""
     words = (("behind", "ahead"), ("to the right", "to the left"), ("below", "above"))
     steps = [
         f"{mm(abs(step))} {pair[step > 0]}"
@@ -97,7 +101,7 @@ def displaced(what: str, offset: ArrayLike, origin: str) -> Iterator[str]:
 
 
 def unlike(what: str, inertia: Inertia, moments: Vector, ideal: str) -> Iterator[str]:
-    """How a part's central inertia differs from the diagonal one that a model gives it."""
+    """Yield sentences on how a part's central inertia differs from a model's diagonal one."""
     tensor = tidied(inertia).central
     if not np.allclose(np.diag(tensor), moments, rtol=_NOTABLE, atol=0):
         actual, taken = (", ".join(f"{m:.4g}" for m in x) for x in (np.diag(tensor), moments))
@@ -106,6 +110,7 @@ def unlike(what: str, inertia: Inertia, moments: Vector, ideal: str) -> Iterator
 
 
 def products(what: str, inertia: Inertia) -> Iterator[str]:
+    """Yield a sentence that lists a part's products of inertia, if it has any."""
     tensor = tidied(inertia).central
     pairs = {"Ixy": tensor[0, 1], "Ixz": tensor[0, 2], "Iyz": tensor[1, 2]}
     if listed := [f"{name} = {value:.3g}" for name, value in pairs.items() if value]:

@@ -1,4 +1,4 @@
-"""What a reader has to say about a file."""
+"""The notes, warnings and errors from reading a robot's file."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from cosim.base.message_groups import kind_of
 
 # A note cannot change a result, a warning may, and an error ends the reading.
 Severity = Literal["note", "warning", "error"]
-# What a finding can change, the weightiest first. "base" is the motion of a root that is free.
+# What a finding can affect, most important first. "base" is the motion of a free root link.
 Bearing = Literal["motion", "base", "contact", "drawing"]
 
 
@@ -44,15 +44,15 @@ class RefusedError(InputError):
 
 
 @contextmanager
-def noting(findings: list[Finding]) -> Iterator[None]:
-    """Note a refusal and go on after the block, so that one reading finds every error."""
+def collecting_errors(findings: list[Finding]) -> Iterator[None]:
+    """Add a `RefusedError` from the block to `findings`, so that one reading finds every error."""
     try:
         yield
     except RefusedError as error:
         findings += error.findings
 
 
-def refuse_errors(findings: Iterable[Finding]) -> None:
+def raise_errors(findings: Iterable[Finding]) -> None:
     if errors := [finding for finding in in_order(findings) if finding.severity == "error"]:
         raise RefusedError(*errors)
 
@@ -62,7 +62,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def grouped(findings: Iterable[Finding]) -> list[Finding]:
-    """The first of each kind, which then says where the others are."""
+    """Merge findings of one kind into the first, whose remedy then lists the other places."""
     kinds: dict[tuple[str, ...], list[Finding]] = {}
     for found in findings:
         key = found.severity, kind_of(found.message), found.remedy

@@ -1,4 +1,4 @@
-"""An export restated as the parts of a known machine, in that machine's axes."""
+"""Matches the links and joints of a CAD export to those of a known robot, in that robot's axes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ _SKEW = 2e-3  # [rad] enough for a right angle typed as 1.57
 
 
 class OrientationError(InputError):
-    """The export might be this machine, if it were turned."""
+    """A joint's axis points the wrong way, so the export may match in another orientation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Assembly:
     # The machine's links, each with all that is fixed to it.
     parts: Mapping[str, Link]
     joints: Mapping[str, Joint]
-    # Single links of the export, by what they are for, and their origins.
+    # Marker links of the export, such as a skid, by their role, each with its origin.
     marks: Mapping[str, tuple[Link, Vector]]
     remarks: tuple[str, ...] = ()
 
@@ -73,7 +73,7 @@ class Assembly:
 
 @dataclass(frozen=True, eq=False)
 class CadBody:
-    """What a robot makes of an export."""
+    """The parameters and geometry that a robot class has measured from an export."""
 
     # By parameter: its value, and how it was measured.
     measured: Mapping[str, tuple[float, str]]
@@ -88,12 +88,15 @@ class CadBody:
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """`axes` has the machine's forward, left and up as its rows, in the root link's frame."""
+    """A mechanism read from CAD, to be matched to a robot's own.
+
+    The rows of `axes` are the robot's forward, left and up, in the root link's frame.
+    """
 
     mechanism: Mechanism
     axes: Pose = field(default_factory=Pose)
     axes_stated: bool = False
-    # The export's names, by the robot's.
+    # From the robot's name for each joint or link to the export's.
     joint_names: Mapping[str, str] = field(default_factory=dict)
     link_names: Mapping[str, str] = field(default_factory=dict)
 
@@ -110,7 +113,7 @@ class Export:
             poses[joint.child] = poses[joint.parent] @ joint.origin
         placed = {link.name: _moved(link, poses[link.name]) for link in rigid.links}
         marked = {}
-        _only(self.link_names, marks, "links")
+        _check_known(self.link_names, marks, "links")
         for mark in marks:
             if name := _named(mark, self.link_names, list(placed), "link"):
                 if body_of[name] != bodies[own.root]:
@@ -135,7 +138,9 @@ class Export:
             pose = poses[joint.child]
             sense = 1 if body_of[joint.child] == bodies[mine.child] else -1
             axis = sense * np.array(pose.direction(joint.axis))
-            restated[mine.name], squaring = _restated(mine, joint, pose.position, axis, remarks)
+            restated[mine.name], squaring = _aligned_joint(
+                mine, joint, pose.position, axis, remarks
+            )
             parts[mine.child] = _moved(parts[mine.child], squaring)
             if parts[mine.child].inertia.mass <= 0:
                 raise InputError(f"the {mine.child} has no mass. Give it a material or a mass.")
@@ -144,7 +149,7 @@ class Export:
     def _joints(self, own: Mechanism, lock: bool) -> dict[str, Joint]:
         wanted = [joint.name for joint in own.movable_joints]
         present = {joint.name: joint for joint in self.mechanism.movable_joints}
-        _only(self.joint_names, wanted, "joints")
+        _check_known(self.joint_names, wanted, "joints")
         names = {name: _named(name, self.joint_names, list(present), "joint") for name in wanted}
         found = {name: present[theirs] for name, theirs in names.items() if theirs}
         turning = {j.name for j in found.values() if j.kind == "revolute" and not j.mimic}
@@ -161,7 +166,7 @@ class Export:
 
 
 def tidied(inertia: Inertia) -> Inertia:
-    """Without the export's rounding, which would make a balanced rotor slow to integrate."""
+    """Remove the export's rounding errors, which would make a balanced rotor slow to integrate."""
     tensor = inertia.central
     least = SHARE_ROUNDING * np.abs(tensor).max()
     moments = np.diag(tensor)
@@ -177,7 +182,7 @@ def _layout(own: Mechanism) -> str:
     return f"the joints {', '.join(joints)}"
 
 
-def _only(given: Mapping[str, str], known: Sequence[str], table: str) -> None:
+def _check_known(given: Mapping[str, str], known: Sequence[str], table: str) -> None:
     for name in given:
         if name not in known:
             remedy = f"Choose from: {', '.join(known)}." if known else "Remove it."
@@ -210,10 +215,10 @@ def _bodies(
     raise InputError(f"expected {_layout(own)}, but they join other parts. Check their names.")
 
 
-def _restated(
+def _aligned_joint(
     mine: Joint, joint: Joint, at: Vector, axis: Any, remarks: list[str]
 ) -> tuple[Joint, Pose]:
-    """The joint in the robot's sense, and the small turn that squares its child."""
+    """The export's joint with the robot's axis and sign, and the rotation that aligns its child."""
     sign = 1 if axis @ mine.axis >= 0 else -1
     normal = np.cross(sign * axis, mine.axis)
     skew = float(np.arcsin(min(float(np.linalg.norm(normal)), 1.0)))

@@ -1,4 +1,4 @@
-"""What a reader must be told, since a robot's file does not say it."""
+"""Options for reading a robot's file, for what the file itself does not say."""
 
 import os
 from collections.abc import Mapping

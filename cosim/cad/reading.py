@@ -10,16 +10,16 @@ from cosim.cad.findings import (
     Bearing,
     Finding,
     RefusedError,
+    collecting_errors,
     in_order,
-    noting,
-    refuse_errors,
+    raise_errors,
 )
 from cosim.cad.options import ReadOptions
 from cosim.cad.urdf import archives, checks, macros
-from cosim.cad.urdf.bodies import judge_lone_links, weigh
+from cosim.cad.urdf.bodies import check_lone_links, complete_inertias
 from cosim.cad.urdf.friction import read_frictions
 from cosim.cad.urdf.imported import Imported
-from cosim.cad.urdf.locales import respell
+from cosim.cad.urdf.locales import normalise
 from cosim.cad.urdf.masses import DENSITY, FAR
 from cosim.cad.urdf.paths import Paths, is_folder
 from cosim.cad.urdf.staleness import outdated, still_guessed
@@ -110,14 +110,14 @@ def _read_urdf(
     if robot.tag == "robot" and (options.arguments or macros.has_macros(robot)):
         robot = macros.expand(robot, paths, options.arguments)
     _check_kind(robot)
-    respell(robot, findings)
+    normalise(robot, findings)
     frictions = read_frictions(robot, findings)
     structure = read_structure(robot, paths)
     if not structure.is_tree:
-        judge_lone_links(structure, options, findings)
-        refuse_errors(findings)
+        check_lone_links(structure, options, findings)
+        raise_errors(findings)
     name = robot.text("name", robot.file.stem)
-    assumed, weighed = weigh(structure, density, options, findings)
+    assumed, weighed = complete_inertias(structure, density, options, findings)
     links = tuple(
         Link(k.name, k.inertia, tuple(k.visuals), tuple(k.collisions), friction)
         for k in structure.links.values()
@@ -125,9 +125,9 @@ def _read_urdf(
     )
     mechanism = Mechanism(name, links, tuple(structure.joints))
     if weighed:
-        with noting(findings):
+        with collecting_errors(findings):
             checks.check_moving_masses(mechanism, structure.places)
-    refuse_errors(findings)
+    raise_errors(findings)
     findings += [*_far(structure), *_ignored(robot)]
     if guessed := still_guessed(path, links):
         message = f"the mass of {', '.join(map(repr, guessed))} was a guess at the import"
@@ -147,7 +147,7 @@ def _read_urdf(
 
 
 def _far(structure: Structure) -> list[Finding]:
-    """A warning for the first offset that suggests millimetres."""
+    """A warning for the first offset so large that it is probably in millimetres."""
     places, links = structure.places, structure.links.values()
     offsets = [
         *(

@@ -95,9 +95,12 @@ def _gaps(result: "Result") -> str:
     models = list(result.gaps.values())
     rows = []
     for name in result.telling_gaps:
-        found = (gaps[name] for gaps in models)
+        found = (gaps.get(name) for gaps in models)
         rows.append(
-            (name, *(show(g.max, g.unit) if was_compared(g) else "not compared" for g in found))
+            (
+                name,
+                *(show(g.max, g.unit) if g and was_compared(g) else "not compared" for g in found),
+            )
         )
     spans = (f"{next(iter(gaps.values())).t[-1]:.5g} s" for gaps in models)
     table = [("", *result.gaps), *rows, ("compared over", *spans)]

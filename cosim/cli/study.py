@@ -22,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> Outcome:
     from cosim.workflows.study import study
     from cosim.workflows.study.output import summary
-    from cosim.workflows.study.result import shown
+    from cosim.workflows.study.record import shown
 
     out = scenarios.result_folder(options.out, options.study, study_files())
     result = study(

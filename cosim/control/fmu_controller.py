@@ -7,8 +7,10 @@ from cosim.base.section import Section
 from cosim.base.signals import Reading, Signal
 from cosim.control.controller import Setup
 from cosim.control.plugins import Plugin
+from cosim.control.readings import reading_of
 from cosim.plants.fmu.description import Fmu, Port
 from cosim.plants.fmu.instance import Instance
+from cosim.robot.body_rates import body_rate_signals
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def read_fmu_controller(table: Section, setup: Setup) -> Plugin:
             del table.values[name]
     table.only(keys)
     fmu, measurements = Fmu(table, setup.period), setup.robot.measurements
+    measurements += body_rate_signals(setup.robot)
     planned = [s for s in measurements if setup.reference and s.name in setup.reference]
     references = {s.name: Signal(f"{s.name}_ref", s.unit, "reference") for s in planned}
     inputs, outputs = fmu.connect(
@@ -88,7 +91,7 @@ def read_fmu_controller(table: Section, setup: Setup) -> Plugin:
     trial = build(setup)
     try:
         with table.at("use"):
-            trial.start(0.0, setup.start)
+            trial.start(0.0, reading_of(setup.robot, "exact")(list(setup.start)))
     finally:
         trial.close()
     return Plugin(fmu.path.name, build, {})

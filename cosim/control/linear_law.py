@@ -7,14 +7,17 @@ import numpy as np
 from cosim.base.signals import Array, Reading
 from cosim.control.controller import Setup
 from cosim.plants.analytic.state_space import StateSpace
+from cosim.robot.body_rates import body_rate_signals
 
 
-def readable(setup: Setup) -> dict[str, tuple[int, float, str | None]]:
-    """By input name: the measurement's index, its sign, and the signal whose reference is added."""
-    found: dict[str, tuple[int, float, str | None]] = {}
-    for index, name in enumerate(setup.start.keys()):
-        found[f"{name}_error"], found[f"{name}_ref"] = (index, -1.0, name), (index, 0.0, name)
-    return found | {name: (index, 1.0, None) for index, name in enumerate(setup.start.keys())}
+def readable(setup: Setup) -> dict[str, tuple[str, float, bool]]:
+    """By input name: the signal, its sign, and whether its reference is added."""
+    found: dict[str, tuple[str, float, bool]] = {}
+    measured = setup.start.keys()
+    for name in measured:
+        found[f"{name}_error"], found[f"{name}_ref"] = (name, -1.0, True), (name, 0.0, True)
+    rates = (signal.name for signal in body_rate_signals(setup.robot))
+    return found | {name: (name, 1.0, False) for name in (*measured, *rates)}
 
 
 class LinearLaw:
@@ -22,11 +25,10 @@ class LinearLaw:
 
     def __init__(self, setup: Setup, system: StateSpace, offsets: Mapping[str, float]) -> None:
         names, known = [signal.name for signal in setup.robot.inputs], readable(setup)
-        picks = np.zeros((len(system.inputs), len(setup.start)))
+        picks = [known[name] for name in system.inputs]
         wanted = np.zeros((round(setup.duration / setup.period) + 1, len(system.inputs)))
-        for row, (index, sign, signal) in enumerate(known[name] for name in system.inputs):
-            picks[row, index] = sign
-            if signal is not None:
+        for row, (signal, _, referenced) in enumerate(picks):
+            if referenced:
                 path = setup.reference
                 wanted[:, row] = path[signal] if path and signal in path else setup.about[signal]
         places = np.eye(len(names))[:, [names.index(name) for name in system.outputs]]
@@ -42,9 +44,8 @@ class LinearLaw:
     def command(self, t: float, y: Reading) -> Array:
         tick, size = round(t / self._period), self._size
         if tick % self._every == 0:
-            self._both[size:] = (
-                self._picks @ np.asarray(y) + self._wanted[min(tick, len(self._wanted) - 1)]
-            )
+            self._both[size:] = [sign and sign * y[signal] for signal, sign, _ in self._picks]
+            self._both[size:] += self._wanted[min(tick, len(self._wanted) - 1)]
             result = self._update @ self._both
             self._both[:size], self._held = result[:size], result[size:] + self._offsets
         return self._held

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import get_args
 
 from cosim.base.errors import InputError, unknown
-from cosim.mechanism.actuators import Actuator, Motor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor, Thruster
+from cosim.mechanism.elements.element import Element
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import Vector
 from cosim.mechanism.world import WorldKind
@@ -26,6 +27,8 @@ def check_mechanism(mechanism: Mechanism) -> None:
             raise InputError(f"two actuators are named {actuator.name!r}. Remove or rename one.")
         _check_actuator(mechanism, actuator, movable)
 
+    for element in mechanism.acting:
+        element.check(mechanism.world)
     for wheel in mechanism.wheels:
         _unit_length(f"the axis of wheel {mechanism.link(wheel.link).name!r}", wheel.axis)
     for skid in mechanism.skids:
@@ -50,12 +53,14 @@ def _check_joint(joint: Joint, movable: Sequence[str]) -> None:
         _among("movable joint", joint.mimic.joint, movable)
 
 
-def _check_actuator(mechanism: Mechanism, actuator: Actuator, movable: Sequence[str]) -> None:
+def _check_actuator(mechanism: Mechanism, actuator: Element, movable: Sequence[str]) -> None:
+    if not actuator.input or not actuator.name:
+        raise InputError(f"actuator {actuator.label!r} needs a name and an input. Declare both.")
     _not_negative(f"the lag of actuator {actuator.name!r}", actuator.lag)
     if isinstance(actuator, Motor):
         _among("movable joint", actuator.name, movable)
         _among("motor mode", actuator.mode, ("torque", "rate"))
-    else:
+    elif isinstance(actuator, Thruster):
         mechanism.link(actuator.link)
         _unit_length(f"the direction of thruster {actuator.name!r}", actuator.direction)
 

@@ -1,12 +1,14 @@
 """The Mechanism: a tree of parts, with what acts on it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 
 from cosim.base.errors import InputError, unknown
-from cosim.mechanism.actuators import Actuator
 from cosim.mechanism.decor import Decor
-from cosim.mechanism.disturbances import Disturbance
+from cosim.mechanism.elements.disturbances import Disturbance
+from cosim.mechanism.elements.element import Element, LawElement
 from cosim.mechanism.forces import ForceLaw
 from cosim.mechanism.parts import Joint, Link, Loop, Skid, Wheel
 from cosim.mechanism.world import World
@@ -27,12 +29,22 @@ class Mechanism:
     wheels: tuple[Wheel, ...] = ()
     skids: tuple[Skid, ...] = ()
     loops: tuple[Loop, ...] = ()
-    actuators: tuple[Actuator, ...] = ()
-    forces: tuple[ForceLaw, ...] = ()
+    actuators: tuple[Element, ...] = ()  # the elements that take a command, in the inputs' order
+    forces: tuple[Element | ForceLaw, ...] = ()  # those whose numbers come from the robot's own
     disturbances: tuple[Disturbance, ...] = ()
     decor: tuple[Decor, ...] = ()
+    elements: tuple[Element, ...] = ()  # any others; those that take a command join `actuators`
 
     def __post_init__(self) -> None:
+        for element in (*self.actuators, *self.elements):
+            if not isinstance(element, Element):
+                raise InputError(
+                    f"{repr(element)[:60]} is not an element. Give an instance of a class that "
+                    "derives from cosim.kit.Element."
+                )
+        named = _named(self.elements, {actuator.name for actuator in self.actuators})
+        object.__setattr__(self, "actuators", (*self.actuators, *(e for e in named if e.input)))
+        object.__setattr__(self, "elements", tuple(e for e in named if not e.input))
         for kind, parts in (("link", self.links), ("joint", self.joints)):
             names = [part.name for part in parts]
             if len(set(names)) < len(names):
@@ -87,5 +99,23 @@ class Mechanism:
         return tuple(joint for joint in self.joints if joint.kind != "fixed")
 
     @property
+    def acting(self) -> tuple[Element, ...]:
+        """Every element but the disturbances."""
+        laws = (law if isinstance(law, Element) else LawElement(law=law) for law in self.forces)
+        return (*self.actuators, *laws, *self.elements)
+
+    @property
     def mass(self) -> float:
         return sum(link.inertia.mass for link in self.links)
+
+
+def _named(elements: Sequence[Element], taken: set[str]) -> list[Element]:
+    """An element without a name takes its class's, with a number if that is in use."""
+    taken, named = taken | {element.name for element in elements}, []
+    for element in elements:
+        if not element.name:
+            names = (f"{element.label}_{n}" if n > 1 else element.label for n in count(1))
+            element = replace(element, name=next(name for name in names if name not in taken))
+            taken.add(element.name)
+        named.append(element)
+    return named

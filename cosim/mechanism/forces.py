@@ -1,4 +1,4 @@
-"""Declared force laws. With contact and motors, they are all that may move a mechanism."""
+"""A force and a torque on a link."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 import casadi as ca
 
 from cosim.base.signals import Scalar
-from cosim.mechanism.kinematics import NORMAL, Frame, Motion
+from cosim.mechanism.kinematics import Frame, Motion
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.symbolic.expressions import constant
 
@@ -37,25 +37,6 @@ class Load:
 
 
 class ForceLaw(Protocol):
+    """What `Mechanism.forces` takes beside elements: one load, and no state."""
+
     def load(self, motion: Motion) -> Load: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class WheelFriction:
-    """Viscous torques on a wheel against its turn rate and its spin rate, each in N m s."""
-
-    link: str
-    axis: Vector
-    yaw: float
-    rolling: float
-
-    def load(self, motion: Motion) -> Load:
-        frame = motion.link(self.link)
-        axle = frame.direction(self.axis)
-        # A leaning wheel turns and spins about axes that are not square, so the two rates are
-        # read, and the two torques applied, along the dual axes.
-        scale = 1 / (1 - axle[2] ** 2)
-        turn, spin = scale * (NORMAL - axle[2] * axle), scale * (axle - axle[2] * NORMAL)
-        torque = -self.yaw * ca.dot(turn, frame.angular_velocity) * turn
-        torque -= self.rolling * ca.dot(spin, frame.angular_velocity) * spin
-        return Load(link=self.link, torque=torque)

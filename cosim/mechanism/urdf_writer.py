@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere

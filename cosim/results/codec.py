@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from cosim.mechanism.elements.catalogue import kinds
+
 _MODULES = (
-    *("mechanism.actuators", "mechanism.description", "mechanism.disturbances"),
-    *("mechanism.decor", "mechanism.parts", "analysis.gap"),
+    *("mechanism.description", "mechanism.decor", "mechanism.parts", "analysis.gap"),
     *("mechanism.inertia", "mechanism.pose", "mechanism.shapes", "mechanism.world"),
     *("results.explanation", "results.horizon", "base.recording", "results.result"),
     *("base.parameters", "base.signals"),
@@ -24,7 +25,7 @@ _MODULES = (
 @cache
 def _classes() -> dict[str, type]:
     members = (m for name in _MODULES for m in vars(import_module(f"cosim.{name}")).values())
-    return {m.__name__: m for m in members if isinstance(m, type) and is_dataclass(m)}
+    return {m.__name__: m for m in (*members, *kinds()) if isinstance(m, type) and is_dataclass(m)}
 
 
 class Encoder:

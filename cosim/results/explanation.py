@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from cosim.base.signals import Array
+from cosim.base.summaries import brief
+from cosim.base.units import show
 
 # "parameters" is what `[engine.parameters]` changes. "integration" is the error in solving `exact`,
 # as "step_size" is the engine's. "unresolved" is what no run can split.
@@ -33,6 +35,10 @@ class Split:
     def cause(self) -> Cause:
         return next(iter(self.parts))
 
+    def __repr__(self) -> str:
+        parts = ", ".join(f"{cause} {show(part, self.unit)}" for cause, part in self.parts.items())
+        return f"Split(at {self.time:.4g} s: {parts})"
+
 
 @dataclass(frozen=True)
 class Convergence:
@@ -56,6 +62,9 @@ class Explanation:
     def cause(self, model: str) -> Cause:
         """The first cause of this model's gap."""
         return self.splits[model][self.leading[model]].cause
+
+    def __repr__(self) -> str:
+        return brief("Explanation", self.sentences)
 
     def summary(self) -> dict[str, Any]:
         return {

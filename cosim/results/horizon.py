@@ -72,6 +72,9 @@ class Horizon:
             f"at worst, after the restart at {shortest.start:.4g} s, when {shortest.cause}."
         )
 
+    def __repr__(self) -> str:
+        return f"Horizon: {self.sentence}"
+
     def summary(self) -> dict[str, Any]:
         return {
             "interval": self.interval,

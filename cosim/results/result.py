@@ -3,16 +3,27 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cosim.analysis.gap import Gap
+from cosim.analysis.gap import Gap, was_compared
+from cosim.base.errors import InputError
+from cosim.base.markup import tag
+from cosim.base.notebook import card
 from cosim.base.parameters import Parameter
 from cosim.base.recording import Recording
+from cosim.base.summaries import brief, some
 from cosim.mechanism.description import Mechanism
 from cosim.results.check import Check, Status, status_of
 from cosim.results.explanation import Explanation
 from cosim.results.horizon import Horizon
 
+# pandas and matplotlib are slow to load, so the methods that need them import them.
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
 HEADLINES: dict[Status, str] = {"pass": "PASS", "fail": "FAIL", "unjudged": "NOT JUDGED"}
+_SIZES = ("max", "rms", "time_of_max")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,4 +72,49 @@ class Result:
         compared = dict.fromkeys(name for name, _ in gaps)
         story = [n for n in dict.fromkeys(["position", *self.featured, *compared]) if n in compared]
         judged = {name for name, gap in gaps if gap.tolerance is not None}
-        return [name for rank, name in enumerate(story) if rank < 4 or name in judged]
+        # A model may give only a few signals, so each model has its own first four.
+        first = {n for model in self.gaps.values() for n in [s for s in story if s in model][:4]}
+        return [name for name in story if name in first or name in judged]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The gaps in SI units, one row per model and signal. NaN is a gap that was not compared."""
+        import pandas as pd
+
+        if not self.gaps:
+            plant = next(iter(self.runs))
+            raise InputError(
+                f"this result has one run and no gaps. Use runs[{plant!r}].to_pandas()."
+            )
+        rows = [
+            {"model": model, "signal": name, "unit": gap.unit, "tolerance": gap.tolerance}
+            | ({size: getattr(gap, size) for size in _SIZES} if was_compared(gap) else {})
+            for model, gaps in self.gaps.items()
+            for name, gap in gaps.items()
+        ]
+        frame = pd.DataFrame(rows, columns=["model", "signal", *_SIZES, "tolerance", "unit"])
+        return frame.astype({"tolerance": float}).set_index(["model", "signal"])
+
+    def plot(self, *signals: str, figure: str = "signals") -> "Figure":
+        """Every plant's "signals", "inputs" or "path", or the models' "gaps"."""
+        from cosim.results.notebook import plot
+
+        return plot(self, figure, signals)
+
+    def __repr__(self) -> str:
+        failed = [check.key for check in self.checks if not check.passed]
+        lines = [
+            self.verdict,
+            *(f"{plant}: {run.stop.phrase}" for plant, run in self.runs.items()),
+            f"failed: {some(failed, 4)}" if failed else "",
+            f"saved in {self.folder}" if self.folder else "",
+        ]
+        return brief(f"{HEADLINES[self.status]} {self.scenario}", lines, self.warnings)
+
+    def _repr_html_(self) -> str:
+        from cosim.results.notebook import evidence
+
+        findings = list(self.explanation.sentences if self.explanation else ())
+        findings += [horizon.sentence for horizon in self.horizons.values()]
+        passed = None if self.status == "unjudged" else self.passed
+        body = tag("p", self.verdict), evidence(self, findings)
+        return card(HEADLINES[self.status], passed, self.scenario, *body, warnings=self.warnings)

@@ -19,9 +19,18 @@ class Equations(ABC):
         """Return the rate of each state, in the order of `states`."""
 
     def outputs(self, x: Reading, u: Reading) -> Mapping[str, Scalar]:
-        """Return the value that the model computes or assumes for each other signal."""
+        """Return the value that the model computes or assumes for other signals.
+
+        A scenario's `[published]` equations may leave signals out, which are then not compared.
+        """
         return {}
 
     def energy(self, x: Reading) -> Scalar | None:
         """Return the mechanical energy [J], if the model has one."""
         return None
+
+
+class PartialEquations(Equations):
+    """Equations that may cover only some signals. `outputs` holds the rest at their start."""
+
+    missing: tuple[str, ...]

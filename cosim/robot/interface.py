@@ -2,18 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+import casadi as ca
+
+from cosim.base.errors import InputError
 from cosim.base.recording import Recording
 from cosim.base.signals import ENERGY, Array, Reading, Scalar, Signal, reading_type
-from cosim.mechanism.actuators import Actuator, Motor, Thruster
 from cosim.mechanism.contact_signals import contact_signals
 from cosim.mechanism.decor import Decor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.effects import Effects, signal_of
+from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.element import Element
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.shapes import Shape
+from cosim.mechanism.tree import rigid_tree
 from cosim.robot.equations import Equations
 from cosim.robot.reference import Reference
 
@@ -50,12 +57,13 @@ class Robot(ABC):
     # A scenario's own linear model: given the robot and the operating point, it returns a Model.
     supplied_linear: Callable[["Robot", Reading], Any] | None = None
     derived_signals: Sequence[Signal] = ()
+    # Those of `parameters` that are its elements' numbers.
+    element_parameters: Sequence[str] = ()
     # Whether a scenario's `cad` has replaced the body that `build` gives.
     from_cad: ClassVar[bool] = False
 
     def __init__(self, parameters: Any = None) -> None:
         self.parameters = self.Parameters() if parameters is None else parameters
-        # A scenario may replace this with one that has other actuators or surroundings.
         self.mechanism = self.build()
 
     @abstractmethod
@@ -97,6 +105,15 @@ class Robot(ABC):
         """Return each of `derived_signals`, computed from a whole run."""
         return {}
 
+    def replaced(self, **attributes: Any) -> Self:
+        """Return a copy with these attributes, such as `mechanism`. This robot stays as it is."""
+        other = copy(self)
+        for name, member in vars(Robot).items():
+            if isinstance(member, cached_property):
+                vars(other).pop(name, None)
+        vars(other).update(attributes)
+        return other
+
     def drawn(self) -> Mechanism:
         """The mechanism with its visuals and decor."""
         shapes = self.visuals()
@@ -107,16 +124,42 @@ class Robot(ABC):
     @cached_property
     def inputs(self) -> tuple[Signal, ...]:
         """One per actuator, in order."""
-        return tuple(self._input(actuator) for actuator in self.mechanism.actuators)
+        return tuple(
+            signal_of(self.mechanism, actuator, actuator.input.name, actuator.input.unit, "input")
+            for actuator in self.mechanism.actuators
+            if actuator.input
+        )
 
     @cached_property
     def levels(self) -> Mapping[str, Signal]:
-        """By actuator, the measurement of each lagged torque or thrust."""
-        return {
+        """The elements' measured states: lagged commands by actuator, then the rest by signal.
+
+        A servo's lagged command is not among them, since the joint's rate shows it.
+        """
+        mechanism = self.mechanism
+        lags = {
             actuator.name: Signal(f"{actuator.name}_level", signal.unit)
-            for actuator, signal in zip(self.mechanism.actuators, self.inputs, strict=True)
+            for actuator, signal in zip(mechanism.actuators, self.inputs, strict=True)
             if actuator.lag and not is_servo(actuator)
         }
+        return lags | {
+            f"{e.label}_{state.name}": signal_of(
+                mechanism, e, state.name, state.unit, "measurement"
+            )
+            for e in mechanism.acting
+            for state in e.states
+        }
+
+    @cached_property
+    def effects(self) -> Effects:
+        """The elements traced on a general motion, which shows their signals and their mistakes."""
+        mechanism = replace(self.mechanism, disturbances=())
+        sizes = {"position": 3, "quaternion": 4, "velocity": 3, "angular_velocity": 3}
+        root = State(**{name: ca.SX.sym(name, size) for name, size in sizes.items()}).root
+        names = [joint.name for joint in mechanism.movable_joints]
+        joints, rates = ({name: ca.SX.sym(kind) for name in names} for kind in "qv")
+        levels = {n: ca.SX.sym("z") for n in (*(a.name for a in mechanism.actuators), *self.levels)}
+        return Effects(mechanism, Motion(rigid_tree(mechanism), root, joints, rates), levels)
 
     @cached_property
     def measurements(self) -> tuple[Signal, ...]:
@@ -125,15 +168,21 @@ class Robot(ABC):
     @property
     def diagnostics(self) -> tuple[Signal, ...]:
         """What `exact` and the engine report beside the measurements."""
-        servos = [actuator for actuator in self.mechanism.actuators if is_servo(actuator)]
-        efforts = (self.effort(servo.name) for servo in servos)
-        return (ENERGY, *efforts, *contact_signals(self.mechanism))
+        efforts = (signal for _, _, signal in self.effects.held_rates)
+        return (ENERGY, *efforts, *contact_signals(self.mechanism), *self.effects.outputs)
+
+    def check_signals(self) -> None:
+        """Raise InputError if an element is faulty, or gives a signal a name that is in use."""
+        names = [s.name for s in (*self.measurements, *self.inputs, *self.diagnostics)]
+        for signal in (*self.levels.values(), *self.inputs, *self.effects.outputs):
+            if names.count(signal.name) > 1:
+                raise InputError(f"two signals would be named {signal.name!r}. Rename an element.")
 
     def reading(self, values: Sequence[Scalar]) -> Reading:
         """Name a vector of measurements."""
         return reading_type(signal.name for signal in self.measurements)(values)
 
-    def level_at(self, actuator: Actuator, y: Reading) -> Scalar:
+    def level_at(self, actuator: Element, y: Reading) -> Scalar:
         """An actuator's output when the measurements are `y`; zero for an unlagged torque."""
         if is_servo(actuator):
             return self.configure(y).rates[actuator.name]
@@ -145,14 +194,6 @@ class Robot(ABC):
             return Signal(f"{joint}_force", "N", "diagnostic")
         return Signal(f"{joint}_torque", "N m", "diagnostic")
 
-    def _input(self, actuator: Actuator) -> Signal:
-        if isinstance(actuator, Thruster):
-            return Signal(f"{actuator.name}_command", "1", "input")
-        if actuator.mode == "torque":
-            return replace(self.effort(actuator.name), role="input")
-        unit = self.mechanism.joint(actuator.name).unit
-        return Signal(f"{actuator.name}_rate_command", f"{unit}/s", "input")
 
-
-def is_servo(actuator: Actuator) -> bool:
+def is_servo(actuator: Element) -> bool:
     return isinstance(actuator, Motor) and actuator.mode == "rate"

@@ -6,6 +6,7 @@ import casadi as ca
 import numpy as np
 
 from cosim.base.signals import Array, Reading, Scalar
+from cosim.mechanism.effects import state_names
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
@@ -26,10 +27,17 @@ def levels_at(robot: Robot, y: Reading) -> Scalar:
     return column(robot.level_at(actuator, y) for actuator in robot.mechanism.actuators)
 
 
+def states_at(robot: Robot, y: Reading) -> Scalar:
+    """A column of the elements' states when the measurements are `y`, as `state_names` has them."""
+    lags = [robot.level_at(actuator, y) for actuator in robot.mechanism.actuators if actuator.lag]
+    others = state_names(robot.mechanism)[len(lags) :]
+    return column([*lags, *(y[robot.levels[name].name] for name in others)])
+
+
 def measurement_column(
     robot: Robot, signals: Mapping[str, Scalar], levels: Mapping[str, Scalar]
 ) -> Scalar:
-    """Put the signals and the actuators' levels in the order of `robot.measurements`."""
+    """Put the signals and the elements' states in the order of `robot.measurements`."""
     own = [signals[signal.name] for signal in robot.signals]
     return column(own + [levels[name] for name in robot.levels])
 
@@ -45,7 +53,8 @@ def continuous(robot: Robot, measured: Scalar, previous: Scalar) -> Scalar:
 def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     """Return every measurement at the start of a run, given the scenario's `[initial]`."""
     motion = motion_of(robot, robot.place(initial))
-    levels = {name: initial.get(signal.name, 0.0) for name, signal in robot.levels.items()}
+    usual = {f"{e.label}_{s.name}": s.start for e in robot.mechanism.acting for s in e.states}
+    levels = {n: initial.get(signal.name, usual.get(n, 0.0)) for n, signal in robot.levels.items()}
     measured = measurement_column(robot, robot.measure(motion), levels)
     asked = column(initial.get(signal.name, 0.0) for signal in robot.measurements)
     return robot.reading(evaluate(continuous(robot, measured, asked)).tolist())

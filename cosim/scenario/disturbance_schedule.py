@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosim.base.signals import Array
-from cosim.mechanism.disturbances import Disturbance
+from cosim.mechanism.elements.disturbances import Disturbance
 from cosim.mechanism.pose import Vector
 
 

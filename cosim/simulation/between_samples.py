@@ -15,6 +15,7 @@ from cosim.analysis.gaps import differences
 from cosim.analysis.metrics import extremes
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
+from cosim.robot.body_rates import body_rates
 from cosim.scenario.sampling import Sampling
 from cosim.scenario.scenario import ENGINE, Bounds, Scenario
 from cosim.simulation.loop import Loop
@@ -69,7 +70,7 @@ class Between:
             np.column_stack([run[signal.name][:count] for signal in robot.measurements])
             for run in (ours, theirs)
         )
-        sizes = np.abs(differences(robot, *rows)[name])
+        sizes = np.abs(differences(robot, next(rows), next(rows), [name])[name])
         if not sizes.max() > gap.max * (1 + 1e-9):
             return gap
         return replace(gap, max=float(sizes.max()), time_of_max=float(ours.t[sizes.argmax()]))
@@ -110,7 +111,11 @@ def _repeat(
     signals = loop.stepper.outputs
     dense = loop.rows(0)[: loop.tick * per_period * parts, : len(signals)]
     dense = np.vstack([dense, loop.stepper.observed])
-    recorded = np.column_stack([run[signal.name] for signal in signals])
+    # A signal that the model lacks is not recorded, and keeps its start.
+    recorded = np.tile(dense[0], (len(run.t), 1))
+    for index, signal in enumerate(signals):
+        if signal.name in run:
+            recorded[:, index] = run[signal.name]
     # By interval between two of the run's samples, the repeat from one end of it to the other.
     seen = dense[np.arange(0, len(dense) - 1, parts)[:, None] + np.arange(parts + 1)]
     before, after = recorded[: len(seen)] - seen[:, 0], recorded[1 : len(seen) + 1] - seen[:, -1]
@@ -125,4 +130,6 @@ def _repeat(
     seen = (seen + before[:, None] * (1 - share) + after[:, None] * share)[:count]
     rows = np.vstack([recorded[:1], seen[:, 1:].reshape(-1, len(signals))])
     t = np.arange(len(rows)) * scenario.setup.period / (per_period * parts)
-    return replace(run, signals=(run.signals[0], *signals), data=np.column_stack([t, rows]))
+    rates = body_rates(robot, rows[:, :measured])
+    data = np.column_stack([t, rows, *rates.values()])
+    return replace(run, signals=(run.signals[0], *signals, *rates), data=data)

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cosim.base.recording import Recording, Stop
-from cosim.base.signals import Array, reading_type
+from cosim.base.signals import Array
 from cosim.control.plugins import blame
+from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
 from cosim.scenario.scenario import ENGINE, Scenario
@@ -30,7 +31,7 @@ class Loop:
     def __init__(self, scenario: Scenario, plant: str) -> None:
         self.stepper = stepper = Stepper(scenario, plant)
         self.signals = (*stepper.outputs, *stepper.robot.inputs)
-        self._reading = reading_type(signal.name for signal in stepper.robot.measurements)
+        self._reading = reading_of(stepper.robot, plant)
         self._begin()
 
     @property

@@ -9,6 +9,9 @@ from cosim.analysis.events import events
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
 from cosim.base.recording import Recording, Stop
 from cosim.base.signals import Array, Signal
+from cosim.control.sensing.sampling import channels_needing
+from cosim.robot.body_rates import body_rates
+from cosim.robot.coverage import missing_signals
 from cosim.robot.measurements import configurations
 from cosim.scenario.changes import offsets
 from cosim.scenario.scenario import ENGINE, Scenario
@@ -34,16 +37,43 @@ def recording(
             named = {signal.name: values for signal, values in own.items()}
             errors = [named[axis] - set_point(scenario, axis, count) for axis in axes]
             columns[TRACKING_ERROR] = np.linalg.norm(errors, axis=0)
-    columns |= {signal: _held_to(count, values) for signal, values in own.items()}
+    # The elements' outputs come last, so that adding an element moves no other column.
+    outputs = {signal: own[signal] for signal in robot.effects.outputs if signal in own}
+    columns |= {s: _held_to(count, values) for s, values in own.items() if s not in outputs}
     data = np.column_stack(list(columns.values()))
     run = Recording(plant, tuple(columns), data, configurations(robot, measured), stop, cpu_seconds)
-    if derived := robot.derived(run):
+    derived = dict(robot.derived(run))
+    taken = {signal.name for signal in (*columns, *derived)}
+    derived |= {s: rate for s, rate in body_rates(robot, measured).items() if s.name not in taken}
+    derived |= outputs
+    if derived:
         data = np.column_stack([data, *derived.values()])
         run = replace(run, signals=(*columns, *derived), data=data)
+    run = _without_missing(scenario, replace(run, events=events(robot, run)))
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
     metrics = measure(robot, run, scenario.settle, [*asked, *scenario.wanted_metrics])
     step = scenario.solver.step if plant == ENGINE else None
-    return replace(run, events=events(robot, run), metrics=metrics, step=step)
+    return replace(run, metrics=metrics, step=step)
+
+
+def _without_missing(scenario: Scenario, run: Recording) -> Recording:
+    """Drop the signals that a model does not give, and all that was computed from them."""
+    robot = scenario.robot_of(run.plant)
+    if not (missing := missing_signals(robot, run.plant)):
+        return run
+    dropped = {*missing, *(f"{name}_estimate" for name in missing)}
+    dropped |= {signal.name for signal in robot.derived_signals}
+    if set(tracked_axes(robot, scenario.setup.reference)) & set(missing):
+        dropped.add(TRACKING_ERROR.name)
+    if scenario.sensing:
+        dropped.update(channels_needing(robot, scenario.sensing.sensors, missing))
+    kept = [index for index, signal in enumerate(run.signals) if signal.name not in dropped]
+    return replace(
+        run,
+        signals=tuple(run.signals[index] for index in kept),
+        data=run.data[:, kept],
+        events=tuple(e for e in run.events if e.kind != "joint_stop" or e.subject not in missing),
+    )
 
 
 def set_point(scenario: Scenario, signal: str, count: int) -> Array:

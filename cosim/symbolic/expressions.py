@@ -5,14 +5,17 @@ import struct
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from copy import copy
+from typing import Any, NoReturn, Self
 
 import casadi as ca
 import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array, Scalar
-from cosim.symbolic.machine_code import compiled
+from cosim.symbolic.machine_code import MachineCode, compiled
+from cosim.symbolic.structure import NotReusable
+from cosim.symbolic.tape import RECORDING, VALUES
 
 _TRACING = threading.RLock()
 
@@ -28,6 +31,9 @@ def entries(expression: Scalar) -> list[Scalar]:
 
 def constant(values: object) -> Scalar:
     """A numeric vector or matrix as an expression, whose zeros and ones then simplify away."""
+    if RECORDING.get() and (array := np.asarray(values)).dtype == object:
+        shape = (*array.shape, 1, 1)[:2]
+        return ca.reshape(column(array.ravel("F")), *shape)
     return ca.SX(ca.DM(np.asarray(values, dtype=float)))
 
 
@@ -89,13 +95,25 @@ def unwrapped(angle: Scalar, previous: Scalar) -> Scalar:
 
 
 def function(inputs: Sequence[Scalar], outputs: Sequence[Scalar], **options: bool) -> Scalar:
-    dense = [ca.densify(ca.SX(output)) for output in outputs]
-    return ca.Function("f", list(inputs), dense, {"cse": True, **options})
+    made, indices, numbers = _with_numbers(inputs, outputs, **options)
+    return (lambda *arguments: made(*arguments, numbers)) if indices else made
 
 
 def subroutine(inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> Scalar:
     """A function that stays one call in an expression, so repeating it adds little to compile."""
+    if tape := RECORDING.get():
+        outputs = [tape.folded(ca.SX(output)) for output in outputs]
     return function(inputs, outputs, never_inline=True)
+
+
+def _with_numbers(
+    inputs: Sequence[Scalar], outputs: Sequence[Scalar], **options: bool
+) -> tuple[Any, list[int], Scalar]:
+    """A function whose last input is the traced numbers, if it has any; their indices; and them."""
+    dense, tape = [ca.densify(ca.SX(output)) for output in outputs], RECORDING.get()
+    indices, numbers = tape.numbers_in(ca.veccat(*dense)) if tape else ([], None)
+    inputs = [*inputs, numbers] if indices else list(inputs)
+    return ca.Function("f", inputs, dense, {"cse": True, **options}), indices, numbers
 
 
 @contextmanager
@@ -143,23 +161,49 @@ class Buffered:
     """
 
     def __init__(self, inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> None:
-        self.function = function(inputs, outputs)
+        self.function, self._indices, _ = _with_numbers(inputs, outputs)
+        self._sizes = [symbol.numel() for symbol in inputs]
+        self._shapes = [self.function.size_out(i) for i in range(len(outputs))]
+        self._code: MachineCode | None = None
+        self._bind(None if self._indices else [])
+
+    def compile(self) -> Self:
+        """Turn it into machine code where that can be done, which pays after some 2000 runs."""
+        self._code = compiled(self.function)
+        if self._code and self._arrays:
+            self.run = self._code.bound(self._arrays)
+        return self
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        """The same function on arrays of its own, with the numbers of a tape's replay if given."""
+        other = copy(self)
+        if VALUES in memo:
+            other._bind([memo[VALUES][index] for index in self._indices])
+        else:
+            other._bind(self._numbers)
+        return other
+
+    def _bind(self, numbers: list[float] | None) -> None:
+        """Without its numbers it cannot run: a tape would not see how the results are used."""
+        self._numbers = numbers
+        self._arrays: list[Array] = []
+        self.inputs = [np.zeros(size) for size in self._sizes]
+        self.outputs = [np.zeros(rows * columns) for rows, columns in self._shapes]
+        self.run: Any = _unbound
+        if numbers is None:
+            return
+        given = [*self.inputs, np.array(numbers)] if numbers else self.inputs
+        self._arrays = [*given, *self.outputs]
+        if self._code:
+            self.run = self._code.bound(self._arrays)
+            return
         buffer, self.run = self.function.buffer()
-        self.inputs = [np.zeros(symbol.numel()) for symbol in inputs]
-        self.outputs = [np.zeros(self.function.numel_out(i)) for i in range(len(outputs))]
-        for index, array in enumerate(self.inputs):
+        for index, array in enumerate(given):
             buffer.set_arg(index, array.data)
         for index, array in enumerate(self.outputs):
             buffer.set_res(index, array.data)
         # CasADi holds bare addresses, and `run` may be kept for longer than this object.
-        self.run.kept_alive = self.function, buffer, self.inputs, self.outputs
-        self._shapes = [self.function.size_out(i) for i in range(len(outputs))]
-
-    def compile(self) -> Self:
-        """Turn it into machine code where that can be done, which pays after some 2000 runs."""
-        if code := compiled(self.function):
-            self.run = code.bound([*self.inputs, *self.outputs])
-        return self
+        self.run.kept_alive = self.function, buffer, self._arrays
 
     def __call__(self, *values: Sequence[float] | Array | float) -> list[Array]:
         """Evaluate and return copies, with columns one-dimensional."""
@@ -170,3 +214,7 @@ class Buffered:
             array.copy() if shape[1] == 1 else array.reshape(shape, order="F").copy()
             for array, shape in zip(self.outputs, self._shapes, strict=True)
         ]
+
+
+def _unbound() -> NoReturn:
+    raise NotReusable

@@ -7,7 +7,7 @@ differ only in their numbers share one compilation.
 
 import ctypes
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -19,6 +19,9 @@ from cosim.base.signals import Array
 # Operations in one function. Each may take 8 bytes of the stack.
 _LARGEST = 200_000
 _KEPT = 32  # compilations; one for a robot of a few bodies takes about 1 MB
+# A value's name, or the vector and index of one that is in memory. That one is loaded at each use,
+# as otherwise it would be copied to the stack and loaded from there.
+_Value = str | tuple[str, int]
 _FROM_C = (
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "erf", "exp", "expm1"),
     *("log", "log1p", "sin", "sinh", "tan", "tanh"),
@@ -170,9 +173,7 @@ class _Source:
         return self._names[key]
 
     def _body(self, function: Any) -> Iterator[str]:
-        # A value's name, or the vector and index of one that is in memory. That one is loaded at
-        # each use, as otherwise it would be copied to the stack and loaded from there.
-        held: dict[int, str | tuple[str, int]] = {}
+        held: dict[int, _Value] = {}
         nodes = None
         for k in range(function.n_instructions()):
             code, result = function.instruction_id(k), f"%v{k}_"
@@ -185,35 +186,55 @@ class _Source:
             if code == ca.OP_INPUT:
                 held[targets[0]] = f"%in{sources[0]}", sources[1]
                 continue
-            operands = []
-            for index, source in enumerate(sources):
-                if isinstance(operand := held[source], tuple):
-                    yield _load(f"{result}o{index}", *operand)
-                    operand = f"{result}o{index}"
-                operands.append(operand)
-            if template := _OPERATIONS.get(code):
-                yield template.format(*operands, r=result)
-                held[targets[0]] = result
-            elif code == ca.OP_OUTPUT:
-                yield _store(result, operands[0], f"%out{targets[0]}", targets[1])
-            elif code == ca.OP_CALL:
+            operands = [held[source] for source in sources]
+            if code == ca.OP_CALL:
                 nodes = function.instructions_sx() if nodes is None else nodes
                 yield from self._call(nodes[k].which_function(), operands, result)
                 for index, target in enumerate(targets):
                     held[target] = f"{result}all", len(sources) + index
+                continue
+            names = yield from _loaded(operands, result)
+            if template := _OPERATIONS.get(code):
+                yield template.format(*names, r=result)
+                held[targets[0]] = result
+            elif code == ca.OP_OUTPUT:
+                yield _store(result, names[0], f"%out{targets[0]}", targets[1])
             else:
                 raise _Uncompilable
 
-    def _call(self, called: Any, arguments: Sequence[str], name: str) -> Iterator[str]:
+    def _call(self, called: Any, arguments: Sequence[_Value], name: str) -> Iterator[str]:
         sizes = [called.nnz_in(i) for i in range(called.n_in())]
         sizes += [called.nnz_out(i) for i in range(called.n_out())]
         yield f"{name}all = alloca [{sum(sizes)} x double]"
-        for index, argument in enumerate(arguments):
-            yield _store(f"{name}a{index}", argument, f"{name}all", index)
-        for index in range(len(sizes)):
-            yield f"{name}s{index} = getelementptr double, ptr {name}all, i64 {sum(sizes[:index])}"
+        for index, size in enumerate(sizes):
+            vector, start = f"{name}all", sum(sizes[:index])
+            given = arguments[start : start + size]
+            if place := _adjacent(given):
+                vector, start = place
+            else:
+                names = yield from _loaded(given, f"{name}v{index}")
+                for offset, argument in enumerate(names, start):
+                    yield _store(f"{name}a{offset}", argument, vector, offset)
+            yield f"{name}s{index} = getelementptr double, ptr {vector}, i64 {start}"
         vectors = ", ".join(f"ptr {name}s{index}" for index in range(len(sizes)))
         yield f"call void {self.add(called)}(ptr %constants, {vectors})"
+
+
+def _adjacent(values: Sequence[_Value]) -> tuple[str, int] | None:
+    """Where the values begin, if they lie in order in memory and so need no copying."""
+    if not values or isinstance(first := values[0], str):
+        return None
+    return first if all(v == (first[0], i) for i, v in enumerate(values, first[1])) else None
+
+
+def _loaded(values: Sequence[_Value], prefix: str) -> Generator[str, None, list[str]]:
+    """Yields the instructions that load those in memory, and returns every value's name."""
+    names = []
+    for index, value in enumerate(values):
+        names.append(value if isinstance(value, str) else f"{prefix}o{index}")
+        if not isinstance(value, str):
+            yield _load(names[-1], *value)
+    return names
 
 
 def _load(name: str, vector: str, index: int) -> str:

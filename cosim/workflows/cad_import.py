@@ -13,6 +13,7 @@ from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.files import check_folder, replacing_folder
 from cosim.base.section import Section
+from cosim.base.summaries import brief, some
 from cosim.base.text import read_text
 from cosim.cad.assembly.draft import draft, revised
 from cosim.cad.assembly.parts import MESHES, UNITLESS, listed, load_parts, source_files, unit_scale
@@ -40,6 +41,11 @@ class Package:
     came: tuple[str, ...]
     went: tuple[str, ...]
     findings: tuple[Finding, ...]
+
+    def __repr__(self) -> str:
+        lines = [f"{how}: {some(n)}" for how, n in (("came", self.came), ("went", self.went)) if n]
+        warnings = [str(found) for found in self.findings if found.severity == "warning"]
+        return brief(f"Package {self.urdf}: {self.mass:.5g} kg", lines, warnings)
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -21,10 +21,12 @@ from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
 from cosim.results.folder import check_destination, saving, write_report, write_runs
 from cosim.results.result import Result
+from cosim.results.thinning import thinned_result
 from cosim.results.verdict import checks, verdict
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.toml.timing import chosen_step
+from cosim.simulation.aliasing import aliased_rotors
 from cosim.simulation.between_samples import Between
 from cosim.simulation.loop import Progress, simulate
 from cosim.simulation.parallel import Job, aside, simulate_all
@@ -66,7 +68,8 @@ def run(
         recording = run_in_window(loaded, plant)
     else:
         recording = simulate(loaded, plant, progress, advise=True)
-    return deliver(judge(loaded, {plant: recording}), out, progress)
+    result = judge(loaded, {plant: recording})
+    return deliver(thinned_result(result, loaded.sampling.stride), out, progress)
 
 
 def compare(
@@ -120,7 +123,7 @@ def compare(
             model: replaying.replay(loaded, model, runs[ENGINE], interval) for model in shown
         }
         result = replace(result, horizons=horizons)
-    return deliver(result, out, progress, jobs)
+    return deliver(thinned_result(result, loaded.sampling.stride), out, progress, jobs)
 
 
 def prepare(
@@ -158,6 +161,7 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     parameters = describe(robot.parameters)
     warnings = [*shortened, *scenario.warnings, *lost_estimates(robot, runs)]
     warnings += between.warnings
+    warnings += aliased_rotors(scenario, runs)
     warnings += passed_bounds(robot, runs)
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)
@@ -218,6 +222,7 @@ def _settings(scenario: Scenario) -> dict[str, str]:
     return {
         "controller": scenario.controller.name if scenario.controller else "none",
         "control rate": f"{scenario.rate:g} Hz",
+        **({"record rate": f"{scenario.record_rate:g} Hz"} if scenario.spec.record else {}),
         "engine step": f"{scenario.solver.step * 1e3:g} ms",
         "engine solver iterations": f"at most {scenario.solver.iterations}",
         "models' error per step": f"at most {scenario.accuracy:.2g}",

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from cosim.base.document import Document, split_key
 from cosim.base.errors import InputError
 from cosim.base.section import Section
+from cosim.base.summaries import brief, some
 from cosim.cad.reading import read_cad
 from cosim.cad.urdf.imported import Imported
 from cosim.mechanism.meshing import placed, to_trimesh
 from cosim.mechanism.shapes import Shape
 from cosim.results.check import Status
-from cosim.results.result import Result
+from cosim.results.result import HEADLINES, Result
 from cosim.results.summary import summary
 from cosim.scenario.toml.reader import Overrides, Source, open_document
 from cosim.scenario.toml.robot_file import READING_KEYS, read_options
@@ -64,6 +65,14 @@ class Difference:
     def status(self) -> Status:
         """That of the new revision's result. Without a scenario, nothing is judged."""
         return self.results[1].status if self.results else "unjudged"
+
+    def __repr__(self) -> str:
+        changed = dict.fromkeys(change.subject for change in self.changes)
+        parts = {"added": self.added, "removed": self.removed, "changed": changed}
+        lines = [f"{how}: {some(names, 4)}" for how, names in parts.items() if names]
+        for side, result in zip(("old", "new"), self.results, strict=False):
+            lines.append(f"{side}: {HEADLINES[result.status]}. {result.verdict}")
+        return brief("Difference", lines or ["nothing changed"], self.warnings)
 
     def summary(self) -> dict[str, Any]:
         sides = ("old", "new")

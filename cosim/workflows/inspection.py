@@ -11,6 +11,7 @@ from cosim.base.errors import InputError
 from cosim.base.files import replacing_file
 from cosim.base.package_paths import located
 from cosim.base.signals import Array
+from cosim.base.summaries import brief, some
 from cosim.cad.findings import Finding
 from cosim.cad.options import ReadOptions
 from cosim.cad.reading import read_cad
@@ -55,6 +56,13 @@ class Inspection:
     def warnings(self) -> list[str]:
         """One of each kind among the findings, the weightiest first."""
         return worded(self.findings)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"links: {some(self.links)}",
+            f"movable joints: {self.movable_joints}; degrees of freedom: {self.degrees_of_freedom}",
+        ]
+        return brief(f"Inspection of {self.name}: {self.total_mass:.5g} kg", lines, self.warnings)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

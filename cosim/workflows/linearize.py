@@ -1,6 +1,6 @@
 """`linearize`: a scenario's state-space model at its operating point."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ import numpy as np
 from cosim.base.errors import InputError
 from cosim.base.extras import require
 from cosim.base.files import replacing_file
-from cosim.mechanism.disturbances import Wind
+from cosim.base.signals import reading_type
+from cosim.base.summaries import brief, some
+from cosim.mechanism.elements.disturbances import Wind
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.linearisation import DesignModel, LinearModel
 from cosim.plants.analytic.modes import Mode, modes_of, without_rounding
@@ -40,6 +42,15 @@ class Linearization(LinearModel):
         """[1/s], least stable first."""
         upper = (mode.eigenvalue for mode in self.modes)
         return tuple(v for value in upper for v in dict.fromkeys([value, value.conjugate()]))
+
+    def __repr__(self) -> str:
+        values = (mode.eigenvalue for mode in self.modes)
+        poles = (f"{v.real:.4g}" + (f" ± {v.imag:.4g}i" if v.imag else "") for v in values)
+        lines = [f"{kind}: {some(getattr(self, kind))}" for kind in ("states", "inputs")]
+        lines.append(f"eigenvalues [1/s]: {some(poles)}")
+        state = "steady" if self.steady else "NOT STEADY"
+        title = f"Linearization of {self.scenario} on {self.plant}: {state}"
+        return brief(title, lines, self.warnings)
 
     def to_control(self) -> Any:
         """Return a python-control `StateSpace` with the signals' names."""
@@ -118,12 +129,15 @@ def linearize(
     warnings = (*loaded.document.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
     if plant == ENGINE:
         linear = perturbed(robot, linear, loaded.solver)
+    if design.missing:
+        linear = _without_outputs(linear, design.missing)
     a, b, c, d = (without_rounding(matrix) for matrix in (linear.A, linear.B, linear.C, linear.D))
+    signals = (*robot.measurements, *robot.inputs)
     result = Linearization(
         **vars(replace(linear, A=a, B=b, C=c, D=d)),
         scenario=loaded.name,
         plant=plant,
-        units={signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)},
+        units={signal.name: signal.unit for signal in signals if signal.name not in design.missing},
         steady=found.steady,
         residual=found.residual,
         modes=modes_of(a, linear.states),
@@ -132,6 +146,17 @@ def linearize(
     if out is not None:
         result.save(out)
     return result
+
+
+def _without_outputs(linear: LinearModel, missing: Collection[str]) -> LinearModel:
+    rows = [row for row, name in enumerate(linear.outputs) if name not in missing]
+    outputs = tuple(linear.outputs[row] for row in rows)
+    measurements, rates = (
+        reading_type(outputs)([values[row] for row in rows])
+        for values in (linear.point.measurements, linear.point.rates)
+    )
+    point = replace(linear.point, measurements=measurements, rates=rates)
+    return replace(linear, outputs=outputs, C=linear.C[rows], D=linear.D[rows], point=point)
 
 
 def _left_out(scenario: Scenario) -> Iterator[str]:

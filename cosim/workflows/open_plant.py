@@ -6,8 +6,9 @@ from typing import Self
 
 from cosim.base.errors import InputError
 from cosim.base.recording import StopReason
-from cosim.base.signals import Reading, reading_type
+from cosim.base.signals import Reading
 from cosim.control.controller import Command, Controller
+from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
@@ -35,7 +36,7 @@ class OpenPlant:
         self.period = scenario.setup.period  # [s] that each step takes
         self.warnings = tuple(dict.fromkeys(scenario.document.warnings))
         self.inputs, self.outputs = stepper.robot.inputs, stepper.outputs
-        self._reading = reading_type(signal.name for signal in self.outputs)
+        self._reading = reading_of(stepper.robot, plant, stepper.plant.diagnostics)
         self._stop: PlantStopped | None = None
 
     @property

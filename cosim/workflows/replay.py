@@ -40,19 +40,23 @@ def replay(scenario: Scenario, model: str, engine: Recording, interval: float) -
     project = Projection(robot) if model == "exact" else np.asarray
     lender, tolerances = _tolerances(scenario, model)
 
+    units = gap_units(robot, model)
+    # Body rates cost a conversion in every stretch, so they are compared only where judged.
+    wanted = [name for name in (POSITION, *names, *tolerances) if name in units]
+
     samples: list[int] = []
     stretches, errors = [], []
     for first in range(0, periods, stride):
         plant.reset(robot.reading(project(truth[first]).tolist()))
         rows, stop = _driven(plant, inputs[first : first + stride])
-        error = differences(robot, rows[:, : len(names)], truth[first : first + len(rows)])
+        error = differences(robot, rows[:, : len(names)], truth[first : first + len(rows)], wanted)
         stretches.append(_stretch(first * period, period, error, tolerances, stop))
         # A restart shares its instant with the end of the stretch before, which says more.
         repeated = int(bool(samples) and samples[-1] == first)
         samples += range(first + repeated, first + len(rows))
         errors.append({name: values[repeated:] for name, values in error.items()})
-    gaps, units = {}, gap_units(robot)
-    for name in dict.fromkeys([POSITION, *robot.featured, *names]):
+    gaps = {}
+    for name in dict.fromkeys([POSITION, *robot.featured, *wanted]):
         if errors and name in errors[0]:
             values = np.concatenate([error[name] for error in errors])
             gaps[name] = gap_of(units[name], engine.t[samples], values, tolerances.get(name))
@@ -90,9 +94,10 @@ def _stretch(
 
 def _tolerances(scenario: Scenario, model: str) -> tuple[str | None, dict[str, float]]:
     """The model's own, or else those of its nearest neighbour. Inputs cannot differ here."""
-    inputs, rung = {signal.name for signal in scenario.robot.inputs}, scenario.models.index
+    usable = gap_units(scenario.robot, model).keys() - {s.name for s in scenario.robot.inputs}
+    rung = scenario.models.index
     for lender in sorted(scenario.models, key=lambda other: abs(rung(other) - rung(model))):
         stated = scenario.tolerances.get(lender, {})
-        if limits := {name: limit for name, limit in stated.items() if name not in inputs}:
+        if limits := {name: limit for name, limit in stated.items() if name in usable}:
             return lender, limits
     return None, {}

@@ -3,9 +3,9 @@
 import math
 
 from cosim.base.errors import InputError
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.forces import WheelFriction
+from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.wheel_friction import WheelFriction
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link, Wheel
 from cosim.mechanism.pose import Pose

@@ -9,8 +9,8 @@ from cosim.base.errors import InputError
 from cosim.base.signals import Array
 from cosim.cad.dimensions import displaced, footprint, mm, outline, reach, unlike
 from cosim.cad.matching import Assembly, CadBody, Export, OrientationError
-from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import vector
 from cosim.mechanism.shapes import Shape

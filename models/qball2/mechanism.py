@@ -3,8 +3,8 @@
 import math
 
 from cosim.base.errors import InputError
-from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Link
 from cosim.mechanism.pose import Pose

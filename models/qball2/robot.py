@@ -12,9 +12,9 @@ from cosim.base.errors import InputError
 from cosim.base.signals import Reading, Scalar, Signal
 from cosim.cad.dimensions import reach
 from cosim.cad.matching import LENGTH_ROUNDING, CadBody, Export
-from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.decor import Propeller
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape

@@ -11,7 +11,7 @@ from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, Orien
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose, Vector, vector
-from cosim.models.wallbot.forces import FELT, Magnet
+from cosim.models.wallbot.forces import FELT, BoardMagnet
 from cosim.models.wallbot.parameters import WallbotParameters
 
 _WHEELS = ("left_wheel", "right_wheel")
@@ -64,7 +64,7 @@ def measure(export: Export, own: Mechanism) -> CadBody:
         mine = found.graft(mine)
         joints = (replace(j, origin=Pose(eraser)) if j.name == "eraser" else j for j in mine.joints)
         forces = (
-            replace(law, point=magnet) if magnet and isinstance(law, Magnet) else law
+            replace(law, position=magnet) if magnet and isinstance(law, BoardMagnet) else law
             for law in mine.forces
         )
         return replace(mine, joints=tuple(joints), forces=tuple(forces))

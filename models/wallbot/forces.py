@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import casadi as ca
 
-from cosim.base.signals import Scalar
+from cosim.base.signals import Reading, Scalar
+from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.element import Action, Element, Output, quantity
+from cosim.mechanism.elements.magnet import Magnet
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
-from cosim.mechanism.magnet import SurfacePull
-from cosim.mechanism.pose import Vector
-from cosim.symbolic.expressions import constant
 
 # The felt's thickness [m]: an eraser lifted further neither drags nor wipes.
 FELT = 0.001
@@ -25,54 +25,48 @@ def _share_on_board(point: Scalar, width: float, board: tuple[float, float]) -> 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Magnet(SurfacePull):
+class BoardMagnet(Magnet):
     """Pulls as far as it is over the board.
 
-    `point` is on the board when the robot stands on it, so its height is the added gap.
+    `position` is on the board when the robot stands on it, so its height is the added gap.
     """
 
-    width: float
-    board: tuple[float, float]
+    width: float = quantity("m", "positive")
+    board: tuple[float, float] = quantity("m")
 
-    def load(self, motion: Motion) -> Load:
-        whole, at = super().load(motion), motion.link(self.link).point(self.point)
-        return replace(whole, force=whole.force * _share_on_board(at, self.width, self.board))
+    def pull(self, at: Scalar) -> Scalar:
+        return super().pull(at) * _share_on_board(at, self.width, self.board)
 
 
 @dataclass(frozen=True, kw_only=True)
-class EraserDrag:
+class EraserDrag(Element):
     """A viscous force against the sliding of a link's origin, while that is on the board."""
 
     link: str
-    damping: float
-    width: float
-    board: tuple[float, float]
+    damping: float = quantity("N s/m", "non-negative")
+    width: float = quantity("m", "positive")
+    board: tuple[float, float] = quantity("m")
 
-    def load(self, motion: Motion) -> Load:
+    def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
         frame = motion.link(self.link)
-        touching = (frame.position[2] < FELT) * _share_on_board(
-            frame.position, self.width, self.board
-        )
-        sliding = ca.vertcat(frame.velocity[:2], 0)
-        return Load(link=self.link, force=-self.damping * touching * sliding)
+        on_board = _share_on_board(frame.position, self.width, self.board)
+        touching, sliding = (frame.position[2] < FELT) * on_board, ca.vertcat(frame.velocity[:2], 0)
+        return Action(loads=[Load(link=self.link, force=-self.damping * touching * sliding)])
 
 
 @dataclass(frozen=True, kw_only=True)
-class MotorFade:
-    """A torque against a joint's rate: zero up to half of `top_rate`, rising to `torque` at it.
+class WheelMotor(Motor):
+    """Loses torque above half of `top_rate`, and has none of its limit left at that rate.
 
-    Without it a slipping wheel spins up without bound, and its gyroscopic moment tips the robot.
-    A joint takes two of these: on the child about its axis, and on the parent about the opposite.
+    Without that a slipping wheel spins up without bound, and its gyroscopic moment tips the robot.
     """
 
-    link: str
-    axis: Vector
-    joint: str
-    torque: float
-    top_rate: float
+    top_rate: float = quantity("rad/s", "positive")
 
-    def load(self, motion: Motion) -> Load:
-        rate = motion.rates[self.joint]
+    def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
+        ideal, rate = super().act(motion, state, command), motion.rates[self.name]
         share = ca.fmin(ca.fmax(2 * ca.fabs(rate) / self.top_rate - 1, 0), 1)
-        torque = -self.torque * share * ca.sign(rate) * constant(self.axis)
-        return Load(link=self.link, torque=torque, local=True)
+        net = ideal.efforts.get(self.name, 0.0) - self.limit * share * ca.sign(rate)
+        # A servo's torque is known only to the plant's solver.
+        outputs = {"net_torque": Output(net, "N m")} if self.mode == "torque" else {}
+        return replace(ideal, efforts={self.name: net}, outputs=outputs)

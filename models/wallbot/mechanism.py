@@ -3,17 +3,14 @@
 The body's origin is the middle of the axle, with x ahead, y to the left and z off the board.
 """
 
-from dataclasses import replace
-
 from cosim.base.errors import InputError
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World
-from cosim.models.wallbot.forces import EraserDrag, Magnet, MotorFade
+from cosim.models.wallbot.forces import BoardMagnet, EraserDrag, WheelMotor
 from cosim.models.wallbot.parameters import WallbotParameters
 
 SIDES = {"left_wheel": 1, "right_wheel": -1}
@@ -47,11 +44,14 @@ def assemble(p: WallbotParameters, from_cad: bool) -> Mechanism:
         ),
         wheels=tuple(Wheel(wheel, r, r, _AXLE) for wheel in SIDES),
         skids=(Skid("eraser", tip.pose.position, ball),),
-        actuators=tuple(Motor(name=wheel, limit=p.torque_limit) for wheel in SIDES),
+        actuators=tuple(
+            WheelMotor(name=wheel, limit=p.torque_limit, top_rate=p.top_wheel_rate)
+            for wheel in SIDES
+        ),
         forces=(
-            Magnet(
+            BoardMagnet(
                 link="body",
-                point=(p.magnet_offset, 0.0, -r),
+                position=(p.magnet_offset, 0.0, -r),
                 force=p.magnet_force,
                 reach=p.magnet_reach,
                 width=p.magnet_width,
@@ -60,18 +60,6 @@ def assemble(p: WallbotParameters, from_cad: bool) -> Mechanism:
             EraserDrag(link="eraser", damping=p.eraser_damping, width=p.eraser_width, board=board),
         ),
     )
-
-
-def with_fades(mechanism: Mechanism, top_rate: float) -> Mechanism:
-    """Give each motor a brake that cancels its limit at `top_rate`, in place of any it had."""
-    others = (law for law in mechanism.forces if not isinstance(law, MotorFade))
-    fades = (
-        MotorFade(link=link, axis=axis, joint=motor.name, torque=motor.limit, top_rate=top_rate)
-        for motor in mechanism.actuators
-        if isinstance(motor, Motor)
-        for link, axis in ((motor.name, _AXLE), ("body", (0.0, -1.0, 0.0)))
-    )
-    return replace(mechanism, forces=(*others, *fades))
 
 
 def _body_inertia(p: WallbotParameters) -> Inertia:

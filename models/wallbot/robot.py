@@ -20,7 +20,7 @@ from cosim.mechanism.shapes import Shape
 from cosim.models.wallbot import cad
 from cosim.models.wallbot.forces import FELT
 from cosim.models.wallbot.ink import erased_share
-from cosim.models.wallbot.mechanism import SIDES, assemble, with_fades
+from cosim.models.wallbot.mechanism import SIDES, assemble
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
 from cosim.robot.equations import Equations
@@ -73,15 +73,6 @@ class Wallbot(Robot):
             ),
             Upright("com_z", 0.0, p.com_height + p.wheel_radius, "it came off the board"),
         )
-
-    @property
-    def mechanism(self) -> Mechanism:
-        return self._mechanism
-
-    @mechanism.setter
-    def mechanism(self, mechanism: Mechanism) -> None:
-        # The brakes must follow the motors, whose limits a scenario sets after `build`.
-        self._mechanism = with_fades(mechanism, self.parameters.top_wheel_rate)
 
     def build(self) -> Mechanism:
         return assemble(self.parameters, self.from_cad)

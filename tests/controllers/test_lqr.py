@@ -8,8 +8,8 @@ from cosim.base.errors import InputError
 from cosim.control.controller import Setup, TrimRequest
 from cosim.controllers.design import lqr
 from cosim.controllers.lqr import LQR
-from cosim.mechanism.actuators import Motor, Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose

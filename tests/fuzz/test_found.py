@@ -13,7 +13,7 @@ from cosim.cad.reading import read_cad
 from cosim.scenario.toml import reader, timing
 from cosim.workflows.study.preflight import preflight
 from cosim.workflows.study.reader import read_plan
-from cosim.workflows.study.result import Row
+from cosim.workflows.study.record import Row
 from cosim.workflows.study.searches import boundary
 from cosim.workflows.study.sources import with_dependencies
 from cosim.workflows.study.trial import Finding

@@ -42,6 +42,7 @@ parts = ["*"]
 def draft(
     name: str, key: str, files: Sequence[str], unit: str | None, parts: Sequence[Part]
 ) -> str:
+    """The text of a new assembly file, with every part listed and in one link."""
     source = tomlkit.dumps(_source(key, files) | ({"unit": unit} if unit else {})).strip()
     lines = [f"{_quoted(family)} = {{}}  # {about}" for family, about in _families(parts).items()]
     return _DRAFT.format(format=FORMAT, name=_quoted(name), source=source, parts="\n".join(lines))
@@ -50,7 +51,10 @@ def draft(
 def revised(
     text: str, key: str, files: Sequence[str], unit: str | None, new_parts: Sequence[Part]
 ) -> str:
-    """With another source, and a blank entry for each new part that no entry matches."""
+    """Point an assembly file at a new export, keeping its settings and comments.
+
+    Each new part that no entry matches gets a blank entry.
+    """
     document = tomlkit.parse(text)
     document.pop("meshes" if key == "step" else "step", None)
     for name, value in (_source(key, files) | {"unit": unit}).items():
@@ -72,6 +76,7 @@ def _source(key: str, files: Sequence[str]) -> dict[str, object]:
 
 
 def _families(parts: Sequence[Part]) -> dict[str, str]:
+    """A description of each part's size, by family, or by name where the copies differ."""
     copies: dict[str, list[Part]] = {}
     for part in parts:
         copies.setdefault(part.family, []).append(part)

@@ -22,7 +22,7 @@ _NAMED = {
 
 
 def read_axes(table: Section) -> Pose:
-    """The export's frame within the robot's, which has x forward and z up."""
+    """The pose of the export's frame in the robot's frame, which has x forward and z up."""
     table.only(("origin", "forward", "up"))
     forward, up = _direction(table, "forward", "x"), _direction(table, "up", "z")
     if abs(np.dot(forward, up)) > 1e-9:

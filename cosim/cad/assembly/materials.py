@@ -1,4 +1,4 @@
-"""What parts weigh."""
+"""The densities of parts, from a material, a density or a mass in the assembly file."""
 
 from collections.abc import Mapping
 
@@ -41,7 +41,7 @@ def weight_key(entry: Section) -> str | None:
 
 
 def density(entry: Section, key: str, materials: Mapping[str, float], volume: float) -> float:
-    """A mass is spread evenly over `volume`."""
+    """The density [kg/m³] that an entry gives. A mass is spread evenly over `volume`."""
     if key == "density":
         return _typed_density(entry, key)
     if key == "mass":

@@ -28,7 +28,10 @@ class Part:
     shape: Shape
 
     def fit(self, pattern: str) -> int:
-        """0 if the pattern misses; then, rising: `*`, another wildcard, the family, the name."""
+        """How specifically a pattern matches this part.
+
+        0 is no match, 1 is `*`, 2 another wildcard, 3 the family and 4 the part's own name.
+        """
         pattern = _normal(pattern)
         if pattern in (self.name, self.family):
             return 4 if pattern == self.name else 3
@@ -78,7 +81,7 @@ def unit_scale(files: Sequence[Path], unit: str | None) -> float:
 def load_parts(
     files: Sequence[Path], is_step: bool, scale: float, warn: Callable[[str], None]
 ) -> list[Part]:
-    shapes = read_step(files[0], warn) if is_step else [_loose(file, scale) for file in files]
+    shapes = read_step(files[0], warn) if is_step else [_mesh_shape(file, scale) for file in files]
     families = [_normal(shape.name) for shape in shapes]
     copies, seen, parts = Counter(families), Counter[str](), []
     for family, shape in zip(families, shapes, strict=True):
@@ -93,7 +96,7 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + f" and {len(quoted) - most} more" * (len(quoted) > most)
 
 
-def _loose(file: Path, scale: float) -> Shape:
+def _mesh_shape(file: Path, scale: float) -> Shape:
     mesh = load_mesh(file)
     factor = scale if file.suffix.lower() in UNITLESS else 1.0
     return Shape(Mesh(mesh.vertices * factor, mesh.faces), name=file.stem)

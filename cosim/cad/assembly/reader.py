@@ -33,7 +33,7 @@ _KEYS = ("format", "name", *_SOURCE, "ignore", "assume", "axes", "materials")
 
 @dataclass(frozen=True)
 class PartUse:
-    """What became of a part. One that is ignored has no link."""
+    """The link that a part went into, and its mass. An ignored part has no link."""
 
     name: str
     link: str | None
@@ -54,9 +54,9 @@ def assemble(document: Document, path: Path) -> tuple[Imported, list[PartUse]]:
     for name in table:
         table.table(name).only(("parts", "collision", *materials.WEIGHTS))
     parts, export = read_parts(top), read_axes(top.table("axes"))
-    members = _group(top, parts)
+    members = _parts_by_link(top, parts)
     _check_size(top, parts)
-    inertias, guessed = _weigh(top, parts, members)
+    inertias, guessed = _part_inertias(top, parts, members)
     entries = top.table("joints")
     rated = [read_joint(name, entries.table(name), list(table), parts, export) for name in entries]
     joints, places = [joint for joint, _ in rated], _places(entries, path)
@@ -77,7 +77,7 @@ def assemble(document: Document, path: Path) -> tuple[Imported, list[PartUse]]:
                 text = f"{document.place(('links', name))}: part {part.name!r}: {note}"
                 findings.append(_finding("note", text, document, path))
         links.append(link)
-    placed = tuple(_within(joint, frames) for joint in joints)
+    placed = tuple(_in_parent_frame(joint, frames) for joint in joints)
     if not (title := top.text("name", "").strip()).isprintable():
         raise top.error("name", "this name has stray characters. Retype it.")
     mechanism = Mechanism(title or path.stem, tuple(links), placed)
@@ -107,7 +107,7 @@ def _check_size(top: Section, parts: Sequence[Part]) -> None:
         top.warn("step" if "step" in top else "meshes", f"{name!r} is {size:.4g} m long. {remedy}")
 
 
-def _within(joint: Joint, frames: Mapping[str, Pose]) -> Joint:
+def _in_parent_frame(joint: Joint, frames: Mapping[str, Pose]) -> Joint:
     return replace(joint, origin=frames[joint.parent].inverse() @ joint.origin)
 
 
@@ -125,7 +125,7 @@ def _warn_if_unmatched(entry: Section, key: str, pattern: str, parts: Sequence[P
 
 
 def _closest(part: Part, claims: Mapping[Key, Sequence[str]], top: Section) -> Key | None:
-    """The key whose patterns name the part most closely."""
+    """The key whose patterns match the part most specifically. A tie is an error."""
     fits = {key: max(map(part.fit, patterns), default=0) for key, patterns in claims.items()}
     best = max(fits.values(), default=0)
     keys = [key for key, fit in fits.items() if fit == best > 0]
@@ -137,7 +137,7 @@ def _closest(part: Part, claims: Mapping[Key, Sequence[str]], top: Section) -> K
     return keys[0] if keys else None
 
 
-def _group(top: Section, parts: Sequence[Part]) -> dict[str, list[Part]]:
+def _parts_by_link(top: Section, parts: Sequence[Part]) -> dict[str, list[Part]]:
     table = top.table("links")
     claims: dict[Key, Sequence[str]] = {("ignore",): _patterns(top, "ignore", parts)}
     for name in table:
@@ -155,10 +155,10 @@ def _group(top: Section, parts: Sequence[Part]) -> dict[str, list[Part]]:
     return members
 
 
-def _weigh(
+def _part_inertias(
     top: Section, parts: Sequence[Part], members: Mapping[str, Sequence[Part]]
 ) -> tuple[dict[Part, Inertia], list[Part]]:
-    """Also gives the parts whose mass is a guess."""
+    """Each part's inertia, and the parts whose mass comes from the assumed material."""
     known, table = materials.read_materials(top.table("materials")), top.table("parts")
     claims: dict[Key, Sequence[str]] = {}
     for pattern in table:
@@ -212,7 +212,7 @@ def _colliding(entry: Section, own: Sequence[Part]) -> list[Part]:
 
 
 def _places(table: Section, path: Path) -> dict[str, Element]:
-    """Stand-ins that give the checks of a URDF this file's lines."""
+    """Dummy XML elements, so that the URDF checks can report this file's line numbers."""
     places = {}
     for name in table:
         if not name or name != name.strip() or not name.isprintable():
@@ -223,7 +223,7 @@ def _places(table: Section, path: Path) -> dict[str, Element]:
 
 
 def _finding(severity: Severity, placed: str, document: Document, path: Path) -> Finding:
-    """From a sentence that begins with its place in the document, and may end with a remedy."""
+    """Parse a message that begins with its place in the document and may end with a remedy."""
     text, line = placed.removeprefix(document.name).removeprefix(", "), None
     if text.startswith("line "):
         number, _, text = text.removeprefix("line ").partition(", ")

@@ -1,4 +1,4 @@
-"""Results of mesh work, kept on disk under a hash of what they were made from."""
+"""A disk cache for slow mesh computations, keyed by a hash of their inputs."""
 
 import hashlib
 import os
@@ -26,7 +26,7 @@ def cache_folder() -> Path:
 
 
 def cached(kind: str, inputs: Iterable[bytes | NDArray[Any]], work: Callable[[], Arrays]) -> Arrays:
-    """Return what `work` makes of these inputs. A cache that fails only costs time."""
+    """Return the result of `work`, from the cache if it is there. A faulty cache only costs time."""
     digest = hashlib.sha256()
     for item in inputs:
         view = memoryview(item) if isinstance(item, bytes) else np.ascontiguousarray(item).data

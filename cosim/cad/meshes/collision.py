@@ -1,4 +1,4 @@
-"""What a mesh collides as: a primitive, its convex hull, or convex pieces."""
+"""Collision shapes for a mesh: a primitive, its convex hull, or convex pieces."""
 
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -24,14 +24,14 @@ class ConcaveHull(Mesh):
 
 
 def collision_shapes(shape: Shape) -> tuple[tuple[Shape, ...], str | None]:
-    """Return what collides in a shape's place, and a note that continues "the mesh …".
+    """Return a shape's collision shapes, and a note that continues "the mesh …".
 
     A concave mesh becomes a ConcaveHull, which leaves the slow work to `convex_pieces`.
     """
     mesh = shape.geometry
     if not isinstance(mesh, Mesh) or isinstance(mesh, ConcaveHull):
         return (shape,), None
-    found = cached("collision", (mesh.vertices, mesh.faces), lambda: _studied(mesh))
+    found = cached("collision", (mesh.vertices, mesh.faces), lambda: _classify(mesh))
     if "sizes" in found:
         sizes = found["sizes"].tolist()
         pose = shape.pose @ Pose(vector(found["position"]), found["rotation"])
@@ -65,7 +65,8 @@ def convex_pieces(shape: Shape) -> tuple[Shape, ...]:
     return tuple(replace(shape, geometry=piece) for piece in pieces) or (shape,)
 
 
-def _studied(mesh: Mesh) -> Arrays:
+def _classify(mesh: Mesh) -> Arrays:
+    """The fitted primitive, or else the hull and whether the mesh is convex. Empty if flat."""
     if not (hull := convex_hull(mesh.vertices)):
         return {}
     if primitive := round_shape(hull):

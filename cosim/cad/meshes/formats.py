@@ -24,24 +24,24 @@ _UPRIGHT = {
 
 
 def is_binary_stl(data: bytes) -> bool:
-    """By its length, as some exporters begin a binary file with "solid", and some pad its end."""
+    """Judged by the length, as some exporters begin a binary file with "solid" or pad its end."""
     count = int.from_bytes(data[80:84], "little")
     return count > 0 and 0 <= len(data) - 84 - count * _STL_RECORD.itemsize < _STL_RECORD.itemsize
 
 
 def read_stl(data: bytes) -> Mesh:
     if is_binary_stl(data):
-        count = _allowed(int.from_bytes(data[80:84], "little"))
-        return _loose(np.frombuffer(data, _STL_RECORD, count, 84)["corners"].astype(float))
+        count = _within_limit(int.from_bytes(data[80:84], "little"))
+        return _triangle_soup(np.frombuffer(data, _STL_RECORD, count, 84)["corners"].astype(float))
     text = decode(data).text.encode().lower()
-    count = _allowed(text.count(b"endfacet"))
+    count = _within_limit(text.count(b"endfacet"))
     # A solid's name may hold any word, and follows the last facet only after "endsolid".
     ending = text.rpartition(b"endfacet")[2]
     loops = re.findall(rb"outer\s+loop\s+(vertex\s[^l]*)endloop", text)
     if b"endsolid" not in ending or len(loops) != count:
         raise ValueError("cut short")
     numbers = b" ".join(loops).replace(b"vertex", b" ").replace(b",", b".")
-    return _loose(np.fromstring(numbers, sep=" ").reshape(count, 3, 3))
+    return _triangle_soup(np.fromstring(numbers, sep=" ").reshape(count, 3, 3))
 
 
 def read_obj(data: bytes) -> Mesh:
@@ -63,11 +63,11 @@ def read_obj(data: bytes) -> Mesh:
             if len(numbers) < 3 or min(numbers) < 1:
                 raise ValueError("not a face")
             lines.append(b"f " + b" ".join(b"%d" % n for n in numbers))
-            _allowed(len(lines) - len(vertices))
+            _within_limit(len(lines) - len(vertices))
     if any(len(vertex) < 3 for vertex in vertices):
         raise ValueError("not a vertex")
     mesh = trimesh.load_mesh(io.BytesIO(b"\n".join(lines)), "obj", process=False)
-    _allowed(len(mesh.faces))
+    _within_limit(len(mesh.faces))
     return Mesh(np.array(mesh.vertices, float), np.array(mesh.faces, np.int64))
 
 
@@ -83,8 +83,10 @@ def read_glb(data: bytes) -> Mesh:
     nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
     parts = [(matrix, scene.geometry[name]) for matrix, name in nodes]
     parts = [(matrix, part) for matrix, part in parts if isinstance(part, trimesh.Trimesh)]
-    _allowed(sum(len(part.faces) for _, part in parts))
-    return _loose(np.concatenate([_placed(part.triangles, matrix) for matrix, part in parts]))
+    _within_limit(sum(len(part.faces) for _, part in parts))
+    return _triangle_soup(
+        np.concatenate([_placed(part.triangles, matrix) for matrix, part in parts])
+    )
 
 
 def _check_gltf(header: dict[str, Any]) -> None:
@@ -96,7 +98,7 @@ def _check_gltf(header: dict[str, Any]) -> None:
         used = [piece["attributes"].get("POSITION"), piece.get("indices")]
         if piece.get("mode") == 6 or any("sparse" in accessors[i] for i in used if i is not None):
             raise InputError("has triangle fans or sparse arrays. Export it as STL.")
-    _allowed(max(accessor["count"] for accessor in accessors) // 3)
+    _within_limit(max(accessor["count"] for accessor in accessors) // 3)
 
 
 def read_dae(data: bytes, upright: bool = True) -> Mesh:
@@ -105,7 +107,7 @@ def read_dae(data: bytes, upright: bool = True) -> Mesh:
 
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError("declares XML entities, which are not expanded. Export it as STL.")
-    document = collada.Collada(io.BytesIO(_without_looks(data)))
+    document = collada.Collada(io.BytesIO(_without_materials(data)))
     scene, frame = document.scene or document.scenes[0], _dae_frame(document.xmlnode, upright)
     _check_positions(document.xmlnode)
     if _node_count(scene.nodes, {}) > _MOST_NODES:
@@ -118,13 +120,13 @@ def read_dae(data: bytes, upright: bool = True) -> Mesh:
             if isinstance(faces, collada.triangleset.TriangleSet) and len(faces):
                 if faces.vertex_index.min() < 0:
                     raise ValueError("not a face")
-                count = _allowed(count + len(faces))
+                count = _within_limit(count + len(faces))
                 parts.append(_placed(faces.vertex[faces.vertex_index], frame @ placed.matrix))
-    return _loose(np.concatenate(parts))
+    return _triangle_soup(np.concatenate(parts))
 
 
-def _without_looks(data: bytes) -> bytes:
-    """Materials are not used, and pycollada refuses a whole file for a fault in one."""
+def _without_materials(data: bytes) -> bytes:
+    """Strip the materials: they are unused, and pycollada refuses a whole file for a bad one."""
     from collada.xmlutil import etree
 
     root = etree.fromstring(data)
@@ -156,14 +158,14 @@ def _check_positions(root: Any) -> None:
 
 
 def _node_count(nodes: list[Any], counted: dict[int, int]) -> int:
-    """With every copy that an instance makes, found without visiting the copies."""
+    """Count the nodes, including every instanced copy, without visiting the copies."""
     for node in nodes:
         if id(node) not in counted:
             counted[id(node)] = 1 + _node_count(getattr(node, "children", []), counted)
     return sum(counted[id(node)] for node in nodes)
 
 
-def _allowed(count: int) -> int:
+def _within_limit(count: int) -> int:
     if count > MOST_TRIANGLES:
         raise InputError(
             f"has more than {MOST_TRIANGLES} triangles, the limit. Export it more coarsely."
@@ -176,7 +178,7 @@ def _placed(triangles: Array, matrix: Array) -> Array:
     return moved[:, ::-1] if np.linalg.det(matrix[:3, :3]) < 0 else moved
 
 
-def _loose(triangles: Array) -> Mesh:
+def _triangle_soup(triangles: Array) -> Mesh:
     """Triangles that share no vertices."""
     vertices = triangles.reshape(-1, 3)
     return Mesh(vertices, np.arange(len(vertices), dtype=np.int64).reshape(-1, 3))

@@ -10,7 +10,7 @@ _CELLS = 48  # along each edge of the cube of directions
 
 
 def convex_hull(points: Array) -> Mesh | None:
-    """With its faces turned outward; None if the points are flat."""
+    """The convex hull, with its faces turned outward; None if the points are coplanar."""
     # Imported late: SciPy is slow to load, and built-in robots read no meshes.
     from scipy.spatial import ConvexHull, QhullError
 
@@ -27,7 +27,7 @@ def convex_hull(points: Array) -> Mesh | None:
 
 
 def volume(mesh: Mesh) -> float:
-    """That of a closed mesh; negative if it is inside out."""
+    """The volume of a closed mesh; negative if it is inside out."""
     a, b, c = (mesh.vertices[corner] - mesh.vertices[0] for corner in mesh.faces.T)
     return float(np.einsum("ij,ij->", a, np.cross(b, c))) / 6
 

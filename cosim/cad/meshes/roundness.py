@@ -1,4 +1,4 @@
-"""The sphere or cylinder that a faceted part stands for."""
+"""Recognises the sphere or cylinder that a faceted mesh approximates."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from cosim.cad.meshes.hulls import volume
 from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape, Sphere
 
-# Of the radius. A polygon of 12 sides dips 3.4 % below its circle, and one of 10 sides 4.9 %.
+# As a fraction of the radius. A 12-sided polygon dips 3.4 % inside its circle, a 10-sided 4.9 %.
 _DIP = 0.04
 _OFF_CIRCLE = 0.005  # how far a corner may lie from its circle: more is a cam or an ellipse
 _LEAST_FILL = 0.8  # of the cylinder: rounded shoulders pass, cones and domes do not
@@ -28,7 +28,7 @@ def round_shape(hull: Mesh) -> Shape | None:
 
 
 def rim(points: Array) -> Rim | None:
-    """The circle that points show when seen along z, if their outline is one."""
+    """The circle that fits the points' outline as seen along z, if that outline is round."""
     # Imported late: SciPy is slow to load, and built-in robots read no meshes.
     from scipy.spatial import ConvexHull, QhullError
 
@@ -101,6 +101,6 @@ def _axes(hull: Mesh) -> list[Array]:
 
 
 def _normals(mesh: Mesh) -> Array:
-    """Each as long as twice its triangle's area."""
+    """The face normals, each as long as twice its triangle's area."""
     a, b, c = mesh.vertices[mesh.faces].transpose(1, 0, 2)
     return np.cross(b - a, c - a)

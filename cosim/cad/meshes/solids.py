@@ -20,7 +20,7 @@ _PROBES = 32  # points of a shell that must lie within another for it to be a ca
 
 
 def inertia_of(shapes: Iterable[Shape], density: float) -> Inertia:
-    """In the frame that the shapes are placed in. Where they overlap, each one counts."""
+    """The shapes' total inertia, in the frame they are placed in. Overlaps count twice."""
     if not 0 < density < math.inf:
         raise InputError(f"a density of {density:g} kg/m³ is impossible. Give one above zero.")
     total = sum((_unit_inertia(s.geometry, s.name).moved(s.pose) for s in shapes), Inertia())
@@ -28,7 +28,7 @@ def inertia_of(shapes: Iterable[Shape], density: float) -> Inertia:
 
 
 def welded(mesh: Mesh) -> Mesh:
-    """With coincident vertices joined, and without the triangles that this collapses."""
+    """Merge coincident vertices, and drop the triangles that this collapses."""
     keys = np.zeros(len(mesh.vertices), np.int64)
     size = max(float(np.ptp(column)) for column in mesh.vertices.T) or 1.0
     for column in mesh.vertices.T:
@@ -59,7 +59,7 @@ def _unit_inertia(geometry: Geometry, name: str) -> Inertia:
             mass = tube + ends
             squares = np.array([across, across, (tube / 2 + 0.4 * ends) * radius**2]) / mass
         case Mesh(vertices, faces):
-            found = cached("solid", (vertices, faces), lambda: _measured(Mesh(vertices, faces)))
+            found = cached("solid", (vertices, faces), lambda: _mesh_inertia(Mesh(vertices, faces)))
             if not found:
                 raise InputError(
                     f"the mesh{f' {name!r}' if name else ''} is not closed, so it has no volume. "
@@ -69,12 +69,12 @@ def _unit_inertia(geometry: Geometry, name: str) -> Inertia:
     return Inertia(mass, np.diag(mass * squares))
 
 
-def _measured(mesh: Mesh) -> Arrays:
-    """Nothing, if the mesh encloses nothing."""
+def _mesh_inertia(mesh: Mesh) -> Arrays:
+    """A mesh's inertia at unit density, or None if it encloses no volume."""
     from trimesh.triangles import mass_properties
 
     mesh = welded(mesh)
-    faces = _wound_alike(mesh.faces, len(mesh.vertices))
+    faces = _consistently_wound(mesh.faces, len(mesh.vertices))
     if faces is None or not len(faces):
         return {}
     # Measured about its middle and at unit size, since trimesh's tolerances are absolute.
@@ -91,7 +91,7 @@ def _measured(mesh: Mesh) -> Arrays:
     }
 
 
-def _wound_alike(faces: Indices, count: int) -> Indices | None:
+def _consistently_wound(faces: Indices, count: int) -> Indices | None:
     """Turn over the triangles that disagree with their neighbours. None if there is a hole."""
     start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     if np.array_equal(np.sort(start * count + end), np.sort(end * count + start)):
@@ -132,12 +132,12 @@ def _outward(mesh: Mesh) -> Indices:
     for number in range(len(volumes)):
         around = (low < low[number]).all(axis=1) & (high > high[number]).all(axis=1)
         largest_first = sorted(np.flatnonzero(around), key=lambda other: -abs(volumes[other]))
-        holders = (other for other in largest_first if _holds(surface(other), surface(number)))
+        holders = (other for other in largest_first if _encloses(surface(other), surface(number)))
         turned[number] = volumes[next(holders, number)] < 0
     return np.where(turned[shell[faces[:, 0]], None], faces[:, ::-1], faces)
 
 
-def _holds(outer: Array, inner: Array) -> bool:
+def _encloses(outer: Array, inner: Array) -> bool:
     """Whether points all over the `inner` triangles lie within the closed `outer` ones."""
     low, high = outer[..., 1:].min(axis=1), outer[..., 1:].max(axis=1)
     # Uneven weights keep a ray off the edges of meshes with round coordinates.

@@ -10,8 +10,8 @@ from pathlib import Path
 from cosim.base.errors import InputError
 
 _SECONDS, _SECONDS_PER_MB = 300.0, 100.0
-# It keeps its own time, so that it ends even if the command is killed. cascadio would load trimesh
-# if it could, which takes longer than most files do.
+# The script enforces its own time limit, so it ends even if the command is killed. It hides
+# trimesh, which cascadio would import, and which takes longer to load than most files to read.
 _SCRIPT = """
 import faulthandler, sys
 out, sag, angle, patience = sys.argv[1:]
@@ -25,7 +25,7 @@ with open(out, "wb") as file:
 
 
 def tessellate(data: bytes, path: Path, sag: float, angle: float) -> tuple[bytes, str]:
-    """Return a GLB with one primitive for each face, and the first error that the kernel passed."""
+    """Return a GLB with one primitive per face, and the first error that the kernel skipped."""
     patience = _SECONDS + _SECONDS_PER_MB * len(data) / 1e6
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "solids.glb")

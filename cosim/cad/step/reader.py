@@ -50,8 +50,8 @@ def read_step(path: Path, warn: Callable[[str], None]) -> list[Shape]:
             raise InputError(f"{path} is over the limit of {limits}. Leave small parts out.")
     if not shapes:
         raise InputError(f"{path} holds no solids. Export it again, with solid geometry.")
-    if doubt := _doubt(data, scene, str(found["error"])):
-        warn(f"{path.name}: {doubt}. Check the parts against your drawing, or export it again.")
+    if damage := _damage_warning(data, scene, str(found["error"])):
+        warn(f"{path.name}: {damage}. Check the parts against your drawing, or export it again.")
     return shapes
 
 
@@ -68,8 +68,8 @@ def _unpacked(glb: bytes, path: Path) -> tuple[dict[str, Any], memoryview]:
         raise InputError(f"{path} is damaged. Export it again.") from None
 
 
-def _doubt(data: bytes, scene: dict[str, Any], error: str) -> str:
-    """The kernel leaves out or guesses what it cannot read, and mostly says nothing."""
+def _damage_warning(data: bytes, scene: dict[str, Any], error: str) -> str:
+    """A warning if the kernel lost faces or units, or else "". It mostly does so silently."""
     pieces = (piece for part in scene["meshes"] for piece in _surfaces(part))
     # The copies of a part share their vertices.
     read = len({piece["attributes"]["POSITION"] for piece in pieces})

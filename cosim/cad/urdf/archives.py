@@ -18,7 +18,7 @@ _DEFINITIONS = ("xacro:macro", "xacro:property", "xacro:arg")
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Writes plain files only, and only under `folder`."""
+    """Extract a zip. Only plain files are written, and only under `folder`."""
     try:
         with zipfile.ZipFile(archive) as opened:
             members = opened.infolist()

@@ -1,4 +1,4 @@
-"""Completing and judging inertia on each rigid body: the links that fixed joints weld together.
+"""Completes and checks the inertia of each rigid body: the links that fixed joints join.
 
 Files often give a body's shapes to one link, its mass to another, and placeholders to the rest.
 """
@@ -9,10 +9,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from cosim.cad.findings import Bearing, Finding, RefusedError, Severity, noting
+from cosim.cad.findings import Bearing, Finding, RefusedError, Severity, collecting_errors
 from cosim.cad.options import ReadOptions
 from cosim.cad.urdf import masses
-from cosim.cad.urdf.links import Draft
+from cosim.cad.urdf.links import ParsedLink
 from cosim.cad.urdf.structure import Structure
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -20,54 +20,58 @@ from cosim.mechanism.parts import Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.tree import rigid_tree
 
-# A flat part has no excess to spare, so rounding its moments to a few digits gives it this share.
+# A flat part's largest moment equals the sum of the other two. Rounding them to a few digits can
+# break that triangle inequality by this fraction.
 _UNNOTICED = 2e-3
 _REPAIRABLE = 0.1  # changing each moment by this share would make the inertia possible
 _COARSEST_ROUNDING = 1e-4  # [kg m²] a number with fewer decimals was typed, and not rounded
-_SLIGHT = 0.01  # of a body's mass and moments, below which a doubt about one link is a note
+_SLIGHT = 0.01  # of a body's mass and moments, below which a link's warning is only a note
 _ACCEPT = "repair_inertia = true in the scenario, or --repair-inertia"
 
 
-def weigh(
+def complete_inertias(
     structure: Structure, density: float, options: ReadOptions, findings: list[Finding]
 ) -> tuple[list[str], bool]:
-    """Return the links whose mass is invented, and whether every body's inertia is known."""
+    """Complete and check every body's inertia.
+
+    Return the links whose mass is assumed, and whether every body's inertia is known.
+    """
     links = structure.links
     tree = rigid_tree(Mechanism("", tuple(map(Link, links)), tuple(structure.joints)))
-    members: list[dict[Draft, Pose]] = [{} for _ in tree.bodies]
+    members: list[dict[ParsedLink, Pose]] = [{} for _ in tree.bodies]
     for name, (body, pose) in tree.placements.items():
         members[body][links[name]] = pose
-    # A file without any mass is a drawing, all of which is weighed alike.
+    # A file without any mass is only a drawing, so its root gets an assumed mass too.
     drawing = not any(link.inertial for link in links.values())
     free = options.free_base or structure.base == "free" or drawing
     assumed, errors = [], list[Finding]()
     for number, own in enumerate(members):
         if all(link.sound for link in own):
-            with noting(errors):
+            with collecting_errors(errors):
                 rigid = RigidBody(own, findings, "motion" if number else "base")
                 if (number or free) and not rigid.inertia.mass:
-                    assumed += rigid.invent_mass(density)
+                    assumed += rigid.assume_mass(density)
                 rigid.judge(options.repair_inertia)
     findings += errors
     return assumed, not errors and all(link.sound for link in links.values())
 
 
-def judge_lone_links(structure: Structure, options: ReadOptions, findings: list[Finding]) -> None:
-    """Without a tree, only the links that nothing is welded to are known to be whole bodies."""
+def check_lone_links(structure: Structure, options: ReadOptions, findings: list[Finding]) -> None:
+    """Check the inertia of links with no fixed joint: all that can be done if the tree is broken."""
     if len(structure.joints) < len(structure.places):
         return
     welded = {end for j in structure.joints if j.kind == "fixed" for end in (j.parent, j.child)}
     for link in structure.links.values():
         if link.sound and link.name not in welded:
-            with noting(findings):
+            with collecting_errors(findings):
                 RigidBody({link: Pose()}, findings, "motion").judge(options.repair_inertia)
 
 
 @dataclass(eq=False)
 class RigidBody:
-    """Changes the inertia of its `links`, each of which has its frame in the body's."""
+    """Links joined by fixed joints, each with its pose in the body. Methods edit their inertia."""
 
-    links: Mapping[Draft, Pose]
+    links: Mapping[ParsedLink, Pose]
     findings: list[Finding]
     bears_on: Bearing
 
@@ -75,7 +79,7 @@ class RigidBody:
     def inertia(self) -> Inertia:
         return sum((link.inertia.moved(pose) for link, pose in self.links.items()), Inertia())
 
-    def invent_mass(self, density: float) -> list[str]:
+    def assume_mass(self, density: float) -> list[str]:
         """Fill the shapes of the links that state no mass, and return their names."""
         filled = []
         for link in self.links:
@@ -87,19 +91,19 @@ class RigidBody:
                     f"assumed density of {density:g} kg/m³, which gives {solid.mass:.4g} kg"
                 )
                 remedy = "Give it an <inertial>, or set density in the scenario."
-                self._say("warning", link, message, remedy)
+                self._report("warning", link, message, remedy)
         return filled
 
     def judge(self, accept_repair: bool) -> None:
         stated = [link for link in self.links if link.inertial and link.inertia.tensor.any()]
         for link in self.links:
             if link.inertia.mass and not link.inertia.tensor.any():
-                self._spread(link, "has no moments of inertia")
+                self._moments_from_shapes(link, "has no moments of inertia")
             elif link.shapes and not link.inertia.mass:
                 # Between two joints, a part that is drawn would be expected to weigh something.
                 lone = not self.inertia.mass and self.bears_on == "motion"
                 message = f"link {link.name!r} has a shape but no mass, so it weighs nothing"
-                self._say("warning" if lone else "note", link, message, "Give its mass, if any.")
+                self._report("warning" if lone else "note", link, message, "Give its mass, if any.")
         if not stated:
             return
         shapes = [shape.moved(pose) for link, pose in self.links.items() for shape in link.shapes]
@@ -109,9 +113,11 @@ class RigidBody:
         self._make_possible(max(stated, key=lambda link: link.inertia.excess), accept_repair)
         for link in stated:
             if found := masses.misfit(link.name, link.inertia, link.shapes):
-                self._say(self._weight(link), link, f"{found[0]}. It is used as written", found[1])
+                self._report(
+                    self._severity(link), link, f"{found[0]}. It is used as written", found[1]
+                )
 
-    def _spread(self, link: Draft, fault: str) -> None:
+    def _moments_from_shapes(self, link: ParsedLink, fault: str) -> None:
         """Take the moments from the shapes, at the stated mass."""
         assert link.inertial is not None
         if solid := _solid(link, 1.0):
@@ -119,20 +125,20 @@ class RigidBody:
             centre = link.inertia.com if placed else solid.com
             link.inertia = Inertia(mass, solid.central * mass / solid.mass, Pose(centre))
             message = f"link {link.name!r} {fault}, so its shapes are taken as a uniform solid"
-            self._say(self._weight(link), link, message, "Give its <inertia> in full.")
+            self._report(self._severity(link), link, message, "Give its <inertia> in full.")
         elif not link.inertial.optional("inertia"):
             message = f"link {link.name!r} has no <inertia> and no shape, so it is a point mass"
-            self._say(self._weight(link), link, message, "Give its moments.")
+            self._report(self._severity(link), link, message, "Give its moments.")
 
-    def _replace_absurd(self, link: Draft, accepted: bool) -> None:
+    def _replace_absurd(self, link: ParsedLink, accepted: bool) -> None:
         if accepted:
-            self._spread(link, "has an inertia far too large for its size")
+            self._moments_from_shapes(link, "has an inertia far too large for its size")
         elif found := masses.misfit(link.name, link.inertia, link.shapes):
             raise (link.inertial or link.element).error(
                 found[0], f"{found[1]} To take it from the shapes, set {_ACCEPT}."
             )
 
-    def _make_possible(self, worst: Draft, accepted: bool) -> None:
+    def _make_possible(self, worst: ParsedLink, accepted: bool) -> None:
         body = self.inertia
         least, _, most = moments = np.linalg.eigvalsh(body.tensor)
         if body.excess <= _UNNOTICED * most and least >= -1e-12 * most:
@@ -141,7 +147,7 @@ class RigidBody:
                     f"the inertia of link {worst.name!r} is impossible alone, but not with what "
                     "is fixed to it. It is used as written"
                 )
-                self._say("warning", worst, message, "Export it again.")
+                self._report("warning", worst, message, "Export it again.")
             return
         fault = (
             f"the inertia of link {worst.name!r}"
@@ -161,30 +167,30 @@ class RigidBody:
         worst.inertia = replace(worst.inertia, tensor=worst.inertia.tensor + change)
         used = _listed(np.linalg.eigvalsh(repaired.tensor))
         message = f"{fault}. The nearest possible are used: {used}"
-        self._say("warning", worst, message, "Export it again.")
+        self._report("warning", worst, message, "Export it again.")
 
-    def _weight(self, link: Draft) -> Severity:
+    def _severity(self, link: ParsedLink) -> Severity:
         body, own = self.inertia, link.inertia
         slight = own.mass < _SLIGHT * body.mass
         return (
             "note" if slight and own.tensor.trace() < _SLIGHT * body.tensor.trace() else "warning"
         )
 
-    def _say(self, severity: Severity, link: Draft, message: str, remedy: str) -> None:
+    def _report(self, severity: Severity, link: ParsedLink, message: str, remedy: str) -> None:
         place = link.inertial or link.element
         self.findings.append(place.finding(severity, message, remedy, self.bears_on))
 
 
-def _solid(link: Draft, density: float) -> Inertia | None:
-    """A fault in a visual is an error after all, if the inertia has to come from it."""
+def _solid(link: ParsedLink, density: float) -> Inertia | None:
+    """The inertia of a link's shapes as a uniform solid. A faulty visual is an error if needed."""
     if link.undrawn and not link.solids:
         why = f"link {link.name!r} needs its visual for its inertia, but"
         raise RefusedError(*(replace(f, message=f"{why} {f.message}") for f in link.undrawn))
     return masses.measured(([] if link.undrawn else link.visuals, link.solids), density)
 
 
-def _rounding(link: Draft) -> float:
-    """The excess that rounding to the decimals of the link's <inertia> could cause."""
+def _rounding(link: ParsedLink) -> float:
+    """How far rounding in the link's <inertia> could break the triangle inequality [kg m²]."""
     if not link.inertia.mass or not (
         link.inertial and (given := link.inertial.optional("inertia"))
     ):

@@ -1,9 +1,12 @@
-"""What no rigid mechanism can be. `places` holds the element of each link or joint, by name."""
+"""Checks that reject impossible mechanisms: loops, stray links and joints that move no mass.
+
+`places` holds the XML element of each link or joint by name, for the errors' line numbers.
+"""
 
 from collections.abc import Mapping, Sequence
 
 from cosim.base.errors import suggest
-from cosim.cad.findings import Finding, noting, refuse_errors
+from cosim.cad.findings import Finding, collecting_errors, raise_errors
 from cosim.cad.urdf.joint_loads import loads
 from cosim.cad.urdf.xml import Element
 from cosim.mechanism.description import Mechanism
@@ -16,7 +19,7 @@ _CLOSE_IT = "Remove one joint, and close the loop with [[loops]] in the scenario
 def by_name(elements: Sequence[Element], findings: list[Finding]) -> dict[str, Element]:
     places: dict[str, Element] = {}
     for element in elements:
-        with noting(findings):
+        with collecting_errors(findings):
             name = element.text("name")
             if name in places:
                 message = f"the {element.tag} on line {places[name].line} is also named {name!r}"
@@ -41,14 +44,14 @@ def check_tree(joints: Sequence[Joint], links: Places, places: Places) -> None:
             )
             errors.append(place.finding("error", message, _CLOSE_IT))
         above[joint.child] = joint
-    refuse_errors(errors)
+    raise_errors(errors)
     parents = {child: joint.parent for child, joint in above.items()}
-    if ring := _ring(parents):
-        message = f"link {ring!r} is its own ancestor, which closes a loop"
-        raise places[above[ring].name].error(message, _CLOSE_IT)
+    if cyclic := _on_cycle(parents):
+        message = f"link {cyclic!r} is its own ancestor, which closes a loop"
+        raise places[above[cyclic].name].error(message, _CLOSE_IT)
     first, *others = (link for link in links if link not in above)
     remedy = "Add a joint, or remove the link."
-    refuse_errors(
+    raise_errors(
         links[link].finding("error", f"link {link!r} is not joined to {first!r}", remedy)
         for link in others
     )
@@ -57,7 +60,7 @@ def check_tree(joints: Sequence[Joint], links: Places, places: Places) -> None:
 def check_mimics(joints: Sequence[Joint], places: Places) -> None:
     movable = [joint.name for joint in joints if joint.kind != "fixed"]
     leaders = {joint.name: joint.mimic.joint for joint in joints if joint.mimic}
-    refuse_errors(
+    raise_errors(
         places[name].finding(
             "error",
             f"joint {name!r} mimics {leader!r}, which is not a movable joint",
@@ -66,12 +69,14 @@ def check_mimics(joints: Sequence[Joint], places: Places) -> None:
         for name, leader in leaders.items()
         if leader not in movable
     )
-    if ring := _ring(leaders):
-        raise places[ring].error(f"joint {ring!r} ends up mimicking itself", "Remove one <mimic>.")
+    if cyclic := _on_cycle(leaders):
+        raise places[cyclic].error(
+            f"joint {cyclic!r} ends up mimicking itself", "Remove one <mimic>."
+        )
 
 
-def _ring(following: Mapping[str, str]) -> str | None:
-    """A name that leads back to itself."""
+def _on_cycle(following: Mapping[str, str]) -> str | None:
+    """A name on a cycle of this mapping, or None."""
     for name in following:
         seen = set()
         while name in following and name not in seen:
@@ -94,4 +99,4 @@ def check_moving_masses(mechanism: Mechanism, places: Places) -> None:
             continue
         remedy = f"Give link {joint.child!r} its mass and inertia, or make the joint fixed."
         errors.append(places[joint.name].finding("error", message, remedy))
-    refuse_errors(errors)
+    raise_errors(errors)

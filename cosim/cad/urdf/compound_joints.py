@@ -12,7 +12,7 @@ _AXES = {name: vector(axis) for name, axis in zip("xyz", np.eye(3), strict=True)
 
 
 def chain(joint: Joint, element: Element, com: Vector) -> list[Joint]:
-    """The joints that stand for one. `com` is the child's centre of mass, in its frame.
+    """The simple joints that replace a compound one. `com` is the child's centre of mass.
 
     Each link between them is named like the joint that carries it.
     """
@@ -50,7 +50,7 @@ def _gimbal(hinge: Vector, com: Vector) -> dict[str, Vector]:
 
 
 def _in_plane(normal: Vector) -> dict[str, Vector]:
-    """Each is named for the axis of the joint's frame that it is nearest to."""
+    """Two slides in the joint's plane, each named for the nearest axis of the joint's frame."""
     square = max("xyz", key=lambda name: abs(np.dot(_AXES[name], normal)))
     one, other = (name for name in "xyz" if name != square)
     first = _AXES[one] - np.dot(_AXES[one], normal) * np.array(normal)

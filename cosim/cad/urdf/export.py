@@ -46,7 +46,7 @@ def write_package(imported: Imported, folder: Path) -> Path:
 
 
 def _as_drawn(shape: Shape) -> Shape:
-    """A concave part keeps its hollows, for whoever reads the package."""
+    """A concave part's original mesh in place of its hull, so the package keeps its hollows."""
     if isinstance(shape.geometry, ConcaveHull):
         return replace(shape, geometry=shape.geometry.source)
     return shape

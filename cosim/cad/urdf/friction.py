@@ -45,7 +45,7 @@ def read_frictions(robot: Element, findings: list[Finding]) -> dict[str, tuple[f
 
 
 def _coefficient(element: Element, findings: list[Finding]) -> Iterator[float]:
-    """Nothing, with a warning, if it cannot be read. It is an attribute, or else the text."""
+    """The number in an attribute or the element's text; None, with a warning, if unreadable."""
     typed = element.text("value", element.content.strip())
     try:
         yield replace(element, attributes={"value": typed}).amount("value")

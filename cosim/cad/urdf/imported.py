@@ -1,4 +1,4 @@
-"""What reading a robot's file gives."""
+"""The result of reading a robot's file."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -36,7 +36,7 @@ class Imported:
 
 
 def worded(findings: Iterable[Finding]) -> list[str]:
-    """One warning of each kind, the weightiest first, with each file's name alone."""
+    """One line per kind of warning, most important first, naming files without their folders."""
     warned = [finding for finding in findings if finding.severity == "warning"]
     warned = grouped(sorted(warned, key=lambda finding: get_args(Bearing).index(finding.bears_on)))
     return [str(replace(finding, file=Path(finding.file.name))) for finding in warned]

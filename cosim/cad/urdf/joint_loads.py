@@ -1,4 +1,4 @@
-"""What each joint has to accelerate."""
+"""The mass and inertia that each joint has to accelerate."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from cosim.mechanism.parts import Joint
 
 
 class Load(NamedTuple):
-    """All that lies beyond a joint, with every joint at zero."""
+    """The inertia of the subtree beyond a joint, with every joint at zero."""
 
     mass: float  # [kg]
     about_axis: float  # [kg m²]
@@ -19,7 +19,7 @@ class Load(NamedTuple):
 
 
 def loads(mechanism: Mechanism) -> Iterator[tuple[Joint, Load]]:
-    """For each movable joint, the outermost first."""
+    """Each movable joint with its load, the outermost first."""
     carried = {link.name: link.inertia for link in mechanism.links}
     bends: set[str] = set()
     for joint in reversed(mechanism.descent):

@@ -18,7 +18,7 @@ _KINDS = ("revolute", "continuous", "prismatic", "fixed", *COMPOUND)
 
 @dataclass(frozen=True)
 class Rating:
-    """The most that a joint's actuator gives, by the file."""
+    """The effort and speed limits that the file gives for a joint's actuator."""
 
     effort: float = math.inf  # [N m] or [N]
     speed: float = math.inf  # [rad/s] or [m/s]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cosim.base.errors import InputError
-from cosim.cad.findings import Finding, RefusedError, noting
+from cosim.cad.findings import Finding, RefusedError, collecting_errors
 from cosim.cad.meshes.collision import collision_shapes
 from cosim.cad.meshes.loading import load_mesh
 from cosim.cad.urdf import masses
@@ -20,8 +20,8 @@ _GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
 
 
 @dataclass(eq=False)
-class Draft:
-    """A link whose inertia has yet to be judged, with the links that it is welded to."""
+class ParsedLink:
+    """A link as parsed, before its inertia is checked with the rest of its rigid body."""
 
     name: str
     element: Element
@@ -47,10 +47,10 @@ class LinkReader:
         self._colours = {m.text("name", ""): c for m in materials[::-1] if (c := self._colour(m))}
         self._colours.pop("", None)
 
-    def read(self, element: Element) -> Draft:
-        """Errors are noted, and not raised."""
-        link, errors = Draft(element.text("name"), element), list[Finding]()
-        with noting(errors):
+    def read(self, element: Element) -> ParsedLink:
+        """Parse a <link>. Errors are added to the findings, and not raised."""
+        link, errors = ParsedLink(element.text("name"), element), list[Finding]()
+        with collecting_errors(errors):
             link.inertial = element.optional("inertial")
             link.inertia = _inertia(link.inertial)
         files = {e.attributes.get("filename") for e in element.walk() if e.tag in _GEOMETRIES}
@@ -58,7 +58,7 @@ class LinkReader:
             with self._only_drawn(holder, link):
                 link.visuals += self._shape(holder, link, alone=len(files) == 1)
         for holder in element.all("collision"):
-            with noting(errors):
+            with collecting_errors(errors):
                 for solid in self._shape(holder, link, alone=len(files) == 1):
                     parts, note = collision_shapes(solid)
                     link.solids.append(solid)
@@ -71,7 +71,7 @@ class LinkReader:
         return link
 
     @contextmanager
-    def _only_drawn(self, visual: Element, link: Draft) -> Iterator[None]:
+    def _only_drawn(self, visual: Element, link: ParsedLink) -> Iterator[None]:
         try:
             yield
         except RefusedError as error:
@@ -82,7 +82,7 @@ class LinkReader:
             )
             visual.children = []  # so that they are not also reported as ignored
 
-    def _shape(self, holder: Element, link: Draft, alone: bool) -> list[Shape]:
+    def _shape(self, holder: Element, link: ParsedLink, alone: bool) -> list[Shape]:
         """None for a shape without size, which is how some files mark a frame."""
         form, drawn = _form(holder), holder.tag == "visual"
         doubts: list[Finding] = []

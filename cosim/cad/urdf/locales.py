@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from cosim.cad.findings import Finding, noting
+from cosim.cad.findings import Finding, collecting_errors
 from cosim.cad.urdf.xml import Element
 from cosim.mechanism.urdf_writer import UNLIMITED
 
@@ -20,8 +20,8 @@ _INFINITY = re.compile(r"([-+]?)inf(inity)?", re.IGNORECASE)
 _FORTRAN = re.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
 
 
-def respell(robot: Element, findings: list[Finding]) -> None:
-    """Rewrites the elements in memory, with one warning for each kind of repair."""
+def normalise(robot: Element, findings: list[Finding]) -> None:
+    """Normalise numbers and names in place, with one warning for each kind of repair."""
     parts = [part for part in robot.children if part.tag in ("link", "joint", "material")]
     elements = [element for part in parts for element in part.walk()]
     numbers = [(e, name) for e in elements for name in e.attributes if name in _COUNTS]
@@ -39,8 +39,8 @@ def respell(robot: Element, findings: list[Finding]) -> None:
         typed = element.attributes[name]
         text, kind = typed, None
         # What stays unreadable in a drawing gets its warning when the drawing is read.
-        with noting([] if element in drawn else findings):
-            text, kind = _respelt(element, name, comma_locale)
+        with collecting_errors([] if element in drawn else findings):
+            text, kind = _normalised(element, name, comma_locale)
         element.attributes[name] = text
         if kind and kind not in first:
             message = f"numbers have {kind}: {name}={typed[:80]!r} is read as {text[:80]!r}"
@@ -49,7 +49,7 @@ def respell(robot: Element, findings: list[Finding]) -> None:
     findings += first.values()
 
 
-def _respelt(element: Element, name: str, comma_locale: bool) -> tuple[str, str | None]:
+def _normalised(element: Element, name: str, comma_locale: bool) -> tuple[str, str | None]:
     typed, count = element.attributes[name], _COUNTS[name]
     if element.tag == "limit" and (endless := _INFINITY.fullmatch(typed.strip())):
         return f"{endless[1]}{UNLIMITED}", None

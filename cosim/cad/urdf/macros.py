@@ -9,7 +9,7 @@ from typing import Any
 from xml.dom import minidom
 
 from cosim.base.errors import suggest
-from cosim.cad.findings import RefusedError, noting, refuse_errors
+from cosim.cad.findings import RefusedError, collecting_errors, raise_errors
 from cosim.cad.urdf.paths import Paths, is_file, where_is
 from cosim.cad.urdf.xml import DEEPEST, MOST_ELEMENTS, Element, read_xml
 
@@ -29,7 +29,7 @@ def has_macros(robot: Element) -> bool:
 
 
 def expand(robot: Element, paths: Paths, arguments: Mapping[str, object]) -> Element:
-    """Arguments that are not given take their defaults."""
+    """Expand a xacro file. Arguments that are not given take their defaults."""
     # Imported late: most files need none of it.
     from unittest.mock import patch
 
@@ -62,12 +62,12 @@ def expand(robot: Element, paths: Paths, arguments: Mapping[str, object]) -> Ele
             # After a missing include, this is most likely one of its macros.
             if not expansion.incomplete:
                 paths.findings += _explained(error, expansion, values).findings
-            refuse_errors(paths.findings)
+            raise_errors(paths.findings)
         # Tables that expressions loaded.
         tables = [Path(name).resolve() for name in xacro.all_includes if is_file(name)]
     paths.read.update(dict.fromkeys(filter(paths.allows, tables)))
     if expansion.incomplete:
-        refuse_errors(paths.findings)
+        raise_errors(paths.findings)
     for name in (name for name in arguments if name not in values.used):
         message = f"the xacro argument {name!r} is given, but not used"
         paths.findings.append(robot.finding("warning", message, suggest(name, values.used)))
@@ -176,7 +176,7 @@ class _Expansion:
         optional = place.attributes.get("optional", "").lower() in ("true", "1")
         if not optional or is_file(filename):
             typed = filename.replace(f"{_NO_PACKAGE}/", "package://", 1)
-            with noting(self.paths.findings):
+            with collecting_errors(self.paths.findings):
                 path = self.paths.locate(typed, place, place.file.resolve().parent)
                 stack[-1] = str(path)
                 return self.document(read_xml(path, self.paths.findings))
@@ -194,7 +194,7 @@ class _Expansion:
         return self._innermost([frame for frame, _ in traceback.walk_stack(None)])
 
     def _innermost(self, frames: list[Any]) -> Element:
-        """xacro's errors do not say where, but its calls hold the node."""
+        """Find the XML node that failed from the traceback, since xacro's errors do not name it."""
         sources = (self._source(frame.f_locals.get("node")) for frame in frames)
         return next(filter(None, sources), self.robot)
 

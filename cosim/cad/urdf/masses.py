@@ -1,4 +1,4 @@
-"""A link's mass against its shapes: their units, what is missing, and what cannot agree."""
+"""Compares a link's inertia with its shapes, to catch wrong units and fill in missing masses."""
 
 import itertools
 import math
@@ -42,7 +42,7 @@ def in_metres(
     if large or (alone and size < _LARGE / 1000):
         factor = 1e-3 if large else 1e3
         scaled = replace(shape, geometry=Mesh(geometry.vertices * factor, geometry.faces))
-        if 1 / 4 < size * factor / expected < 4 and _holds(_corners(scaled), inertia):
+        if 1 / 4 < size * factor / expected < 4 and _contains_com(_corners(scaled), inertia):
             cause = "in mm" if large else "in metres, not mm,"
             message = f"{what}. By its inertia it is {cause} and so is scaled by {factor:g}"
             findings.append(mesh.finding("warning", message, "Correct its scale attribute."))
@@ -64,7 +64,7 @@ def measured(choices: Sequence[Sequence[Shape]], density: float) -> Inertia | No
 
 
 def _hulls(shapes: Sequence[Shape]) -> list[Shape]:
-    """Without the meshes that are flat."""
+    """The shapes with each mesh replaced by its convex hull. Flat meshes are dropped."""
     forms = (s.geometry for s in shapes)
     hulls = [convex_hull(form.vertices) if isinstance(form, Mesh) else form for form in forms]
     return [replace(s, geometry=hull) for s, hull in zip(shapes, hulls, strict=True) if hull]
@@ -79,7 +79,10 @@ def is_absurd(inertia: Inertia, shapes: Sequence[Shape]) -> bool:
 
 
 def misfit(link: str, inertia: Inertia, shapes: Sequence[Shape]) -> tuple[str, str] | None:
-    """A message and a remedy. Shapes may be simplified or partial, so only a wide miss counts."""
+    """A message and a remedy if a link's inertia does not fit its shapes.
+
+    Shapes may be simplified or partial, so only a large mismatch counts.
+    """
     if not shapes or not inertia.mass:
         return None
     corners = np.vstack([_corners(shape) for shape in shapes])
@@ -95,7 +98,7 @@ def misfit(link: str, inertia: Inertia, shapes: Sequence[Shape]) -> tuple[str, s
             f"are {size:.2g} m across",
             "Check that the inertia is in kg m², the mass in kg and the shapes in metres.",
         )
-    if not _holds(corners, inertia):
+    if not _contains_com(corners, inertia):
         return (
             f"the centre of mass of link {link!r} lies outside its shapes",
             "Check the <origin> of its inertial and of its shapes.",
@@ -114,7 +117,7 @@ def _expected_size(inertia: Inertia) -> float:
 
 
 def _corners(shape: Shape) -> Array:
-    """Of a box around the shape, in the link's frame."""
+    """The corners of a box around the shape, in the link's frame."""
     geometry = shape.geometry
     if isinstance(geometry, Mesh):
         low, high = np.array([(axis.min(), axis.max()) for axis in geometry.vertices.T]).T
@@ -134,6 +137,6 @@ def _size(corners: Array) -> float:
     return math.hypot(*np.ptp(corners, axis=0))
 
 
-def _holds(corners: Array, inertia: Inertia) -> bool:
+def _contains_com(corners: Array, inertia: Inertia) -> bool:
     nearest = np.clip(inertia.com, corners.min(axis=0), corners.max(axis=0))
     return math.dist(nearest, inertia.com) <= 0.25 * _size(corners)

@@ -37,14 +37,14 @@ def where_is(package: str) -> str:
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """Leaves out what is hidden, and follows no link to a folder."""
+    """The files below a folder, except hidden ones. Links to folders are not followed."""
     for above, folders, names in itertools.islice(os.walk(folder), _MOST_FOLDERS):
         folders[:] = sorted(n for n in folders if not n.startswith((".", "__MACOSX")))
         yield from (Path(above, name) for name in sorted(names) if not name.startswith("."))
 
 
 class Paths:
-    """The files around one URDF. Nothing outside `fence` is found, but in the `given` packages."""
+    """Resolves a URDF's file names, only within `fence` or the `given` packages."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Paths:
         return any(map(path.resolve().is_relative_to, (self.fence, *self._given.values())))
 
     def package(self, name: str) -> Path | None:
-        """A folder around the URDF comes before one beside it, which may be an older export."""
+        """A package's folder. One around the URDF wins over one beside it, which may be older."""
         if name in self._given:
             return self._given[name]
         for folder in self._around:
@@ -128,7 +128,7 @@ class Paths:
         return found
 
     def _warn_of_twin(self, found: Path, name: str, place: Element) -> None:
-        """A copied export may still point into the original."""
+        """Warn if a copied export still points at the files of the original."""
         if found.is_relative_to(self._home):
             return
         for twin in self._by_tail(name):
@@ -183,7 +183,7 @@ def _folded(name: str) -> str:
 
 
 def _any_case(folder: Path, parts: Sequence[str]) -> list[Path]:
-    """What the path would name on Windows or macOS."""
+    """Look a path up whatever its letter case, as Windows and macOS do."""
     places = [folder]
     for part in parts:
         places = [

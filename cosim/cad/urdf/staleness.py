@@ -1,4 +1,4 @@
-"""What an import's mark tells of the URDF beside it: that it is outdated, or rests on guesses."""
+"""Reads cosim-import.json, to tell if the URDF beside it is outdated or has guessed masses."""
 
 import hashlib
 import json

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from cosim.cad.findings import Finding, noting
+from cosim.cad.findings import Finding, collecting_errors
 from cosim.cad.urdf import checks
 from cosim.cad.urdf.compound_joints import chain
 from cosim.cad.urdf.joints import COMPOUND, Rating, read_joint
-from cosim.cad.urdf.links import Draft, LinkReader
+from cosim.cad.urdf.links import LinkReader, ParsedLink
 from cosim.cad.urdf.paths import Paths
 from cosim.cad.urdf.xml import Element
 from cosim.mechanism.parts import Joint
@@ -23,7 +23,7 @@ Base = Literal["unstated", "anchored", "free"]
 class Structure:
     """`places` and `ratings` are by joint. `gimbals` are the hinges that must stay short of 90°."""
 
-    links: dict[str, Draft]
+    links: dict[str, ParsedLink]
     places: dict[str, Element]
     joints: list[Joint] = field(default_factory=list)
     ratings: dict[str, Rating] = field(default_factory=dict)
@@ -33,14 +33,14 @@ class Structure:
 
 
 def read_structure(robot: Element, paths: Paths) -> Structure:
-    """Errors are noted in `paths.findings`, and not raised."""
+    """Parse the links and joints. Errors are added to `paths.findings`, and not raised."""
     findings, reader = paths.findings, LinkReader(robot, paths)
     links = {n: reader.read(e) for n, e in checks.by_name(robot.all("link"), findings).items()}
     found = Structure(links, checks.by_name(robot.all("joint"), findings))
     version = 1.2 if robot.text("version", "1.0") >= "1.2" else 1.0
     unread = set()
     for name, element in found.places.items():
-        with noting(findings):
+        with collecting_errors(findings):
             # A faulty joint still joins its links, so that the rest can be checked.
             ends = element.one("parent").text("link"), element.one("child").text("link")
             found.joints.append(Joint(name, "revolute", *ends))
@@ -50,10 +50,10 @@ def read_structure(robot: Element, paths: Paths) -> Structure:
     if len(found.joints) < len(found.places):
         return found
     if _WORLD not in links and any(joint.parent == _WORLD for joint in found.joints):
-        found.links = {_WORLD: Draft(_WORLD, robot, sound=True), **links}
-    with noting(findings):
+        found.links = {_WORLD: ParsedLink(_WORLD, robot, sound=True), **links}
+    with collecting_errors(findings):
         checks.check_mimics(found.joints, found.places)
-    with noting(findings):
+    with collecting_errors(findings):
         elements = {name: link.element for name, link in found.links.items()}
         checks.check_tree(found.joints, elements, found.places)
         if not unread:
@@ -96,7 +96,7 @@ def _expand(found: Structure, findings: list[Finding]) -> None:
             message = f"joint {joint.name!r} is {kind}, and needs the name {taken[0]!r} for a part"
             raise place.error(message, "Rename one of them.")
         joints += parts
-        found.links |= {name: Draft(name, place, sound=True) for name in between}
+        found.links |= {name: ParsedLink(name, place, sound=True) for name in between}
         found.places |= {part.name: place for part in parts}
         found.ratings |= dict.fromkeys((p.name for p in parts), found.ratings.pop(joint.name))
         names = ", ".join(repr(part.name) for part in parts)

@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 @dataclass(eq=False)
 class Element:
-    """A getter without a default makes its attribute required."""
+    """An XML element and its line. A getter without a default makes its attribute required."""
 
     tag: str
     attributes: dict[str, str]
@@ -98,15 +98,15 @@ class Element:
         return value
 
     def limit(self, name: str) -> float:
-        """Exporters write 0 for a limit that was left blank; -1 or a huge one means none."""
+        """A limit, or infinity where exporters mean none: 0, -1 or a huge number."""
         amount = self.number(name, 0.0)
         return amount if 0 < amount < UNLIMITED else math.inf
 
     def vector(self, name: str, default: Sequence[float] = ()) -> Vector:
         return vector(self.numbers(name, 3, default))
 
-    def origin(self, doubts: list[Finding] | None = None) -> Pose:
-        """Angles that look like degrees are refused, or else noted among `doubts` of a drawing."""
+    def origin(self, warnings: list[Finding] | None = None) -> Pose:
+        """The pose in <origin>. Angles that look like degrees are an error, or added to `warnings`."""
         origin = self.or_empty("origin")
         position, rpy = origin.vector("xyz", ORIGIN), origin.vector("rpy", ORIGIN)
         if origin.text("quat_xyzw", ""):
@@ -115,10 +115,10 @@ class Element:
             return Pose(position, origin._quaternion())
         if any(map(looks_like_degrees, rpy)):
             message = f"rpy={origin.text('rpy')!r} seems to be in degrees"
-            if doubts is None:
+            if warnings is None:
                 raise origin.error(message, "Give radians.")
             message += ", but is drawn as radians"
-            doubts.append(origin.finding("warning", message, "Give radians.", "drawing"))
+            warnings.append(origin.finding("warning", message, "Give radians.", "drawing"))
         return Pose.from_rpy(position, rpy)
 
     def _quaternion(self) -> Array:
@@ -162,7 +162,7 @@ def _decoded(path: Path, findings: list[Finding]) -> str:
 
 
 def read_xml(path: Path, findings: list[Finding]) -> Element:
-    """Entities are refused, so nothing is fetched or expanded."""
+    """Parse a file to its root element. Entities are refused, so nothing is fetched or expanded."""
     parser, count = expat.ParserCreate(), 0
     open_elements = [Element("", {}, path, 0)]
 

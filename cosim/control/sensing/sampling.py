@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
 import casadi as ca
@@ -27,6 +27,23 @@ def _instant(robot: Robot, now: Scalar, before: Scalar) -> Instant:
     y = robot.reading(entries(now))
     levels = {name: y[signal.name] for name, signal in robot.levels.items()}
     return Instant(motion_at(robot, now), motion_at(robot, before), levels)
+
+
+def channels_needing(
+    robot: Robot, sensors: Sequence[Sensor], measurements: Collection[str]
+) -> list[str]:
+    """The names of the sensors' channels that depend on any of these measurements."""
+    now, before = (ca.SX.sym(name, len(robot.measurements)) for name in ("y", "before"))
+    places = [i for i, signal in enumerate(robot.measurements) if signal.name in measurements]
+    needed, instant = column([now[places], before[places]]), _instant(robot, now, before)
+    return [
+        channel.signal.name
+        for sensor in sensors
+        for channel, value in zip(
+            sensor.channels, entries(column([sensor.read(instant)])), strict=True
+        )
+        if ca.depends_on(value, needed)
+    ]
 
 
 class Sampler:

@@ -75,6 +75,7 @@ def _parts(result: Result, explanation: Explanation) -> Html:
         (model, name, found[name])
         for model, found in explanation.splits.items()
         for name in result.telling_gaps
+        if name in found
     ]
     causes = [c for c in _COLOURS if any(c in split.parts for _, _, split in splits)]
     rows = [
@@ -89,9 +90,10 @@ def _parts(result: Result, explanation: Explanation) -> Html:
 
 
 def _convergence(result: Result, explanation: Explanation) -> Html:
+    units = {name: gap.unit for model in result.gaps.values() for name, gap in model.items()}
     rows = []
     for name in result.telling_gaps:
-        found, unit = explanation.convergence[name], next(iter(result.gaps.values()))[name].unit
+        found, unit = explanation.convergence[name], units[name]
         order = "–" if found.order is None else f"{found.order:.2f}"
         left = "not compared" if found.converged else "not extrapolated"
         if found.from_exact is not None:

@@ -108,7 +108,8 @@ def _parameters(result: Result) -> Html:
 
 def _featured(result: Result) -> list[str]:
     measured = next(iter(result.runs.values())).with_role("measurement")
-    return list(result.featured) or [signal.name for signal in measured[:6]]
+    names = [n for n in result.featured if any(n in run for run in result.runs.values())]
+    return names or [signal.name for signal in measured[:6]]
 
 
 def _gap_signals(result: Result) -> tuple[list[str], list[str]]:

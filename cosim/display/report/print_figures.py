@@ -105,8 +105,9 @@ def _path(result: Result, columns: int) -> Figure:
 def _over_time(result: Result, kind: str, signals: Sequence[str] | None, columns: int) -> Figure:
     lead = next(iter(result.runs.values()))
     known = [signal.name for signal in lead.signals[1:]]
-    moving = [name for name in result.featured if np.ptp(lead[name]) > _STILL]
-    usual = list(moving or result.featured)[: 2 + columns]
+    featured = [name for name in result.featured if name in lead] or known
+    moving = [name for name in featured if np.ptp(lead[name]) > _STILL]
+    usual = list(moving or featured)[: 2 + columns]
     if kind == "gaps":
         if not result.gaps:
             raise InputError("this result has one run and no gaps. Use one from `cosim compare`.")
@@ -164,7 +165,7 @@ def _signal_panel(axes: Axes, runs: Mapping[str, Recording], name: str) -> None:
 
 
 def _gap_panel(axes: Axes, result: Result, name: str) -> None:
-    gaps = {model: found[name] for model, found in result.gaps.items()}
+    gaps = {model: found[name] for model, found in result.gaps.items() if name in found}
     least = min((gap.max for gap in gaps.values() if gap.max > 1e-13), default=1e-12)
     unit, factor = display_unit(next(iter(gaps.values())).unit, least)
     floor = factor * least / 100

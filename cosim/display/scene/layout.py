@@ -13,9 +13,9 @@ from cosim.display.scene import motion
 from cosim.display.scene.ink import Writing, write
 from cosim.display.scene.meshes import Part, blades, link_parts, spin_mark, triangulate
 from cosim.display.scene.motion import Track
-from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose, Vector
 from cosim.mechanism.shapes import Box, Shape

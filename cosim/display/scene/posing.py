@@ -9,7 +9,7 @@ from cosim.base.signals import Array
 from cosim.display.scene import motion
 from cosim.display.scene.layout import Layout
 from cosim.display.scene.motion import Track
-from cosim.mechanism.actuators import Thruster
+from cosim.mechanism.elements.actuators import Thruster
 
 _PROPELLER_RATE = 24.0  # [rad/s] as drawn at full thrust
 _PROPELLER_STEP = 0.8  # [rad] per frame: two blades still seem to turn forwards

@@ -42,7 +42,7 @@ def draw_strip(
 ) -> Strip:
     """Return the strip for a frame of this size."""
     known = [signal.name for signal in next(iter(result.runs.values())).signals[1:]]
-    names = list(signals or result.featured[:3] or known[:3])
+    names = list(signals or [name for name in result.featured if name in known][:3] or known[:3])
     for name in names:
         if name not in known:
             raise unknown("signal", name, known)

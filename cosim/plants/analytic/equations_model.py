@@ -18,21 +18,24 @@ def written_model(robot: Robot, equations: Equations) -> Model:
     symbols = Symbols(robot)
     state = ca.SX.sym("x", len(equations.states))
     x = reading_type(equations.states)(entries(state))
-    u = reading_type(signal.name for signal in robot.inputs)(list(symbols.levels.values()))
+    u = reading_type(signal.name for signal in robot.inputs)(
+        [symbols.levels[actuator.name] for actuator in robot.mechanism.actuators]
+    )
     with traced_whole(equations):
-        derivative = column([*equations.derivative(x, u), symbols.lag_derivative])
+        derivative = column(equations.derivative(x, u))
         energy, outputs = equations.energy(x), equations.outputs(x, u)
     measured = measurement_column(robot, {**outputs, **dict(x)}, symbols.levels)
+    derivative = column([derivative, symbols.element_rates_at(measured)])
     return Model(
         robot=robot,
         symbols=symbols,
-        state=column([state, symbols.lag_state]),
-        start=column([*(symbols.start[name] for name in equations.states), symbols.lag_start]),
+        state=column([state, symbols.element_state]),
+        start=column([*(symbols.start[name] for name in equations.states), symbols.element_start]),
         derivative=derivative,
         unsaturated=derivative,
         measurements=measured,
         diagnostics={} if energy is None else {ENERGY: energy},
-        guards=airborne_guards(robot, measured) + _finite(outputs),
+        guards=airborne_guards(robot, measured, equations) + _finite(outputs),
         source=equations,
     )
 

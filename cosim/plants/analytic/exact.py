@@ -7,11 +7,10 @@ from functools import cached_property
 import casadi as ca
 
 from cosim.base.signals import ENERGY, Scalar
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.constraints import Constraint, constraints
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.effects import Effects
 from cosim.mechanism.kinematics import Motion, State
-from cosim.mechanism.loading import loads
 from cosim.mechanism.tree import rigid_tree
 from cosim.plants.analytic.constrained import ConstrainedSystem
 from cosim.plants.analytic.guards import clearances
@@ -96,20 +95,20 @@ class Coordinates:
 def applied_forces(
     mechanism: Mechanism, at: Coordinates, levels: dict[str, Scalar], outside: Scalar = None
 ) -> Scalar:
-    """The generalised forces of force laws, thrusters, torque motors and joint damping."""
+    """The generalised forces of the elements and of joint damping."""
     speeds: list[Scalar] = []
     efforts: list[Scalar] = []
-    for load in loads(mechanism, at.motion, levels, outside):
+    effects = Effects(mechanism, at.motion, levels, outside)
+    for load in effects.loads:
         frame = at.motion.link(load.link)
         speeds.append(load.twist(frame))
         efforts += load.in_world(frame)
     for joint in at.tree.joints:
         speeds.append(at.motion.rates[joint.name])
         efforts.append(-joint.damping * speeds[-1])
-    for motor in mechanism.actuators:
-        if isinstance(motor, Motor) and motor.mode == "torque":
-            speeds.append(at.motion.rates[motor.name])
-            efforts.append(levels[motor.name])
+    for name, effort in effects.efforts:
+        speeds.append(at.motion.rates[name])
+        efforts.append(effort)
     if not speeds:
         return ca.SX.zeros(at.velocities.numel())
     return ca.jtimes(column(speeds), at.velocities, column(efforts), True)
@@ -121,15 +120,18 @@ def exact_model(
     """`at` and `applied` let a caller vary the inertias and the forces."""
     mechanism, symbols = robot.mechanism, Symbols(robot)
     at = at or Coordinates(mechanism)
-    motors = [motor for motor in mechanism.actuators if isinstance(motor, Motor)]
+    outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
+    effects = Effects(mechanism, at.motion, symbols.levels, outside)
+    state_rates = symbols.element_rates(effects)
     # Servos of unlimited torque are constraints like any other; the limited ones come last.
-    servos = sorted((m for m in motors if m.mode == "rate"), key=lambda m: m.limit < math.inf)
+    held = sorted(effects.held_rates, key=lambda each: each[0].limit < math.inf)
+    servos = [servo for servo, _, _ in held]
     limits = [servo.limit for servo in servos if servo.limit < math.inf]
     rows = constraints(mechanism, at.motion) + [
         Constraint(
-            f"the rate of {servo.name!r}",
-            at.motion.rates[servo.name] - symbols.levels[servo.name],
-            feedforward=symbols.level_rates[servo.name],
+            f"the rate of {servo.joint!r}",
+            at.motion.rates[servo.joint] - servo.rate,
+            feedforward=ca.densify(ca.jacobian(servo.rate, symbols.element_state) @ state_rates),
         )
         for servo in servos
     ]
@@ -138,7 +140,6 @@ def exact_model(
     gaps = column(row.position for row in rows if row.position is not None)
 
     mass, bias = at.inertial_terms(mechanism)
-    outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
     force = applied(mechanism, at, symbols.levels, outside) - bias
     system = ConstrainedSystem(mass, ca.jacobian(slips, at.velocities), limits, mechanism.mass)
     ideal = column(row.feedforward for row in rows)
@@ -151,15 +152,15 @@ def exact_model(
 
     def derivative(target: Scalar, limited: bool) -> Scalar:
         accelerations, _ = system.solve(force, target, limited)
-        return column([at.position_rates, accelerations, symbols.lag_derivative])
+        return column([at.position_rates, accelerations, state_rates])
 
     jump = None
-    if any(not servo.lag and servo.limit == math.inf for servo in servos):
+    if any(s.limit == math.inf and ca.depends_on(s.rate, symbols.inputs) for s in servos):
         rigid = ConstrainedSystem(
             mass, ca.jacobian(slips[: len(firm)], at.velocities), [], mechanism.mass
         )
         impulse, _ = rigid.solve(ca.SX.zeros(force.numel()), -slips[: len(firm)])
-        jump = column([at.positions, at.velocities + impulse, symbols.lag_state])
+        jump = column([at.positions, at.velocities + impulse, symbols.element_state])
 
     # A servo that cannot hold its rate is dragged past it, and its effort reverses just there.
     holding = entries(system.solve(force, ideal, limited=False)[1])[len(firm) :]
@@ -174,8 +175,8 @@ def exact_model(
     return Model(
         robot=robot,
         symbols=symbols,
-        state=column([at.positions, at.velocities, symbols.lag_state]),
-        start=column([at.of(start), symbols.lag_start]),
+        state=column([at.positions, at.velocities, symbols.element_state]),
+        start=column([at.of(start), symbols.element_start]),
         derivative=derivative(ideal - catch_up - recovery, limited=True),
         unsaturated=derivative(ideal, limited=False),
         measurements=measurement_column(robot, signals, symbols.levels),
@@ -183,9 +184,10 @@ def exact_model(
         outside=outside,
         jump=jump,
         diagnostics={
-            ENERGY: at.motion.energy(mechanism.world.gravity),
-            **{robot.effort(s.name): effort for s, effort in zip(servos, efforts, strict=True)},
+            ENERGY: at.motion.energy(mechanism.world.gravity) + effects.energy,
+            **{signal: effort for (_, _, signal), effort in zip(held, efforts, strict=True)},
             **contact_forces(mechanism, at.motion, reactions),
+            **effects.outputs,
         },
         guards=clearances(mechanism, at.motion) + [_holds(row) for row in firm],
         switches=column(row.velocity for row in rows[len(firm) :]),

@@ -9,7 +9,9 @@ import numpy as np
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.signals import Array, Reading, reading_type
+from cosim.base.summaries import brief, some
 from cosim.plants.analytic.model import Model
+from cosim.robot.coverage import missing_from
 from cosim.symbolic.expressions import Buffered, column
 
 _RANK = 1e-8  # singular values below this share of the largest count as zero
@@ -38,6 +40,11 @@ class LinearModel:
     D: Array
     point: OperatingPoint
 
+    def __repr__(self) -> str:
+        return brief(
+            "LinearModel", [f"states: {some(self.states)}", f"inputs: {some(self.inputs)}"]
+        )
+
     def block(self, states: Sequence[str], inputs: Sequence[str]) -> tuple[Array, Array]:
         """The parts of A and B that belong to these states and inputs."""
         rows, columns = (
@@ -65,6 +72,7 @@ class DesignModel:
         if model.sampled:
             raise InputError("a model in discrete time cannot be trimmed or linearised. Use exact.")
         self.robot, self._source = model.robot, model.source
+        self.missing = missing_from(model.source)  # measurements that only keep their start
         self._names = tuple(signal.name for signal in model.robot.measurements)
         self._inputs = tuple(signal.name for signal in model.robot.inputs)
         self._size = model.state.numel()

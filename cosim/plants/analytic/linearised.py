@@ -41,5 +41,6 @@ def linearised_model(model: Model, about: Reading) -> Model:
         derivative=derivative,
         unsaturated=derivative,
         measurements=measured,
-        guards=airborne_guards(model.robot, measured),
+        guards=airborne_guards(model.robot, measured, model.source),
+        source=model.source,
     )

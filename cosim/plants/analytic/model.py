@@ -1,12 +1,14 @@
 """An analytic model in the one form that integration, trim and linearisation work on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import casadi as ca
 
 from cosim.base.signals import Reading, Scalar, Signal
+from cosim.mechanism.effects import Effects, lag_rates, state_names
 from cosim.robot.interface import Robot
+from cosim.robot.measurements import motion_at, states_at
 from cosim.symbolic.expressions import column, entries
 
 
@@ -21,7 +23,7 @@ class Guard:
 
 
 class Symbols:
-    """What every model of a robot is written in terms of, with its actuators' lags."""
+    """What every model of a robot is written in terms of, with its elements' states."""
 
     def __init__(self, robot: Robot) -> None:
         actuators = robot.mechanism.actuators
@@ -29,22 +31,30 @@ class Symbols:
         self.measured = ca.SX.sym("y", len(robot.measurements))
         self.step = ca.SX.sym("h")  # the integrator's
         self.start: Reading = robot.reading(entries(self.measured))
-        # By actuator: its command after the lag, and the rate of change of that.
-        self.levels: dict[str, Scalar] = {}
-        self.level_rates: dict[str, Scalar] = {}
-        for actuator, command in zip(actuators, entries(self.inputs), strict=True):
-            level = ca.SX.sym("level") if actuator.lag else command
-            self.levels[actuator.name] = level
-            self.level_rates[actuator.name] = (command - level) / (actuator.lag or 1.0)
-        lagged = [actuator for actuator in actuators if actuator.lag]
-        self.lag_state = column(self.levels[actuator.name] for actuator in lagged)
-        self.lag_derivative = column(self.level_rates[actuator.name] for actuator in lagged)
-        self.lag_start = column(robot.level_at(actuator, self.start) for actuator in lagged)
+        names, self._robot = state_names(robot.mechanism), robot
+        self.element_state = ca.SX.sym("z", len(names))
+        self.element_start = states_at(robot, self.start)
+        # Each actuator's command after its lag, and the elements' other states.
+        self.levels = dict(zip((a.name for a in actuators), entries(self.inputs), strict=True))
+        self.levels |= zip(names, entries(self.element_state), strict=True)
+
+    def element_rates(self, effects: Effects) -> Scalar:
+        lags = lag_rates(self._robot.mechanism, self.levels, self.inputs)
+        return column([*lags.values(), *effects.rates.values()])
+
+    def element_rates_at(self, measured: Scalar) -> Scalar:
+        """For a model with no kinematics of its own, from a column of its measurements."""
+        mechanism = replace(self._robot.mechanism, disturbances=())
+        if any(element.states for element in mechanism.acting):
+            return self.element_rates(
+                Effects(mechanism, motion_at(self._robot, measured), self.levels)
+            )
+        return column(lag_rates(mechanism, self.levels, self.inputs).values())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
-    """Expressions in `state` and `symbols`. The state ends with the actuators' lags."""
+    """Expressions in `state` and `symbols`. The state ends with the elements' states."""
 
     robot: Robot
     symbols: Symbols

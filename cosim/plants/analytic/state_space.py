@@ -55,16 +55,18 @@ class StateSpace:
         )
         offsets = column(symbols.start[name] - about[name] for name in self.outputs)
         change = times(self.a, self.b)
-        derivative = column([0 * state if self.dt else change, 1, symbols.lag_derivative])
+        derivative = column(
+            [0 * state if self.dt else change, 1, symbols.element_rates_at(measured)]
+        )
         return Model(
             robot=robot,
             symbols=symbols,
-            state=column([state, time, symbols.lag_state]),
-            start=column([constant(np.linalg.pinv(self.c)) @ offsets, 0, symbols.lag_start]),
+            state=column([state, time, symbols.element_state]),
+            start=column([constant(np.linalg.pinv(self.c)) @ offsets, 0, symbols.element_start]),
             derivative=derivative,
             unsaturated=derivative,
             measurements=measured,
-            jump=column([change, time, symbols.lag_state]) if self.dt else None,
+            jump=column([change, time, symbols.element_state]) if self.dt else None,
             sampled=bool(self.dt),
             guards=airborne_guards(robot, measured),
         )

@@ -8,10 +8,12 @@ import casadi as ca
 
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.effects import advanced, state_names
 from cosim.mechanism.extent import lowest
 from cosim.mechanism.kinematics import Motion
 from cosim.plants.analytic.guards import clearances
 from cosim.plants.analytic.model import Guard, Model
+from cosim.robot.coverage import missing_from
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import continuous, motion_at
 from cosim.symbolic.expressions import Buffered, column, entries, rotation_about
@@ -46,9 +48,14 @@ def _tilted(motion: Motion, bearing: float) -> Motion:
     return Motion(motion.tree, frame, {}, {})
 
 
-def airborne_guards(robot: Robot, measurements: Scalar) -> list[Guard]:
+def _has_height(equations: object) -> bool:
+    """Equations that leave out z cannot tell whether the robot is on the surface."""
+    return "z" not in missing_from(equations)
+
+
+def airborne_guards(robot: Robot, measurements: Scalar, equations: object = None) -> list[Guard]:
     """For a model with no geometry of its own: a robot that does not roll must touch nothing."""
-    if not _unsupported(robot.mechanism):
+    if not _unsupported(robot.mechanism) or not _has_height(equations):
         return []
     return clearances(robot.mechanism, motion_at(robot, measurements))
 
@@ -61,7 +68,7 @@ def can_stand(mechanism: Mechanism) -> bool:
 
 
 class Standing:
-    """Steps a robot at rest on the surface, where only its actuators' lags evolve.
+    """Steps a robot at rest on the surface, where only its elements' states evolve.
 
     It neither slides nor tips, and lifts off once its lowest point would accelerate upwards.
     `after` gives the state and observation after a time, and how far that point would then rise.
@@ -78,19 +85,19 @@ class Standing:
         tilts = (_tilted(motion, turn * math.tau / _TILTS) for turn in range(_TILTS))
         slack = ca.mmax(column(_height(mechanism, tilted) for tilted in tilts)) - height
         at_rest = (ca.fabs(height) < _TOUCHING) * (speed < _STILL) * (slack < _TILT**2)
-        self._at_rest = Buffered([state, inputs], [at_rest])
+        self._at_rest = Buffered([state, inputs], [at_rest * _has_height(model.source)])
 
-        lags = [a.lag for a in model.robot.mechanism.actuators if a.lag]
-        rates, held = entries(model.derivative), state.numel() - len(lags)
-        free = column([*rates[:held], *[0] * len(lags)])
+        count = len(state_names(mechanism))
+        rates, held = entries(model.derivative), state.numel() - count
+        free = column([*rates[:held], *[0] * count])
         probed = state + _PROBE**2 / 2 * ca.jtimes(free, state, free)
         rise = ca.substitute(height, state, probed) - height
-        # A first-order lag under a held input has a closed form.
-        changes = (
-            -rate * lag * ca.expm1(-step / lag)
-            for rate, lag in zip(rates[held:], lags, strict=True)
+        end = column(
+            [
+                *entries(state)[:held],
+                advanced(column(entries(state)[held:]), column(rates[held:]), step),
+            ]
         )
-        end = state + column([*[0] * held, *changes])
         measured = continuous(model.robot, model.measurements, previous)
         carried = column([state, measured, *model.diagnostics.values()])
         after = ca.substitute([carried, rise], [state], [end])

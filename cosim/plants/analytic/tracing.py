@@ -15,7 +15,8 @@ import numpy as np
 
 from cosim.base.errors import InputError, suggest
 from cosim.base.signals import Array, Reading, Scalar, reading_type
-from cosim.robot.equations import Equations
+from cosim.robot.body_rates import body_rate_signals
+from cosim.robot.equations import PartialEquations
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import column, entries, floated_symbols, function
 
@@ -23,7 +24,7 @@ from cosim.symbolic.expressions import column, entries, floated_symbols, functio
 _SPREADS = (0.1, 1.0, 10.0, 100.0) * 5
 
 
-class Supplied(Equations):
+class Supplied(PartialEquations):
     """Checks `own` against the robot's signals at `start`. `describe` words an exception."""
 
     def __init__(
@@ -31,12 +32,11 @@ class Supplied(Equations):
     ) -> None:
         self._own, self._describe, self.failure = own, describe, ""
         names = [signal.name for signal in robot.signals]
-        self.states = _states(own, names)
-        self._others = [name for name in names if name not in self.states]
+        self.states = _states(own, names, robot)
         self._x, self._u = reading_type(self.states), reading_type(s.name for s in robot.inputs)
         point = np.array([*(start[name] for name in self.states), *[0.0] * len(robot.inputs)])
         try:
-            self._check(point)
+            self._check(point, names)
             first = self._numbers(point)
         except InputError:
             raise
@@ -44,15 +44,15 @@ class Supplied(Equations):
             raise InputError(f"the equations failed at the start: {describe(error)}.") from error
         if not np.isfinite(first).all():
             raise InputError("the equations are not finite at the start. Check for a zero divisor.")
+        self._held = {name: start[name] for name in self.missing}
         self._function = self._traced(point) or _Called(self._guarded, len(point), len(first))
 
     def derivative(self, x: Reading, u: Reading) -> Sequence[Scalar]:
         return self._at(x, u)[: len(self.states)]
 
     def outputs(self, x: Reading, u: Reading) -> Mapping[str, Scalar]:
-        if not self._others:
-            return {}
-        return dict(zip(self._others, self._at(x, u)[len(self.states) :], strict=False))
+        values = self._at(x, u)[len(self.states) :] if self._others else []
+        return self._held | dict(zip(self._others, values, strict=False))
 
     def energy(self, x: Reading) -> Scalar | None:
         return self._at(x, [0.0] * len(self._u._index))[-1] if self._has_energy else None
@@ -60,7 +60,7 @@ class Supplied(Equations):
     def _at(self, x: Reading, u: Reading | Sequence[float]) -> list[Scalar]:
         return entries(self._function(column([*x, *u])))
 
-    def _check(self, point: Array) -> None:
+    def _check(self, point: Array, names: Sequence[str]) -> None:
         x, u = self._split(point.tolist())
         rates = self._own.derivative(x, u)
         if _count(rates) != len(self.states):
@@ -69,10 +69,16 @@ class Supplied(Equations):
                 f"{', '.join(self.states)}; it returned {repr(rates)[:80]}."
             )
         given = self._own.outputs(x, u) if hasattr(self._own, "outputs") else {}
-        if missing := [name for name in self._others if name not in given]:
+        if not isinstance(given, Mapping):
             raise InputError(
-                f"the equations give no {', '.join(missing)}. Add each to `states`, or return the "
-                "value that the model assumes from `outputs(x, u)`."
+                f"outputs must return a dict of values by signal; it returned {repr(given)[:80]}."
+            )
+        self._others = [name for name in names if name in given and name not in self.states]
+        self.missing = tuple(n for n in names if n not in given and n not in self.states)
+        # A misspelt output would otherwise pass for a signal that was left out.
+        for name in (name for name in given if self.missing and name not in names):
+            raise InputError(
+                f"the output {name!r} is no measurement. {suggest(str(name), self.missing)}"
             )
         self._has_energy = hasattr(self._own, "energy") and self._own.energy(x) is not None
 
@@ -158,7 +164,7 @@ def _count(rates: Any) -> int:
     return -1 if isinstance(rates, Mapping) else np.asarray(rates).size
 
 
-def _states(own: Any, names: Sequence[str]) -> tuple[str, ...]:
+def _states(own: Any, names: Sequence[str], robot: Robot) -> tuple[str, ...]:
     states = getattr(own, "states", None)
     if not isinstance(states, list | tuple) or not states or not hasattr(own, "derivative"):
         raise InputError(
@@ -166,6 +172,11 @@ def _states(own: Any, names: Sequence[str]) -> tuple[str, ...]:
             f"The signals are: {', '.join(names)}."
         )
     for state in states:
+        if any(state == signal.name for signal in body_rate_signals(robot)):
+            raise InputError(
+                f"{state!r} is computed from the measurements, and cannot be a state. "
+                f"Choose from: {', '.join(names)}."
+            )
         if state not in names:
             raise InputError(f"the state {state!r} is no signal. {suggest(str(state), names)}")
         if states.count(state) > 1:

@@ -130,6 +130,7 @@ def differences(robot: Robot, y: Array, origin: Array) -> Array:
 
 def _solve(design: DesignModel, near: Reading, held: Collection[str]) -> OperatingPoint | None:
     robot, wanted = design.robot, np.asarray(near)
+    held = set(held) - set(design.missing)
     kept = [i for i, signal in enumerate(robot.measurements) if signal.name in held]
     still, start = _constant(robot), design.balance(near)
     point = np.concatenate([start.state, start.inputs])

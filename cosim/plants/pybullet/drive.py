@@ -1,86 +1,125 @@
-"""Steps the engine through one control period, applying motors and force laws at every step."""
+"""Steps the engine through one control period, applying the elements at every step."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import casadi as ca
 
-from cosim.base.signals import Scalar
-from cosim.mechanism.actuators import Motor
+from cosim.base.errors import InputError
+from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.effects import Effects, advanced, lag_rates, state_names
 from cosim.mechanism.forces import Load
-from cosim.mechanism.loading import loads
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.state import Reported
 from cosim.plants.pybullet.world import EngineWorld
-from cosim.symbolic.expressions import Buffered, column, constant, packer
+from cosim.symbolic.expressions import Buffered, column, constant, entries, function, packer
 
-# Takes the engine's state in the order of `Reported`, the inputs, the actuators' levels and what to
-# call after each step. Steps through a period, and returns the abrupt servos' mean power [W].
-Advance: TypeAlias = Callable[
-    [Sequence[float], Sequence[float], Sequence[float], Callable[[], None] | None], float
-]
+# Takes the engine's state in the order of `Reported`, the inputs, and what to call after each step.
+# Steps through a period, and returns the abrupt servos' mean power [W].
+Advance: TypeAlias = Callable[[Sequence[float], Sequence[float], Callable[[], None] | None], float]
 
 _MOST_PLANNED = 100  # steps, beyond which a period's loads take too long to write out
 
 
-def lagged(level: Scalar, command: Scalar, lag: float, elapsed: Scalar) -> Scalar:
-    """A first-order lag's output, `elapsed` seconds after it was `level`."""
-    return command + (level - command) * ca.exp(-elapsed / lag) if lag else command
+class ElementSymbols:
+    """The elements' inputs and states as symbols, and their effects on the reported motion."""
+
+    def __init__(self, mechanism: Mechanism, reported: Reported) -> None:
+        self._mechanism, self._reported, self._names = mechanism, reported, state_names(mechanism)
+        self.commands = ca.SX.sym("u", len(mechanism.actuators))
+        self.outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
+        self.states = ca.SX.sym("z", len(self._names))
+        self.now = self.effects(self.states)
+        rates = lag_rates(mechanism, self.levels(self.states), self.commands) | self.now.rates
+        self._rates = column(rates[name] for name in self._names)
+
+    def levels(self, states: Scalar) -> dict[str, Scalar]:
+        names = (actuator.name for actuator in self._mechanism.actuators)
+        commands = dict(zip(names, entries(self.commands), strict=True))
+        return commands | dict(zip(self._names, entries(states), strict=True))
+
+    def after(self, elapsed: float) -> Scalar:
+        return advanced(self.states, self._rates, elapsed)
+
+    def effects(self, states: Scalar) -> Effects:
+        return Effects(self._mechanism, self._reported.motion, self.levels(states), self.outside)
+
+    def reacts(self, *values: Scalar) -> bool:
+        """Whether these depend on the motion, be it through a state that does."""
+        reported, both = self._reported, column(values)
+        motion = column([reported.pose, reported.twist, reported.joints])
+        pairs = zip(entries(self.states), entries(self._rates), strict=True)
+        driven = [state for state, rate in pairs if ca.depends_on(rate, motion)]
+        return bool(ca.depends_on(both, column([motion, *driven])))
 
 
 class Drive:
+    """`carried` holds the elements' states, then the net and the gross work [J] done so far.
+
+    That is the work of loads which react to the motion, and so may change at every step.
+    """
+
     def __init__(self, mechanism: Mechanism, layout: Layout, step: float, period: float) -> None:
         self._steps = round(period / step)
-        actuators, reported = mechanism.actuators, Reported(layout)
-        commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
-        count, outside = ca.SX.sym("count"), ca.SX.sym("w", 3 * len(mechanism.disturbances))
-
-        def levels(share: float) -> dict[str, Scalar]:
-            elapsed = (count + share) * step
-            return {
-                a.name: lagged(before[i], commands[i], a.lag, elapsed)
-                for i, a in enumerate(actuators)
-            }
-
+        reported = Reported(layout)
+        symbols = ElementSymbols(mechanism, reported)
+        states = symbols.after(step)
         # A force acts through the whole step; a servo's target is for the end of it.
-        during, after = levels(0.5), levels(1.0)
-        motors = [motor for motor in actuators if isinstance(motor, Motor)]
-        self._torque_motors = [motor for motor in motors if motor.mode == "torque"]
-        self._servos = [motor for motor in motors if motor.mode == "rate"]
+        during = at_end = symbols.now
+        if states.numel():
+            during, at_end = symbols.effects(symbols.after(step / 2)), symbols.effects(states)
+        self._servos = [held for held, _, _ in at_end.held_rates]
+        self.held = [servo.joint for servo in self._servos]
+        for joint in layout.tree.joints:
+            if self.held.count(joint.name) + (joint.held_rate is not None) > 1:
+                raise InputError(f"two things hold the rate of joint {joint.name!r}. Remove one.")
         # A servo this quick does most of its work between samples.
-        self.abrupt = [servo.name for servo in self._servos if servo.lag < 2 * period]
+        self.abrupt = [held.joint for held, by, _ in at_end.held_rates if by.lag < 2 * period]
         if mechanism.world.obstacles:
             # So does any motor that holds its rate through an impact.
-            self.abrupt = [servo.name for servo in self._servos]
-            self.abrupt += [j.name for j in layout.tree.joints if j.held_rate is not None]
-        outputs = [during[motor.name] for motor in self._torque_motors]
-        outputs += [after[servo.name] for servo in self._servos]
+            self.abrupt = self.held + [
+                j.name for j in layout.tree.joints if j.held_rate is not None
+            ]
+        efforts: dict[str, Scalar] = {}
+        for name, effort in during.efforts:
+            efforts[name] = efforts.get(name, 0) + effort
+        self._driven = list(efforts)
+        outputs = [*efforts.values(), *(servo.rate for servo in self._servos)]
         self._forces: list[tuple[int, slice]] = []
         self._torques: list[tuple[int, slice]] = []
-        for body, wrench in _wrenches(
-            loads(mechanism, reported.motion, during, outside), layout, reported
-        ).items():
+        for body, wrench in _wrenches(during.loads, layout, reported).items():
             for targets, vector in zip((self._forces, self._torques), wrench, strict=True):
                 if not vector.is_zero():
                     targets.append((body, slice(len(outputs), len(outputs) + 3)))
                     outputs += [vector[0], vector[1], vector[2]]
-
-        applied, held = column(outputs), column([commands, outside, before])
+        works = [power * step for power in _reactive_powers(symbols, during, reported)]
+        totals = ca.SX.sym("work", 2)
+        carried = column([symbols.states, totals])
+        updated = column([states, totals + column([sum(works), sum(map(ca.fabs, works))])])
+        applied, inputs = column(outputs), column([symbols.commands, symbols.outside])
         parts = (reported.pose, reported.twist, reported.joints)
-        self._reads = [bool(part.numel()) and ca.depends_on(applied, part) for part in parts]
+        self._reads = [
+            bool(part.numel()) and ca.depends_on(column([applied, updated]), part) for part in parts
+        ]
         # Loads that depend on time alone, as a rotor's do, are found for a whole period at once.
-        self._planned = not (motors or self.abrupt or any(self._reads))
+        self._planned = not (efforts or self._servos or self.abrupt or any(self._reads))
         self._planned &= self._steps <= _MOST_PLANNED
         if self._planned:
-            plan = (ca.substitute(applied, count, ca.SX(k)) for k in range(self._steps))
-            self._laws = Buffered([held], [column(plan)]).compile()
+            one_step, plan, latest = function([inputs, carried], [applied, updated]), [], carried
+            for _ in range(self._steps):
+                loads, latest = one_step(inputs, latest)
+                plan.append(loads)
+            self._laws = Buffered([inputs, carried], [column(plan), latest]).compile()
         else:
-            base = column([count, reported.pose, reported.twist])
-            self._laws = Buffered([held, base, reported.joints], [applied]).compile()
+            base = column([reported.pose, reported.twist])
+            self._laws = Buffered(
+                [inputs, carried, base, reported.joints], [applied, updated]
+            ).compile()
+        self.carried: Array = self._laws.inputs[1]
 
     def attach(self, world: EngineWorld) -> Advance:
         # What these return runs thousands of times per simulated second, so all it uses is bound
@@ -95,6 +134,7 @@ class Drive:
             bullet.stepSimulation,
         )
         hold, held = packer(self._laws.inputs[0])
+        carried, updated = self.carried.data, self._laws.outputs[1].data
         shape = self._steps, len(self._forces) + len(self._torques), 3
         run, vectors = self._laws.run, self._laws.outputs[0].reshape(shape).tolist
         pushed, twisted = (
@@ -105,11 +145,11 @@ class Drive:
         def advance(
             state: Sequence[float],
             inputs: Sequence[float],
-            levels: Sequence[float],
             watch: Callable[[], None] | None,
         ) -> float:
-            hold(held, 0, *inputs, *levels)
+            hold(held, 0, *inputs)
             run()
+            carried[:] = updated
             for applied in vectors():
                 for link, index in pushed:
                     push(robot, link, applied[index], ORIGIN, frame, client)
@@ -133,14 +173,15 @@ class Drive:
         get_joints, set_motor = bullet.getJointStates, bullet.setJointMotorControl2
         by_torque, by_rate = bullet.TORQUE_CONTROL, bullet.VELOCITY_CONTROL
         hold, held = packer(self._laws.inputs[0])
-        pack_base, packed = packer(self._laws.inputs[1])
-        pack_joints, packed_joints = packer(self._laws.inputs[2])
+        carried, updated = self.carried.data, self._laws.outputs[1].data
+        pack_base, packed = packer(self._laws.inputs[2])
+        pack_joints, packed_joints = packer(self._laws.inputs[3])
         run, results, steps = self._laws.run, self._laws.outputs[0].tolist, self._steps
         reads_pose, reads_twist, reads_joints = self._reads
         numbers, nothing = tuple(world.joints.values()), [0.0] * 3
-        motors = [(world.joints[motor.name], i) for i, motor in enumerate(self._torque_motors)]
+        motors = [(world.joints[name], i) for i, name in enumerate(self._driven)]
         servos = [
-            (world.joints[servo.name], i, min(servo.limit, UNLIMITED))
+            (world.joints[servo.joint], i, min(servo.limit, UNLIMITED))
             for i, servo in enumerate(self._servos, len(motors))
         ]
         abrupt = [world.joints[name] for name in self.abrupt]
@@ -152,10 +193,9 @@ class Drive:
         def advance(
             state: Sequence[float],
             inputs: Sequence[float],
-            levels: Sequence[float],
             watch: Callable[[], None] | None,
         ) -> float:
-            hold(held, 0, *inputs, *levels)
+            hold(held, 0, *inputs)
             x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz, *joints = state
             power = 0.0
             for count in range(steps):
@@ -168,11 +208,11 @@ class Drive:
                         joints = []
                         for position, rate, _, effort in get_joints(robot, numbers, client):
                             joints += position, rate, effort
-                pack_base(packed, 0, count, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz)
+                pack_base(packed, 0, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz)
                 if reads_joints:
                     pack_joints(packed_joints, 0, *joints)
                 run()
-                applied = results()
+                applied, carried[:] = results(), updated
                 # Target position, target rate, effort, then PyBullet's default gains and top rate.
                 for joint, i in motors:
                     set_motor(robot, joint, by_torque, 0.0, 0.0, applied[i], 0.1, 1.0, -1.0, client)
@@ -193,6 +233,15 @@ class Drive:
             return power / steps
 
         return advance
+
+
+def _reactive_powers(symbols: ElementSymbols, effects: Effects, reported: Reported) -> list[Scalar]:
+    motion, powers = reported.motion, []
+    for load in effects.loads:
+        if symbols.reacts(load.force, load.torque):
+            frame = motion.link(load.link)
+            powers.append(ca.dot(column(load.in_world(frame)), load.twist(frame)))
+    return powers + [u * motion.rates[joint] for joint, u in effects.efforts if symbols.reacts(u)]
 
 
 def _wrenches(

@@ -3,16 +3,15 @@
 It only reads the engine's state: energy that nothing supplied can only come from the integrator.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import casadi as ca
 import numpy as np
 
 from cosim.base.signals import Scalar
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.kinematics import Motion
-from cosim.mechanism.loading import loads
+from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.state import Reported
 from cosim.symbolic.expressions import column, entries, evaluate
 
@@ -22,23 +21,30 @@ _SHARE_OF_WORK = 0.25
 
 
 class Audit:
-    """`ledger` is carried from one sample to the next, where it becomes `updated`."""
+    """`ledger` is carried from one sample to the next, where it becomes `updated`.
+
+    `worked` is the net and the gross work that the drive has summed, step by step, for the loads
+    that react to the motion. The work of the rest is found here, a period at a time.
+    """
 
     def __init__(
         self,
         mechanism: Mechanism,
         reported: Reported,
-        levels: Mapping[str, Scalar],
+        symbols: ElementSymbols,
         abrupt: Sequence[str],
         period: float,
     ) -> None:
         motion = reported.motion
         self.energy = motion.energy(mechanism.world.gravity)
-        self.abrupt_power = ca.SX.sym("power")
-        self.outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
-        motors = {m.name: m for m in mechanism.actuators if isinstance(m, Motor)}
-        driven = [j.name for j in motion.tree.joints if j.name in motors or j.held_rate is not None]
-        self.pushes = pushes = loads(mechanism, motion, levels, self.outside)
+        self.abrupt_power, self.worked = ca.SX.sym("power"), ca.SX.sym("worked", 2)
+        effects = symbols.effects(symbols.after(period / 2))
+        self.loads = effects.loads
+        pushes = [load for load in self.loads if not symbols.reacts(load.force, load.torque)]
+        held = [constraint.joint for constraint, _, _ in effects.held_rates]
+        held += [joint.name for joint in motion.tree.joints if joint.held_rate is not None]
+        efforts = [(name, effort) for name, effort in effects.efforts if not symbols.reacts(effort)]
+        efforts += [(name, reported.efforts[name]) for name in held if name not in abrupt]
         frames = [motion.link(load.link) for load in pushes]
         twists = column(load.twist(frame) for load, frame in zip(pushes, frames, strict=True))
         wrenches = column(
@@ -46,17 +52,17 @@ class Audit:
             for load, frame in zip(pushes, frames, strict=True)
             for part in load.in_world(frame)
         )
-
-        self._memory = column([self.energy, twists, *(motion.joints[name] for name in driven)])
+        positions = (motion.joints[name] for name, _ in efforts)
+        self._memory = column([self.energy, self.worked, twists, *positions])
         self.ledger = ca.SX.sym("ledger", 2 + self._memory.numel())
-        gained, allowed, energy, *earlier = entries(self.ledger)
+        gained, allowed, energy, net, gross, *earlier = entries(self.ledger)
+
         mean_twists = (twists + column(earlier[: twists.numel()])) / 2
         works = [self.abrupt_power * period, ca.dot(wrenches, mean_twists) * period]
-        for name, position in zip(driven, earlier[twists.numel() :], strict=True):
-            by_torque = name in motors and motors[name].mode == "torque"
-            effort = levels[name] if by_torque else reported.efforts[name]
-            if name not in abrupt:
-                works.append(effort * (motion.joints[name] - position))
+        for (name, effort), position in zip(efforts, earlier[twists.numel() :], strict=True):
+            works.append(effort * (motion.joints[name] - position))
+        gained -= self.worked[0] - net
+        allowed += _SHARE_OF_WORK * (self.worked[1] - gross)
         # Never below zero, so that what friction took earlier cannot hide a later gain.
         self.gained = ca.fmax(gained + self.energy - energy - sum(works), 0)
         self.allowed = allowed + _SHARE_OF_WORK * sum(ca.fabs(work) for work in works)

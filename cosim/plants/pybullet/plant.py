@@ -14,25 +14,25 @@ from cosim.plants.bullet import bullet
 from cosim.plants.engine_settings import Solver
 from cosim.plants.protocol import Halt, TooCoarse
 from cosim.plants.pybullet.contacts import Contacts, MomentumBalance, Touch
-from cosim.plants.pybullet.drive import Drive, lagged
+from cosim.plants.pybullet.drive import Drive, ElementSymbols
 from cosim.plants.pybullet.energy_audit import Audit, allowance
 from cosim.plants.pybullet.layout import lay_out
 from cosim.plants.pybullet.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
 from cosim.plants.pybullet.state import Reported, set_start
 from cosim.plants.pybullet.stops import arrester
 from cosim.plants.pybullet.world import EngineWorld
-from cosim.robot.interface import Robot, is_servo
-from cosim.robot.measurements import continuous, levels_at, measurement_column, motion_of
+from cosim.robot.interface import Robot
+from cosim.robot.measurements import continuous, levels_at, measurement_column, motion_of, states_at
 from cosim.symbolic.expressions import Buffered, column, entries, evaluate, packer, traced_whole
 
 _BURIED = 1e-3  # [m] deeper than a collision margin
 
 
 class EnginePlant:
-    """PyBullet, moved only by contact, motors and the mechanism's declared force laws."""
+    """PyBullet, moved only by contact and by the mechanism's declared elements."""
 
     def __init__(self, robot: Robot, period: float, solver: Solver) -> None:
-        mechanism, actuators = robot.mechanism, robot.mechanism.actuators
+        mechanism = robot.mechanism
         self._robot, self._solver, self._layout = robot, solver, lay_out(mechanism)
         self._drive = Drive(mechanism, self._layout, solver.step, period)
         self._world: EngineWorld | None = None
@@ -41,21 +41,18 @@ class EnginePlant:
         reported = Reported(self._layout)
         self._tunnelling = Tunnelling(mechanism, reported, solver.step, period) or None
         self._fastest_spin = GREATEST_TURN / solver.step
-        commands, before = ca.SX.sym("u", len(actuators)), ca.SX.sym("level", len(actuators))
-        previous = ca.SX.sym("y", len(robot.measurements))
-        during, after = (
-            {a.name: lagged(before[i], commands[i], a.lag, time) for i, a in enumerate(actuators)}
-            for time in (period / 2, period)
-        )
-        audit = Audit(mechanism, reported, during, self._drive.abrupt, period)
-        servos = [actuator.name for actuator in actuators if is_servo(actuator)]
-        diagnostics = {ENERGY: audit.energy} | {
-            robot.effort(s): reported.efforts[s] for s in servos
-        }
+        # Its states are those at the sample before; `states` are those of this one.
+        symbols = ElementSymbols(mechanism, reported)
+        states = ca.SX.sym("z", symbols.states.numel())
+        previous, effects = ca.SX.sym("y", len(robot.measurements)), symbols.effects(states)
+        audit = Audit(mechanism, reported, symbols, self._drive.abrupt, period)
+        diagnostics = {ENERGY: audit.energy + effects.energy}
+        diagnostics |= {signal: reported.efforts[c.joint] for c, _, signal in effects.held_rates}
+        self._contacts_start = len(robot.measurements) + len(diagnostics)
         touching = contact_signals(mechanism)
         of_links = [signal for signal in touching if signal != CONTACT_FORCE]
         forces = ca.SX.sym("f", len(of_links))
-        momentum = MomentumBalance(mechanism, reported.motion, audit.pushes, period)
+        momentum = MomentumBalance(mechanism, reported.motion, audit.loads, period)
         diagnostics |= dict(zip(of_links, entries(forces), strict=True))
         self._has_total = CONTACT_FORCE in touching
         if self._has_total:
@@ -64,17 +61,20 @@ class EnginePlant:
                 audit.allow_bounces(
                     momentum.force * period, momentum.free_acceleration, solver.step
                 )
-        self._contact_count = len(touching)
+        self._contacts_end = self._contacts_start + len(touching)
+        diagnostics |= effects.outputs
         self.diagnostics = tuple(diagnostics)
         with traced_whole(robot):
-            measured = measurement_column(robot, robot.measure(reported.motion), after)
+            measured = measurement_column(
+                robot, robot.measure(reported.motion), symbols.levels(states)
+            )
         turned, turning = _turns(robot, reported, measured, period)
         observed = column([continuous(robot, measured, previous + turned), *diagnostics.values()])
 
-        # What one sample hands to the next: the observation, the levels, balances and turns.
+        # What one sample hands to the next: the observation, the states, balances and turns.
         memory = column([audit.ledger, momentum.memory, *ca.symvar(turned)])
         remembered = column([audit.updated, momentum.updated, turning])
-        carried = column([previous, ca.SX.sym("d", len(diagnostics)), before, memory])
+        carried = column([previous, ca.SX.sym("d", len(diagnostics)), symbols.states, memory])
         fresh = column(
             [
                 reported.pose,
@@ -82,29 +82,32 @@ class EnginePlant:
                 reported.joints,
                 forces,
                 audit.abrupt_power,
-                commands,
-                audit.outside,
+                states,
+                audit.worked,
+                symbols.commands,
+                symbols.outside,
             ]
         )
         self._sampler = Buffered(
-            [fresh, carried], [column([observed, *after.values(), remembered])]
+            [fresh, carried], [column([observed, states, remembered])]
         ).compile()
         self._pack, self._fresh = packer(self._sampler.inputs[0])
         self._carried, self._updated = self._sampler.inputs[1].data, self._sampler.outputs[0].data
         self._energy, self._size = len(robot.measurements), observed.numel()
-        self._gained = self._size + len(actuators)
-        # The observation, the levels, and the energy gained and allowed: a list is quick to read.
+        self._gained = self._size + states.numel()
+        self._driven = self._drive.carried.tolist
+        # The observation, the states, and the energy gained and allowed: a list is quick to read.
         self._values: list[float] = [0.0] * (self._gained + 2)
         self._listed = self._sampler.outputs[0][: self._gained + 2].tolist
 
     def reset(self, start: Reading) -> None:
         first_contacts = self._first_contacts(start)
         self._begin(start)
-        self._values[self._size - self._contact_count : self._size] = first_contacts
+        self._values[self._contacts_start : self._contacts_end] = first_contacts
 
     def _first_contacts(self, start: Reading) -> list[float]:
         """Contact forces exist only after a step, so the first come from a trial period."""
-        if not self._contact_count:
+        if self._contacts_start == self._contacts_end:
             return []
         self._begin(start)
         if self._robot.mechanism.world.obstacles and (depth := self._contacts.depth()) > _BURIED:
@@ -112,20 +115,20 @@ class EnginePlant:
                 f"the robot starts {show(depth, 'm')} inside an obstacle or a bump. "
                 "Change [[obstacles]] or [ground], or move the robot under [initial]."
             )
-        self._step(self._resting_inputs(), math.inf)
-        return self.observe()[-self._contact_count :]
+        self._step(self._resting_inputs(start), math.inf)
+        return self._values[self._contacts_start : self._contacts_end]
 
     def _step(self, inputs: Sequence[float], contact_force: float) -> None:
-        contacts, size = self._contacts, self._size
-        levels, watch = self._values[size : self._gained], contacts.watcher(contact_force)
+        contacts, total = self._contacts, self._contacts_end - 1
+        watch = contacts.watcher(contact_force)
         if arrest := self._arrest:
             watch = _both(watch, arrest) if watch else arrest
-        self._sample(inputs, self._advance(self._state, inputs, levels, watch))
-        if self._has_total and (forces := contacts.spread(self._values[size - 1])):
-            self._values[size - self._contact_count : size - 1] = forces
+        self._sample(inputs, self._advance(self._state, inputs, watch))
+        if self._has_total and (forces := contacts.spread(self._values[total])):
+            self._values[self._contacts_start : total] = forces
 
-    def _resting_inputs(self) -> list[float]:
-        levels = self._sampler.inputs[1][self._size : self._gained].tolist()
+    def _resting_inputs(self, start: Reading) -> list[float]:
+        levels = evaluate(levels_at(self._robot, start)).tolist()
         return [*levels, *[0.0] * 3 * len(self._robot.mechanism.disturbances)]
 
     def _begin(self, start: Reading) -> None:
@@ -139,14 +142,15 @@ class EnginePlant:
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
         self._advance = self._drive.attach(self._world)
-        self._arrest = arrester(mechanism, self._world, self._solver.step)
+        self._arrest = arrester(mechanism, self._drive.held, self._world, self._solver.step)
         if self._arrest:
             self._arrest()
         carried, gained = self._sampler.inputs[1], self._gained
         carried[:] = 0.0
         carried[: len(start)] = list(start)
-        carried[self._size : gained] = evaluate(levels_at(robot, start))
-        self._sample(self._resting_inputs(), 0.0)
+        carried[self._size : gained] = evaluate(states_at(robot, start))
+        self._drive.carried[:] = *carried[self._size : gained], 0.0, 0.0
+        self._sample(self._resting_inputs(start), 0.0)
         carried[gained : gained + 2] = 0.0, allowance(mechanism, motion)
         self._values = carried[: gained + 2].tolist()
         if self._tunnelling:
@@ -165,7 +169,7 @@ class EnginePlant:
         self._earlier = self._state
         if (spin := math.hypot(*self._state[10:13])) > self._fastest_spin:
             raise spin_too_fast(self._layout, spin)
-        self._step(inputs, self._values[self._size - 1] if self._has_total else 0.0)
+        self._step(inputs, self._values[self._contacts_end - 1] if self._has_total else 0.0)
         values = self._values
         gained, allowed = values[-2], values[-1]
         if not -1e300 < values[self._energy] < 1e300:
@@ -203,7 +207,9 @@ class EnginePlant:
             far = abs(position[0]) + self._reach, abs(position[1]) + self._reach
             world.scenery.follow(robot, world.surfaces, travel, far)
         self._state: tuple[float, ...] = state
-        self._pack(self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *inputs)
+        self._pack(
+            self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *self._driven(), *inputs
+        )
         self._sampler.run()
         self._carried[:] = self._updated
         self._values = self._listed()

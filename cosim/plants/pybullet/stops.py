@@ -5,9 +5,8 @@ its speed. So for the one step in which a joint would arrive, PyBullet's joint m
 land on the stop, where PyBullet's stop takes over. A servo's motor is in use, and holds its joint.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.urdf_writer import UNLIMITED
 from cosim.plants.bullet import bullet
@@ -18,9 +17,10 @@ _SEATED = 1e-14  # this far past its stop, a joint is sure to be held by it
 _HARMLESS = 2e-6  # an overshoot too small to matter
 
 
-def arrester(mechanism: Mechanism, world: EngineWorld, step: float) -> Callable[[], None] | None:
+def arrester(
+    mechanism: Mechanism, servos: Collection[str], world: EngineWorld, step: float
+) -> Callable[[], None] | None:
     """What to call before each step, or None if no joint needs it."""
-    servos = {a.name for a in mechanism.actuators if isinstance(a, Motor) and a.mode == "rate"}
     stops = []
     for joint in mechanism.movable_joints:
         if joint.limits and joint.held_rate is None and joint.name not in servos:

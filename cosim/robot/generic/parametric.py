@@ -1,11 +1,10 @@
 """A robot class whose parameters are a mechanism's masses, dampings and frictions."""
 
-import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import make_dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
-from cosim.base.parameters import Provenance, parameter
+from cosim.base.parameters import Provenance, identifier, parameter
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.parts import Joint, Link
 from cosim.robot.generic.robot import MechanismRobot
@@ -97,7 +96,7 @@ def robot_class(
             )
     names: dict[tuple[str, str], str] = {}
     for part, quantity in declared:
-        stem = _identifier(part)
+        stem = identifier(part)
         while f"{stem}_{quantity}" in names.values():
             stem += "_"
         names[part, quantity] = f"{stem}_{quantity}"
@@ -105,9 +104,3 @@ def robot_class(
     members = {"nominal": mechanism, "names": names, "frictions": frictions, "bounds": bounds}
     members["Parameters"] = make_dataclass("Parameters", fields, frozen=True)
     return type("UrdfRobot", (ParametricRobot,), members)
-
-
-def _identifier(name: str) -> str:
-    letters = unicodedata.normalize("NFKC", name)
-    stem = "".join(c if f"_{c}".isidentifier() else "_" for c in letters).lstrip("_")
-    return stem if stem.isidentifier() else f"_{stem or 'part'}"

@@ -17,9 +17,9 @@ import numpy as np
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.signals import ENERGY, Reading, Scalar, Signal
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.checks import check_mechanism
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.kinematics import NORMAL, Motion, State
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import Vector, vector
@@ -168,14 +168,18 @@ def _with_names(mechanism: Mechanism, names: Mapping[str, str]) -> Mechanism:
         mimic = old.mimic and replace(old.mimic, joint=names.get(old.mimic.joint, old.mimic.joint))
         return replace(old, name=names.get(old.name, old.name), mimic=mimic)
 
+    def element(old: Any) -> Any:
+        return replace(old, joint=names[old.joint]) if getattr(old, "joint", "") in names else old
+
     if not names:
         return mechanism
     actuators = (
-        replace(a, name=names.get(a.name, a.name)) if isinstance(a, Motor) else a
+        replace(a, name=names.get(a.name, a.name)) if isinstance(a, Motor) else element(a)
         for a in mechanism.actuators
     )
     joints = tuple(map(joint, mechanism.joints))
-    return replace(mechanism, joints=joints, actuators=tuple(actuators))
+    elements = tuple(map(element, mechanism.elements))
+    return replace(mechanism, joints=joints, actuators=tuple(actuators), elements=elements)
 
 
 def _axle(mechanism: Mechanism) -> Vector | None:

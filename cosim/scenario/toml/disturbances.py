@@ -4,7 +4,7 @@ import math
 
 from cosim.base.section import Section
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.disturbances import Push, Wind
+from cosim.mechanism.elements.disturbances import Push, Wind
 from cosim.mechanism.pose import Vector
 from cosim.robot.interface import Robot, is_servo
 from cosim.scenario.disturbance_schedule import Spell

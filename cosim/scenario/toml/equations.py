@@ -23,8 +23,34 @@ def with_equations(top: Section, robot: Robot, start: Reading) -> Robot:
     if table:
         plugin = read_plugin(table, "use", None)
         with table.at("use"):
-            return robot.replaced(supplied=Supplied(plugin.build(robot=robot), robot, start, blame))
+            supplied = Supplied(plugin.build(robot=robot), robot, start, blame)
+        robot = robot.replaced(supplied=supplied)
+        if supplied.missing:
+            _check_coverage(top, robot)
     return robot
+
+
+def _check_coverage(top: Section, robot: Robot) -> None:
+    """Say what the equations leave out, and refuse a tolerance or a bound on any of it."""
+    missing = missing_signals(robot, "published")
+    given = ", ".join(signal.name for signal in robot.signals if signal.name not in missing)
+    users = ["pictures", *(key for key in ("sensors", "pushes", "wind") if top.values.get(key))]
+    top.table("published").warn(
+        "use",
+        f"the equations give only {given}, so no other signal of theirs is recorded or compared. "
+        f"For {' and '.join(users)}, the rest keep their starting values.",
+    )
+    lacking = gap_units(robot).keys() - gap_units(robot, "published")
+    for model in ("published",) if top.table("linear") else ("published", "linear"):
+        for kind in ("tolerance", "expect"):
+            table = top.table(kind).table(model)
+            for key in table:
+                if (signal := key if kind == "tolerance" else key.rpartition("_")[0]) in lacking:
+                    raise table.error(
+                        key,
+                        f"the {model} model does not give {signal}. Choose from {given}, or add "
+                        "what it needs to the equations' `states` or `outputs`.",
+                    )
 
 
 def runnable_models(top: Section, robot: Robot) -> tuple[str, ...]:

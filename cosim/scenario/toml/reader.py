@@ -167,7 +167,8 @@ def resolved(scenario: Scenario) -> str:
     data = to_document(scenario.spec).data
     # A mass copied from an export would go on overriding that export's later revisions.
     robot, stated = scenario.robot, data.get("parameters", {})
-    exported = robot.exported() if isinstance(robot, ParametricRobot) else ()
+    exported = robot.exported() if isinstance(robot, ParametricRobot) else set()
+    exported |= set(robot.element_parameters)  # their own tables have these
     kept = [p for p in describe(robot.parameters) if p.name in stated or p.name not in exported]
     if kept:
         data["parameters"] = {parameter.name: parameter.value for parameter in kept}

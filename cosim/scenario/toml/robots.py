@@ -1,7 +1,7 @@
 """A scenario's robot: its parameters, its actuators and where it starts."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +11,18 @@ from cosim.base.signals import Reading
 from cosim.base.units import show
 from cosim.control.plugins import read_plugin
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.elements.element import Element
+from cosim.robot.element_parameters import ElementParameters
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.toml.cad_body import with_cad
+from cosim.scenario.toml.elements import read_element, with_elements
 from cosim.scenario.toml.magnitudes import check_magnitudes
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
 from cosim.scenario.toml.surroundings import read_surroundings
-from cosim.scenario.toml.urdf_robot import names_urdf, read_urdf_robot
+from cosim.scenario.toml.urdf_robot import check_footing, names_urdf, read_urdf_robot
 
 _VISIBLE = 1e-4  # [m, rad or per second]
 
@@ -35,9 +37,11 @@ def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
         named, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
         kind = named = with_cad(top, named) if "cad" in top else named
         defaults = named.Parameters()
-    nominal = _robot(top, kind, top.table("parameters"), defaults, efforts)
-    changes = top.table("engine").table("parameters")
-    return nominal, _robot(top, kind, changes, nominal.parameters, efforts) if changes else nominal
+    stated, changes = top.table("parameters"), top.table("engine").table("parameters")
+    nominal = _robot(top, kind, [stated], defaults, efforts)
+    if names_urdf(top):
+        check_footing(top, nominal.mechanism)
+    return nominal, _robot(top, kind, [stated, changes], defaults, efforts) if changes else nominal
 
 
 def _class(top: Section) -> type[Robot]:
@@ -53,27 +57,43 @@ def _class(top: Section) -> type[Robot]:
 def _robot(
     top: Section,
     kind: Callable[[Any], Robot],
-    changes: Section,
+    changes: Sequence[Section],
     defaults: Any,
     efforts: Mapping[str, float],
 ) -> Robot:
-    declared = {parameter.name: parameter for parameter in describe(defaults)}
-    changes.only(declared, "parameter")
-    values = {
-        name: changes.number(name, declared[name].unit, sign=declared[name].sign)
-        for name in changes
-    }
-    with changes.at() if changes else top.at("robot"):
-        robot = kind(replace(defaults, **values))
+    """`changes` are tables of parameters, of which the later wins."""
+    with changes[-1].at() if changes[-1] else top.at("robot"):
+        robot = kind(replace(defaults, **_values(changes, defaults)))
         check_magnitudes(robot.mechanism)
-    if isinstance(robot, MechanismRobot) and robot.renamed:
-        _follow_renaming(top, robot.renamed)
-        efforts = {robot.renamed.get(name, name): limit for name, limit in efforts.items()}
-    actuators = _actuators(top.table("actuators"), robot.mechanism, efforts)
-    world = read_surroundings(top, robot.mechanism.world)
-    return robot.replaced(
-        mechanism=replace(robot.mechanism, actuators=tuple(actuators), world=world)
-    )
+    renamed = robot.renamed if isinstance(robot, MechanismRobot) else {}
+    if renamed:
+        _follow_renaming(top, renamed)
+        efforts = {renamed.get(name, name): limit for name, limit in efforts.items()}
+    own = [a.name for a in robot.mechanism.actuators if isinstance(a, Motor | Thruster)]
+    mechanism = replace(robot.mechanism, world=read_surroundings(top, robot.mechanism.world))
+    mechanism = with_elements(top, mechanism, renamed)
+    table = top.table("actuators")
+    mechanism = replace(mechanism, actuators=tuple(_actuators(table, mechanism, efforts)))
+    rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
+    numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
+    for each in changes:
+        each.only((parameter.name for parameter in describe(numbers.defaults())), "parameter")
+    robot = numbers.applied(_values(changes, numbers.defaults()))
+    with top.at("elements" if "elements" in top else "robot"):
+        for element in robot.mechanism.acting:
+            element.check(mechanism.world)
+        robot.check_signals()
+    return robot
+
+
+def _values(tables: Sequence[Section], defaults: Any) -> dict[str, float]:
+    """What the tables give for these parameters."""
+    return {
+        each.name: table.number(each.name, each.unit, sign=each.sign)
+        for table in tables
+        for each in describe(defaults)
+        if each.name in table
+    }
 
 
 def _follow_renaming(top: Section, renamed: Mapping[str, str]) -> None:
@@ -106,6 +126,8 @@ def _actuators(
             # A servo's lag is not its motor's.
             lag = lag if mode == actuator.mode or "lag" in section else 0.0
             actuators[name] = replace(actuator, mode=mode, limit=limit, lag=lag)
+        elif not isinstance(actuator, Thruster):
+            actuators[name] = read_element(actuator, section, mechanism, ["delay", "rate_limit"])
         else:
             section.only(["limit", "lag", "delay", "rate_limit"])
             top = section.number("limit", "1", actuator.bounds[1], "positive")

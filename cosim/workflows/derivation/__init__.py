@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cosim.base.files import check_folder, replacing_folder
+from cosim.base.summaries import brief, some
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.workflows.derivation.code import HEADER, numpy_module
 from cosim.workflows.derivation.latex import document
@@ -23,6 +24,11 @@ class Derivation:
     latex: str
     python: str
     warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        kinds = ("positions", "velocities", "inputs", "constraints")
+        lines = [f"{kind}: {some(getattr(self, kind))}" for kind in kinds]
+        return brief("Derivation, as `latex` and `python`", lines, self.warnings)
 
 
 def derive_equations(

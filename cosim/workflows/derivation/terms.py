@@ -7,9 +7,10 @@ import casadi as ca
 from cosim.base.signals import Scalar, Signal
 from cosim.mechanism.constraints import Constraint, constraints
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.effects import Effects
 from cosim.mechanism.kinematics import Frame, Motion
 from cosim.plants.analytic.exact import Coordinates, applied_forces
-from cosim.robot.interface import Robot, is_servo
+from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import column, constant, entries, rotation_about
 from cosim.workflows.derivation.expansion import Call, Expansion, Sum, Variable, too_large
 
@@ -65,13 +66,16 @@ def derive(robot: Robot) -> Terms:
     rolls_over = any(signal.name == "roll" and signal.wraps for signal in robot.signals)
     leans = bool(mechanism.wheels) and not rolls_over
     order = ("heading", "roll", "pitch") if leans else ("heading", "pitch", "roll")
-    at, u = _Readable(mechanism, order), ca.SX.sym("u", len(mechanism.actuators))
+    # An element's own state is given to the terms as an input is.
+    states = [signal for name, signal in robot.levels.items() if name in robot.effects.rates]
+    at, u = _Readable(mechanism, order), ca.SX.sym("u", len(mechanism.actuators) + len(states))
     q, v = at.positions, at.velocities
-    levels = {a.name: level for a, level in zip(mechanism.actuators, entries(u), strict=True)}
+    names = (*(actuator.name for actuator in mechanism.actuators), *robot.effects.rates)
+    levels = dict(zip(names, entries(u), strict=True))
+    effects = Effects(mechanism, at.motion, levels)
     rows = constraints(mechanism, at.motion) + [
-        Constraint(f"the rate of {a.name!r}", at.motion.rates[a.name] - levels[a.name])
-        for a in mechanism.actuators
-        if is_servo(a)
+        Constraint(f"the rate of {held.joint!r}", at.motion.rates[held.joint] - held.rate)
+        for held, _, _ in effects.held_rates
     ]
     slips = column(row.velocity for row in rows)
     gaps = column(0 if row.position is None else row.position for row in rows)
@@ -89,9 +93,12 @@ def derive(robot: Robot) -> Terms:
         term("mass_matrix", "M", "Mass matrix", "q", mass),
         term("coriolis", "c", "Centrifugal and Coriolis forces", "qv", bias - weight),
         term("gravity", "G", "Gravity", "q", weight),
-        term("applied", r"\tau", "Actuators, damping and force laws", "qvu", applied),
+        term("applied", r"\tau", "Actuators, damping and other elements", "qvu", applied),
         term("position_rates", r"\dot q", "Rates of the positions", "qv", at.position_rates),
     ]
+    if states:
+        about = "Rates of the elements' states, which are the last entries of u"
+        terms.append(term("state_rates", r"\dot z", about, "qvu", column(effects.rates.values())))
     if rows:
         drift = ca.jtimes(slips, q, at.position_rates)
         terms += [
@@ -107,7 +114,7 @@ def derive(robot: Robot) -> Terms:
             "heading about z. Its velocities are in its own axes."
         )
     names = tuple(row.name for row in rows)
-    vectors = _vectors(robot, at)
+    vectors = _vectors(robot, at) | {"u": (*robot.inputs, *states)}
     return Terms(mechanism.name, vectors, note, names, tuple(terms), tuple(expand.factors))
 
 
@@ -118,4 +125,4 @@ def _vectors(robot: Robot, at: Coordinates) -> dict[str, tuple[Signal, ...]]:
         q[:0] = [Signal(axis, "m") for axis in "xyz"] + [Signal(name, "rad") for name in _AXES]
         kinds = (("v", "m/s"), ("w", "rad/s"))
         v[:0] = [Signal(f"body_{kind}{axis}", unit) for kind, unit in kinds for axis in "xyz"]
-    return {"q": tuple(q), "v": tuple(v), "u": robot.inputs}
+    return {"q": tuple(q), "v": tuple(v)}

@@ -25,7 +25,7 @@ _SETTLED = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Ladder:
-    """One signal on every rung, over the engine's span. A rung is NaN after its run has ended."""
+    """One signal on every rung, over the engine's span. A rung is NaN where it gives none."""
 
     t: Array
     rungs: Sequence[tuple[str, Array, Cause]]  # each with the cause up to the next
@@ -88,8 +88,9 @@ def ladder(
 
     def values(name: str) -> Array:
         padded = np.full((len(t), len(columns)), np.nan)
-        own = np.column_stack([gaps[name][column] for column in columns])
-        padded[: len(own)] = engine[: len(own)] + own
+        if gaps[name].keys() >= set(columns):
+            own = np.column_stack([gaps[name][column] for column in columns])
+            padded[: len(own)] = engine[: len(own)] + own
         return padded
 
     rungs = [(name, values(name), cause) for name, cause in _ABOVE.items() if name in runs]

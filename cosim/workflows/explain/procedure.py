@@ -66,8 +66,8 @@ def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -
         name: ladder(runs, gaps, axes if name == POSITION and axes else [name]) for name in units
     }
     splits = {
-        model: {name: ladders[name].split(model, unit) for name, unit in units.items()}
-        for model in result.gaps
+        model: {name: ladders[name].split(model, units[name]) for name in compared}
+        for model, compared in result.gaps.items()
     }
     leading = {model: _leading(result, model) for model in result.gaps}
     failed = {check.plant for check in result.checks if not check.passed}
@@ -94,7 +94,7 @@ def _leading(result: Result, model: str) -> str:
     shares = {name: gap.max / gap.tolerance for name, gap in gaps.items() if gap.tolerance}
     if shares:
         return max(shares, key=shares.__getitem__)
-    telling = result.telling_gaps
+    telling = [name for name in result.telling_gaps if name in gaps]
     return next((name for name in telling if gaps[name].max > 1e-12), telling[0])
 
 

@@ -24,7 +24,14 @@ from cosim.workflows.fit.search import Search, Solution
 from cosim.workflows.fit.uncertainty import CONFIDENCE
 from cosim.workflows.fit.unknowns import OPTION, read_unknowns, rebuilt, scenario_key
 from cosim.workflows.fit.warnings import doubts, misses, unexplained
-from cosim.workflows.fit.windows import FEWEST_WINDOWS, Data, from_engine, from_log, left_out
+from cosim.workflows.fit.windows import (
+    FEWEST_WINDOWS,
+    Data,
+    from_engine,
+    from_log,
+    given_by,
+    left_out,
+)
 
 _HELD_OUT = slice(2, None, 4)
 _LONGEST_STEP, _REFINEMENTS = 0.01, 6  # [s], and halvings of it
@@ -58,6 +65,7 @@ def fit(
         data = from_engine(loaded, run, window)
     else:
         data = from_log(loaded, Path(log), window)
+    data = given_by(loaded, name, data)
 
     # Trial steps may overflow; they are then refused by their cost.
     with np.errstate(all="ignore"):
@@ -72,7 +80,7 @@ def fit(
         solution = search.solve(used, start, partial(tell, "fit"))
         missed = misses(used, solution)
         if log is None:
-            finer = _at_half_step(loaded, window, search, solution, used, tell)
+            finer = _at_half_step(loaded, name, window, search, solution, used, tell)
             # What shrinks with the engine's step is not the model's fault.
             missed &= finer.scales > 0.75 * solution.scales
             solution = search.extrapolated(solution, finer)
@@ -155,6 +163,7 @@ def _refined(model: Predictor, shots: Sequence[Shot], floor: Array) -> bool:
 
 def _at_half_step(
     scenario: Scenario,
+    model: str,
     window: float | None,
     search: Search,
     solution: Solution,
@@ -163,7 +172,7 @@ def _at_half_step(
 ) -> Solution:
     """An engine run has no noise, but a bias from its step: measure that at half the step."""
     finer = with_step(scenario, scenario.solver.step / 2)
-    data = from_engine(finer, simulate(finer, ENGINE, tell), window)
+    data = given_by(finer, model, from_engine(finer, simulate(finer, ENGINE, tell), window))
     guess = np.asarray(scenario.setup.start)
     shots = [
         Shot(each, data.observed, guess)

@@ -9,6 +9,7 @@ from typing import Any
 
 from cosim.base.files import replacing_folder
 from cosim.base.json_output import to_json
+from cosim.base.summaries import brief
 
 FORMAT = 1
 
@@ -57,6 +58,15 @@ class Fit:
     def passed(self) -> bool:
         """Whether the search converged and the data determines every parameter."""
         return self.converged and all(p.determined for p in self.parameters.values())
+
+    def __repr__(self) -> str:
+        state = "converged" if self.converged else "NOT CONVERGED"
+        lines = [
+            f"{name} = {p.value:.6g}{'' if p.unit == '1' else ' ' + p.unit} "
+            + (f"({p.low:.6g} to {p.high:.6g})" if p.determined else "(not determined)")
+            for name, p in self.parameters.items()
+        ]
+        return brief(f"Fit of {self.model} to {self.source}: {state}", lines, self.warnings, 12)
 
     def summary(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if name != "folder"}

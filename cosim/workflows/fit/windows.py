@@ -12,6 +12,7 @@ from cosim.base.csv_table import read_table
 from cosim.base.errors import InputError
 from cosim.base.recording import Event, Recording
 from cosim.base.signals import Array
+from cosim.robot.coverage import missing_signals
 from cosim.robot.interface import is_servo
 from cosim.scenario.scenario import Scenario
 from cosim.simulation.delivery import Delivery
@@ -96,6 +97,20 @@ def from_log(scenario: Scenario, path: Path, length: float | None) -> Data:
     if len(kept) < len(windows):
         warnings.append(left_out(windows, kept, "rows are missing"))
     return Data(str(path), tuple(observed), tuple(kept), tuple(warnings))
+
+
+def given_by(scenario: Scenario, model: str, data: Data) -> Data:
+    """The data without the signals that the model does not give."""
+    missing = missing_signals(scenario.robot, model)
+    names = [scenario.robot.measurements[index].name for index in data.observed]
+    kept = [column for column, name in enumerate(names) if name not in missing]
+    if not kept:
+        raise InputError(
+            f"{data.source} has only {', '.join(names)}, which the {model} model does not give. "
+            "Log a signal that it does."
+        )
+    windows = tuple(replace(each, measured=each.measured[:, kept]) for each in data.windows)
+    return replace(data, observed=tuple(data.observed[i] for i in kept), windows=windows)
 
 
 def left_out(windows: Sequence[Window], kept: Sequence[Window], reason: str) -> str:

@@ -7,9 +7,9 @@ import viser
 
 from cosim.base.signals import Array
 from cosim.display.browser.stage import Rgb, Stage
-from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.disturbances import Push
+from cosim.mechanism.elements.actuators import Thruster
+from cosim.mechanism.elements.disturbances import Push
 from cosim.mechanism.world import GRAVITY
 from cosim.simulation.loop import Loop
 from cosim.workflows.live.probe import Glimpse

@@ -1,7 +1,7 @@
 """The last seconds of chosen signals, and of the ghost's gap."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import viser
@@ -11,6 +11,8 @@ from cosim.analysis.gaps import POSITION, gap_units, position_axes
 from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
+from cosim.robot.body_rates import body_rate_signals, body_rates
+from cosim.robot.coverage import missing_signals
 from cosim.simulation.loop import Loop
 from cosim.simulation.recorder import set_point
 from cosim.workflows.live.session import Session
@@ -25,7 +27,9 @@ class Plots:
     def __init__(self, gui: viser.GuiApi, session: Session) -> None:
         self._gui, self._session = gui, session
         robot = session.scenario.robot
-        self._units = {signal.name: signal.unit for signal in session.lead.signals}
+        self._missing = [missing_signals(robot, plant) for plant in session.loops]
+        signals = (*session.lead.signals, *body_rate_signals(robot))
+        self._units = {s.name: s.unit for s in signals if s.name not in self._missing[0]}
         featured = [name for name in (*robot.featured, *self._units) if name in self._units]
         pens = {plant: pen(plant) for plant in session.loops} | {"reference": REFERENCE}
         self._plots = [
@@ -34,8 +38,9 @@ class Plots:
         ]
         if len(session.loops) > 1:
             lead, ghost = session.loops
-            self._units |= gap_units(robot)
-            names, pens = list(gap_units(robot)), {f"{ghost} − {lead}": Pen(pen(ghost).colour)}
+            units = gap_units(robot, ghost if self._missing[1] else lead)
+            self._units |= units
+            names, pens = list(units), {f"{ghost} − {lead}": Pen(pen(ghost).colour)}
             self._plots.append(self._add("Gap", names, names[0], pens, self._gap))
 
     def update(self) -> None:
@@ -43,8 +48,8 @@ class Plots:
         rate = session.scenario.sample_rate
         first = max(0, round((session.time - _WINDOW) * rate))
         runs = [
-            dict(zip((s.name for s in loop.signals), _rows(loop, first).T, strict=True))
-            for loop in session.loops.values()
+            _columns(loop, first, missing)
+            for loop, missing in zip(session.loops.values(), self._missing, strict=True)
         ]
         count = len(next(iter(runs[0].values())))
         t = (first + np.arange(count)) / rate
@@ -121,6 +126,13 @@ def legible(name: str, unit: str, curves: list[Array]) -> tuple[str, list[Array]
     else:
         curves = [factor * curve for curve in curves]
     return f"{name} [{shown}]" if shown else name, curves
+
+
+def _columns(loop: Loop, first: int, missing: Collection[str]) -> dict[str, Array]:
+    robot, rows = loop.stepper.robot, _rows(loop, first)
+    columns = dict(zip(loop.signals, rows.T, strict=True))
+    columns |= body_rates(robot, rows[:, : len(robot.measurements)])
+    return {s.name: values for s, values in columns.items() if s.name not in missing}
 
 
 def _rows(loop: Loop, first: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 from cosim.base.document import Document
 from cosim.base.recording import Recording
 from cosim.base.section import Section
-from cosim.mechanism.disturbances import Push
+from cosim.mechanism.elements.disturbances import Push
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.scenario.disturbance_schedule import Spell
 from cosim.scenario.scenario import ENGINE, Scenario

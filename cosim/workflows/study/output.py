@@ -10,7 +10,8 @@ from cosim.base.files import check_folder, replacing_folder
 from cosim.base.json_output import to_json
 from cosim.results.folder import cell, earlier_files
 from cosim.workflows.study.journal import Journal
-from cosim.workflows.study.result import Row, StudyResult
+from cosim.workflows.study.record import Row
+from cosim.workflows.study.result import StudyResult
 
 FORMAT = 1
 _PLAIN = (

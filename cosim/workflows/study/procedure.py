@@ -12,7 +12,8 @@ from cosim.workflows.study.journal import journal_for
 from cosim.workflows.study.plan import Design, Plan
 from cosim.workflows.study.preflight import CheckedStudy, preflight
 from cosim.workflows.study.reader import read_plan
-from cosim.workflows.study.result import Answer, Row, Sensitivity, StudyResult, listed
+from cosim.workflows.study.record import Answer, Row, Sensitivity, listed
+from cosim.workflows.study.result import StudyResult
 from cosim.workflows.study.scheduler import Backend, Scheduler
 from cosim.workflows.study.spec import StudySource
 from cosim.workflows.study.statistics import sensitivities, yield_of

@@ -1,4 +1,4 @@
-"""A study's plots and its page."""
+"""A study's plots, its page, and its card in a notebook."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,10 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html, folded, note, section, table, tag
+from cosim.base.notebook import card, image
 from cosim.base.plotting import style as paper
+from cosim.base.plotting.choice import chosen
 from cosim.display.report.document import banner, document
-from cosim.workflows.study.result import Row, StudyResult, listed, shown
+from cosim.workflows.study.record import Row, StudyRecord, listed, shown
 
 _MOST_PANELS, _MOST_MARKS, _MOST_ROWS = 12, 500, 300
 _MARKS: dict[str, dict[str, Any]] = {
@@ -22,14 +25,39 @@ _MARKS: dict[str, dict[str, Any]] = {
 _ANSWER: dict[str, Any] = {"color": paper.INK, "marker": "o", "markersize": 8, "mfc": "none"}
 
 
-def plots(result: StudyResult) -> dict[str, str]:
+def plots(result: StudyRecord) -> dict[str, str]:
     """SVG by name."""
     with paper.house_style():
         drawn = {"answers": _answer_figure(result), "runs": _run_figure(result)}
         return {name: paper.svg(figure) for name, figure in drawn.items() if figure}
 
 
-def render_study(result: StudyResult, drawn: Mapping[str, str]) -> str:
+def plot(result: StudyRecord, figure: str, outputs: Sequence[object]) -> Figure:
+    figures = {"runs": _run_figure, "answers": _answer_figure}
+    if not isinstance(figure, str) or figure not in figures:
+        raise unknown("figure", str(figure), figures)
+    with paper.house_style():
+        drawn = figures[figure](result, chosen(outputs, result.outputs, "output"))
+    if drawn is None:
+        raise InputError("this study has no searches or yields over a grid. Choose 'runs'.")
+    return drawn
+
+
+def notebook_card(result: StudyRecord) -> Html:
+    terms = note(f"{result.scenario} on {result.plant}. Success: {result.criteria}.")
+    return card(
+        "STUDY" if result.passed else "INCOMPLETE",
+        None if result.passed else False,
+        result.study,
+        tag("div", *(tag("p", text) for text in result.sentences[:_MOST_PANELS]), terms),
+        *(image(svg, name) for name, svg in plots(result).items()),
+        _runs(result, "to_pandas()"),
+        _sensitivities(result),
+        warnings=result.warnings,
+    )
+
+
+def render_study(result: StudyRecord, drawn: Mapping[str, str]) -> str:
     figures = {name: tag("figure", Html(svg)) for name, svg in drawn.items()}
     several = len(result.sentences) > 1
     return document(
@@ -47,7 +75,7 @@ def render_study(result: StudyResult, drawn: Mapping[str, str]) -> str:
     )
 
 
-def _header(result: StudyResult) -> Html:
+def _header(result: StudyRecord) -> Html:
     state, badge = ("unjudged", "Study") if result.passed else ("failed", "Incomplete")
     found = sum(answer.status == "found" for answer in result.answers)
     title = f"{found} of {len(result.answers)} searches have an answer."
@@ -61,7 +89,7 @@ def _header(result: StudyResult) -> Html:
     )
 
 
-def _runs(result: StudyResult) -> Html:
+def _runs(result: StudyRecord, whole: str = "runs.csv") -> Html:
     rows = (
         (
             row.plant,
@@ -75,11 +103,11 @@ def _runs(result: StudyResult) -> Html:
     count = len(result.rows)
     title = f"All {count} runs"
     if count > _MOST_ROWS:
-        title = f"The first {_MOST_ROWS} of {count} runs; runs.csv has them all"
+        title = f"The first {_MOST_ROWS} of {count} runs; {whole} has them all"
     return folded(title, table(header, rows))
 
 
-def _sensitivities(result: StudyResult) -> Html:
+def _sensitivities(result: StudyRecord) -> Html:
     rows = [
         (
             *(result.header(s.output), result.header(s.variable)),
@@ -96,7 +124,7 @@ def _sensitivities(result: StudyResult) -> Html:
     return section("Sensitivities", note(about), table(header, rows)) if rows else Html()
 
 
-def _answer_figure(result: StudyResult) -> Figure | None:
+def _answer_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure | None:
     """Each answer, or yield, against the grid's first variable: a line per value of the others."""
     grid = [name for name, kind in result.variables.items() if kind == "grid"]
     free = [name for name in result.variables if name not in grid]
@@ -104,6 +132,7 @@ def _answer_figure(result: StudyResult) -> Figure | None:
         return None
     across, others = grid[0], grid[1:]
     names = [*free, *result.outputs][:_MOST_PANELS] if result.answers else ["yield [%]"]
+    names = list(outputs) if outputs and result.answers else names
     figure, panels = paper.sheet(len(names), panel_height=2.4)
     for axes, name in zip(panels, names, strict=True):
         lines: dict[str, list[tuple[Any, float, float, float]]] = {}
@@ -133,13 +162,13 @@ def _answer_figure(result: StudyResult) -> Figure | None:
     return figure
 
 
-def _run_figure(result: StudyResult) -> Figure | None:
+def _run_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure | None:
     """Where designs succeed, then each output against each variable."""
     names = list(result.variables)
-    pairs = [(names[0], name) for name in names[1:2]]
-    pairs += [(name, output) for output in result.outputs for name in names]
+    pairs = [(names[0], name) for name in names[1:2] if not outputs]
+    pairs += [(name, output) for output in outputs or result.outputs for name in names]
     rows = result.rows[:: -(-len(result.rows) // _MOST_MARKS)]
-    pairs = pairs[:_MOST_PANELS] or [(names[0], "outcome")]
+    pairs = (pairs if outputs else pairs[:_MOST_PANELS]) or [(names[0], "outcome")]
     figure, panels = paper.sheet(len(pairs), panel_height=2.2)
     best = [a.best for a in result.answers if a.best and a.status == "found"]
     for axes, (x, y) in zip(panels, pairs, strict=True):

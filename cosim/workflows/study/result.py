@@ -1,112 +1,52 @@
-"""What a study found."""
+"""What `study` returns: its record, as text, a frame, a figure or a notebook's card."""
 
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from cosim.workflows.study.trial import Finding
+from cosim.base.summaries import brief, some
+from cosim.workflows.study.record import StudyRecord
 
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    """One run. `row["speed"]` is a variable, metric or column, in `StudyResult.units`."""
-
-    plant: str
-    values: Mapping[str, Any]
-    finding: Finding
-
-    def __getitem__(self, name: str) -> Any:
-        return self.values[name]
-
-    @property
-    def outcome(self) -> str:
-        return self.finding.outcome
-
-    @property
-    def succeeded(self) -> bool:
-        return self.outcome == "success"
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A search at one point of the grid. `best` succeeded; `failing` is just past a boundary."""
-
-    point: Mapping[str, Any]
-    status: str  # found, not bracketed, not confirmed, none succeeds or undecided
-    sentence: str
-    best: Row | None = None
-    failing: Row | None = None
-
-
-@dataclass(frozen=True)
-class Yield:
-    """The share of draws that succeed at one point of the grid, with its 95 % interval."""
-
-    point: Mapping[str, Any]
-    successes: int
-    samples: int
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Sensitivity:
-    """`slope` is in the output's unit per unit of the variable; `scaled` in standard deviations."""
-
-    output: str
-    variable: str
-    slope: float
-    standard_error: float | None
-    scaled: float
-    r_squared: float | None
-    points: int
+# pandas and matplotlib are slow to load, so the methods that need them import them.
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class StudyResult:
-    study: str
-    description: str
-    scenario: str
-    plant: str
-    kind: str  # grid, monte carlo, boundary or optimisation
-    criteria: str
-    sentences: tuple[str, ...]
-    variables: Mapping[str, str]  # the kind of each
-    units: Mapping[str, str]  # of each variable, then of each output
-    rows: tuple[Row, ...]
-    answers: tuple[Answer, ...]
-    yields: tuple[Yield, ...]
-    sensitivities: tuple[Sensitivity, ...]
-    reused: int  # runs taken from the journal
-    warnings: tuple[str, ...]
-    versions: Mapping[str, str]
-    resolved_study: str
-    folder: Path | None = None
+class StudyResult(StudyRecord):
+    """Every run of a study, and the answers, yields and sensitivities drawn from them."""
 
-    @property
-    def counts(self) -> dict[str, int]:
-        return dict(Counter(row.outcome for row in self.rows))
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row per run, as in runs.csv. `attrs["units"]` has the columns' units."""
+        import pandas as pd
 
-    @property
-    def passed(self) -> bool:
-        """Every run was judged, and every search has its answer."""
-        return "error" not in self.counts and all(a.status == "found" for a in self.answers)
+        endings = {
+            "plant": [row.plant for row in self.rows],
+            "outcome": [row.outcome for row in self.rows],
+            "stop": [row.finding.stop for row in self.rows],
+            "detail": [row.finding.detail for row in self.rows],
+        }
+        runs = pd.RangeIndex(1, len(self.rows) + 1, name="run")
+        frame = pd.DataFrame([dict(row.values) for row in self.rows], runs, list(self.units))
+        for name, column in endings.items():
+            # A variable may have taken the name.
+            frame[f"run_{name}" if name in self.units else name] = column
+        frame.attrs["units"] = dict(self.units)
+        return frame
 
-    @property
-    def outputs(self) -> list[str]:
-        return [name for name in self.units if name not in self.variables]
+    def plot(self, *outputs: str, figure: str = "runs") -> "Figure":
+        """Outputs against the variables: of all "runs", or of the "answers" over a grid."""
+        from cosim.workflows.study.report import plot
 
-    def header(self, name: str) -> str:
-        return f"{name} [{self.units[name]}]" if self.units[name] else name
+        return plot(self, figure, outputs)
 
+    def __repr__(self) -> str:
+        counts = some(f"{count} {outcome}" for outcome, count in self.counts.items())
+        title = f"Study {self.study}: {self.kind} of {self.scenario} on {self.plant}"
+        lines = [f"{len(self.rows)} runs over {some(self.variables)}: {counts}", *self.sentences]
+        return brief(title, lines, self.warnings)
 
-def shown(value: Any, unit: str = "", digits: int = 5) -> str:
-    if value is None:
-        return ""
-    return f"{value:.{digits}g} {unit}".strip() if type(value) in (int, float) else str(value)
+    def _repr_html_(self) -> str:
+        from cosim.workflows.study.report import notebook_card
 
-
-def listed(values: Mapping[str, Any], units: Mapping[str, str]) -> str:
-    return ", ".join(f"{name} = {shown(value, units[name])}" for name, value in values.items())
+        return notebook_card(self)

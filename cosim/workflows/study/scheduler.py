@@ -13,7 +13,7 @@ from cosim.workflows.study import searches
 from cosim.workflows.study.journal import Journal
 from cosim.workflows.study.plan import Design
 from cosim.workflows.study.preflight import CheckedStudy, changed_meanwhile
-from cosim.workflows.study.result import Answer, Row
+from cosim.workflows.study.record import Answer, Row
 from cosim.workflows.study.trial import Finding, Trial
 from cosim.workflows.study.variables import si_factor
 

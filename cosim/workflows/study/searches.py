@@ -8,7 +8,7 @@ import numpy as np
 
 from cosim.base.signals import Array
 from cosim.workflows.study.plan import Design, Goal
-from cosim.workflows.study.result import Answer, Row, shown
+from cosim.workflows.study.record import Answer, Row, shown
 from cosim.workflows.study.variables import Variable, tidy
 
 # Runs these designs side by side on a plant.

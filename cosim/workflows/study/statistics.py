@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from cosim.workflows.study.plan import Design
-from cosim.workflows.study.result import Row, Sensitivity, Yield
+from cosim.workflows.study.record import Row, Sensitivity, Yield
 
 
 def yield_of(point: Design, rows: Sequence[Row]) -> Yield:

@@ -15,6 +15,7 @@ from cosim.results.narrative import happenings
 from cosim.results.verdict import checks
 from cosim.scenario.scenario import ENGINE, Bounds, Expectation
 from cosim.scenario.toml.reader import read_scenario
+from cosim.simulation.aliasing import aliased_rotors
 from cosim.simulation.between_samples import Between
 from cosim.simulation.loop import simulate
 
@@ -92,7 +93,7 @@ def _run(trial: Trial) -> Finding:
         if not check.passed
     ]
     if not missed:
-        notes = between.warnings[:1]
+        notes = [*between.warnings[:1], *aliased_rotors(scenario, {trial.plant: run})]
         if not any(check.asked for check in judged):
             # Lying on the floor is finishing too.
             notes += happenings(scenario.robot_of(trial.plant).mechanism, run)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cosim.analysis.convergence import extrapolate
 from cosim.base.signals import Array
+from cosim.base.summaries import brief, some
 
 FORMAT = 1
 ENGINE_BAR = 1e-3  # of the reference's size
@@ -42,6 +43,13 @@ class Verification:
     @property
     def passed(self) -> bool:
         return all(figure.passed for figures in self.figures.values() for figure in figures)
+
+    def __repr__(self) -> str:
+        failed = [n for n, figures in self.figures.items() if not all(f.passed for f in figures)]
+        title = (
+            f"Verification: {len(self.figures) - len(failed)} of {len(self.figures)} problems pass"
+        )
+        return brief(title, [f"failed: {some(failed)}" if failed else ""])
 
     def summary(self) -> dict[str, Any]:
         problems = {

@@ -9,7 +9,7 @@ from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.section import Section
 from cosim.control.controller import Setup
-from cosim.mechanism.actuators import Motor
+from cosim.mechanism.elements.actuators import Motor
 from cosim.plants.protocol import Halt
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.measurements import starting_point

@@ -8,9 +8,9 @@ from cosim.base.errors import InputError
 from cosim.base.signals import Signal
 from cosim.display.scene.layout import lay_out
 from cosim.display.scene.posing import Puppet, erasures, recorded_tracks
-from cosim.mechanism.actuators import Thruster
 from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.parts import Link
 from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import World

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from machines import gap, run
 
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.constraints import Constraint, constraints
+from cosim.mechanism.elements.actuators import Motor
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.robot import Gyrobot
 

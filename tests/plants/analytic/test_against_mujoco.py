@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose

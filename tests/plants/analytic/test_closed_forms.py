@@ -8,11 +8,11 @@ import pytest
 from machines import PERIOD, Y, pendulum, run
 from pytest import approx
 
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.disturbances import Push, Wind
+from cosim.mechanism.effects import Effects
+from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.disturbances import Push, Wind
 from cosim.mechanism.inertia import Inertia
-from cosim.mechanism.loading import loads
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.plants.analytic.constrained import ConstrainedSystem
@@ -71,7 +71,7 @@ def test_a_slider_on_a_turning_arm_moves_as_its_position_changes():
 def test_a_disturbance_acts_at_its_point(source, force):
     mechanism = replace(pendulum(), disturbances=(source,))
     at = Coordinates(mechanism)
-    (load,) = loads(mechanism, at.motion, {}, constant([2.0, 0, 0]))
+    (load,) = Effects(mechanism, at.motion, {}, constant([2.0, 0, 0])).loads
     frame = at.motion.link("bob")
     power = column([ca.dot(load.twist(frame), column(load.in_world(frame)))])
     assert Buffered([at.positions, at.velocities], [power])([0.0], [3.0])[0] == approx(-1.5 * force)

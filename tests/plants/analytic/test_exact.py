@@ -5,7 +5,7 @@ import pytest
 from machines import PERIOD, cart, disc, four_wheeler, parallelogram, pendulum, run
 from pytest import approx
 
-from cosim.mechanism.actuators import Motor
+from cosim.mechanism.elements.actuators import Motor
 from cosim.plants.protocol import Halt
 
 

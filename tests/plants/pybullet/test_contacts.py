@@ -6,7 +6,7 @@ import pytest
 from machines import ball, cart, disc, four_wheeler, run
 from pytest import approx
 
-from cosim.mechanism.actuators import Motor
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import NORMAL
 from cosim.mechanism.world import World

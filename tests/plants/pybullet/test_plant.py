@@ -5,8 +5,8 @@ import pytest
 from machines import gap, pendulum, run
 from pytest import approx
 
-from cosim.mechanism.actuators import Motor, Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.forces import Load
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Link

@@ -10,8 +10,8 @@ from machines import Y, cart, disc, gap, pendulum, run
 from pytest import approx
 
 from cosim.base.errors import InputError
-from cosim.mechanism.actuators import Motor
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose

@@ -11,7 +11,7 @@ from pytest import approx
 from urdfs import collision, joint, link, robot
 
 import cosim
-from cosim.mechanism.actuators import Motor
+from cosim.mechanism.elements.actuators import Motor
 from cosim.plants.pybullet import world
 
 BASE = '<link name="base"/>'

@@ -7,8 +7,8 @@ from machines import cart, disc, four_wheeler, parallelogram, pendulum, vehicle
 from pytest import approx
 
 from cosim.base.errors import InputError
-from cosim.mechanism.actuators import Motor, Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.parts import Joint, Link, Mimic, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Shape

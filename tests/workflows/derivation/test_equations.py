@@ -8,8 +8,8 @@ from machines import cart, disc, parallelogram, pendulum
 
 from cosim.base.errors import InputError
 from cosim.cli import main
-from cosim.mechanism.actuators import Motor, Thruster
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose

@@ -8,7 +8,7 @@ from scipy.stats import binomtest, linregress
 from cosim.base.errors import InputError
 from cosim.workflows.study.formulas import Formula
 from cosim.workflows.study.plan import Goal
-from cosim.workflows.study.result import Row
+from cosim.workflows.study.record import Row
 from cosim.workflows.study.searches import boundary, optimum
 from cosim.workflows.study.statistics import sensitivities, yield_of
 from cosim.workflows.study.trial import Finding

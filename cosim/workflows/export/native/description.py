@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from cosim.base.errors import InputError
 from cosim.base.parameters import Parameter, describe
 from cosim.plants.fmu.units import add_base_unit
+from cosim.robot.coverage import missing_signals
 from cosim.scenario.scenario import Scenario
 
 
@@ -49,8 +51,10 @@ def model_description(
     SubElement(root, "DefaultExperiment", startTime="0", stopTime=stop, stepSize=step)
     variables = SubElement(root, "ModelVariables")
 
+    references, missing = count(), missing_signals(robot, plant)
+
     def add(name: str, unit: str, **about: str) -> Element:
-        about |= {"name": name, "valueReference": str(len(variables))}
+        about |= {"name": name, "valueReference": str(next(references))}
         return SubElement(SubElement(variables, "ScalarVariable", about), "Real", unit=unit)
 
     for signal, actuator in zip(robot.inputs, robot.mechanism.actuators, strict=True):
@@ -59,7 +63,11 @@ def model_description(
         clipped = f"Clipped to {low:g} to {high:g}" if math.isfinite(high) else "Not clipped"
         add(signal.name, signal.unit, causality="input", description=clipped).set("start", "0")
     for signal in robot.measurements:
-        add(signal.name, signal.unit, causality="output")
+        if signal.name in missing:
+            next(references)  # the C code keeps its place
+        else:
+            add(signal.name, signal.unit, causality="output")
+    outputs = range(len(robot.inputs), len(variables))
     taken = {signal.name for signal in signals}
     for p in parameters:
         free = p in tunable
@@ -76,7 +84,7 @@ def model_description(
     structure = SubElement(root, "ModelStructure")
     for tag in ("Outputs", "InitialUnknowns"):
         group = SubElement(structure, tag)
-        for index in range(len(robot.inputs), len(signals)):
+        for index in outputs:
             SubElement(group, "Unknown", index=str(index + 1), dependencies="")
     ElementTree.indent(root)
     text: bytes = ElementTree.tostring(root, "UTF-8", xml_declaration=True)

@@ -87,9 +87,9 @@ class _Trial:
         at, mechanism = self._at, self._robot.mechanism
         inputs = ca.SX.sym("u", len(self._points[0][1]))
         levels = {actuator.name: inputs[i] for i, actuator in enumerate(mechanism.actuators)}
-        both = [
-            _forces(m, at, levels, inputs[len(levels) :]) for m in (mechanism, changed.mechanism)
-        ]
+        outside = inputs[len(levels) :]
+        levels |= dict.fromkeys(self._robot.effects.rates, ca.SX(0.3))
+        both = [_forces(m, at, levels, outside) for m in (mechanism, changed.mechanism)]
         state = column([at.positions, at.velocities])
         before, after = (function([state, inputs], [forces]).serialize() for forces in both)
         if before != after:

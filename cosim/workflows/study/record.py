@@ -1,0 +1,112 @@
+"""What a study found."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cosim.workflows.study.trial import Finding
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One run. `row["speed"]` is a variable, metric or column, in the study's `units`."""
+
+    plant: str
+    values: Mapping[str, Any]
+    finding: Finding
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    @property
+    def outcome(self) -> str:
+        return self.finding.outcome
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome == "success"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A search at one point of the grid. `best` succeeded; `failing` is just past a boundary."""
+
+    point: Mapping[str, Any]
+    status: str  # found, not bracketed, not confirmed, none succeeds or undecided
+    sentence: str
+    best: Row | None = None
+    failing: Row | None = None
+
+
+@dataclass(frozen=True)
+class Yield:
+    """The share of draws that succeed at one point of the grid, with its 95 % interval."""
+
+    point: Mapping[str, Any]
+    successes: int
+    samples: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """`slope` is in the output's unit per unit of the variable; `scaled` in standard deviations."""
+
+    output: str
+    variable: str
+    slope: float
+    standard_error: float | None
+    scaled: float
+    r_squared: float | None
+    points: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudyRecord:
+    study: str
+    description: str
+    scenario: str
+    plant: str
+    kind: str  # grid, monte carlo, boundary or optimisation
+    criteria: str
+    sentences: tuple[str, ...]
+    variables: Mapping[str, str]  # the kind of each
+    units: Mapping[str, str]  # of each variable, then of each output
+    rows: tuple[Row, ...]
+    answers: tuple[Answer, ...]
+    yields: tuple[Yield, ...]
+    sensitivities: tuple[Sensitivity, ...]
+    reused: int  # runs taken from the journal
+    warnings: tuple[str, ...]
+    versions: Mapping[str, str]
+    resolved_study: str
+    folder: Path | None = None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(row.outcome for row in self.rows))
+
+    @property
+    def passed(self) -> bool:
+        """Every run was judged, and every search has its answer."""
+        return "error" not in self.counts and all(a.status == "found" for a in self.answers)
+
+    @property
+    def outputs(self) -> list[str]:
+        return [name for name in self.units if name not in self.variables]
+
+    def header(self, name: str) -> str:
+        return f"{name} [{self.units[name]}]" if self.units[name] else name
+
+
+def shown(value: Any, unit: str = "", digits: int = 5) -> str:
+    if value is None:
+        return ""
+    return f"{value:.{digits}g} {unit}".strip() if type(value) in (int, float) else str(value)
+
+
+def listed(values: Mapping[str, Any], units: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {shown(value, units[name])}" for name, value in values.items())
