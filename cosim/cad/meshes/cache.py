@@ -26,7 +26,7 @@ def cache_folder() -> Path:
 
 
 def cached(kind: str, inputs: Iterable[bytes | NDArray[Any]], work: Callable[[], Arrays]) -> Arrays:
-    """Return the result of `work`, from the cache if it is there. A faulty cache only costs time."""
+    """The result of `work`, from the cache if it is there. A faulty cache only costs time."""
     digest = hashlib.sha256()
     for item in inputs:
         view = memoryview(item) if isinstance(item, bytes) else np.ascontiguousarray(item).data

@@ -70,7 +70,7 @@ def _unit_inertia(geometry: Geometry, name: str) -> Inertia:
 
 
 def _mesh_inertia(mesh: Mesh) -> Arrays:
-    """A mesh's inertia at unit density, or None if it encloses no volume."""
+    """A mesh's mass properties at unit density; empty if it encloses no volume."""
     from trimesh.triangles import mass_properties
 
     mesh = welded(mesh)

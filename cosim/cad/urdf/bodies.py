@@ -57,7 +57,7 @@ def complete_inertias(
 
 
 def check_lone_links(structure: Structure, options: ReadOptions, findings: list[Finding]) -> None:
-    """Check the inertia of links with no fixed joint: all that can be done if the tree is broken."""
+    """For a broken tree: check the links without a fixed joint, known to be whole bodies."""
     if len(structure.joints) < len(structure.places):
         return
     welded = {end for j in structure.joints if j.kind == "fixed" for end in (j.parent, j.child)}

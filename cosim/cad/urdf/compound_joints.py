@@ -50,7 +50,7 @@ def _gimbal(hinge: Vector, com: Vector) -> dict[str, Vector]:
 
 
 def _in_plane(normal: Vector) -> dict[str, Vector]:
-    """Two slides in the joint's plane, each named for the nearest axis of the joint's frame."""
+    """The axes of two slides and a hinge, each named for the joint frame's nearest axis."""
     square = max("xyz", key=lambda name: abs(np.dot(_AXES[name], normal)))
     one, other = (name for name in "xyz" if name != square)
     first = _AXES[one] - np.dot(_AXES[one], normal) * np.array(normal)

@@ -85,8 +85,8 @@ class LinkReader:
     def _shape(self, holder: Element, link: ParsedLink, alone: bool) -> list[Shape]:
         """None for a shape without size, which is how some files mark a frame."""
         form, drawn = _form(holder), holder.tag == "visual"
-        doubts: list[Finding] = []
-        pose = holder.origin(doubts if drawn else None)
+        warnings: list[Finding] = []
+        pose = holder.origin(warnings if drawn else None)
         colour = self._colour_of(holder)
         geometry = self._mesh(form) if form.tag == "mesh" else _primitive(form)
         if geometry is None:
@@ -99,8 +99,8 @@ class LinkReader:
             )
             return []
         shape = Shape(geometry, pose, name=holder.text("name", ""))
-        shape = masses.in_metres(shape, form, link.name, link.inertia, alone, doubts)
-        self.findings += (replace(d, bears_on="drawing" if drawn else "contact") for d in doubts)
+        shape = masses.in_metres(shape, form, link.name, link.inertia, alone, warnings)
+        self.findings += (replace(w, bears_on="drawing" if drawn else "contact") for w in warnings)
         return [replace(shape, colour=colour) if colour and drawn else shape]
 
     def _colour_of(self, holder: Element) -> Colour | None:

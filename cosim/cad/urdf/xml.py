@@ -106,7 +106,7 @@ class Element:
         return vector(self.numbers(name, 3, default))
 
     def origin(self, warnings: list[Finding] | None = None) -> Pose:
-        """The pose in <origin>. Angles that look like degrees are an error, or added to `warnings`."""
+        """The pose in <origin>. Angles that look like degrees raise, or go into `warnings`."""
         origin = self.or_empty("origin")
         position, rpy = origin.vector("xyz", ORIGIN), origin.vector("rpy", ORIGIN)
         if origin.text("quat_xyzw", ""):
