@@ -53,8 +53,8 @@ def lqr(
     )
 
 
-def following(a: Array, b: Array, index: int) -> tuple[Array, Array]:
-    """How a model with one input follows a ramp r in the state at `index`.
+def ramp_feedforward(a: Array, b: Array, index: int) -> tuple[Array, Array]:
+    """The feed-forward with which a one-input model tracks a ramp r in the state at `index`.
 
     Its states, with the input appended, are the first result times r plus the second times ṙ.
     """

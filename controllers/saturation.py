@@ -1,4 +1,4 @@
-"""Limits on what a control law asks for."""
+"""Saturation of a control law's demands."""
 
 
 def clip(value: float, limit: float) -> float:

@@ -45,7 +45,7 @@ class Guidance:
     def virtual_robot(
         self, t: float, y: Reading, h1: float, h2: float, h3: float
     ) -> tuple[float, float, float]:
-        """The source's law, with its gain on the offset to the left scaled by `h2`."""
+        """The paper's law, with its gain on the offset to the left scaled by `h2`."""
         px, py, heading, speed, turn, turning = self._row(t)
         own = y.heading
         dx, dy, cos, sin = px - y.x, py - y.y, math.cos(own), math.sin(own)

@@ -8,7 +8,13 @@ import numpy as np
 from cosim.base.errors import InputError
 from cosim.base.signals import Array, Reading
 from cosim.control.controller import Setup
-from cosim.controllers.design import discretise, following, lqr, require_positive, spectral_radius
+from cosim.controllers.design import (
+    discretise,
+    lqr,
+    ramp_feedforward,
+    require_positive,
+    spectral_radius,
+)
 from cosim.controllers.gyrobot.options import (
     DriveLaw,
     LeanLaw,
@@ -79,12 +85,12 @@ def optimal_gains(
 
 
 class Steering:
-    """What a turn takes, by a linear model: lean and tilt per unit of turn rate."""
+    """The lean and tilt that a linear model needs per unit of turn rate."""
 
     def __init__(self, linear: LinearModel) -> None:
         self.states = [name for name in SIDEWAYS if name in linear.states]
         self.a, self.b = linear.block(self.states, INPUTS[1:])
-        steady, ramp = following(self.a, self.b, self.states.index("turn_rate"))
+        steady, ramp = ramp_feedforward(self.a, self.b, self.states.index("turn_rate"))
         self.lean, self.tilt = float(steady[0]), float(ramp[-1])
         self.creep = float(steady[-1])  # the tilt rate that makes up for yaw friction
 

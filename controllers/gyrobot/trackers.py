@@ -1,4 +1,4 @@
-"""The source's two path trackers, over the linear loops."""
+"""The two path trackers of the paper that describes the Gyrobot, over the linear loops."""
 
 import math
 from typing import Annotated
@@ -85,8 +85,8 @@ class VirtualRobot(_Tracker):
 class ThreeRelations(_Tracker):
     """Tracks by three relations, rebuilt here: speed to spin, turn to lean, lean to tilt.
 
-    The source names the relations, but its equations are lost. These are derived for this
-    mechanism, with its hanging mass. The pursuit law that closes the loop is not the source's.
+    The paper names the relations, but its equations are lost. These are derived for this
+    mechanism, with its hanging mass. The pursuit law that closes the loop is not the paper's.
     """
 
     def __init__(

@@ -13,7 +13,7 @@ Time: TypeAlias = Annotated[float, "s"]
 
 
 def eased(t: Array, ramp: float) -> tuple[Array, Array, Array]:
-    """A clock whose rate rises smoothly from 0 to 1 over `ramp`; its rate; and that rate's."""
+    """Warped time, whose rate rises smoothly from 0 to 1 over `ramp`, and its two derivatives."""
     if not ramp:
         return np.maximum(t, 0), (t >= 0).astype(np.float64), np.zeros_like(t)
     u = np.clip(t / ramp, 0, 1)

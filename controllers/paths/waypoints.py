@@ -81,7 +81,7 @@ class Waypoints:
 def _paced(
     table: Table, points: Array, spatial: int, speed: float, ramp: float
 ) -> tuple[Array, Array]:
-    """Close points along a spline through these, and the times that keep to `speed`."""
+    """Closely spaced points on a spline through these, and their times at constant `speed`."""
     chords = np.linalg.norm(np.diff(points[:, :spatial], axis=0), axis=1)
     if chords.min() < 1e-9:
         row = table.rows[int(chords.argmin()) + 1]

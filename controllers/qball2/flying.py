@@ -29,7 +29,7 @@ def check_tilt_limit(tilt_limit: float) -> None:
 
 
 class Flying(ABC):
-    """Follows the path, or without one holds the starting point.
+    """A base for the QBall's laws. It follows the path, or without one holds the start.
 
     `path` has a row per tick: position, velocity, acceleration and heading. `levels` is what the
     rotors should be giving after the commands so far, since the machine does not measure that.

@@ -14,7 +14,7 @@ Gains: TypeAlias = Annotated[tuple[float, float, float], "1"]
 
 
 class _Loop:
-    """One PID loop. Its integral rests while its output is at the limit."""
+    """One PID loop, with anti-windup: its integral is held while its output is at the limit."""
 
     def __init__(self, gains: Gains, period: float, limit: float) -> None:
         self._gains, self._period, self._limit = gains, period, limit

@@ -57,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The matrices are small: BLAS's threads would only spin on the cores that the runs need.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments is None:
-        # The libraries load half a million objects that are not garbage, so look for it less.
+        # The libraries load half a million long-lived objects, so collect garbage less often.
         gc.set_threshold(10_000)
         atexit.register(_leave_quickly)
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
@@ -72,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\ncosim: interrupted; earlier results are unchanged.", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again at exit.
+        # The reader, such as `head`, closed the pipe. Python would report that again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
@@ -85,7 +85,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _leave_quickly() -> None:
-    """Python would search the libraries' objects for garbage several times on its way out."""
+    """Skip the garbage collections that Python would run over the libraries' objects at exit."""
     gc.collect()
     gc.freeze()
 

@@ -86,7 +86,7 @@ def _findings(seen: "Inspection") -> str:
 
 
 def _numbers(values: Iterable[float], between: str = ", ") -> str:
-    """What is only rounding error beside the largest is shown as 0."""
+    """Format numbers, showing as 0 those that are only rounding error beside the largest."""
     listed = list(values)
     least = 1e-9 * max(map(abs, listed))
     return between.join(f"{value:.5g}" if abs(value) > least else "0" for value in listed)

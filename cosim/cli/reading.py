@@ -1,4 +1,4 @@
-"""The arguments that say how to read a robot's file."""
+"""The command-line arguments that say how to read a robot's file."""
 
 import os
 from argparse import ArgumentParser, Namespace
@@ -25,7 +25,7 @@ def declare_reading(parser: ArgumentParser) -> None:
 
 
 def reading(options: Namespace) -> dict[str, Any]:
-    """As keywords of `inspect` and `import_cad`."""
+    """Those arguments as keywords of `inspect` and `import_cad`."""
     folders = _pairs("--package", options.package, "NAME=FOLDER")
     return {
         "arguments": _pairs("--arg", options.arg, "NAME=VALUE"),
@@ -35,7 +35,7 @@ def reading(options: Namespace) -> dict[str, Any]:
 
 
 def reading_overrides(options: Namespace) -> dict[str, object]:
-    """As keys of a scenario."""
+    """Those arguments as overrides of a scenario's keys."""
     given = reading(options)
     keys: dict[str, object] = {"repair_inertia": True} if options.repair_inertia else {}
     for table, values in (("xacro", given["arguments"]), ("packages", given["packages"])):
@@ -44,7 +44,7 @@ def reading_overrides(options: Namespace) -> dict[str, object]:
 
 
 def _pairs(flag: str, texts: list[str], form: str) -> dict[str, str]:
-    """ROS's own NAME:=VALUE is read too."""
+    """Parse NAME=VALUE arguments, and ROS's NAME:=VALUE."""
     pairs = {}
     for text in texts:
         name, equals, value = text.partition("=")

@@ -1,4 +1,4 @@
-"""What the commands share of the terminal."""
+"""Terminal output shared by the commands: tables, escaping and progress."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 
 class Outcome(NamedTuple):
-    """`text` is for people; `data` is what `--json` prints."""
+    """A command's result. `text` is for people; `data` is what `--json` prints."""
 
     text: str
     data: Any = None

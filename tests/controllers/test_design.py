@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cosim.base.errors import InputError
-from cosim.controllers.design import discretise, following, lqr
+from cosim.controllers.design import discretise, lqr, ramp_feedforward
 
 A, B = np.array([[0.0, 1.0], [0.0, 0.0]]), np.array([[0.0], [1.0]])
 
@@ -28,7 +28,7 @@ def test_an_unstable_mode_out_of_reach_is_refused():
 def test_following_a_ramp_satisfies_the_equations(seed):
     random = np.random.default_rng(seed)
     a, b = random.normal(size=(4, 4)), random.normal(size=(4, 1))
-    steady, ramp = following(a, b, 2)
+    steady, ramp = ramp_feedforward(a, b, 2)
     r, slope = random.normal(size=2)
     both = steady * r + ramp * slope
     assert both[2] == pytest.approx(r)

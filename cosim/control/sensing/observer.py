@@ -18,7 +18,7 @@ from cosim.robot.interface import Robot
 
 class Estimator(Protocol):
     def update(self, tick: int, latest: Array, arrived: tuple[int, ...]) -> list[float]:
-        """Return the measurements, given the newest samples and whose came at this tick."""
+        """Return the estimate, given the newest samples and the sensors whose samples just came."""
 
 
 class Observer:
@@ -30,7 +30,10 @@ class Observer:
         self._rows = array("d")
 
     def estimate(self, tick: int, truth: Sequence[float]) -> list[float]:
-        """Both are in the order of `robot.measurements`. A call that halts is recorded too."""
+        """Return the estimate of `truth`, both in the order of `robot.measurements`.
+
+        A call that halts is recorded too.
+        """
         arrived, latest = self._sampler.sample(tick, truth), self._sampler.latest
         try:
             estimate = self._estimator.update(tick, latest, arrived)
@@ -49,7 +52,7 @@ class Observer:
 
 @dataclass(frozen=True, eq=False)
 class Sensing:
-    """What a scenario declares. It is the same whichever plant is being run."""
+    """A scenario's sensors and estimator, which are the same for every plant."""
 
     sensors: tuple[Sensor, ...]
     new_estimator: Callable[[Setup], Estimator]
@@ -64,6 +67,6 @@ class Sensing:
         return (*raw, *(Signal(f"{s.name}_estimate", s.unit, "diagnostic") for s in measured))
 
     def start(self, robot: Robot) -> Observer:
-        """The sensors ride on `robot`, the plant's own. The estimator knows only the nominal."""
+        """The sensors measure the plant's own `robot`. The estimator knows only the nominal one."""
         sampler = Sampler(robot, self.sensors, self.seed, self.setup.start)
         return Observer(sampler, self.new_estimator(self.setup), list(self.setup.start))

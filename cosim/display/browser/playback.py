@@ -1,4 +1,4 @@
-"""A recorded scene played on a stage."""
+"""Plays a recorded scene on a viser server, live or into an HTML file."""
 
 from dataclasses import replace
 
@@ -33,30 +33,30 @@ class Playback:
         stage.look(scene.camera)
         # The world moves past a camera at rest, which leaves the viewer free to orbit and zoom.
         undo = scene.camera.rig.rotations.inv()
-        self._passing = track(-undo.apply(scene.camera.rig.positions), undo)
+        self._world_track = track(-undo.apply(scene.camera.rig.positions), undo)
         if scene.reference is not None:
             stage.add_line(
                 scene.reference.points, 2.0, rgb(scene.reference.pen.colour), dashed=True
             )
         for trail in reversed(scene.trails):
             stage.add_line(trail.points, 2.5, rgb(trail.pen.colour))
-        self._cast = [(stage, actor) for actor in (scene.robot, scene.ghost) if actor is not None]
-        for _, actor in self._cast:
+        self._robots = [(stage, actor) for actor in (scene.robot, scene.ghost) if actor is not None]
+        for _, actor in self._robots:
             stage.add_robot(actor.plant, ghost=actor is scene.ghost)
         self.show(0)
 
-    def add_rival(self, scene: Scene, colour: str) -> None:
+    def add_overlay(self, scene: Scene, colour: str) -> None:
         """Add the robot of another scene with the same times, as a ghost with its trail."""
         bare = replace(scene.layout, obstacles=(), writings=())
         stage = Stage(
-            self._server, bare, f"{self.stage.root}/rival {len(self._cast)}", ground=False
+            self._server, bare, f"{self.stage.root}/overlay {len(self._cast)}", ground=False
         )
         stage.add_robot(scene.robot.plant, ghost=True, colour=colour)
         self.stage.add_line(scene.trails[0].points, 2.5, rgb(colour))
-        self._cast.append((stage, scene.robot))
+        self._robots.append((stage, scene.robot))
 
     def show(self, frame: int) -> None:
-        move(self.stage.world, self._passing, frame)
-        for stage, actor in self._cast:
+        move(self.stage.world, self._world_track, frame)
+        for stage, actor in self._robots:
             stage.place(actor.plant, {body.name: body.track for body in actor.bodies}, frame)
         self.stage.show_ink([gone > self._scene.times[frame] for gone in self._scene.erasures])

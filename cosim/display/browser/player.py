@@ -10,7 +10,7 @@ import viser
 
 from cosim.display.browser import strips
 from cosim.display.browser.playback import Playback
-from cosim.display.browser.playlist import programme
+from cosim.display.browser.playlist import build_playlist
 from cosim.results.result import Result
 
 _FRAME = 1 / 30  # [s]
@@ -20,7 +20,7 @@ _PROMPT = "Choose…"
 
 
 class Player:
-    """The browser's requests wait in a queue, so that only the thread that steps changes state."""
+    """The viewer. Browser requests are queued, so only the thread in `step` changes its state."""
 
     def __init__(self, server: viser.ViserServer, results: Mapping[str, Result]) -> None:
         self._server, self._results = server, results
@@ -44,7 +44,7 @@ class Player:
             return
 
     def step(self, elapsed: float) -> None:
-        """Do what the browser has asked, and play on for `elapsed` seconds of the viewer's time."""
+        """Handle the browser's requests, and advance by `elapsed` seconds of wall-clock time."""
         try:
             while True:
                 self._requests.get_nowait()()
@@ -52,15 +52,15 @@ class Player:
             pass
         if self.playing and elapsed:
             t = self.t + elapsed * _SPEEDS[self._speed.value]
-            self._go(t if t <= self._programme.duration else 0.0)
+            self._go(t if t <= self._playlist.duration else 0.0)
 
     def open(self, name: str) -> None:
-        """Draw one result solid, and follow it."""
-        self._programme = shown = programme(self._results, name)
+        """Make this result the main one: drawn opaque, and followed by the camera."""
+        self._playlist = shown = build_playlist(self._results, name)
         self._server.scene.reset()
         self._playback = Playback(self._server, shown.scene)
-        for scene, pen in shown.rivals:
-            self._playback.add_rival(scene, pen.colour)
+        for scene, pen in shown.overlays:
+            self._playback.add_overlay(scene, pen.colour)
         camera = shown.scene.camera
         for client in self._server.get_clients().values():
             view = client.camera
@@ -79,23 +79,23 @@ class Player:
 
     def skip(self, forwards: bool) -> None:
         """Go to the next event or the one before; failing that, to the end or the start."""
-        times = [t for t, _ in self._programme.moments]
+        times = [t for t, _ in self._playlist.events]
         if forwards:
-            self.seek(min((t for t in times if t > self.t), default=self._programme.duration))
+            self.seek(min((t for t in times if t > self.t), default=self._playlist.duration))
         else:
             self.seek(max((t for t in times if t < self.t), default=0.0))
 
     def _go(self, t: float) -> None:
-        duration = self._programme.duration
+        duration = self._playlist.duration
         self.t = t = min(max(t, 0.0), duration)
         with self._server.atomic():
-            self._playback.show(int(np.abs(self._programme.scene.times - t).argmin()))
+            self._playback.show(int(np.abs(self._playlist.scene.times - t).argmin()))
             self._slider.value = round(t, 3)  # type: ignore[misc]
             self._cursor.content = strips.cursor(t / (duration or 1.0))
             for strip, (heading, _) in zip(self._plotted, self._panels, strict=True):
                 heading.content = strip.heading(t)
 
-    def _asks(self, action: Callable[[Any], None]) -> Callable[[viser.GuiEvent[Any]], Any]:
+    def _queued(self, action: Callable[[Any], None]) -> Callable[[viser.GuiEvent[Any]], Any]:
         """Return a callback that queues `action`, for changes that a person made."""
 
         # viser runs a coroutine at once, before the clock can overwrite the value.
@@ -107,35 +107,35 @@ class Player:
         return callback
 
     def _add_controls(self, name: str) -> None:
-        gui, shown, asks = self._server.gui, self._programme, self._asks
+        gui, shown, queued = self._server.gui, self._playlist, self._queued
         gui.reset()
         gui.main_panel.dock_right()
         gui.main_panel.set_width(380)
         if len(self._results) > 1:
             gui.add_dropdown("Follow", list(self._results), initial_value=name).on_update(
-                asks(self.open)
+                queued(self.open)
             )
         self._button = gui.add_button("Pause" if self.playing else "Play")
-        self._button.on_click(asks(lambda _: self.play(not self.playing)))
+        self._button.on_click(queued(lambda _: self.play(not self.playing)))
         self._slider = gui.add_slider(
             "Time [s]", min=0.0, max=max(shown.duration, 1e-3), step=0.001, initial_value=0.0
         )
-        self._slider.on_update(asks(self.seek))
+        self._slider.on_update(queued(self.seek))
         self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
-        if moments := {f"{t:.3f} s, {what}": t for t, what in shown.moments}:
-            events = gui.add_dropdown("Jump to", [_PROMPT, *moments])
+        if events := {f"{t:.3f} s, {what}": t for t, what in shown.events}:
+            dropdown = gui.add_dropdown("Jump to", [_PROMPT, *events])
 
             def jump(label: str) -> None:
-                self.seek(moments.get(label, self.t))
-                events.value = _PROMPT  # type: ignore[misc]
+                self.seek(events.get(label, self.t))
+                dropdown.value = _PROMPT  # type: ignore[misc]
 
-            events.on_update(asks(jump))
+            dropdown.on_update(queued(jump))
             skips = gui.add_button_group("Event", ["Previous", "Next"])
-            skips.on_click(asks(lambda label: self.skip(label == "Next")))
-        gui.add_html(strips.key(shown.key))
+            skips.on_click(queued(lambda label: self.skip(label == "Next")))
+        gui.add_html(strips.key(shown.legend))
 
     def _add_plots(self) -> None:
-        gui, shown = self._server.gui, self._programme
+        gui, shown = self._server.gui, self._playlist
         self._plotted = list(shown.strips[:_PLOTS])
         self._cursor = gui.add_html("")
         duration = shown.duration or 1.0
@@ -152,4 +152,4 @@ class Player:
             choice = gui.add_dropdown(
                 "Last plot", list(by_title), initial_value=self._plotted[-1].title
             )
-            choice.on_update(self._asks(plot_last))
+            choice.on_update(self._queued(plot_last))

@@ -1,4 +1,4 @@
-"""What the viewer shows of some results: scenes, plots, and moments to jump to."""
+"""Chooses what the viewer shows of stored results: scenes, plots, and events to jump to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,19 +13,21 @@ from cosim.results.result import Result
 
 
 @dataclass(frozen=True, eq=False)
-class Programme:
+class Playlist:
+    """The chosen result's scene and plots, with other results of the same robot overlaid."""
+
     scene: Scene
-    rivals: tuple[tuple[Scene, Pen], ...]
-    key: tuple[tuple[str, Pen], ...]
-    strips: tuple[Strip, ...]  # most telling first
-    moments: tuple[tuple[float, str], ...]  # in order of time [s]
+    overlays: tuple[tuple[Scene, Pen], ...]
+    legend: tuple[tuple[str, Pen], ...]
+    strips: tuple[Strip, ...]  # most informative first
+    events: tuple[tuple[float, str], ...]  # in order of time [s]
 
     @property
     def duration(self) -> float:
         return float(self.scene.times[-1])
 
 
-def programme(results: Mapping[str, Result], chosen: str) -> Programme:
+def build_playlist(results: Mapping[str, Result], chosen: str) -> Playlist:
     """Show a result with its models or, if others are of the same robot, with their first runs."""
     result = results[chosen]
     alike = {name: other for name, other in results.items() if _same_robot(result, other)}
@@ -38,11 +40,11 @@ def programme(results: Mapping[str, Result], chosen: str) -> Programme:
     times = motion.frame_times(max(run.duration for run, _ in runs.values()))
     scene = build_scene(result, times)
     strips = _signals(result, list(runs.values()))
-    moments = [each for label, (run, _) in runs.items() for each in _moments(label, run)]
-    rivals = []
+    events = [each for label, (run, _) in runs.items() for each in _events(label, run)]
+    overlays = []
     if len(alike) == 1:
         strips[2:2] = _gaps(result)
-        moments += [
+        events += [
             (gaps[name].time_of_max, f"{model}: largest gap in {name}")
             for model, gaps in result.gaps.items()
             for name in result.telling_gaps[:1]
@@ -51,11 +53,13 @@ def programme(results: Mapping[str, Result], chosen: str) -> Programme:
     else:
         scene = replace(scene, ghost=None, trails=(replace(scene.trails[0], pen=pens[chosen]),))
         strips = [replace(strip, trusted=len(strip.curves)) for strip in strips]
-        rivals = [(build_scene(alike[name], times), pens[name]) for name in alike if name != chosen]
-    key = [(label, style) for label, (_, style) in runs.items()]
+        overlays = [
+            (build_scene(alike[name], times), pens[name]) for name in alike if name != chosen
+        ]
+    legend = [(label, style) for label, (_, style) in runs.items()]
     if scene.reference is not None or any(strip.curves[-1].pen is REFERENCE for strip in strips):
-        key.append(("reference", REFERENCE))
-    return Programme(scene, tuple(rivals), tuple(key), tuple(strips), tuple(sorted(moments)))
+        legend.append(("reference", REFERENCE))
+    return Playlist(scene, tuple(overlays), tuple(legend), tuple(strips), tuple(sorted(events)))
 
 
 def _same_robot(one: Result, other: Result) -> bool:
@@ -85,7 +89,7 @@ def _gaps(result: Result) -> list[Strip]:
     return strips
 
 
-def _moments(label: str, run: Recording) -> list[tuple[float, str]]:
+def _events(label: str, run: Recording) -> list[tuple[float, str]]:
     found = [(e.start, f"{label}: {e.kind.replace('_', ' ')}, {e.subject}") for e in run.events]
     if run.stop.reason != "finished":
         why = run.stop.detail or run.stop.reason.replace("_", " ")

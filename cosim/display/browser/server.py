@@ -20,7 +20,7 @@ def local_server(port: int | None = None) -> Iterator[viser.ViserServer]:
     with _quiet():
         server = viser.ViserServer(host=_HOST, port=port or 0, label="cosim", verbose=False)
     try:
-        # Should the port have been taken meanwhile, viser has moved on without a word.
+        # If the port was taken meanwhile, viser has silently chosen another.
         if port and server.get_port() != port:
             raise InputError(f"port {port} is in use. Choose another, or leave the port out.")
         server.gui.configure_theme(show_logo=False, show_share_button=False)

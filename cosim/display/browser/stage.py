@@ -1,4 +1,4 @@
-"""A layout drawn on a viser server."""
+"""Draws a layout, its robots and their trails on a viser server."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from cosim.display.scene.ink import Mask, Writing
 from cosim.display.scene.layout import Layout, board_frame
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
-from cosim.display.scene.posing import Puppet
+from cosim.display.scene.posing import LiveAnimator
 
 Rgb = tuple[int, int, int]
 
@@ -36,7 +36,7 @@ class Stage:
         self.layout, self.root = layout, root
         self._server, self._api = server, server.scene
         self._nodes: dict[str, dict[str, viser.FrameHandle]] = {}
-        self._puppets: dict[str, Puppet] = {}
+        self._animators: dict[str, LiveAnimator] = {}
         self._lines = 0
         self._api.set_up_direction(layout.mechanism.world.up)
         self.world = self._api.add_frame(root, show_axes=False)
@@ -51,7 +51,7 @@ class Stage:
         """A ghost is tinted with `colour`, or else its plant's. The first robot wipes the ink."""
         names: dict[str | None, str] = {None: f"{self.root}/robot {len(self._nodes)}"}
         nodes = self._nodes[plant] = {}
-        self._puppets[plant] = Puppet(self.layout)
+        self._animators[plant] = LiveAnimator(self.layout)
         tint = rgb(colour or pen(plant).colour)
         for number, body in enumerate(self.layout.bodies):
             name = names[body.name] = f"{names[body.parent]}/link {number}"
@@ -64,10 +64,10 @@ class Stage:
 
     def pose(self, plant: str, t: float, configuration: Array, values: Mapping[str, float]) -> None:
         """Show a robot as it is at `t`, given its signals by name. An earlier `t` restores ink."""
-        puppet = self._puppets[plant]
-        self.place(plant, puppet.pose(t, configuration, values), 0)
+        animator = self._animators[plant]
+        self.place(plant, animator.pose(t, configuration, values), 0)
         if plant == next(iter(self._nodes)):
-            self.show_ink(puppet.inked)
+            self.show_ink(animator.inked)
 
     def place(self, plant: str, tracks: Mapping[str, Track], frame: int) -> None:
         for body, poses in tracks.items():
@@ -168,7 +168,7 @@ def _dashes(points: Array, length: float) -> Array:
 
 
 def move(node: viser.FrameHandle, poses: Track, frame: int, least_turn: float = 0.0) -> None:
-    """Each change is a costly message, so a turn under about `least_turn` [rad] waits for more."""
+    """Set a node's pose. Messages are costly, so turns under `least_turn` [rad] are skipped."""
     # Rounded to single precision, a pose takes half the room once compressed.
     position = poses.positions[frame].astype(np.float32).astype(float)
     quaternion = poses.quaternions[frame].astype(np.float32).astype(float)

@@ -26,7 +26,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Strip:
-    """The scale always holds the first `trusted` curves, and the others unless they run wild."""
+    """A plot. Its scale fits the first `trusted` curves, and the others unless they diverge."""
 
     title: str
     unit: str
@@ -38,8 +38,8 @@ class Strip:
         columns = [drawable(curve.values)[:, None] for curve in self.curves]
         return [float(limit) for limit in readable_range(columns, self.trusted)[0][:, 0]]
 
-    def _written(self, value: float) -> str:
-        """In one unit for the whole strip, to about a thousandth of its range."""
+    def _formatted(self, value: float) -> str:
+        """Format a value in the strip's display unit, to about a thousandth of its range."""
         low, high = self._limits
         unit, factor = display_unit(self.unit, max(abs(low), abs(high)))
         span = factor * (high - low or abs(high)) or 1.0
@@ -53,7 +53,7 @@ class Strip:
         for curve in self.curves:
             value = drawable(curve.values[max(0, int(np.searchsorted(curve.t, t + 1e-9)) - 1)])
             known = t <= curve.t[-1] + 1e-9 and np.isfinite(value)
-            text = self._written(float(value)) if known else "–"
+            text = self._formatted(float(value)) if known else "–"
             readings.append(tag("span", text, style=f"color:{curve.pen.colour}"))
         return _block(
             tag("b", self.title, style="flex:1;overflow:hidden;text-overflow:ellipsis"),
@@ -75,8 +75,8 @@ class Strip:
         box = {"viewBox": "0 0 1000 1000", "preserveAspectRatio": "none"}
         return _block(
             tag("svg", *lines, width="100%", height=str(_HEIGHT), style="display:block", **box),
-            tag("span", self._written(most), style=f"{_SMALL}top:0"),
-            tag("span", self._written(least), style=f"{_SMALL}bottom:0"),
+            tag("span", self._formatted(most), style=f"{_SMALL}top:0"),
+            tag("span", self._formatted(least), style=f"{_SMALL}bottom:0"),
             tag("div", style=_CURSOR, class_="time-cursor"),
             style="position:relative;margin:0 10px;background:#f8fafc;border:1px solid #e2e7ee",
         )

@@ -11,16 +11,16 @@ from cosim.plants.bullet import bullet, quiet
 _MOST_FACES = 2700  # in one shape: on macOS PyBullet takes 8192 vertices at a time
 
 
-class Exposure(NamedTuple):
-    """Rows of pixels from the top. Where there is nothing, opacity is 0 and depth is infinite."""
+class RenderedImage(NamedTuple):
+    """A rendered image, top row first. Empty pixels have opacity 0 and infinite depth."""
 
     colours: NDArray[np.uint8]
     opacity: NDArray[np.float32]
     depth: NDArray[np.float32]  # along the line of sight [m]
 
 
-class Studio:
-    """It shows the nearest surface and that surface's opacity, never what lies behind."""
+class Renderer:
+    """Renders meshes. A pixel has the nearest surface and its opacity, never what lies behind."""
 
     def __init__(self) -> None:
         with quiet():
@@ -72,8 +72,8 @@ class Studio:
         size: tuple[int, int],
         reach: tuple[float, float],
         light: Array,
-    ) -> Exposure:
-        """`view` takes the world to a camera that looks down -z, with y up.
+    ) -> RenderedImage:
+        """Render an image. `view` takes the world to a camera that looks down -z, with y up.
 
         `window` is left, right, bottom and top at unit depth, and `reach` the nearest and
         farthest depth that is seen. `light` points at the lamp.
@@ -107,7 +107,7 @@ class Studio:
         bodies = np.reshape(bodies, (height, width))
         buffer = np.asarray(buffer, np.float32).reshape(height, width)
         depth = far * near / (far - (far - near) * buffer)
-        return Exposure(
+        return RenderedImage(
             np.asarray(colours, np.uint8).reshape(height, width, 4)[..., :3],
             np.array([*self._opacities, 0.0], np.float32)[bodies],
             np.where(bodies < 0, np.float32(np.inf), depth),

@@ -1,1 +1,1 @@
-"""The 3D view. It reads results only."""
+"""The 3D scene of a result, shared by the browser, the video and the live view."""

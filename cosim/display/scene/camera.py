@@ -1,4 +1,4 @@
-"""Where to look from."""
+"""Places the camera to frame a robot's motion."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _STEADYING = 0.6  # [s] the camera's heading is averaged over this long either w
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """It rides on a rig, at `eye` in the rig's frame, and looks at the rig's origin."""
+    """A camera on a moving rig, at `eye` in the rig's frame, which looks at the rig's origin."""
 
     rig: Track
     eye: Vector
@@ -65,7 +65,7 @@ def aim(world: World, times: Array, centres: Array, size: float, bounds: Array) 
 
 
 def _headings(times: Array, centres: Array, size: float) -> Array:
-    """The direction of travel, if it turns gently enough to ride along with; else its first."""
+    """The direction of travel in each frame; or the first throughout, if it turns too sharply."""
     ahead, behind = (
         np.interp(times + shift, times, centres[:, 0] + 1j * centres[:, 1])
         for shift in (_STEADYING, -_STEADYING)

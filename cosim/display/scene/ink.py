@@ -1,4 +1,4 @@
-"""Ink as many short strokes, each of which is either there or wiped."""
+"""Handwriting on a board, as short strokes that an eraser removes one by one."""
 
 import math
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Writing:
         return quadrilaterals(self.quads[shown].reshape(-1, 3), self.ink.colour)
 
     def wiped(self, start: Array, end: Array) -> Mask:
-        """Return the strokes that the eraser's face takes on its way between two points."""
+        """Return the strokes that the eraser removes as its face moves between two points."""
         if max(abs(start[2]), abs(end[2])) >= self.ink.reach:
             return np.zeros(len(self.middles), dtype=bool)
         offsets, step = self.middles - start[:2], (end - start)[:2]

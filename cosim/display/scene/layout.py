@@ -1,4 +1,4 @@
-"""What there is to see of a mechanism before anything moves, for any renderer."""
+"""The static geometry of a mechanism and its surroundings, for any renderer."""
 
 import math
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Recorded configurations as poses at the times of the frames."""
+"""Converts recorded configurations to link poses at the times of the frames."""
 
 from dataclasses import dataclass
 
@@ -38,20 +38,20 @@ def track(positions: Array, rotations: Rotation) -> Track:
 
 
 def frame_times(duration: float) -> Array:
-    """60 frames a second up to 10 s, 30 from 20 s to three minutes, and fewer beyond."""
+    """The frames' times: 60 a second up to 10 s, 30 from 20 s to three minutes, then fewer."""
     steps = min(60 * duration, max(600, 30 * duration), 5400)
     return np.linspace(0.0, duration, int(np.ceil(steps)) + 1)
 
 
 def may_be_slowed(mechanism: Mechanism, joint: Joint) -> bool:
-    """Slowing a joint must misplace nothing, so it carries one link, balanced on the axis."""
+    """Whether a joint can be drawn slower unnoticed: it carries one link, balanced on its axis."""
     carries = any(other.parent == joint.child for other in mechanism.joints)
     offset = float(np.linalg.norm(np.cross(mechanism.link(joint.child).inertia.com, joint.axis)))
     return joint.kind == "revolute" and not joint.limits and not carries and offset < 2e-3
 
 
 def held_rotors(mechanism: Mechanism) -> list[str]:
-    """Return the joints that are known to strobe before any run."""
+    """Return the joints whose prescribed rate is high enough to strobe."""
     fast = [joint for joint in mechanism.joints if abs(joint.held_rate or 0.0) > STROBES_ABOVE]
     return [joint.name for joint in fast if may_be_slowed(mechanism, joint)]
 
@@ -82,7 +82,7 @@ def local_tracks(
 def sampled(mechanism: Mechanism, run: Recording, times: Array, slowed: frozenset[str]) -> Array:
     """Return a configuration for each of `times`. A run that has ended holds its last."""
     t, configuration = _drawable(run)
-    # q and -q are one attitude, but halfway between them is none.
+    # q and -q are the same attitude, but interpolating between them passes through zero.
     turns = np.sum(configuration[1:, 3:7] * configuration[:-1, 3:7], axis=1)
     configuration[1:, 3:7] *= np.cumprod(np.where(turns < 0, -1.0, 1.0))[:, None]
     limit = shown_rate(np.diff(times).max(initial=0.0))
@@ -121,7 +121,7 @@ def world_tracks(mechanism: Mechanism, local: dict[str, Track]) -> dict[str, Tra
 
 
 def is_sound(configurations: Array) -> NDArray[np.bool_]:
-    """Return which rows are from before a run blew up."""
+    """Return a mask of the rows from before a run diverged."""
     near = (np.abs(configurations[:, :3]) < FARTHEST).all(axis=1)
     return np.asarray(near & (np.abs(configurations) < 1e12).all(axis=1))
 

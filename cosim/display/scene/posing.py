@@ -1,4 +1,4 @@
-"""A layout in motion: from a whole recording, or one frame after another."""
+"""The poses of a layout's bodies, from a whole recording or from a live run."""
 
 from collections.abc import Mapping
 
@@ -22,7 +22,9 @@ def recorded_tracks(
     frame = np.diff(times).max(initial=0.0)
     angles = []
     for thruster in layout.thrusters:
-        turns = np.broadcast_to(_pace(thruster, run, frame), run.t.shape)[:-1] * np.diff(run.t)
+        turns = np.broadcast_to(_propeller_rate(thruster, run, frame), run.t.shape)[:-1] * np.diff(
+            run.t
+        )
         angles.append(np.interp(times, run.t, np.append(0.0, np.cumsum(turns))))
     configurations = motion.sampled(layout.mechanism, run, times, slowed)
     return motion.tracks_of(layout.skeleton, np.column_stack([configurations, *angles]))
@@ -40,8 +42,8 @@ def erasures(layout: Layout, run: Recording) -> tuple[Array, ...]:
     )
 
 
-class Puppet:
-    """Follows a run as it goes. Time that goes back starts it afresh, with all of its ink."""
+class LiveAnimator:
+    """Poses a layout frame by frame during a live run. An earlier time resets it and its ink."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -75,7 +77,9 @@ class Puppet:
                 if abs(rate) > motion.STROBES_ABOVE:
                     turns[index] = np.sign(rate) * motion.shown_rate(elapsed) * elapsed
         self._t, self._true, self._shown = t, configuration[7:].copy(), self._shown + turns
-        self._blades += [elapsed * _pace(each, values, elapsed) for each in self._layout.thrusters]
+        self._blades += [
+            elapsed * _propeller_rate(each, values, elapsed) for each in self._layout.thrusters
+        ]
         drawn = np.concatenate([configuration[:7], self._shown, self._blades])
         tracks = motion.tracks_of(self._layout.skeleton, drawn[None])
         if self.inked:
@@ -90,7 +94,9 @@ class Puppet:
         self._faces = faces
 
 
-def _pace(thruster: Thruster, signals: Recording | Mapping[str, float], frame: float) -> Array:
+def _propeller_rate(
+    thruster: Thruster, signals: Recording | Mapping[str, float], frame: float
+) -> Array:
     """The drawn rate [rad/s]. Like a real propeller's, it goes as the root of the thrust."""
     names = (f"{thruster.name}_level", f"{thruster.name}_command")
     share = next((signals[name] for name in names if name in signals), 0.0)

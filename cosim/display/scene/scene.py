@@ -1,4 +1,4 @@
-"""A result as a layout in motion, for any renderer."""
+"""Builds the animated scene of a result: robots, trails and camera, for any renderer."""
 
 from dataclasses import dataclass, replace
 
@@ -30,7 +30,7 @@ class MovingBody:
 
 @dataclass(frozen=True, eq=False)
 class Actor:
-    """One plant's robot. Each body comes after its parent."""
+    """One plant's robot in a scene. Each body comes after its parent."""
 
     plant: str
     bodies: tuple[MovingBody, ...]
@@ -38,7 +38,7 @@ class Actor:
 
 @dataclass(frozen=True, eq=False)
 class Trail:
-    """Where a plant, or the reference, was at the times `t`."""
+    """The path of a plant's robot, or of the reference, at the times `t`."""
 
     name: str
     pen: Pen
@@ -48,7 +48,7 @@ class Trail:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Every track has one pose for each of `times`."""
+    """An animated layout. Every track has one pose for each of `times`."""
 
     layout: Layout
     times: Array
@@ -126,7 +126,7 @@ def _actor(
 
 
 def _ghost_plant(result: Result) -> str | None:
-    """The model that the verdict is about: one that failed, else one that was judged."""
+    """The model to draw as a ghost: one that failed a check, or else one that was checked."""
 
     def rank(plant: str) -> tuple[bool, bool, bool]:
         failed = any(check.plant == plant and not check.passed for check in result.checks)

@@ -1,4 +1,4 @@
-"""The clock, the key to the colours, and a word on whatever is not drawn as it is."""
+"""The text over a frame: the clock, the legend, and notes on anything not drawn as it is."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Which moments of a result are filmed, and how."""
+"""Chooses the times of a video's frames, and builds the scene for them."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _MOST_STRETCH = 15.0  # any more could draw a rotor faster than it turns
 
 
 def duration_of(result: Result) -> float:
-    """How long the robot is seen to move [s]."""
+    """The duration of the longest run [s]."""
     return max(run.duration for run in result.runs.values())
 
 
@@ -52,7 +52,7 @@ def film_of(
 
 def _excerpt(result: Result, times: Array, speed: float) -> Scene:
     """The scene of the whole run, with its camera and ground, at these times only."""
-    # Rotors are slowed to suit the viewer's clock. On the run's, slow motion would stop them.
+    # Rotors are slowed by playback time. By simulated time, slow motion would all but stop them.
     stretch = float(np.clip(1 / speed, 1, _MOST_STRETCH))
     runs = {
         plant: replace(run, data=np.column_stack([stretch * run.t, run.data[:, 1:]]))

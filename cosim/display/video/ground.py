@@ -1,4 +1,4 @@
-"""The ground and its grid, worked out pixel by pixel: it is endless, and does not shimmer."""
+"""The ground and its grid, computed per pixel so that it is endless and does not shimmer."""
 
 from typing import Any
 

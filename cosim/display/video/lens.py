@@ -1,4 +1,4 @@
-"""From points in the world to pixels."""
+"""Perspective projection from points in the world to pixels."""
 
 import math
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class Lens:
         return np.column_stack([x, y, height * z + one])
 
     def box(self, points: Array) -> Box | None:
-        """The pixels that a body within these points can cover, if any."""
+        """The bounding box [pixels] of these points' convex hull, or None if it is out of view."""
         seen = self.project(points)
         ahead = seen[:, 2] > self.near
         if not ahead.all():
@@ -65,7 +65,7 @@ class Lens:
         return (left, top, right, bottom) if left < right and top < bottom else None
 
     def window(self, box: Box) -> tuple[float, float, float, float]:
-        """The left, right, bottom and top of a box at unit depth."""
+        """A pixel box as a view frustum: its left, right, bottom and top at unit depth."""
         left, top, right, bottom = box
         x, y, f = self.size[0] / 2, self.size[1] / 2, self.focal
         return (left - x) / f, (right - x) / f, (y - bottom) / f, (y - top) / f

@@ -1,4 +1,4 @@
-"""Smooth lines and ink, from points in the world."""
+"""Draws trails and ink as antialiased lines."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ def segments_of(t: Array, points: Array, dashes: Array) -> tuple[Array, Array]:
 
 
 def unhidden(stroke: Stroke, lens: Lens, depths: Array) -> Stroke:
-    """Leave out the segments whose middles are beyond `depths`, a map of the whole picture."""
+    """Drop the segments whose midpoints are hidden, by the picture's depth map `depths`."""
     seen = lens.project(stroke.segments.mean(axis=1))
     shape = np.array(depths.shape[::-1])
     places = seen[:, :2] / np.maximum(seen[:, 2:], lens.near) * shape / lens.size
@@ -81,7 +81,7 @@ def draw_marks(
 
 
 def _ahead(ends: Array, near: float) -> Array:
-    """Cut off what is behind the camera."""
+    """Clip segments to the part in front of the camera."""
     ends = ends[(ends[..., 2] > near).any(axis=1)]
     for side in (0, 1):
         behind = ends[:, side, 2] < near

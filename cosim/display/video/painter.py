@@ -1,4 +1,4 @@
-"""One frame of a film, from the ground up."""
+"""Paints one video frame in layers: ground, shadow, trails, robots and captions."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _REFERENCE_BAND = "#b0b7c2"
 
 @dataclass(frozen=True, eq=False)
 class Film:
-    """All that a frame is painted from. `size` includes the strip."""
+    """Everything needed to paint any frame. `size` includes the strip of plots."""
 
     scene: Scene
     size: tuple[int, int]

@@ -1,4 +1,4 @@
-"""The robot, its ghost and the obstacles.
+"""Renders the robot, its ghost and the obstacles into a frame.
 
 The renderer has no transparency, so whatever can be seen through is a pass of its own, and the
 passes are blended by depth.
@@ -14,8 +14,8 @@ from PIL import Image, ImageFilter
 
 from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
-from cosim.display.renderer.camera import Exposure, Studio
-from cosim.display.scene.layout import corners as box_round
+from cosim.display.renderer.camera import RenderedImage, Renderer
+from cosim.display.scene.layout import corners as bounding_corners
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
 from cosim.display.scene.scene import Actor, Scene
@@ -32,10 +32,14 @@ Piece = tuple[Part, Track]
 
 class _Pass:
     def __init__(self, pieces: Sequence[Piece], cleanup: ExitStack) -> None:
-        self._studio = Studio()
-        cleanup.callback(self._studio.close)
+        self._renderer = Renderer()
+        cleanup.callback(self._renderer.close)
         self._pieces = [
-            (self._studio.add(part.vertices, part.faces, part.colour), poses, box_round((part,)))
+            (
+                self._renderer.add(part.vertices, part.faces, part.colour),
+                poses,
+                bounding_corners((part,)),
+            )
             for part, poses in pieces
             if len(part.faces)
         ]
@@ -45,15 +49,15 @@ class _Pass:
         corners = [np.zeros((0, 3))]
         for handles, poses, box in self._pieces:
             now = Track(poses.positions[[frame]], poses.quaternions[[frame]])
-            self._studio.place(handles, now.positions[0], now.quaternions[0])
+            self._renderer.place(handles, now.positions[0], now.quaternions[0])
             corners.append(now.point(box))
         self.corners = np.vstack(corners)
 
-    def expose(self, lens: Lens, box: Box, finer: int = _FINER) -> Exposure:
+    def expose(self, lens: Lens, box: Box, finer: int = _FINER) -> RenderedImage:
         size = finer * (box[2] - box[0]), finer * (box[3] - box[1])
         lamp = np.array([-0.35, 0.65, 0.68]) @ lens.view[:3, :3]  # over the viewer's shoulder
         reach = lens.near, 200 * lens.distance
-        return self._studio.expose(lens.view, lens.window(box), size, reach, lamp)
+        return self._renderer.expose(lens.view, lens.window(box), size, reach, lamp)
 
 
 class Solids:
@@ -117,7 +121,7 @@ class Solids:
     def _blend(
         self, passes: Sequence[_Pass], picture: Image.Image, lens: Lens, depths: Array
     ) -> None:
-        """`depths` says how far can be seen, and is kept up to date."""
+        """Draw over the picture, testing against the depth map `depths` and updating it."""
         # Rendering costs by the pixel, so each pass covers only the box that it can fill.
         boxes = {each: box for each in passes if (box := lens.box(each.corners))}
         if not boxes:

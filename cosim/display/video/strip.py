@@ -27,7 +27,7 @@ class Strip:
     panels: tuple[tuple[float, float, float, float], ...]  # left, top, right, bottom [pixels]
 
     def at(self, t: float) -> Image.Image:
-        """What is still to come is pale."""
+        """The strip at time `t`, with the later part of each curve faded."""
         picture = self.picture.copy()
         canvas = ImageDraw.Draw(picture, "RGBA")
         for left, top, right, bottom in self.panels:

@@ -1,4 +1,4 @@
-"""The engine step with which a comparison would meet its tolerances."""
+"""Recommends an engine step at which a comparison would meet its tolerances."""
 
 from collections.abc import Mapping
 
@@ -23,7 +23,7 @@ _MOST_STEPS = 5e6  # in a run that is only to confirm the advice
 def recommend_step(
     scenario: Scenario, result: Result, ladders: Mapping[str, Ladder], runs: Mapping[str, Recording]
 ) -> tuple[float | None, str]:
-    """The longest of the step's halvings that meets every tolerance, predicted and then tried."""
+    """Predict the longest halving of the step that meets every tolerance, then confirm by a run."""
     step = scenario.solver.step
     judged = [
         (model, name, gap, gap.tolerance)

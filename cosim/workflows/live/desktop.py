@@ -12,7 +12,7 @@ from cosim.display.renderer.window import Frame, Look, View, Window, check_displ
 from cosim.display.scene.layout import Ground, Layout
 from cosim.display.scene.meshes import Part, quadrilaterals
 from cosim.display.scene.motion import world_tracks
-from cosim.display.scene.posing import Puppet
+from cosim.display.scene.posing import LiveAnimator
 from cosim.scenario.scenario import Scenario
 from cosim.workflows.live.cameras import Cameras
 from cosim.workflows.live.clock import Clock
@@ -27,7 +27,7 @@ def run_in_window(scenario: Scenario, plant: str) -> Recording:
     check_display()
     with closing(Session(scenario, plant, ghost=False)) as session:
         layout, probes, start = survey(session)
-        cameras, puppet = Cameras(layout, start, path_of(scenario, start)), Puppet(layout)
+        cameras, animator = Cameras(layout, start, path_of(scenario, start)), LiveAnimator(layout)
         distance = 0.55 * float(np.linalg.norm(cameras.eye))  # PyBullet's lens is wider
         on_wall = layout.mechanism.world.kind == "wall"
         view = View(1, distance, 195.0, -10.0) if on_wall else View(2, distance, -45.0, -20.0)
@@ -35,7 +35,7 @@ def run_in_window(scenario: Scenario, plant: str) -> Recording:
             clock = Clock(scenario.rate)
             while window.is_open and session.lead.stop is None:
                 if now := probes[plant](session.lead):
-                    local = puppet.pose(now.t, now.configuration, now.values)
+                    local = animator.pose(now.t, now.configuration, now.values)
                     placed = world_tracks(layout.skeleton, local)
                     poses = [
                         (each.positions[0].tolist(), np.roll(each.quaternions[0], -1).tolist())

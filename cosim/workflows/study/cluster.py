@@ -21,13 +21,13 @@ from cosim.workflows.study.sources import with_texts
 from cosim.workflows.study.trial import Finding, Trial, versions
 from cosim.workflows.study.workers import Workers
 
-_PATIENCE = 10  # [s] for a scheduler to answer
+_CONNECT_TIMEOUT = 10  # [s] for a scheduler to answer
 _QUEUED = 64  # runs at least, so that workers which join later find some
 _MISSING = ("FileNotFoundError", "ModuleNotFoundError")
 
 
-class Parcel(NamedTuple):
-    """Paths are the sender's."""
+class _StudyFiles(NamedTuple):
+    """A study's files, for the cluster's workers. Paths are those of the sending machine."""
 
     name: str
     files: Mapping[str, bytes]
@@ -50,22 +50,24 @@ class Cluster:
             raise InputError(f"{error.filename} could not be read: {error.strerror}.") from None
         self._name, self._closed, self._reading = uuid.uuid4().hex, False, threading.Lock()
         folders = str(Path.cwd()), str(study.plan.scenario.folder)
-        parcel = Parcel(self._name, files, *folders, versions())
+        sent = _StudyFiles(self._name, files, *folders, versions())
         remedy = "Give the address of a running Dask scheduler, such as tcp://127.0.0.1:8786."
         if not address.strip():
             raise InputError(f"--scheduler is empty. {remedy}")
         try:
-            self._client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_TIMEOUT, set_as_default=False
+            )
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"--scheduler {address}: {blame(error)}. {remedy}") from None
         self.slots = jobs or max(_QUEUED, 2 * sum(self._client.nthreads().values()))
         # A task, unlike scattered data, outlives the worker that first held it.
-        self._parcel = self._client.submit(_Held(parcel), key=f"cosim-files-{self._name}")
+        self._files = self._client.submit(_Opaque(sent), key=f"cosim-files-{self._name}")
 
     def attempt(self, trial: Trial) -> Finding:
         key = f"cosim-run-{uuid.uuid4().hex}"
         try:
-            future = self._client.submit(_Held(trial).attempt, self._parcel, key=key)
+            future = self._client.submit(_Opaque(trial).attempt, self._files, key=key)
             finding: Finding = future.result()
         except Exception as error:
             if self._closed:
@@ -79,7 +81,7 @@ class Cluster:
         return finding
 
     def _lacked_a_file(self, trial: Trial, finding: Finding) -> bool:
-        """A design is impossible only if it is so here too."""
+        """Whether a run failed only because a file that exists here was not sent."""
         if finding.outcome == "impossible":
             with self._reading, suppress(InputError):
                 read_scenario(trial.scenario, ENGINE in (trial.plant, trial.judged_as))
@@ -95,40 +97,40 @@ class Cluster:
             self._client.close()
 
 
-class _Held:
+class _Opaque:
     """Hides a value from Dask, which would search its tuples and texts for tasks."""
 
-    def __init__(self, value: Parcel | Trial) -> None:
+    def __init__(self, value: _StudyFiles | Trial) -> None:
         self.value = value
 
-    def __call__(self) -> "_Held":
+    def __call__(self) -> "_Opaque":
         return self
 
-    def attempt(self, parcel: "_Held") -> Finding:
-        assert isinstance(parcel.value, Parcel) and isinstance(self.value, Trial)
-        if parcel.value.versions != (here := versions()):
-            return Finding("error", f"a worker has {here}. Install {parcel.value.versions} there")
+    def attempt(self, sent: "_Opaque") -> Finding:
+        assert isinstance(sent.value, _StudyFiles) and isinstance(self.value, Trial)
+        if sent.value.versions != (here := versions()):
+            return Finding("error", f"a worker has {here}. Install {sent.value.versions} there")
         with _lock:
-            if parcel.value.name not in _sites:
-                _sites[parcel.value.name] = _Site(parcel.value)
-            site = _sites[parcel.value.name]
+            if sent.value.name not in _sites:
+                _sites[sent.value.name] = _Site(sent.value)
+            site = _sites[sent.value.name]
         return site.attempt(self.value)
 
 
 class _Site:
-    """One study on one Dask worker."""
+    """One study's folder and worker process on one Dask worker."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel, self.root = parcel, Path(tempfile.mkdtemp(prefix="cosim-study-")).resolve()
-        for path, content in parcel.files.items():
+    def __init__(self, sent: _StudyFiles) -> None:
+        self._files, self.root = sent, Path(tempfile.mkdtemp(prefix="cosim-study-")).resolve()
+        for path, content in sent.files.items():
             self._here(path).parent.mkdir(parents=True, exist_ok=True)
             self._here(path).write_bytes(content)
-        self._here(parcel.working_folder).mkdir(parents=True, exist_ok=True)
+        self._here(sent.working_folder).mkdir(parents=True, exist_ok=True)
         self._named = {
-            *parcel.files,
-            *(str(up) for p in parcel.files for up in Path(p).parents[:-1]),
+            *sent.files,
+            *(str(up) for p in sent.files for up in Path(p).parents[:-1]),
         }
-        self.workers = Workers(1, self._here(parcel.working_folder))
+        self.workers = Workers(1, self._here(sent.working_folder))
 
     def attempt(self, trial: Trial) -> Finding:
         def moved(text: str) -> str:
@@ -137,7 +139,7 @@ class _Site:
 
         data, folder = (
             with_texts(trial.scenario.data, moved),
-            self._here(self._parcel.scenario_folder),
+            self._here(self._files.scenario_folder),
         )
         finding = self.workers.attempt(
             trial._replace(scenario=replace(trial.scenario, data=data, folder=folder))

@@ -1,4 +1,4 @@
-"""The runs done so far, one JSON line each, kept beside the result folder until that is whole."""
+"""A study's finished runs, one JSON line each, from which an interrupted study resumes."""
 
 import json
 import os
@@ -18,7 +18,7 @@ NAME = "journal.jsonl"
 
 
 class Journal:
-    """A run is found by a digest of its settings, and is good while the files it read are."""
+    """Findings, keyed by a digest of the run's settings. Each expires if a file it read changes."""
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self._file, self._lock = file, threading.Lock()
@@ -58,7 +58,7 @@ class Journal:
 
 @contextmanager
 def journal_for(out: Path | None) -> Iterator[Journal]:
-    """Hold `out` for this study alone. The unfinished journal is removed if all goes well."""
+    """Lock `out` for this study, and open its journal, which is removed once the study is saved."""
     if out is None:
         yield Journal()
         return

@@ -29,7 +29,10 @@ class Backend(Protocol):
 
 
 class Scheduler:
-    """Searches run in threads, which only wait. `progress` is called by the caller's thread."""
+    """Runs a study's plan. Each search waits for its runs in a thread of its own.
+
+    `progress` is only called from the thread that called `run`.
+    """
 
     def __init__(
         self, study: CheckedStudy, pool: Backend, journal: Journal, progress: Progress

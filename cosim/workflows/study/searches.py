@@ -1,4 +1,4 @@
-"""Searches. What each asks for depends only on earlier findings, never on timing or cores."""
+"""Boundary searches and optimisation. Their runs never depend on timing or the core count."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from cosim.workflows.study.variables import Variable, tidy
 
 # Runs these designs side by side on a plant.
 Evaluate: TypeAlias = Callable[[Sequence[Design], str], list[Row]]
-_BARRED = 1e100  # above any objective, so that every success outranks every failure
+_FAILURE_COST = 1e100  # above any objective, so that every success outranks every failure
 
 
 def boundary_runs(variable: Variable, probes: int) -> int:
@@ -26,6 +26,7 @@ def boundary_runs(variable: Variable, probes: int) -> int:
 def boundary(
     evaluate: Evaluate, point: Design, plant: str, variable: Variable, probes: int
 ) -> Answer:
+    """Find where success ends along one variable: scan its range, then narrow the bracket."""
     name, side = variable.name, 1 if variable.kind == "highest" else -1
     near, far = variable.values[::side]
 
@@ -69,6 +70,7 @@ def boundary(
 def optimum(
     evaluate: Evaluate, point: Design, plant: str, free: Sequence[Variable], goal: Goal, seed: int
 ) -> Answer:
+    """Optimise the goal by differential evolution, then confirm the best designs on `plant`."""
     # Imported late: it is slow to load.
     from scipy.optimize import differential_evolution
 
@@ -83,7 +85,9 @@ def optimum(
 
     def cost(row: Row) -> float:
         return (
-            goal.sign * row["objective"] if usable(row) else _BARRED * (1 + row.finding.shortfall)
+            goal.sign * row["objective"]
+            if usable(row)
+            else _FAILURE_COST * (1 + row.finding.shortfall)
         )
 
     def costs(population: Array) -> list[float]:

@@ -1,4 +1,4 @@
-"""Yields and sensitivities."""
+"""The yield (fraction of successes) of a Monte Carlo study, and its sensitivities."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,7 @@ from cosim.workflows.study.record import Row, Sensitivity, Yield
 
 
 def yield_of(point: Design, rows: Sequence[Row]) -> Yield:
-    """A run that was lost could have gone either way, and widens the interval."""
+    """The yield with its 95 % interval, which a crashed run widens: it could go either way."""
     count, least = len(rows), sum(row.succeeded for row in rows)
     most = least + sum(row.outcome == "error" for row in rows)
     low = betaincinv(least, count - least + 1, 0.025) if least else 0.0
@@ -21,7 +21,7 @@ def yield_of(point: Design, rows: Sequence[Row]) -> Yield:
 def sensitivities(
     rows: Sequence[Row], variables: Sequence[str], outputs: Sequence[str]
 ) -> Iterator[Sensitivity]:
-    """The slopes of a plane through each output, where the rows decide one."""
+    """Each output's slopes by linear regression on the variables, where the rows determine them."""
     for output in outputs:
         known = [row for row in rows if output in row.values]
         varied = [name for name in variables if len({float(row[name]) for row in known}) > 1]

@@ -46,19 +46,19 @@ class Variable:
         return all(type(value) in (int, float) for value in self.values)
 
     def typed(self, value: Any) -> Any:
-        """As a scenario would have it, so that the scenario checks the kind of unit."""
+        """A value as a scenario file would hold it, so that the scenario checks its unit."""
         if self.objects:
             return self.objects[self.values.index(value)]
         return f"{value!r} {self.unit}" if self.unit else value
 
     def draws(self, seed: int, count: int) -> list[float]:
-        """From a stream of its own, which other variables and a larger count do not disturb."""
+        """Random values from its own stream, unaffected by other variables or by `count`."""
         stream = np.random.default_rng([seed, zlib.crc32(self.name.encode())])
         return [tidy(x) for x in getattr(stream, self.kind)(*self.values, count)]
 
 
 def tidy(value: float) -> float:
-    """Without the last digits that would turn 0.3 into 0.30000000000000004."""
+    """Round off the last digits that would turn 0.3 into 0.30000000000000004."""
     return float(f"{value:.12g}")
 
 

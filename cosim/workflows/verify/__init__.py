@@ -24,7 +24,7 @@ _PROBLEMS = {
 def verify(
     problems: Sequence[str] | None = None, *, progress: Progress | None = None
 ) -> Verification:
-    """Run `problems` (by default all) on both plants, and judge each result by its bar."""
+    """Run `problems` (by default all) on both plants, and judge each result by its tolerance."""
     names = [problems] if isinstance(problems, str) else problems or list(_PROBLEMS)
     for name in names:
         if name not in _PROBLEMS:

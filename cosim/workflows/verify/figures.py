@@ -1,4 +1,4 @@
-"""A result beside its known answer."""
+"""A benchmark's computed value, compared with its known answer."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,10 @@ ENGINE_BAR = 1e-3  # of the reference's size
 
 @dataclass(frozen=True, kw_only=True)
 class Figure:
-    """`error` is the largest among the components, in `unit` or, if `relative`, as a share."""
+    """One computed quantity beside its reference. It passes if `error` is at most `bar`.
+
+    `error` is the largest among the components: in `unit` or, if `relative`, as a fraction.
+    """
 
     plant: str
     quantity: str
@@ -77,7 +80,9 @@ def exact_figure(
 def engine_figure(
     quantity: str, unit: str, reference: ArrayLike, results: ArrayLike, size: float | None = None
 ) -> Figure:
-    """Judge the limit of results at steps h, h/2 and h/4, or the worst of them if they have none.
+    """Compare the engine's results at steps h, h/2 and h/4, extrapolated to a step of zero.
+
+    If they do not converge, the worst of them is compared.
 
     A reference of zero needs a `size`.
     """

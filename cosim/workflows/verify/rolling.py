@@ -44,7 +44,7 @@ _DISC_RADIUS = 0.5  # [m]
 _DISC_CRITICAL_SPEED = math.sqrt(GRAVITY * _DISC_RADIUS / 3)
 _EXACT_BAR = 1e-6
 _LATERAL = ("roll", "steer", "wx", "steer_rate")
-# The engine is run this share of a critical speed to either side of it.
+# The engine runs this fraction above and below each critical speed.
 _BRACKET = 0.005
 
 

@@ -1,4 +1,4 @@
-"""Runs and linear models of a problem, from its scenario file as a user's would be read."""
+"""Loads, runs and linearises a benchmark problem, by the same route as a user's scenario."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ def finished(scenario: Scenario, plant: str) -> Recording:
 
 
 def engine_runs(problem: str, overrides: Overrides | None = None) -> list[Recording]:
-    """At the scenario's step, at half of it and at a quarter."""
+    """The engine's runs at the scenario's step, at half of it and at a quarter."""
     scenario = load(problem, overrides, for_engine=True)
     solver = scenario.solver
     return [

@@ -11,7 +11,7 @@ import pytest
 import cosim
 from cosim.cli import main
 from cosim.display.browser.player import Player
-from cosim.display.browser.playlist import programme
+from cosim.display.browser.playlist import build_playlist
 from cosim.display.browser.server import local_server
 
 WITHOUT_ENGINE = """
@@ -57,11 +57,11 @@ def test_a_busy_port_or_a_wrong_folder_gets_one_line(folder, tmp_path, capsys):
 
 def test_results_of_one_robot_are_shown_together_and_others_apart():
     results = {"short": made_up.ladder(1.0), "long": made_up.ladder(2.0), "arm": made_up.arm()}
-    shown = programme(results, "short")
+    shown = build_playlist(results, "short")
     assert [label for label, _ in shown.key] == ["short (engine)", "long (engine)", "reference"]
     assert shown.duration == 2.0
-    assert len(shown.rivals) == 1
-    assert programme(results, "arm").rivals == ()
+    assert len(shown.overlays) == 1
+    assert build_playlist(results, "arm").overlays == ()
     with local_server() as server:
         player = Player(server, results)
         visited = []
@@ -74,7 +74,7 @@ def test_results_of_one_robot_are_shown_together_and_others_apart():
 
 
 def test_a_plot_reads_out_each_plant_while_it_runs():
-    lean = programme({"lap": made_up.ladder(2.0)}, "lap").strips[0]
+    lean = build_playlist({"lap": made_up.ladder(2.0)}, "lap").strips[0]
     engine = made_up.ladder(2.0).runs["engine"]["lean"][300]
     assert f">{engine * 57.29578:.1f}°<" in lean.heading(1.5)
     assert (lean.heading(0.5).count("–"), lean.heading(1.5).count("–")) == (0, 1)

@@ -7,7 +7,7 @@ import pytest
 from cosim.base.errors import InputError
 from cosim.base.signals import Signal
 from cosim.display.scene.layout import lay_out
-from cosim.display.scene.posing import Puppet, erasures, recorded_tracks
+from cosim.display.scene.posing import LiveAnimator, erasures, recorded_tracks
 from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
@@ -58,21 +58,21 @@ def test_a_propeller_turns_with_its_thrust_and_against_its_torque(command, rate)
 
 def test_frame_by_frame_gives_what_the_recording_gives_and_starts_afresh():
     layout, run = lay_out(PUCK), stroke(command=0.5)
-    puppet = Puppet(layout)
+    animator = LiveAnimator(layout)
     for t, configuration in zip(T, run.configuration, strict=True):
-        last = puppet.pose(t, configuration, {"fan_command": 0.5})
+        last = animator.pose(t, configuration, {"fan_command": 0.5})
     for name, track in recorded_tracks(layout, run, T).items():
         assert last[name].quaternions[0] == pytest.approx(track.quaternions[-1])
-    assert np.array_equal(puppet.inked[0], np.isinf(erasures(layout, run)[0]))
-    puppet.pose(0.0, run.configuration[0], {})
-    assert puppet.inked[0].all()
+    assert np.array_equal(animator.inked[0], np.isinf(erasures(layout, run)[0]))
+    animator.pose(0.0, run.configuration[0], {})
+    assert animator.inked[0].all()
 
 
 def test_frame_by_frame_a_flywheel_that_turns_once_a_frame_does_not_stand_still():
-    puppet = Puppet(lay_out(made_up.unicycle()))
+    animator = LiveAnimator(lay_out(made_up.unicycle()))
     for frame in range(2):
         angles = [0.0, frame * 2 * np.pi]
-        poses = puppet.pose(frame / 30, np.array([0, 0, 0, 1, 0, 0, 0, *angles]), {})
+        poses = animator.pose(frame / 30, np.array([0, 0, 0, 1, 0, 0, 0, *angles]), {})
     assert poses["flywheel"].rotations.as_rotvec()[0, 1] == pytest.approx(0.3)
 
 

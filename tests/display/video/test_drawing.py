@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
-from cosim.display.renderer.camera import Studio
+from cosim.display.renderer.camera import Renderer
 from cosim.display.scene.layout import Ground
 from cosim.display.video.encoders import write_gif, write_mp4
 from cosim.display.video.ground import ground_picture
@@ -31,7 +31,7 @@ def test_the_renderer_puts_a_ball_where_the_lens_does():
     centre, ball = np.array([0.3, -0.5, 0.4]), trimesh.creation.icosphere(3, 0.2)
     box = LENS.box(ball.vertices + centre)
     with ExitStack() as cleanup:
-        studio = cleanup.enter_context(closing(Studio()))
+        studio = cleanup.enter_context(closing(Renderer()))
         studio.place(studio.add(ball.vertices, ball.faces, (1, 0, 0, 0.5)), centre, np.eye(4)[0])
         size = box[2] - box[0], box[3] - box[1]
         shot = studio.expose(LENS.view, LENS.window(box), size, (0.1, 100), np.ones(3))
