@@ -13,6 +13,9 @@ from cosim.base.errors import suggest
 Array: TypeAlias = NDArray[np.float64]
 # A float or a CasADi expression: formulas over these serve numbers and symbols alike.
 Scalar: TypeAlias = Any
+# The same for a column vector and a matrix. CasADi has no type stubs, so these too are Any.
+Column: TypeAlias = Any
+Matrix: TypeAlias = Any
 Role: TypeAlias = Literal["time", "measurement", "input", "reference", "diagnostic"]
 
 
