@@ -160,6 +160,11 @@ def to_document(spec: Spec) -> Document:
     return Document(origin.name, ordered, origin.folder, origin.text, origin.overridden + replaced)
 
 
+def folder_of(spec: Spec) -> Path:
+    """The folder that its relative paths start from."""
+    return spec._origin.folder if spec._origin else Path.cwd()
+
+
 def _same(one: object, other: object) -> bool:
     return one is other or (not is_object(one) and not is_object(other) and one == other)
 

@@ -1,14 +1,18 @@
 """A scenario once it is built: checked, in SI units, and ready to run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from cosim.base.document import Document
 from cosim.base.recording import StopReason
+from cosim.base.section import Section
 from cosim.control.controller import Setup
 from cosim.control.plugins import Plugin
 from cosim.control.sensing.observer import Sensing
+from cosim.mechanism.world import World
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
 from cosim.scenario import spec
@@ -42,14 +46,17 @@ class Scenario:
     spec: spec.Scenario
     warnings: tuple[str, ...]
     files: tuple[Path, ...]  # those that the spec names
-    document: Document
-    setup: Setup
-    engine_robot: Robot  # differs from the nominal one by `[engine.parameters]`
+    world: World  # the surface, gravity and obstacles
+    nominal_robot: Robot  # in its default world; `robot` is this one, put in `world`
+    # The same two with `[engine.parameters]`, if there are any. Gravity may be a parameter.
+    engine_parts: tuple[Robot, World] | None
+    setup: Setup  # what a controller may know
     initial: Mapping[str, float]
     rate: float  # [Hz] of the controller
     ticks: int
     seed: int
     controller: Plugin | None
+    equations: Plugin | None  # the user's own, from `[published]`
     settle: float  # [s] before which the tracking error is not counted
     sensing: Sensing | None  # without it, the controller sees the true state
     imperfections: Mapping[int, Imperfection]  # by the actuator's place among the inputs
@@ -75,9 +82,23 @@ class Scenario:
         """[Hz] of the samples that a result keeps."""
         return self.sample_rate / self.sampling.stride
 
-    @property
+    @cached_property
     def robot(self) -> Robot:
-        return self.setup.robot
+        return in_world(self.nominal_robot, self.world)
+
+    @cached_property
+    def engine_robot(self) -> Robot:
+        return in_world(*self.engine_parts) if self.engine_parts else self.robot
 
     def robot_of(self, plant: str) -> Robot:
         return self.engine_robot if plant == ENGINE else self.model_robot or self.robot
+
+    def placing_errors(self) -> AbstractContextManager[None]:
+        """Put the scenario's name before any InputError that is raised inside."""
+        return Section(Document(self.name, {}, Path())).at()
+
+
+def in_world(robot: Robot, world: World) -> Robot:
+    if robot.mechanism.world is world:
+        return robot
+    return robot.replaced(mechanism=replace(robot.mechanism, world=world))

@@ -1,8 +1,8 @@
 """A scenario's plants, by name."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def check_plant(scenario: Scenario, name: str) -> None:
 def build_plant(scenario: Scenario, name: str) -> Plant:
     """Derive and compile a plant that advances by one sample. It needs a `reset` before that."""
     check_plant(scenario, name)
-    with Section(scenario.document).at():
+    with scenario.placing_errors():
         return _plant(scenario, name, scenario.setup.period / scenario.sampling.per_period)
 
 
@@ -81,7 +81,7 @@ def starting_at(scenario: Scenario, start: Mapping[str, object]) -> Scenario:
             f"start is a {type(start).__name__}. Give a mapping of the signals that [initial] "
             "takes to their values."
         )
-    typed = Document(scenario.name, {}, scenario.document.folder)
+    typed = Document(scenario.name, {}, Path.cwd())
     typed.data["start"] = dict(scenario.initial)
     for name, value in start.items():
         typed.data["start"][str(name)] = value.item() if isinstance(value, np.generic) else value
@@ -92,7 +92,6 @@ def starting_at(scenario: Scenario, start: Mapping[str, object]) -> Scenario:
 
 def _exposed(scenario: Scenario, plant: str) -> Robot:
     """The plant's robot, exposed to the scenario's disturbances."""
-    robot = copy(scenario.robot_of(plant))
+    robot = scenario.robot_of(plant)
     sources = tuple(spell.source for spell in scenario.spells)
-    robot.mechanism = replace(robot.mechanism, disturbances=sources)
-    return robot
+    return robot.replaced(mechanism=replace(robot.mechanism, disturbances=sources))

@@ -6,7 +6,6 @@ The run loop, the live view, `open_plant`, the hosted FMU and Gymnasium all step
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cosim.base.section import Section
 from cosim.control.sensing.observer import Observer
 from cosim.plants.protocol import Halt
 from cosim.scenario.scenario import Scenario
@@ -52,7 +51,7 @@ class Stepper:
     def reset(self, start: Mapping[str, object] | None = None, seed: int | None = None) -> None:
         """Begin again. `start` overrides values of `[initial]`, and `seed` the sensors' seed."""
         scenario = self.scenario if start is None else starting_at(self.scenario, start)
-        with Section(scenario.document).at():
+        with scenario.placing_errors():
             self.plant.reset(start_of(scenario, self.name))
         self.delivery = Delivery(scenario, self.name)
         self._deliver = self.delivery.__call__ if self.delivery else None

@@ -34,7 +34,7 @@ class OpenPlant:
         self._scenario = scenario
         self._stepper = stepper = Stepper(replace(scenario, sensing=None), plant)
         self.period = scenario.setup.period  # [s] that each step takes
-        self.warnings = tuple(dict.fromkeys(scenario.document.warnings))
+        self.warnings = scenario.warnings
         self.inputs, self.outputs = stepper.robot.inputs, stepper.outputs
         self._reading = reading_of(stepper.robot, plant, stepper.plant.diagnostics)
         self._stop: PlantStopped | None = None

@@ -154,7 +154,7 @@ def test_named_rotors_give_the_arm_and_a_payload_still_counts(tmp_path):
 
 def test_an_unbalanced_rotor_and_a_wheel_that_is_no_hoop_are_listed(tmp_path):
     machine = fixed(Gyrobot().mechanism, "flywheel", "screw", (0.04, 0, 0), 0.001)
-    warnings = load(fixed(machine, "wheel", "hub", (0, 0, 0), 0.5), tmp_path).document.warnings
+    warnings = load(fixed(machine, "wheel", "hub", (0, 0, 0), 0.5), tmp_path).warnings
     assert any("a turning force of 21.5 N" in warning for warning in warnings)
     assert any("the wheel is not a hoop" in warning for warning in warnings)
 

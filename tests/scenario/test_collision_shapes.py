@@ -48,7 +48,7 @@ def test_a_robot_drawn_with_y_up_has_wheels_once_it_is_stood_up(load):
         "<origin", '<origin rpy="-1.5707963267948966 0 0"'
     )
     urdf = cart(MESH).replace("</robot>", f'<link name="frame"/>{mount}</robot>')
-    assert 'initial.roll = "90 deg"' in load(urdf, TYRE).document.warnings[-1]
+    assert 'initial.roll = "90 deg"' in load(urdf, TYRE).warnings[-1]
     mechanism = load(urdf, TYRE, '[initial]\nroll = "90 deg"').robot.mechanism
     assert (len(mechanism.wheels), len(mechanism.skids)) == (2, 1)
 
@@ -56,13 +56,13 @@ def test_a_robot_drawn_with_y_up_has_wheels_once_it_is_stood_up(load):
 def test_a_wheel_off_its_axle_rolls_as_drawn_with_a_warning(load):
     scenario = load(cart(MESH), TYRE.copy().apply_translation((0.005, 0, 0)))
     assert scenario.robot.mechanism.wheels[0].centre == pytest.approx((0.005, 0, 0), abs=1e-8)
-    assert "'left' is 5 mm off its axle" in " ".join(scenario.document.warnings)
+    assert "'left' is 5 mm off its axle" in " ".join(scenario.warnings)
 
 
 def test_a_square_wheel_is_pointed_out_and_not_rounded(load):
     scenario = load(cart(MESH), creation.box((0.1, 0.1, 0.02)))
     assert not scenario.robot.mechanism.wheels
-    assert "declare [wheels.left], [wheels.right]" in scenario.document.warnings[-1]
+    assert "declare [wheels.left], [wheels.right]" in scenario.warnings[-1]
 
 
 def test_hollows_are_opened_only_for_obstacles(load, monkeypatch):
@@ -73,4 +73,4 @@ def test_hollows_are_opened_only_for_obstacles(load, monkeypatch):
     assert len(load(*files).robot.mechanism.links[0].collisions) == 1
     assert len(load(*files, obstacle).robot.mechanism.links[0].collisions) == 2
     monkeypatch.setattr(collision_shapes, "can_split", lambda: False)
-    assert "[concave]" in " ".join(load(*files, obstacle).document.warnings)
+    assert "[concave]" in " ".join(load(*files, obstacle).warnings)

@@ -98,7 +98,7 @@ def test_the_engines_crown_replaces_only_one_that_it_cannot_honour(write):
     for for_engine, crown in ((True, 0.001), (False, 0.0)):
         scenario = load_scenario(path, for_engine=for_engine)
         assert scenario.robot.mechanism.wheels[0].crown == crown
-        assert any("cannot give" in text for text in scenario.document.warnings) == for_engine
+        assert any("cannot give" in text for text in scenario.warnings) == for_engine
     alone = load_scenario(write(disc(), f"{FLOOR}[wheels.disc]\ncrown = 0"))
     assert alone.robot.mechanism.wheels[0].crown == 0
 

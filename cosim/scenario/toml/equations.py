@@ -1,17 +1,24 @@
 """`[published]`: a user's equations, or an FMU, in place of the robot's own."""
 
+from cosim.analysis.gaps import gap_units
 from cosim.base.section import Section
 from cosim.base.signals import Reading
-from cosim.control.plugins import blame, read_plugin
+from cosim.control.plugins import Plugin, blame, read_plugin
 from cosim.plants.analytic.models import model_names
 from cosim.plants.analytic.tracing import Supplied
 from cosim.plants.fmu.description import names_fmu
 from cosim.plants.fmu.plant import FmuModel
+from cosim.robot.coverage import missing_signals
 from cosim.robot.interface import Robot
 from cosim.scenario.toml.timing import read_rate, read_sampling
 
 
-def with_equations(top: Section, robot: Robot, start: Reading) -> Robot:
+def read_equations(top: Section) -> Plugin | None:
+    table = top.table("published")
+    return read_plugin(table, "use", None) if table and not names_fmu(table) else None
+
+
+def with_equations(top: Section, plugin: Plugin | None, robot: Robot, start: Reading) -> Robot:
     table = top.table("published")
     if names_fmu(table):
         for key in ("pushes", "wind"):
@@ -20,8 +27,7 @@ def with_equations(top: Section, robot: Robot, start: Reading) -> Robot:
         rate = read_rate(top.table("controller"))
         period = 1 / (rate * read_sampling(top, rate).per_period)
         return robot.replaced(supplied=FmuModel(table, robot, start, period))
-    if table:
-        plugin = read_plugin(table, "use", None)
+    if plugin:
         with table.at("use"):
             supplied = Supplied(plugin.build(robot=robot), robot, start, blame)
         robot = robot.replaced(supplied=supplied)

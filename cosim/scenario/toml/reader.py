@@ -1,4 +1,4 @@
-"""From TOML to a Scenario. Every mistake is found here, before anything runs."""
+"""Builds a scenario from its spec. Every mistake is found here, before anything runs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -26,20 +26,21 @@ from cosim.control.plugins import Plugin, blame, read_plugin
 from cosim.plants.fmu.description import names_fmu
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.robot.interface import Robot
+from cosim.robot.measurements import starting_point
 from cosim.robot.reference import Reference
 from cosim.scenario import spec
 from cosim.scenario.imperfections import applied_signals
-from cosim.scenario.scenario import Expectation, Scenario
+from cosim.scenario.scenario import Expectation, Scenario, in_world
 from cosim.scenario.spec import Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import read_expectations, read_tolerances
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
-from cosim.scenario.toml.equations import runnable_models, with_equations
+from cosim.scenario.toml.equations import read_equations, runnable_models, with_equations
 from cosim.scenario.toml.python_robot import registered_name
 from cosim.scenario.toml.robot_file import refuse_reading_keys
 from cosim.scenario.toml.robots import checked_start, read_initial, read_robots, warn_of_moved_start
 from cosim.scenario.toml.sensors import read_sensing
-from cosim.scenario.toml.surroundings import warn_of_false_contacts
+from cosim.scenario.toml.surroundings import read_surroundings, warn_of_false_contacts
 from cosim.scenario.toml.systems import read_system_controller, with_linear
 from cosim.scenario.toml.timing import (
     read_rate,
@@ -59,6 +60,7 @@ __all__ = [
     "open_document",
     "read_scenario",
     "resolved",
+    "with_robot",
 ]
 
 
@@ -97,13 +99,18 @@ def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
 
     if "cad" not in top and not names_urdf(top):
         refuse_reading_keys(top)
-    robot, engine_robot = read_robots(top, for_engine)
-    warn_of_false_contacts(top, engine_robot.mechanism)
-    start = checked_start(top.table("initial"), robot)
-    warn_of_moved_start(top.table("initial"), robot, start)
-    is_shared = engine_robot is robot
-    robot = with_linear(top, with_equations(top, robot, start), start)
-    engine_robot = robot if is_shared else engine_robot
+    nominal, altered = read_robots(top, for_engine)
+    world = read_surroundings(top, nominal.mechanism.world)
+    engine_parts = None
+    if altered is not nominal:
+        engine_parts = altered, read_surroundings(top, altered.mechanism.world)
+    warn_of_false_contacts(top, in_world(*engine_parts or (nominal, world)).mechanism)
+    start = checked_start(top.table("initial"), nominal)
+    warn_of_moved_start(top.table("initial"), nominal, start)
+    equations = read_equations(top)
+    nominal = with_linear(top, with_equations(top, equations, nominal, start), start)
+    robot = in_world(nominal, world)
+    engine_robot = in_world(*engine_parts) if engine_parts else robot
     models = runnable_models(top, robot)
     ticks = read_ticks(top, rate, len(robot.measurements), len(models))
     engine_start = start
@@ -129,24 +136,24 @@ def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
     accuracy = stated_accuracy or _accuracy(tolerances, expectations)
     controller = _controller(control, registered_name(top), setup)
-    initial, changes = (
-        read_initial(top.table("initial"), robot),
-        read_changes(top, setup, controller),
-    )
+    initial = read_initial(top.table("initial"), robot)
+    changes = read_changes(top, setup, controller)
     return Scenario(
         name=document.name,
         description=description,
         spec=from_document(spec.Scenario, document),
         warnings=tuple(dict.fromkeys(document.warnings)),
         files=tuple(document.files.values()),
-        document=document,
+        world=world,
+        nominal_robot=nominal,
+        engine_parts=engine_parts,
         setup=setup,
-        engine_robot=engine_robot,
         initial=initial,
         rate=rate,
         ticks=ticks,
         seed=seed,
         controller=controller,
+        equations=equations,
         changes=changes,
         settle=settle,
         sensing=sensing,
@@ -159,6 +166,25 @@ def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
         expectations=expectations,
         metric_units=metrics,
         sampling=sampling,
+    )
+
+
+def with_robot(scenario: Scenario, overrides: Overrides) -> Scenario:
+    """Rebuild only the nominal robot, its world, its start and its equations, as a fit needs.
+
+    The controller and the path are not designed again, and the engine keeps the robot it had.
+    """
+    top = Section(to_document(scenario.spec.changed({**overrides, "engine": {}})))
+    nominal, _ = read_robots(top)
+    world = read_surroundings(top, nominal.mechanism.world)
+    start = starting_point(nominal, scenario.initial)
+    nominal = with_equations(top, read_equations(top), nominal, start)
+    return replace(
+        scenario,
+        nominal_robot=nominal,
+        world=world,
+        engine_parts=scenario.engine_parts or (scenario.nominal_robot, scenario.world),
+        setup=replace(scenario.setup, robot=in_world(nominal, world), start=start),
     )
 
 

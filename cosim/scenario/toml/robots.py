@@ -21,14 +21,13 @@ from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.elements import read_element, with_elements
 from cosim.scenario.toml.magnitudes import check_magnitudes
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
-from cosim.scenario.toml.surroundings import read_surroundings
 from cosim.scenario.toml.urdf_robot import check_footing, names_urdf, read_urdf_robot
 
 _VISIBLE = 1e-4  # [m, rad or per second]
 
 
 def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
-    """Return the nominal robot and the engine's."""
+    """Return the nominal robot and the engine's, each in its default world."""
     kind: Callable[[Any], Robot]
     efforts: Mapping[str, float] = {}
     if isinstance(top.raw("robot"), Robot):
@@ -70,8 +69,7 @@ def _robot(
         _follow_renaming(top, renamed)
         efforts = {renamed.get(name, name): limit for name, limit in efforts.items()}
     own = [a.name for a in robot.mechanism.actuators if isinstance(a, Motor | Thruster)]
-    mechanism = replace(robot.mechanism, world=read_surroundings(top, robot.mechanism.world))
-    mechanism = with_elements(top, mechanism, renamed)
+    mechanism = with_elements(top, robot.mechanism, renamed)
     table = top.table("actuators")
     mechanism = replace(mechanism, actuators=tuple(_actuators(table, mechanism, efforts)))
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]

@@ -38,7 +38,7 @@ def derive_equations(
     if out is not None:
         check_folder(Path(out), _earlier_output)
     loaded = load_scenario(scenario, overrides, for_engine=False)
-    terms, warnings = derive(loaded.robot), tuple(dict.fromkeys(loaded.document.warnings))
+    terms, warnings = derive(loaded.robot), loaded.warnings
     q, v, u = (tuple(signal.name for signal in terms.vectors[vector]) for vector in "qvu")
     result = Derivation(q, v, u, terms.constraints, document(terms), numpy_module(terms), warnings)
     if out is not None:

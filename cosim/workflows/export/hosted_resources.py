@@ -12,6 +12,7 @@ import tomli_w
 
 from cosim.base.document import Document, join_key
 from cosim.base.errors import InputError
+from cosim.base.spec import folder_of, to_document
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.reader import read_scenario, resolved
 from cosim.workflows.study.sources import with_dependencies, with_texts
@@ -27,11 +28,11 @@ def pack(scenario: Scenario, plant: str, resources: Path) -> Path:
     data = tomllib.loads(resolved(scenario))
     data = {key: value for key, value in data.items() if key not in _NOT_OF_THE_PLANT}
     data["controller"] = {"rate": scenario.rate}
-    bare = Document(Path(scenario.name).name, data, scenario.document.folder)
-    document = read_scenario(bare, plant == ENGINE).document
+    bare = Document(Path(scenario.name).name, data, folder_of(scenario.spec))
+    built = read_scenario(bare, plant == ENGINE)
     folder = resources.resolve() / _FOLDER
     folder.mkdir()
-    moved = _copy(set(document.files.values()), folder)
+    moved = _copy(set(built.files), folder)
 
     def inside(text: str) -> str:
         path, colon, name = (text, "", "") if text in moved else text.rpartition(":")
@@ -42,7 +43,7 @@ def pack(scenario: Scenario, plant: str, resources: Path) -> Path:
         "name": scenario.name if not Path(scenario.name).is_file() else bare.name,
         "plant": plant,
         "versions": versions(),
-        "scenario": tomli_w.dumps(with_texts(document.data, inside)),
+        "scenario": tomli_w.dumps(with_texts(to_document(built.spec).data, inside)),
     }
     (folder / _INDEX).write_text(json.dumps(index, indent=1), encoding="utf-8")
     exports = (folder / name for name in moved.values() if not name.lower().endswith(".py"))

@@ -36,4 +36,4 @@ def write_fmu(scenario: Source, path: Path, plant: str, overrides: Overrides | N
             from cosim.workflows.export.native import export_native
 
             export_native(loaded, plant, staged)
-    return list(dict.fromkeys(loaded.document.warnings))
+    return list(loaded.warnings)

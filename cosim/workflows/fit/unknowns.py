@@ -2,19 +2,13 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import replace
 
 from cosim.base.document import join_key
 from cosim.base.errors import InputError, unknown
 from cosim.base.parameters import Parameter, describe
-from cosim.base.section import Section
 from cosim.base.signals import Array
-from cosim.control.plugins import read_plugin
-from cosim.plants.fmu.description import names_fmu
-from cosim.robot.measurements import starting_point
 from cosim.scenario.scenario import Scenario
-from cosim.scenario.toml.equations import with_equations
-from cosim.scenario.toml.robots import read_robots
+from cosim.scenario.toml.reader import with_robot
 
 OPTION = "published."
 
@@ -39,19 +33,13 @@ def scenario_key(name: str) -> str:
 def rebuilt(scenario: Scenario, unknowns: Sequence[Parameter], values: Array) -> Scenario:
     """Only the robot changes: the controller and the path are not designed again."""
     changes = {scenario_key(p.name): value for p, value in zip(unknowns, values, strict=True)}
-    top = Section(scenario.document.changed({**changes, "engine": {}}))
-    robot, _ = read_robots(top)
-    start = starting_point(robot, scenario.initial)
-    robot = with_equations(top, robot, start)
-    return replace(scenario, setup=replace(scenario.setup, robot=robot, start=start))
+    return with_robot(scenario, changes)
 
 
 def _options(scenario: Scenario) -> list[Parameter]:
     """The numbers that a user's equations are built with, stated or by default."""
-    table = Section(scenario.document.changed({})).table("published")
-    if not table or names_fmu(table):
+    if (plugin := scenario.equations) is None:
         return []
-    plugin = read_plugin(table, "use", None)
     declared = inspect.signature(plugin.factory).parameters
     values = {name: argument.default for name, argument in declared.items()} | dict(plugin.options)
     return [

@@ -143,7 +143,7 @@ def test_a_gross_inertia_is_repaired_only_on_request(scenario):
         load_scenario(path)
     loaded = load_scenario(path, {"repair_inertia": True})
     assert loaded.robot.mechanism.link("b").inertia.tensor == pytest.approx(np.diag([2, 2, 4]))
-    assert "nearest possible" in loaded.document.warnings[0]
+    assert "nearest possible" in loaded.warnings[0]
 
 
 def test_an_exporters_rounding_is_repaired(write):
@@ -320,9 +320,7 @@ def test_warnings_that_cannot_matter_are_dropped(scenario):
     soft = '<contact><stiffness value="1"/></contact>'
     base = link("a", moments=(9, 9, 9), more=BOX + soft)
     path = scenario(robot(base, link("b"), joint("j", "a", "b")))
-    counts = [
-        len(load_scenario(path, {"world": w}).document.warnings) for w in ("fixed", "free", "floor")
-    ]
+    counts = [len(load_scenario(path, {"world": w}).warnings) for w in ("fixed", "free", "floor")]
     assert counts == [0, 1, 2]
 
 

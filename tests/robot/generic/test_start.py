@@ -29,7 +29,7 @@ def write(tmp_path):
 
 def started(path):
     scenario = load_scenario(path)
-    return scenario.setup.start, " ".join(scenario.document.warnings)
+    return scenario.setup.start, " ".join(scenario.warnings)
 
 
 def hinge(name, parent, child, xyz, rpy, axis):

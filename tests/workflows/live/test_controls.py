@@ -163,7 +163,7 @@ def test_a_gain_acts_once_at_rest_and_outlasts_a_reset(open_desk, tmp_path):
     desk.use("Run", "Reset")
     desk.step(2)
     scenario, run = desk.repeated(tmp_path / "saved.toml")
-    assert scenario.document.data["changes"] == [{"at": 0, "controller": {"h3": 3.0}}]
+    assert scenario.spec.changes == ({"at": 0, "controller": {"h3": 3.0}},)
     plain = cosim.run("gyrobot/circle", overrides=SHORT)
     assert (run["lean"] != plain.runs["engine"]["lean"]).any()
 
@@ -199,7 +199,7 @@ def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, na
     scenario, run = desk.repeated(tmp_path / "saved.toml")
     assert run["y_ref"][2] - run["y_ref"][1] == pytest.approx(0.05, abs=5e-3)
     assert (run[knob.name][3:7] == wanted).tolist() == [False, True, True, False]
-    assert any("controller" in entry for entry in scenario.document.data["changes"])
+    assert any("controller" in entry for entry in scenario.spec.changes)
 
 
 def test_refused_gains_are_explained_and_the_run_goes_on(open_desk):
