@@ -1,4 +1,4 @@
-"""The arguments that name a scenario, and a result in words."""
+"""The arguments shared by the commands that take a scenario, and a result as terminal text."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Container

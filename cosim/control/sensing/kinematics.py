@@ -1,9 +1,9 @@
-"""What the built-in estimator believes: each coordinate keeps its acceleration, bar noise.
+"""The built-in estimator's model: each coordinate has constant acceleration, plus white jerk.
 
 The coordinates are the root's attitude and position in world axes, if it floats, then the joints.
-A belief is a quaternion, then the coordinates, their rates and their accelerations, then six
+The estimate is a quaternion, then the coordinates, their rates and their accelerations, then six
 biases per IMU. Its error has the same entries without the quaternion. The attitude's three
-coordinates are a turn still to be applied to the quaternion, and are zero in a belief.
+coordinates are a turn still to be applied to the quaternion, and are zero in the estimate.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import casadi as ca
 import numpy as np
 
-from cosim.base.signals import Array, Reading, Scalar
+from cosim.base.signals import Array, Column, Matrix, Reading
 from cosim.control.sensing.sensors import Imu, Instant, Level, Sensor
 from cosim.mechanism.constraints import constraints
 from cosim.mechanism.kinematics import Motion, State
@@ -27,10 +27,10 @@ from cosim.symbolic.expressions import (
     rotation_from_quaternion,
 )
 
-_EXACT = 1e-6  # the least deviation granted to anything, which keeps the filter well conditioned
+_NOISE_FLOOR = 1e-6  # the least standard deviation, which keeps the filter well conditioned
 # The same for a gyro [rad/s] and an accelerometer [m/s²]. Their readings are far from linear in the
-# belief, and a filter that took them as exact would chase its own linearisation and diverge.
-_EXACT_IMU = (1e-4,) * 3 + (1e-2,) * 3
+# state, and a filter that took them as exact would chase its own linearisation and diverge.
+_IMU_NOISE_FLOOR = (1e-4,) * 3 + (1e-2,) * 3
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,10 @@ class Tuning:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Rows that are zero, give or take their variances, if the belief is right."""
+class Observation:
+    """A measurement's or constraint's innovation, which is zero on average, and its variances."""
 
-    surprise: Scalar
+    innovation: Column
     variances: list[float]
     sensor: int | None = None  # none for a constraint, which holds at every tick
 
@@ -76,13 +76,14 @@ class Kinematics:
         known = evaluate(column([state.quaternion, *pose, *twist]))
         return np.pad(known, (0, 4 + self.size - len(known)))
 
-    def corrected(self, belief: Scalar, error: Scalar) -> Scalar:
+    def corrected(self, estimate: Column, error: Column) -> Column:
+        """The estimate with an error state added to it."""
         if not self.base:
-            return column([belief[:4], belief[4:] + error])
+            return column([estimate[:4], estimate[4:] + error])
         # The series of tan(θ/2) / θ, which unlike the function has a derivative at zero.
         half = error[:3] * (0.5 + ca.sumsqr(error[:3]) / 24)
-        turned = quaternion_product(column([1, half]), belief[:4])
-        return column([turned / ca.norm_2(turned), 0, 0, 0, belief[7:] + error[3:]])
+        turned = quaternion_product(column([1, half]), estimate[:4])
+        return column([turned / ca.norm_2(turned), 0, 0, 0, estimate[7:] + error[3:]])
 
     def transition(self, time: float) -> Array:
         matrix, moving = np.eye(self.size), 3 * self.count
@@ -90,32 +91,32 @@ class Kinematics:
         matrix[:moving, :moving] = np.kron(steps, np.eye(self.count))
         return matrix
 
-    def carried(self, belief: Scalar) -> Scalar:
-        """The first three rows of one period's transition: an error of attitude turns too."""
+    def attitude_transition(self, estimate: Column) -> Matrix:
+        """The attitude's rows of one period's transition, which allow for the body turning."""
         rows = constant(self.transition(self.period)[:3])
         if self.base:
-            turn = belief[4 + self.count : 7 + self.count] * self.period
+            turn = estimate[4 + self.count : 7 + self.count] * self.period
             midway = rotation_from_quaternion(column([1, turn / 4]))
             rows = midway @ ca.horzcat(midway, rows[:, 3:])
         return rows
 
-    def after(self, belief: Scalar, time: float) -> Scalar:
+    def propagated(self, estimate: Column, time: float) -> Column:
         change = ca.sparsify(ca.DM(self.transition(time) - np.eye(self.size)))
-        return self.corrected(belief, ca.densify(change @ belief[4:])) if time else belief
+        return self.corrected(estimate, ca.densify(change @ estimate[4:])) if time else estimate
 
-    def motion(self, belief: Scalar) -> Motion:
-        pose, twist = belief[4 : 4 + self.count], belief[4 + self.count : 4 + 2 * self.count]
+    def motion(self, estimate: Column) -> Motion:
+        pose, twist = estimate[4 : 4 + self.count], estimate[4 + self.count : 4 + 2 * self.count]
         state = State(
             joints=dict(zip(self.joints, entries(pose)[self.base :], strict=True)),
             rates=dict(zip(self.joints, entries(twist)[self.base :], strict=True)),
         )
         if self.base:
-            state = replace(state, quaternion=belief[:4], position=pose[3:6])
+            state = replace(state, quaternion=estimate[:4], position=pose[3:6])
             state = replace(state, angular_velocity=twist[:3], velocity=twist[3:6])
         return motion_of(self.robot, state)
 
     def covariances(self) -> tuple[Array, Array]:
-        """That of the first belief, and what one period adds."""
+        """The initial covariance, and the process noise of one period."""
         tuning, t, moving = self.tuning, self.period, 3 * self.count
         root = [tuning.angular_agility] * 3 + [tuning.linear_agility] * 3
         agility = np.square(root[: self.base] + [tuning.joint_agility] * len(self.joints))
@@ -130,24 +131,26 @@ class Kinematics:
         first = [np.zeros(2 * self.count), agility, np.tile(biases, len(self._imus))]
         return np.diag(np.concatenate(first)), added
 
-    def evidence(self, belief: Scalar, samples: Sequence[Scalar]) -> list[Evidence]:
-        """Each sample is set against the belief taken back to when the sample was made."""
+    def observations(self, estimate: Column, samples: Sequence[Column]) -> list[Observation]:
+        """Compare each sample with the estimate propagated back to when the sample was taken."""
         found = []
         for index, (sensor, sample) in enumerate(zip(self.sensors, samples, strict=True)):
             if isinstance(sensor, Level):
                 continue
             ages = (sensor.delay, sensor.delay + sensor.every)
-            now, before = (self.motion(self.after(belief, -age * self.period)) for age in ages)
-            surprise = sensor.surprise(sample, Instant(now, before, {}))
-            variances = [channel.variance + _EXACT**2 for channel in sensor.channels]
+            now, before = (
+                self.motion(self.propagated(estimate, -age * self.period)) for age in ages
+            )
+            innovation = sensor.innovation(sample, Instant(now, before, {}))
+            variances = [channel.variance + _NOISE_FLOOR**2 for channel in sensor.channels]
             if isinstance(sensor, Imu):
-                variances = np.maximum(variances, np.square(_EXACT_IMU)).tolist()
+                variances = np.maximum(variances, np.square(_IMU_NOISE_FLOOR)).tolist()
                 first = 4 + 3 * self.count + 6 * self._imus.index(sensor.name)
-                surprise -= belief[first : first + 6]
-            found.append(Evidence(surprise, variances, index))
-        return found + self._constraints(self.motion(belief))
+                innovation -= estimate[first : first + 6]
+            found.append(Observation(innovation, variances, index))
+        return found + self._constraints(self.motion(estimate))
 
-    def _constraints(self, motion: Motion) -> list[Evidence]:
+    def _constraints(self, motion: Motion) -> list[Observation]:
         mechanism, tuning = self.robot.mechanism, self.tuning
         contacts = 3 * len(mechanism.wheels) + len(mechanism.skids)
         found = []
@@ -155,13 +158,15 @@ class Kinematics:
             if index < contacts and not tuning.rolling:
                 continue
             slip, lift = (tuning.slip, tuning.lift) if index < contacts else (1e-3, 1e-5)
-            found.append(Evidence(row.velocity, [slip**2 + _EXACT**2]))
+            found.append(Observation(row.velocity, [slip**2 + _NOISE_FLOOR**2]))
             if row.position is not None:
-                found.append(Evidence(row.position, [lift**2 + _EXACT**2]))
+                found.append(Observation(row.position, [lift**2 + _NOISE_FLOOR**2]))
         return found
 
-    def slope(self, expression: Scalar, belief: Scalar) -> Scalar:
-        """The derivative of an expression of the symbol `belief` by the belief's error."""
+    def jacobian(self, expression: Column, estimate: Column) -> Matrix:
+        """Differentiate an expression of the symbol `estimate` with respect to the error state."""
         error = ca.SX.sym("error", self.size)
-        lift = ca.jacobian(self.corrected(belief, error), error)
-        return ca.jacobian(expression, belief) @ ca.substitute(lift, error, ca.SX.zeros(self.size))
+        lift = ca.jacobian(self.corrected(estimate, error), error)
+        return ca.jacobian(expression, estimate) @ ca.substitute(
+            lift, error, ca.SX.zeros(self.size)
+        )

@@ -28,7 +28,7 @@ def check_observable(model: Kinematics, start: Reading) -> list[str]:
             f"no sensor determines {', '.join(robot.levels[name].name for name in missing)}. "
             f'For each, add one such as: kind = "level", actuator = "{missing[0]}".'
         )
-    seen, signals = _slopes(model, start)
+    seen, signals = _jacobians(model, start)
     shift = np.eye(3 * count, k=count)
     hidden = null_space(np.vstack([seen, seen @ shift, seen @ shift @ shift]), 1e-9)
 
@@ -53,17 +53,17 @@ def check_observable(model: Kinematics, start: Reading) -> list[str]:
     return moved(slice(count), hidden[:count])
 
 
-def _slopes(model: Kinematics, start: Reading) -> tuple[Array, Array]:
-    """Those of the evidence and of the robot's signals."""
-    belief, robot = ca.SX.sym("belief", 4 + model.size), model.robot
+def _jacobians(model: Kinematics, start: Reading) -> tuple[Array, Array]:
+    """The Jacobians of the innovations and of the robot's signals, at rest at the start."""
+    estimate, robot = ca.SX.sym("estimate", 4 + model.size), model.robot
     rest = model.initial(start)
     rest[4 + model.count :] = 0.0
-    motion = model.motion(belief)
+    motion = model.motion(estimate)
     samples = [ca.SX.sym("sample", len(sensor.channels)) for sensor in model.sensors]
-    surprise = column(part.surprise for part in model.evidence(belief, samples))
+    innovation = column(part.innovation for part in model.observations(estimate, samples))
     measured = robot.measure(motion)
-    both = column([surprise, *(measured[signal.name] for signal in robot.signals)])
-    slopes = Buffered([belief, column(samples)], [model.slope(both, belief)])
+    both = column([innovation, *(measured[signal.name] for signal in robot.signals)])
+    jacobians = Buffered([estimate, column(samples)], [model.jacobian(both, estimate)])
     expected = Sampler(robot, model.sensors, 0, start).latest
-    matrix = slopes(rest, expected)[0][:, : 3 * model.count]
-    return matrix[: surprise.numel()], matrix[surprise.numel() :]
+    matrix = jacobians(rest, expected)[0][:, : 3 * model.count]
+    return matrix[: innovation.numel()], matrix[innovation.numel() :]

@@ -1,4 +1,4 @@
-"""From the true measurements to late, noisy samples."""
+"""Turns true measurements into delayed, noisy samples."""
 
 import hashlib
 from collections import deque
@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import casadi as ca
 import numpy as np
 
-from cosim.base.signals import Array, Reading, Scalar
+from cosim.base.signals import Array, Column, Reading
 from cosim.control.sensing.sensors import Instant, Sensor
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import motion_at
@@ -23,7 +23,7 @@ def spans(sensors: Sequence[Sensor]) -> list[slice]:
     return [slice(*pair) for pair in pairwise(ends)]
 
 
-def _instant(robot: Robot, now: Scalar, before: Scalar) -> Instant:
+def _instant(robot: Robot, now: Column, before: Column) -> Instant:
     y = robot.reading(entries(now))
     levels = {name: y[signal.name] for name, signal in robot.levels.items()}
     return Instant(motion_at(robot, now), motion_at(robot, before), levels)
@@ -90,7 +90,7 @@ class Sampler:
         return tuple(arrived)
 
     def _noise(self, sensor: Sensor, block: int) -> Array:
-        """It depends on the seed, the sensor's name and the tick, and on nothing else."""
+        """Unit normal noise, which depends only on the seed, the sensor's name and the block."""
         key = hashlib.sha256(f"{self._seed} {block} {sensor.name}".encode()).digest()
         generator = np.random.default_rng(int.from_bytes(key, "big"))
         return generator.standard_normal((_BLOCK, len(sensor.channels)))

@@ -1,4 +1,4 @@
-"""Each kind of sensor: what it would read if it were perfect, and how it errs."""
+"""The kinds of sensor: their ideal readings, and their noise, bias and quantisation."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from cosim.base.signals import Scalar, Signal
+from cosim.base.signals import Column, Scalar, Signal
 from cosim.mechanism.kinematics import Frame, Motion
 from cosim.mechanism.pose import Pose, Vector
 from cosim.symbolic.expressions import (
@@ -51,11 +51,11 @@ class Sensor(ABC):
     delay: int = 0
 
     @abstractmethod
-    def read(self, instant: Instant) -> Scalar:
+    def read(self, instant: Instant) -> Column:
         """The channels' true values."""
 
-    def surprise(self, sample: Scalar, instant: Instant) -> Scalar:
-        """How far a sample lies from what `instant` would give."""
+    def innovation(self, sample: Column, instant: Instant) -> Column:
+        """The sample minus what the sensor would read at `instant`."""
         return sample - self.read(instant)
 
 
@@ -63,7 +63,7 @@ class Sensor(ABC):
 class Encoder(Sensor):
     joint: str
 
-    def read(self, instant: Instant) -> Scalar:
+    def read(self, instant: Instant) -> Column:
         return column([instant.now.joints[self.joint]])
 
 
@@ -73,7 +73,7 @@ class Level(Sensor):
 
     actuator: str
 
-    def read(self, instant: Instant) -> Scalar:
+    def read(self, instant: Instant) -> Column:
         return column([instant.levels[self.actuator]])
 
 
@@ -93,7 +93,7 @@ class Imu(Mounted):
     period: float  # [s]
     gravity: Vector
 
-    def read(self, instant: Instant) -> Scalar:
+    def read(self, instant: Instant) -> Column:
         now, before = self.frame(instant.now), self.frame(instant.before)
         force = (now.velocity - before.velocity) / self.period - constant(self.gravity)
         return column([now.rotation.T @ now.angular_velocity, now.rotation.T @ force])
@@ -103,11 +103,11 @@ class Imu(Mounted):
 class Mocap(Mounted):
     """Position, then roll, pitch and yaw as in URDF."""
 
-    def read(self, instant: Instant) -> Scalar:
+    def read(self, instant: Instant) -> Column:
         frame = self.frame(instant.now)
         return column([frame.position, *angles_from_rotation("zyx", frame.rotation)[::-1]])
 
-    def surprise(self, sample: Scalar, instant: Instant) -> Scalar:
+    def innovation(self, sample: Column, instant: Instant) -> Column:
         # As a small rotation, which neither wraps nor locks as a difference of angles would.
         frame = self.frame(instant.now)
         seen = quaternion_from_angles("zyx", [sample[5], sample[4], sample[3]])

@@ -1,4 +1,8 @@
-"""Splits gaps along the ladder of plants, from the linear model up to the engine."""
+"""Splits a gap into causes, by the differences between neighbours on the ladder of plants.
+
+The rungs are linear, published, exact, a finer exact, the engine's limit at a step of zero, and the
+engine.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +29,7 @@ _SETTLED = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Ladder:
-    """One signal on every rung, over the engine's span. A rung is NaN where it gives none."""
+    """One signal from every plant, at the engine's times. A rung is NaN where it has no value."""
 
     t: Array
     rungs: Sequence[tuple[str, Array, Cause]]  # each with the cause up to the next
@@ -76,14 +80,14 @@ class Ladder:
 
     @property
     def exact(self) -> Array:
-        """With the engine's parameters, and at the finer accuracy."""
+        """The exact model's values, with the engine's parameters and at the finer accuracy."""
         return self.rungs[-2][1]
 
 
 def ladder(
     runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Array]], columns: Sequence[str]
 ) -> Ladder:
-    """`gaps` has each run's from the engine. `columns` are one signal, or a position's axes."""
+    """The ladder of one signal, or of a position's axes, from each run's gap to the engine."""
     t, engine = runs["engine"].t, np.column_stack([runs["engine"][column] for column in columns])
 
     def values(name: str) -> Array:
@@ -116,7 +120,7 @@ def ladder(
 def _limit(
     engines: Sequence[Array], exact: Array, spread: Array, contact: int
 ) -> tuple[Array, Convergence]:
-    """The engine at a step of zero, where that is known."""
+    """Extrapolate the engine's runs to a step of zero; NaN where that is not possible."""
     count = min(int(np.isfinite(values).all(axis=1).sum()) for values in engines)
     modelled = min(count, int(np.isfinite(exact).all(axis=1).sum()))
     limit = np.full_like(exact, np.nan)

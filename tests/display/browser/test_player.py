@@ -58,7 +58,7 @@ def test_a_busy_port_or_a_wrong_folder_gets_one_line(folder, tmp_path, capsys):
 def test_results_of_one_robot_are_shown_together_and_others_apart():
     results = {"short": made_up.ladder(1.0), "long": made_up.ladder(2.0), "arm": made_up.arm()}
     shown = build_playlist(results, "short")
-    assert [label for label, _ in shown.key] == ["short (engine)", "long (engine)", "reference"]
+    assert [label for label, _ in shown.legend] == ["short (engine)", "long (engine)", "reference"]
     assert shown.duration == 2.0
     assert len(shown.overlays) == 1
     assert build_playlist(results, "arm").overlays == ()
