@@ -126,7 +126,7 @@ def linearize(
     linear = linear_at(design, found.point)
     if not linear.states:
         raise InputError("the constraints leave nothing free to move. Free a joint.")
-    warnings = (*loaded.document.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
+    warnings = (*loaded.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
     if plant == ENGINE:
         linear = perturbed(robot, linear, loaded.solver)
     if design.missing:

@@ -38,7 +38,7 @@ _MEANINGS: dict[Cause, str] = {
 
 def sharpened(scenario: Scenario) -> Scenario:
     """An accuracy that the scenario states is kept, since it may be what needs explaining."""
-    if "accuracy" in scenario.document.data.get("exact", {}):
+    if "accuracy" in (scenario.spec.exact or {}):
         return scenario
     return replace(scenario, accuracy=min(scenario.accuracy, _ACCURACY))
 

@@ -110,7 +110,7 @@ def fit(
         fitted_windows=len(used),
         held_out_windows=len(held_out),
         converged=solution.converged,
-        warnings=tuple(dict.fromkeys([*loaded.document.warnings, *warnings])),
+        warnings=tuple(dict.fromkeys([*loaded.warnings, *warnings])),
         overrides={scenario_key(key): estimate.value for key, estimate in estimates.items()},
     )
     return found if out is None else save(found, Path(out))

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from cosim.base.document import Document
+from cosim.base.document import Document, as_toml
 from cosim.base.recording import Recording
 from cosim.base.section import Section
+from cosim.base.spec import folder_of
 from cosim.mechanism.elements.disturbances import Push
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.scenario.disturbance_schedule import Spell
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.changes import read_change
-from cosim.scenario.toml.reader import read_scenario
+from cosim.scenario.toml.reader import build
 from cosim.simulation.loop import Loop
 
 GHOST = "exact"
@@ -47,7 +48,7 @@ class Session:
         self.scenario = self._pushable
         self._pushes: list[dict[str, Any]] = []
         self._pushed_until = 0
-        typed = self.planned.document.data.get("changes", [])
+        typed = as_toml(self.planned.spec.changes or [])
         self._changes = list(zip(self.planned.changes, typed, strict=True))
 
     @property
@@ -78,7 +79,7 @@ class Session:
         if self.lead.stop or self.lead.tick >= self.scenario.ticks:
             return
         typed = {"at": self.time, **parts}
-        table = Section(Document("Not changed", typed, self.planned.document.folder))
+        table = Section(Document("Not changed", typed, folder_of(self.planned.spec)))
         change = read_change(table, self.scenario.setup, self.scenario.controller)
         # Of a slider's positions while the clock stands, only the last ever acts.
         self._changes = [
@@ -97,14 +98,14 @@ class Session:
         while self.lead.stop is None:
             self.lead.advance(100)
         run = self.lead.finish()
-        document, added = self.planned.document, {}
+        spec, added = self.planned.spec, {}
         if self._pushes:
-            added["pushes"] = [*document.data.get("pushes", []), *self._pushes]
+            added["pushes"] = [*(spec.pushes or ()), *self._pushes]
         if self.scenario.changes != self.planned.changes:
             added["changes"] = [typed for _, typed in self._changes]
         if not added:
             return self.planned, run
-        return read_scenario(document.changed(added), self.plant == ENGINE), run
+        return build(spec.changed(added), self.plant == ENGINE), run
 
     def close(self) -> None:
         for loop in self.loops.values():

@@ -16,7 +16,6 @@ import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.parameters import Parameter, describe
-from cosim.base.section import Section
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
@@ -27,7 +26,7 @@ from cosim.plants.analytic.takeoff import Standing, can_stand
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.scenario import Scenario
-from cosim.scenario.toml.robots import read_robots
+from cosim.scenario.toml.reader import with_robot
 from cosim.simulation.plants import plant_model
 from cosim.symbolic.expressions import Buffered, column, constant, evaluate, function
 
@@ -164,11 +163,11 @@ class _Trial:
     def _rebuilt(self, shares: Mapping[Parameter, float]) -> Robot | None:
         values = {f"parameters.{p.name}": float(p.value + _change(p, s)) for p, s in shares.items()}
         try:
-            robot, _ = read_robots(Section(self._scenario.document.changed(values)))
+            robot = with_robot(self._scenario, values).robot
         except InputError:
             return None
-        robot.mechanism = replace(robot.mechanism, disturbances=self._robot.mechanism.disturbances)
-        return robot
+        disturbances = self._robot.mechanism.disturbances
+        return robot.replaced(mechanism=replace(robot.mechanism, disturbances=disturbances))
 
 
 def _points(scenario: Scenario, model: Model) -> list[tuple[Array, Array]]:
