@@ -49,7 +49,7 @@ class Playback:
         """Add the robot of another scene with the same times, as a ghost with its trail."""
         bare = replace(scene.layout, obstacles=(), writings=())
         stage = Stage(
-            self._server, bare, f"{self.stage.root}/overlay {len(self._cast)}", ground=False
+            self._server, bare, f"{self.stage.root}/overlay {len(self._robots)}", ground=False
         )
         stage.add_robot(scene.robot.plant, ghost=True, colour=colour)
         self.stage.add_line(scene.trails[0].points, 2.5, rgb(colour))
