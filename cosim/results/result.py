@@ -77,7 +77,7 @@ class Result:
         return [name for name in story if name in first or name in judged]
 
     def to_pandas(self) -> "pd.DataFrame":
-        """The gaps in SI units, one row per model and signal. NaN is a gap that was not compared."""
+        """The gaps in SI units, one row per model and signal. NaN where none was compared."""
         import pandas as pd
 
         if not self.gaps:

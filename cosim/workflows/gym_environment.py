@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,7 +17,9 @@ from cosim.base.document import join_key
 from cosim.base.errors import InputError
 from cosim.base.parameters import describe
 from cosim.base.signals import Array, Signal, reading_type
+from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
+from cosim.robot.coverage import missing_signals
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.commands import bad_command
@@ -64,9 +67,11 @@ class Environment(gymnasium.Env[Array, Array]):
         set_points = [Signal(f"{s.name}_ref", s.unit, "reference") for s in planned]
         columns = [reference[signal.name] for signal in planned if reference]
         self._set_points = np.column_stack([np.empty((loaded.ticks + 1, 0)), *columns])
-        self.inputs, self.observations = robot.inputs, (*robot.measurements, *set_points)
+        missing, offered = missing_signals(robot, plant), (*robot.measurements, *set_points)
+        self._given = np.array([signal.name not in missing for signal in offered])
+        self.inputs, self.observations = robot.inputs, tuple(compress(offered, self._given))
         self.period, self.warnings = loaded.setup.period, tuple(dict.fromkeys(loaded.warnings))
-        self._outputs = reading_type(s.name for s in (*self._stepper.outputs, *set_points))
+        self._outputs = reading_of(robot, plant, (*self._stepper.plant.diagnostics, *set_points))
         self._inputs = reading_type(signal.name for signal in robot.inputs)
         self._is_running = False
 
@@ -94,7 +99,7 @@ class Environment(gymnasium.Env[Array, Array]):
         if stepper.halt:
             raise InputError(f"{self._scenario.name} cannot start: {stepper.halt.detail}.")
         self._is_running = True
-        observation = np.array(stepper.sensed + self._set_points[0].tolist())
+        observation = np.array(stepper.sensed + self._set_points[0].tolist())[self._given]
         return observation, {"t": 0.0, "seed": seed, "initial": initial, "parameters": parameters}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
@@ -125,7 +130,8 @@ class Environment(gymnasium.Env[Array, Array]):
         reward = self._reward(stepper.t, outputs, self._inputs(inputs))
         if not (isinstance(reward, Real | np.bool_) and math.isfinite(reward)):
             raise InputError(f"reward returned {reward!r:.60}. Return one finite number.")
-        return np.array(stepper.sensed + set_points), float(reward), terminated, truncated, info
+        observation = np.array(stepper.sensed + set_points)[self._given]
+        return observation, float(reward), terminated, truncated, info
 
     def close(self) -> None:
         self._is_running = False
