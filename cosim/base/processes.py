@@ -1,4 +1,4 @@
-"""Worker processes, for parallel runs, studies and video.
+"""Worker processes, for parallel runs, studies, video and PyBullet's window.
 
 A worker ignores Ctrl-C, which is its owner's to handle, and ends when its owner does, even if that
 is killed. Messages go through cloudpickle, so they may hold lambdas and a notebook's classes.
@@ -68,6 +68,7 @@ class Worker(Generic[_In, _Out]):
     ) -> None:
         # Sent with the first argument, so that several interpreters can start at the same time.
         self._unsent = [] if fork else [_pickled(function)]
+        self._process: subprocess.Popen[bytes] | BaseProcess
         self._process, self._requests, self._replies = _fork(function) if fork else _spawn(folder)
         self._closing = threading.Lock()
 

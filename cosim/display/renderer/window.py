@@ -5,16 +5,16 @@ the window only draws: the world that is simulated never hears of it.
 """
 
 import os
-import pickle
 import queue
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cosim.base.errors import InputError
+from cosim.base.processes import Worker, WorkerError
+from cosim.plants.bullet import bullet
 
 _INSTEAD = "Use --live, which needs only a browser."
 
@@ -51,24 +51,16 @@ class Window:
 
     def __init__(self, looks: Sequence[Look], view: View) -> None:
         check_display()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        self._worker, self.is_open = Worker(_Drawing(looks, view)), True
         self._frames: queue.Queue[Frame] = queue.Queue(maxsize=1)
         self._feeder = threading.Thread(target=self._feed, daemon=True)
-        if not self._send((looks, view)):
+        self._draw(None)
+        if not self.is_open:
             self.close()
             raise InputError(
                 f"PyBullet could not open an OpenGL window on this display. {_INSTEAD}"
             )
         self._feeder.start()
-
-    @property
-    def is_open(self) -> bool:
-        return self._process.poll() is None
 
     def show(self, frame: Frame) -> None:
         with suppress(queue.Empty):
@@ -76,59 +68,61 @@ class Window:
         self._frames.put(frame)
 
     def close(self) -> None:
-        self._process.kill()
+        self.is_open = False
+        self._worker.close()
         if self._feeder.is_alive():
             self._feeder.join()
-        with suppress(OSError):
-            self._process.__exit__(None, None, None)
 
     def _feed(self) -> None:
         while self.is_open:
             with suppress(queue.Empty):
-                self._send(self._frames.get(timeout=0.1))
+                self._draw(self._frames.get(timeout=0.1))
 
-    def _send(self, message: object) -> bool:
-        """Return whether the window has drawn it."""
-        assert self._process.stdin and self._process.stdout
+    def _draw(self, frame: Frame | None) -> None:
         try:
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
-            return bool(self._process.stdout.read(1))
-        except OSError:
-            return False
+            self._worker.send(frame)
+            self._worker.receive()
+        except WorkerError:
+            self.is_open = False
 
 
-def serve() -> None:
-    """The window's side: draw each message from standard input, and answer with a byte."""
-    answers = os.dup(1)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    from cosim.plants.bullet import bullet
+class _Drawing:
+    """The worker's side: called with None to open the window, and then with each frame."""
 
-    looks, view = pickle.load(sys.stdin.buffer)
-    sky = " ".join(f"--background_color_{channel}=0.97" for channel in ("red", "green", "blue"))
-    bullet.connect(bullet.GUI, options=sky)
-    bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, 0)
-    bullet.configureDebugVisualizer(bullet.COV_ENABLE_Y_AXIS_UP, view.up_axis == 1)
-    bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, 0)
-    made = [(look.body, _add(bullet, look)) for look in looks]
-    bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, 1)
-    angles = view[1:]
-    while True:
-        os.write(answers, b".")
-        frame = pickle.load(sys.stdin.buffer)
+    def __init__(self, looks: Sequence[Look], view: View) -> None:
+        self._looks, self._view = looks, view
+        self._handles: list[tuple[int | None, int]] = []
+        self._is_aimed = False
+
+    def __call__(self, frame: Frame | None) -> None:
+        if frame is None:
+            self._open()
+            return
         bullet.configureDebugVisualizer(bullet.COV_ENABLE_SINGLE_STEP_RENDERING, 1)
-        for body, number in made:
+        for body, handle in self._handles:
             if body is not None:
-                bullet.resetBasePositionAndOrientation(number, *frame.poses[body])
-        if not angles:
+                bullet.resetBasePositionAndOrientation(handle, *frame.poses[body])
+        _, distance, yaw, pitch = self._view
+        if self._is_aimed:
             # The camera follows, from wherever the user has dragged it.
             yaw, pitch, distance = bullet.getDebugVisualizerCamera()[8:11]
-            angles = distance, yaw, pitch
-        bullet.resetDebugVisualizerCamera(*angles, frame.target)
-        angles = ()
+        bullet.resetDebugVisualizerCamera(distance, yaw, pitch, frame.target)
+        self._is_aimed = True
+
+    def _open(self) -> None:
+        # PyBullet's window prints its OpenGL details from threads of its own.
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        sky = " ".join(f"--background_color_{channel}=0.97" for channel in ("red", "green", "blue"))
+        bullet.connect(bullet.GUI, options=sky)
+        bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, 0)
+        bullet.configureDebugVisualizer(bullet.COV_ENABLE_Y_AXIS_UP, self._view.up_axis == 1)
+        bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, 0)
+        self._handles = [(look.body, _add(look)) for look in self._looks]
+        bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, 1)
 
 
-def _add(bullet: Any, look: Look) -> int:
+def _add(look: Look) -> int:
     shape = bullet.createVisualShape(
         bullet.GEOM_MESH,
         vertices=look.vertices,

@@ -48,7 +48,7 @@ def test_the_window_draws_the_robot_and_closing_it_changes_no_number(display, mo
             while not 500 < coloured_pixels(display).sum() < 200_000:
                 assert window.is_open and time.monotonic() < deadline, "no robot was drawn"
                 time.sleep(0.1)
-            window._process.kill()
+            window._worker.close()
 
     monkeypatch.setattr(Window, "show", show_then_close)
     watched = cosim.run("gyrobot/circle", overrides=SHORT, gui=True).runs["engine"]
