@@ -1,7 +1,7 @@
 """From whatever a controller returns to one finite input per actuator, within its bounds."""
 
-import math
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Inputs:
         if type(command) is not list and type(command) is not tuple:
             command = self._listed(command)
         try:
-            if len(command) == len(self._bounds) and math.isfinite(sum(command)):
+            if len(command) == len(self._bounds) and isfinite(sum(command)):
                 inputs = []
                 for index, low, high in self._bounds:
                     value = command[index]
@@ -58,7 +58,7 @@ class Inputs:
     def _refusal(self, command: Any) -> Halt:
         if len(command) == len(self._names):
             for name, value in zip(self._names, command, strict=True):
-                if isinstance(value, float) and not math.isfinite(value):
+                if isinstance(value, float) and not isfinite(value):
                     return Halt("controller_error", f"it returned {value} for {name}")
         wanted = f"{len(self._names)} numbers ({', '.join(self._names)})"
         return Halt("controller_error", f"it returned {repr(command)[:80]} in place of {wanted}")

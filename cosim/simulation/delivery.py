@@ -35,7 +35,7 @@ class Delivery:
         """Whether it changes anything."""
         return bool(self._channels or self.outside.size)
 
-    def __call__(self, tick: int, commands: Sequence[float]) -> list[float]:
+    def deliver(self, tick: int, commands: Sequence[float]) -> list[float]:
         try:
             values = [*commands, *self.outside[tick].tolist()]
         except IndexError:  # a user's own loop may go on past the scenario's duration
@@ -47,7 +47,7 @@ class Delivery:
         return values
 
     def recorded(self) -> Array:
-        """One row per call, one column for each of `signals`."""
+        """One row per period, one column for each of `signals`."""
         return np.reshape(self._applied, (-1, max(len(self._channels), 1)))[:, : len(self.signals)]
 
     def _disturbances(self, ticks: int) -> Array:

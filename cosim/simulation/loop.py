@@ -3,6 +3,7 @@
 import time
 from array import array
 from collections.abc import Callable
+from struct import Struct
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -119,7 +120,8 @@ class Loop:
     def _run_until(self, end: int) -> None:
         # This runs hundreds of times per simulated second, so all it uses is local.
         stepper, controller, reading = self.stepper, self.controller, self._reading
-        step, clip, record = stepper.step, stepper.clip, self._rows.fromlist
+        step, clip, record = stepper.step, stepper.clip, self._rows.frombytes
+        packed = Struct(f"{len(self.signals)}d").pack  # quicker than `array.fromlist`
         rate, last = self.scenario.rate, self.scenario.ticks
         offsets, manual, held = self._offsets, self._manual, self.held
         samples_between = self.scenario.sampling.per_period > 1
@@ -145,13 +147,11 @@ class Loop:
                 if manual:
                     self.held = held = clip([manual.get(i, u) for i, u in enumerate(held)])
             finally:
-                record(stepper.observed)
-                record(held)
+                record(packed(*stepper.observed, *held))
             step(held)
             if samples_between:
                 for observed in stepper.between:
-                    record(observed)
-                    record(held)
+                    record(packed(*observed, *held))
 
     def _close_controller(self) -> None:
         """Any controller may have a `close()`, which is called once."""

@@ -4,7 +4,6 @@ The run loop, the live view, `open_plant`, the hosted FMU and Gymnasium all step
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from cosim.control.sensing.observer import Observer
 from cosim.plants.protocol import Halt
@@ -37,7 +36,7 @@ class Stepper:
         self._measured = len(names)
         self._upright = [(names.index(r.signal), r.low, r.high, r.fall) for r in robot.upright]
         self._inner_samples = range(scenario.sampling.per_period - 1)
-        self._advance, self._observe = self.plant.advance, self.plant.observe
+        self.observer = None
         try:
             self.reset()
         except BaseException:
@@ -54,12 +53,12 @@ class Stepper:
         with scenario.placing_errors():
             self.plant.reset(start_of(scenario, self.name))
         self.delivery = Delivery(scenario, self.name)
-        self._deliver = self.delivery.__call__ if self.delivery else None
-        self.observer = None
+        self._is_direct = not (self.delivery or self._inner_samples)
         if sensing := scenario.sensing:
-            setup = replace(sensing.setup, start=scenario.setup.start)
-            seed = sensing.seed if seed is None else seed
-            self.observer = replace(sensing, setup=setup, seed=seed).start(self.robot)
+            if self.observer is None:
+                self.observer = sensing.start(self.robot)
+            else:
+                self.observer.reset(scenario.setup.start, sensing.seed if seed is None else seed)
         self.tick, self.between, self.halt = -1, [], None
         self.step(None)
 
@@ -69,14 +68,15 @@ class Stepper:
         Raises Halt, and stays at its last sample, if the plant cannot finish the period.
         """
         # A model's whole period takes a few microseconds, so this calls as little as it can.
+        plant = self.plant
         if inputs is not None:
-            if self._deliver is not None:
-                inputs = self._deliver(self.tick, inputs)
-            if self._inner_samples:
-                self.between = [self._sample_after(inputs) for _ in self._inner_samples]
-            self._advance(inputs)
+            if not self._is_direct:
+                inputs = self.delivery.deliver(self.tick, inputs)
+                if self._inner_samples:
+                    self._advance_to_last_interval(inputs)
+            plant.advance(inputs)
         self.tick += 1
-        self.observed = observed = self._observe()
+        self.observed = observed = plant.observe()
         self.sensed = observed[: self._measured]
         if self.observer is not None:
             try:
@@ -93,6 +93,8 @@ class Stepper:
         """Release the plant. A `reset` opens it again."""
         self.plant.close()
 
-    def _sample_after(self, inputs: Sequence[float]) -> list[float]:
-        self._advance(inputs)
-        return self._observe()
+    def _advance_to_last_interval(self, inputs: Sequence[float]) -> None:
+        self.between = []
+        for _ in self._inner_samples:
+            self.plant.advance(inputs)
+            self.between.append(self.plant.observe())

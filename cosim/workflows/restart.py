@@ -20,7 +20,7 @@ _REDUNDANT = 1e-7  # of the largest singular value
 def delivered(scenario: Scenario, commands: Array) -> Array:
     """What reaches the engine in each period, given one row of commands per period."""
     delivery = Delivery(scenario, ENGINE)
-    rows = [delivery(tick, row) for tick, row in enumerate(commands.tolist())]
+    rows = [delivery.deliver(tick, row) for tick, row in enumerate(commands.tolist())]
     return np.reshape(rows, (len(commands), commands.shape[1] + delivery.outside.shape[1]))
 
 

@@ -50,6 +50,11 @@ class Kalman:
                 model.attitude_transition(best).T,
             ],
         )
+        self._model = model
+        self.reset(start)
+
+    def reset(self, start: Reading) -> None:
+        model = self._model
         self._linearise.inputs[0][:] = model.initial(start)
         self._advance.inputs[3][:] = np.asarray(start)
         self._transition = model.transition(model.period)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cosim.base.signals import Array, Signal
+from cosim.base.signals import Array, Reading, Signal
 from cosim.control.controller import Setup
 from cosim.control.sensing.sampling import Sampler
 from cosim.control.sensing.sensors import Sensor
@@ -17,16 +17,24 @@ from cosim.robot.interface import Robot
 
 
 class Estimator(Protocol):
+    def reset(self, start: Reading) -> None:
+        """Begin a run from these measurements."""
+
     def update(self, tick: int, latest: Array, arrived: tuple[int, ...]) -> list[float]:
         """Return the estimate, given the newest samples and the sensors whose samples just came."""
 
 
 class Observer:
-    """One run's sensing. Call `estimate` once for each tick, from zero."""
+    """One plant's sensing. After each `reset`, call `estimate` once for each tick, from zero."""
 
-    def __init__(self, sampler: Sampler, estimator: Estimator, start: list[float]) -> None:
+    def __init__(self, sampler: Sampler, estimator: Estimator, start: Reading, seed: int) -> None:
         self._sampler, self._estimator = sampler, estimator
-        self.latest = start  # the last estimate that succeeded
+        self.reset(start, seed)
+
+    def reset(self, start: Reading, seed: int) -> None:
+        self._sampler.reset(start, seed)
+        self._estimator.reset(start)
+        self.latest = list(start)  # the last estimate that succeeded
         self._rows = array("d")
 
     def estimate(self, tick: int, truth: Sequence[float]) -> list[float]:
@@ -55,7 +63,7 @@ class Sensing:
     """A scenario's sensors and estimator, which are the same for every plant."""
 
     sensors: tuple[Sensor, ...]
-    new_estimator: Callable[[Setup], Estimator]
+    new_estimator: Callable[[], Estimator]
     setup: Setup
     seed: int
 
@@ -67,6 +75,6 @@ class Sensing:
         return (*raw, *(Signal(f"{s.name}_estimate", s.unit, "diagnostic") for s in measured))
 
     def start(self, robot: Robot) -> Observer:
-        """The sensors measure the plant's own `robot`. The estimator knows only the nominal one."""
+        """The sensors ride on `robot`, the plant's own. The estimator knows only the nominal."""
         sampler = Sampler(robot, self.sensors, self.seed, self.setup.start)
-        return Observer(sampler, self.new_estimator(self.setup), list(self.setup.start))
+        return Observer(sampler, self.new_estimator(), self.setup.start, self.seed)

@@ -50,7 +50,7 @@ class Sampler:
     """`latest` holds every channel's newest sample; until its first, the reading at `start`."""
 
     def __init__(self, robot: Robot, sensors: Sequence[Sensor], seed: int, start: Reading) -> None:
-        self._sensors, self._seed, self._spans = sensors, seed, spans(sensors)
+        self._sensors, self._spans = sensors, spans(sensors)
         channels = [channel for sensor in sensors for channel in sensor.channels]
         now, draws = ca.SX.sym("y", len(start)), ca.SX.sym("draws", len(channels))
         befores = {sensor.every: ca.SX.sym("before", len(start)) for sensor in sensors}
@@ -62,8 +62,12 @@ class Sampler:
             samples.append(step * ca.floor(value / step + 0.5) if step else value)
         self._read = Buffered([now, draws, *befores.values()], [column(samples), ideal])
         self._befores = list(zip(befores, self._read.inputs[2:], strict=True))
-        self.latest = self._read(np.asarray(start), 0.0, *[np.asarray(start)] * len(befores))[1]
-        self._queues: list[deque[tuple[int, Array]]] = [deque() for _ in sensors]
+        self.reset(start, seed)
+
+    def reset(self, start: Reading, seed: int) -> None:
+        at_start, self._seed = np.asarray(start), seed
+        self.latest = self._read(at_start, 0.0, *[at_start] * len(self._befores))[1]
+        self._queues: list[deque[tuple[int, Array]]] = [deque() for _ in self._sensors]
         self._block, self._draws = -1, np.empty(0)
 
     def sample(self, tick: int, truth: Sequence[float]) -> tuple[int, ...]:

@@ -1,11 +1,12 @@
 """`[estimator]`: the built-in filter's settings, or a user's own class."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from cosim.base.errors import InputError
 from cosim.base.section import Section
-from cosim.base.signals import Array
+from cosim.base.signals import Array, Reading
 from cosim.control.controller import Setup
 from cosim.control.plugins import Plugin, blame, read_plugin
 from cosim.control.sensing.kalman import Kalman
@@ -29,13 +30,13 @@ _TUNING_UNITS = {
 
 def read_estimator(
     top: Section, sensors: Sequence[Sensor], setup: Setup
-) -> Callable[[Setup], Estimator]:
+) -> Callable[[], Estimator]:
     """Return what makes a new estimator for each run."""
     table = top.table("estimator")
     if "use" in table:
-        own = partial(_Own, read_plugin(table, "use", None), sensors)
+        own = partial(_Own, read_plugin(table, "use", None), sensors, setup)
         with table.at():
-            own(setup)
+            own().reset(setup.start)
         return own
     table.only(["use", "rolling", *_TUNING_UNITS])
     deviations = {
@@ -52,29 +53,25 @@ def read_estimator(
     if drifting:
         names = ", ".join(drifting)
         top.warn("sensors", f"the estimate of {names} is reckoned from rates, and will drift.")
-    return partial(_kalman, model)
-
-
-def _kalman(model: Kinematics, setup: Setup) -> Kalman:
-    return Kalman(model, setup.start)
+    return partial(Kalman, model, setup.start)
 
 
 class _Own:
     """A user's class, whose `estimate(t, samples)` gets the samples that have just arrived."""
 
     def __init__(self, plugin: Plugin, sensors: Sequence[Sensor], setup: Setup) -> None:
-        self._theirs, self._name, self._period = (
-            plugin.build(setup=setup),
-            plugin.name,
-            setup.period,
-        )
-        if not callable(getattr(self._theirs, "estimate", None)):
-            raise InputError(f"{plugin.name} has no method estimate(t, samples). Add it.")
+        self._plugin, self._setup = plugin, setup
+        self._name, self._period = plugin.name, setup.period
         self._measured = [signal.name for signal in setup.robot.measurements]
         self._channels = [
             list(enumerate((channel.signal.name for channel in sensor.channels), span.start))
             for sensor, span in zip(sensors, spans(sensors), strict=True)
         ]
+
+    def reset(self, start: Reading) -> None:
+        self._theirs = self._plugin.build(setup=replace(self._setup, start=start))
+        if not callable(getattr(self._theirs, "estimate", None)):
+            raise InputError(f"{self._name} has no method estimate(t, samples). Add it.")
 
     def update(self, tick: int, latest: Array, arrived: tuple[int, ...]) -> list[float]:
         values = latest.tolist()
