@@ -30,6 +30,25 @@ def mesh_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def monkeypatch(monkeypatch):
+    """A patch takes effect on models that were derived before it, and does not outlast its test."""
+    # Imported late, since NumPy must load after its threads are set above.
+    from cosim.symbolic.reuse import forget
+
+    patch, patched = monkeypatch.setattr, []
+
+    def forgetting(*arguments, **options):
+        patch(*arguments, **options)
+        patched.append(arguments)
+        forget()
+
+    monkeypatch.setattr = forgetting
+    yield monkeypatch
+    if patched:
+        forget()
+
+
+@pytest.fixture
 def scenario(tmp_path):
     """Write a short scenario with more lines after it, and other files beside it."""
 

@@ -6,6 +6,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.parts import Link, Skid, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Cylinder, Shape, Sphere
+from cosim.symbolic.tape import numeric
 
 
 def supporting_links(mechanism: Mechanism) -> set[str]:
@@ -18,6 +19,7 @@ def ball_of(skid: Skid) -> Wheel:
     return Wheel(skid.link, skid.radius, skid.radius, centre=skid.centre)
 
 
+@numeric
 def colliding_links(mechanism: Mechanism) -> list[Link]:
     """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest."""
     found = {}

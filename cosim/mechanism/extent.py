@@ -9,8 +9,10 @@ from cosim.base.signals import Array, Scalar
 from cosim.mechanism.kinematics import Frame
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Sphere
 from cosim.symbolic.expressions import constant
+from cosim.symbolic.tape import numeric
 
 
+@numeric
 def bounding_radius(geometry: Geometry) -> float:
     """The radius of the sphere about a geometry's origin that holds it."""
     match geometry:
@@ -41,6 +43,7 @@ def half_extents(geometry: Geometry) -> Array:
             return np.array(np.abs(vertices).max(axis=0))
 
 
+@numeric
 def thickness(geometry: Geometry) -> float:
     """Its least width; for a mesh, the least along the principal axes of its vertices."""
     if not isinstance(geometry, Mesh):

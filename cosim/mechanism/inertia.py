@@ -6,6 +6,7 @@ import numpy as np
 
 from cosim.base.signals import Array
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, frozen, vector
+from cosim.symbolic.tape import numeric
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Inertia:
         """The tensor about the mass centre, in the link's axes."""
         return self.frame.rotation @ self.tensor @ self.frame.rotation.T
 
+    @numeric
     def about(self, point: Vector) -> Array:
         """The tensor about another point, in the link's axes."""
         offset = np.subtract(self.com, point)
@@ -68,6 +70,7 @@ class Inertia:
                 return Inertia(self.mass, axes * (sums @ spreads) @ axes.T, self.frame)
         return Inertia(self.mass, frame=self.frame)
 
+    @numeric
     def is_balanced(self, point: Vector, axis: Vector) -> bool:
         """Whether turning about this unit axis through this point leaves the body the same."""
         frame = Pose.along(axis, point)

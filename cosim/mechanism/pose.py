@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cosim.base.signals import Array
+from cosim.symbolic.tape import numeric
 
 Vector = tuple[float, float, float]
 ORIGIN: Vector = (0.0, 0.0, 0.0)
@@ -71,6 +72,7 @@ class Pose:
     def inverse(self) -> "Pose":
         return Pose(vector(-self.rotation.T @ self.position), self.rotation.T)
 
+    @numeric
     def point(self, point: Vector) -> Vector:
         return vector(self.rotation @ point + self.position)
 

@@ -8,8 +8,10 @@ from cosim.mechanism.bodies import Body, Tree
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import Pose, vector
+from cosim.symbolic.tape import numeric
 
 
+@numeric
 def rigid_tree(mechanism: Mechanism, root: str | None = None) -> Tree:
     """Build the tree from `root`, keeping the meaning and sign of every joint position."""
     reached = [root or mechanism.root]

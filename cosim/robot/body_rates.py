@@ -7,11 +7,11 @@ a controller that indexes or unpacks its reading finds every measurement in its 
 from collections.abc import Collection
 
 import casadi as ca
-import numpy as np
 
 from cosim.base.signals import Array, Scalar, Signal
 from cosim.robot.interface import Robot
-from cosim.symbolic.expressions import column, entries, function
+from cosim.symbolic.expressions import Buffered, column, entries
+from cosim.symbolic.reuse import per_structure
 
 _SIGNALS = (
     *(Signal(f"w{axis}_body", "rad/s", "diagnostic") for axis in "xyz"),
@@ -38,16 +38,13 @@ def body_rates(robot: Robot, measurements: Array) -> dict[Signal, Array]:
     """Each of `body_rate_signals` over time, from rows of measurements."""
     if not (signals := body_rate_signals(robot)):
         return {}
+    return dict(zip(signals, _body_rates(robot).each_row(measurements).T, strict=True))
+
+
+@per_structure
+def _body_rates(robot: Robot) -> Buffered:
     y = ca.SX.sym("y", len(robot.measurements))
-    # One call for all the rows, on arrays in place, since CasADi converts them slowly.
-    rows = np.ascontiguousarray(measurements, float)
-    rates = np.empty((len(rows), len(signals)))
-    if len(rows):
-        buffer, run = function([y], [body_rate_column(robot, y)]).map(len(rows)).buffer()
-        buffer.set_arg(0, rows.data)
-        buffer.set_res(0, rates.data)
-        run()
-    return dict(zip(signals, rates.T, strict=True))
+    return Buffered([y], [body_rate_column(robot, y)])
 
 
 def body_rates_needing(robot: Robot, measurements: Collection[str]) -> tuple[str, ...]:

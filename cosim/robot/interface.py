@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import casadi as ca
 
@@ -23,6 +23,7 @@ from cosim.mechanism.shapes import Shape
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.equations import Equations
 from cosim.robot.reference import Reference
+from cosim.symbolic.reuse import per_structure
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Upright:
     low: float
     high: float
     fall: str  # what happened, such as "the shell touched the ground"
+
+
+class ElementSignals(NamedTuple):
+    efforts: tuple[Signal, ...]  # that hold a joint's rate
+    outputs: tuple[Signal, ...]
 
 
 @dataclass(frozen=True)
@@ -153,13 +159,11 @@ class Robot(ABC):
     @cached_property
     def effects(self) -> Effects:
         """The elements traced on a general motion, which shows their signals and their mistakes."""
-        mechanism = replace(self.mechanism, disturbances=())
-        sizes = {"position": 3, "quaternion": 4, "velocity": 3, "angular_velocity": 3}
-        root = State(**{name: ca.SX.sym(name, size) for name, size in sizes.items()}).root
-        names = [joint.name for joint in mechanism.movable_joints]
-        joints, rates = ({name: ca.SX.sym(kind) for name in names} for kind in "qv")
-        levels = {n: ca.SX.sym("z") for n in (*(a.name for a in mechanism.actuators), *self.levels)}
-        return Effects(mechanism, Motion(rigid_tree(mechanism), root, joints, rates), levels)
+        return _general_effects(replace(self.mechanism, disturbances=()), tuple(self.levels))
+
+    @cached_property
+    def element_signals(self) -> ElementSignals:
+        return _element_signals(replace(self.mechanism, disturbances=()), tuple(self.levels))
 
     @cached_property
     def measurements(self) -> tuple[Signal, ...]:
@@ -168,13 +172,13 @@ class Robot(ABC):
     @property
     def diagnostics(self) -> tuple[Signal, ...]:
         """What `exact` and the engine report beside the measurements."""
-        efforts = (signal for _, _, signal in self.effects.held_rates)
-        return (ENERGY, *efforts, *contact_signals(self.mechanism), *self.effects.outputs)
+        efforts, outputs = self.element_signals
+        return (ENERGY, *efforts, *contact_signals(self.mechanism), *outputs)
 
     def check_signals(self) -> None:
         """Raise InputError if an element is faulty, or gives a signal a name that is in use."""
         names = [s.name for s in (*self.measurements, *self.inputs, *self.diagnostics)]
-        for signal in (*self.levels.values(), *self.inputs, *self.effects.outputs):
+        for signal in (*self.levels.values(), *self.inputs, *self.element_signals.outputs):
             if names.count(signal.name) > 1:
                 raise InputError(f"two signals would be named {signal.name!r}. Rename an element.")
 
@@ -193,6 +197,21 @@ class Robot(ABC):
         if self.mechanism.joint(joint).kind == "prismatic":
             return Signal(f"{joint}_force", "N", "diagnostic")
         return Signal(f"{joint}_torque", "N m", "diagnostic")
+
+
+def _general_effects(mechanism: Mechanism, states: Sequence[str]) -> Effects:
+    sizes = {"position": 3, "quaternion": 4, "velocity": 3, "angular_velocity": 3}
+    root = State(**{name: ca.SX.sym(name, size) for name, size in sizes.items()}).root
+    names = [joint.name for joint in mechanism.movable_joints]
+    joints, rates = ({name: ca.SX.sym(kind) for name in names} for kind in "qv")
+    levels = {n: ca.SX.sym("z") for n in (*(a.name for a in mechanism.actuators), *states)}
+    return Effects(mechanism, Motion(rigid_tree(mechanism), root, joints, rates), levels)
+
+
+@per_structure
+def _element_signals(mechanism: Mechanism, states: Sequence[str]) -> ElementSignals:
+    effects = _general_effects(mechanism, states)
+    return ElementSignals(tuple(s for _, _, s in effects.held_rates), tuple(effects.outputs))
 
 
 def is_servo(actuator: Element) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import casadi as ca
-import numpy as np
 
 from cosim.base.signals import Array, Reading, Scalar
 from cosim.mechanism.effects import state_names
@@ -11,6 +10,7 @@ from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import Buffered, column, entries, evaluate, unwrapped
+from cosim.symbolic.reuse import per_structure
 
 
 def motion_of(robot: Robot, state: State) -> Motion:
@@ -60,15 +60,14 @@ def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     return robot.reading(evaluate(continuous(robot, measured, asked)).tolist())
 
 
-def configurations(robot: Robot, measurements: Array) -> Array:
-    """Return the mechanism's configuration for each row of measurements."""
+@per_structure
+def _configuration(robot: Robot) -> Buffered:
     y = ca.SX.sym("y", len(robot.measurements))
     state = robot.configure(robot.reading(entries(y)))
     joints = [state.joints[joint.name] for joint in robot.mechanism.movable_joints]
-    convert = Buffered([y], [column([state.position, state.quaternion, *joints])])
-    result = np.empty((len(measurements), 7 + len(joints)))
-    for index, row in enumerate(measurements):
-        convert.inputs[0][:] = row
-        convert.run()
-        result[index] = convert.outputs[0]
-    return result
+    return Buffered([y], [column([state.position, state.quaternion, *joints])])
+
+
+def configurations(robot: Robot, measurements: Array) -> Array:
+    """Return the mechanism's configuration for each row of measurements."""
+    return _configuration(robot).each_row(measurements)

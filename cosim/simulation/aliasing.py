@@ -14,6 +14,7 @@ from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
 from cosim.scenario.scenario import Scenario
 from cosim.symbolic.expressions import Buffered, column, entries
+from cosim.symbolic.reuse import per_structure
 
 # Samples in a turn. With 5, a sine's peak may read 19 % low, and with 16 under 2 %.
 _TOO_FEW, _ENOUGH = 5, 16
@@ -63,16 +64,15 @@ def _rotor_speeds(robot: Robot, run: Recording) -> dict[str, Array]:
     ]
     if not rotors:
         return {}
+    measured = np.column_stack([run[signal.name] for signal in robot.measurements])
+    return dict(zip(rotors, np.abs(_joint_rates(robot, rotors).each_row(measured)).T, strict=True))
+
+
+@per_structure
+def _joint_rates(robot: Robot, joints: list[str]) -> Buffered:
     y = ca.SX.sym("y", len(robot.measurements))
     rates = robot.configure(robot.reading(entries(y))).rates
-    speeds = Buffered([y], [column(rates[name] for name in rotors)])
-    measured = np.column_stack([run[signal.name] for signal in robot.measurements])
-    found = np.empty((len(measured), len(rotors)))
-    for index, row in enumerate(measured):
-        speeds.inputs[0][:] = row
-        speeds.run()
-        found[index] = speeds.outputs[0]
-    return dict(zip(rotors, np.abs(found).T, strict=True))
+    return Buffered([y], [column(rates[name] for name in joints)])
 
 
 def _shakes(tree: Tree, name: str, speed: float) -> bool:

@@ -1,8 +1,9 @@
 """A scenario's plants, by name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.robots import checked_start, read_initial
+from cosim.symbolic.reuse import per_structure
+
+T = TypeVar("T")
 
 
 def check_plant(scenario: Scenario, name: str) -> None:
@@ -50,22 +54,40 @@ def _plant(scenario: Scenario, name: str, period: float) -> Plant:
         return EnginePlant(_exposed(scenario, name), period, scenario.solver)
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
-    model = plant_model(scenario, name)
-    if model.sampled and scenario.sampling.per_period > 1:
+    plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)
+    if plant.sampled and scenario.sampling.per_period > 1:
         raise InputError(
             f"the {name} model is in discrete time, so it has no values between control periods. "
             f"Set record.rate to {scenario.rate:g} Hz or a whole fraction of that, or give the "
             "model in continuous time."
         )
-    return ModelPlant(model, period, scenario.accuracy)
+    return plant
 
 
 def plant_model(scenario: Scenario, name: str) -> Model:
     """A model with the scenario's disturbances, which a controller's design model lacks."""
+    return _model(name, scenario.robot, _exposed(scenario, name), scenario.setup.about)
+
+
+def from_model(build: Callable[..., T], scenario: Scenario, name: str, *numbers: float) -> T:
+    """`build(plant_model(scenario, name), *numbers)`, derived once for each structure."""
     exposed = _exposed(scenario, name)
+    robots = exposed if name == "exact" else scenario.robot, exposed
+    # Linearising searches for a balance, and a tape cannot record that.
+    derive = _built if name == "linear" else per_structure(_built)
+    return derive(build, name, *robots, scenario.setup.about, *numbers)
+
+
+def _built(
+    build: Callable[..., T], name: str, robot: Robot, exposed: Robot, about: Reading, *rest: float
+) -> T:
+    return build(_model(name, robot, exposed, about), *rest)
+
+
+def _model(name: str, robot: Robot, exposed: Robot, about: Reading) -> Model:
     if name == "exact":
         return exact_model(exposed)
-    return disturbed_model(build_model(scenario.robot, name, scenario.setup.about), exposed)
+    return disturbed_model(build_model(robot, name, about), exposed)
 
 
 def start_of(scenario: Scenario, plant: str) -> Reading:

@@ -38,7 +38,7 @@ def recording(
             errors = [named[axis] - set_point(scenario, axis, count) for axis in axes]
             columns[TRACKING_ERROR] = np.linalg.norm(errors, axis=0)
     # The elements' outputs come last, so that adding an element moves no other column.
-    outputs = {signal: own[signal] for signal in robot.effects.outputs if signal in own}
+    outputs = {signal: own[signal] for signal in robot.element_signals.outputs if signal in own}
     columns |= {s: _held_to(count, values) for s, values in own.items() if s not in outputs}
     data = np.column_stack(list(columns.values()))
     run = Recording(plant, tuple(columns), data, configurations(robot, measured), stop, cpu_seconds)

@@ -215,6 +215,21 @@ class Buffered:
             for array, shape in zip(self.outputs, self._shapes, strict=True)
         ]
 
+    def each_row(self, rows: Array) -> Array:
+        """A function of one vector, applied to every row in one call."""
+        rows = np.ascontiguousarray(rows, float).reshape(len(rows), *self._sizes)
+        results = np.empty((len(rows), self.outputs[0].size))
+        if self._numbers is None:
+            _unbound()
+        if results.size:
+            numbers = np.tile(self._numbers, len(rows))
+            buffer, run = self.function.map(len(rows)).buffer()
+            for index, array in enumerate([rows, numbers] if self._numbers else [rows]):
+                buffer.set_arg(index, array.data)
+            buffer.set_res(0, results.data)
+            run()
+        return results
+
 
 def _unbound() -> NoReturn:
     raise NotReusable

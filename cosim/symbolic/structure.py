@@ -7,6 +7,7 @@ the numbers that simplify an expression (0, ±1 and infinity).
 import hashlib
 import math
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from types import FunctionType
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
@@ -14,7 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 _NUMBER, _FOREIGN = object(), object()
-_ATOMS = (str, int, bool, bytes, type(None))
+_ATOMS = frozenset((int, bool, bytes, type(None), np.bool_, np.int32, np.int64))
 _LARGEST_ARRAY = 9  # entries; a rotation is numbers, and a mesh is structure
 _HARMLESS_METHODS = ("__init__", "__post_init__", "__repr__")
 _NEAREST: WeakKeyDictionary[type[Any], type[Any] | None] = WeakKeyDictionary()
@@ -52,6 +53,9 @@ class Walk:
 
     def __call__(self, value: Any) -> Any:
         kind, note, parts = type(value), self.structure.append, self._parts
+        if kind is str:
+            note(value)
+            return value
         if kind is float or kind is np.float64:
             if value in (0.0, 1.0, -1.0) or not math.isfinite(value):
                 note((float(value).hex(),))
@@ -59,8 +63,8 @@ class Walk:
             note(_NUMBER)
             parts.append(float(value))
             return self._stand_in and self._stand_in(len(parts) - 1)
-        if kind in _ATOMS or isinstance(value, np.bool_ | np.integer):
-            note(value if kind is str else (kind, value))
+        if kind in _ATOMS:
+            note((kind, value))
             return value
         if kind is tuple:
             note((tuple, len(value)))
@@ -96,8 +100,12 @@ class Walk:
             note(_FOREIGN)
             return _Foreign()
         state = {name: getattr(kind, name) for name in inherited} | vars(value)
-        note((own, kind.__name__, *state))
-        state = {name: self(item) for name, item in state.items()}
+        names = sorted(state)
+        if own is kind and hasattr(own, "__dataclass_params__") and own.__dataclass_params__.frozen:
+            # Whether a property has been cached yet says nothing about the value.
+            names = [n for n in names if type(getattr(own, n, None)) is not cached_property]
+        note((own, kind.__name__, *names))
+        state = {name: self(state[name]) for name in names}
         if self._stand_in is None:
             return None
         if own is not kind:

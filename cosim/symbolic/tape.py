@@ -184,7 +184,7 @@ class Traced:
         """So that `isinstance` takes the branch that it takes for the number."""
         return float
 
-    def __SX__(self) -> Scalar:  # noqa: N802 (CasADi's hook)
+    def __SX__(self) -> Scalar:
         return self.tape.symbol(self.index)
 
     def __float__(self) -> float:

@@ -107,8 +107,8 @@ def _distance(point: Scalar, obstacle: Shape) -> Scalar:
     """From a point to an obstacle; zero or less inside it. A mesh is taken as its bounding box."""
     geometry, pose = obstacle.geometry, obstacle.pose
     if isinstance(geometry, Bump):
-        return ca.norm_2(point - pose.point(geometry.centre)) - geometry.radius
-    local = constant(pose.rotation.T) @ (point - pose.position)
+        return ca.norm_2(point - constant(pose.point(geometry.centre))) - geometry.radius
+    local = constant(pose.rotation.T) @ (point - constant(pose.position))
     match geometry:
         case Sphere(radius):
             return ca.norm_2(local) - radius

@@ -100,7 +100,7 @@ class ModelPlant:
     def __init__(self, model: Model, period: float, tolerance: float) -> None:
         self.diagnostics = tuple(model.diagnostics)
         self._period, self._step = period, period
-        self._tries = range(most_steps(period))
+        self.sampled = model.sampled
         self._source = model.source
         self._breaches = [guard.breach for guard in model.guards]
         observe, state = observer(model), model.state
@@ -108,14 +108,15 @@ class ModelPlant:
         self._jump = None if model.jump is None else Buffered([state, model.inputs], [model.jump])
         self._stand = Standing(model) if can_stand(model.robot.mechanism) else None
         self._standing: Standing | None = None
-
-        stepper = _stepper(model, observe, tolerance)
-        (self._now, given), (after, verdict, self._margins) = stepper.inputs, stepper.outputs
-        self._state, self._observed = self._now[: state.numel()], self._now[state.numel() :].tolist
-        # Stepping is so quick that NumPy's indexing would cost more, so it uses plain views.
-        self._quick = stepper.run, *packer(given), verdict.tolist, self._now.data, after.data
+        self._stepper, self._size = _stepper(model, observe, tolerance), state.numel()
 
     def reset(self, start: Reading) -> None:
+        # Views are taken only here, so that a plant can be copied until it is first reset.
+        stepper, self._tries = self._stepper, range(most_steps(self._period))
+        (self._now, given), (after, verdict, self._margins) = stepper.inputs, stepper.outputs
+        self._state, self._observed = self._now[: self._size], self._now[self._size :].tolist
+        # Stepping is so quick that NumPy's indexing would cost more, so it uses plain views.
+        self._quick = stepper.run, *packer(given), verdict.tolist, self._now.data, after.data
         self._now[:] = self._begin(list(start))[0]
         self._step = self._period
         self._standing = self._stand if self._stand and self._stand.holds(self._state) else None

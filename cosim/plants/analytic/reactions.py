@@ -1,6 +1,5 @@
 """The contact forces that ideal rolling asks for."""
 
-from collections.abc import Iterator
 from itertools import combinations
 
 import casadi as ca
@@ -11,8 +10,8 @@ from cosim.mechanism.bodies import Tree
 from cosim.mechanism.contact_signals import CONTACT_FORCE, contact_signals, link_signals
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.kinematics import NORMAL, Motion
-from cosim.mechanism.parts import Wheel
 from cosim.symbolic.expressions import column
+from cosim.symbolic.tape import numeric
 
 
 def contact_forces(mechanism: Mechanism, motion: Motion, reactions: Scalar) -> dict[Signal, Scalar]:
@@ -21,7 +20,8 @@ def contact_forces(mechanism: Mechanism, motion: Motion, reactions: Scalar) -> d
     for row, skid in enumerate(mechanism.skids, 3 * len(mechanism.wheels)):
         forces[skid.link] = NORMAL * reactions[row]
     frictions = {wheel.link: mechanism.link(wheel.link).friction for wheel in mechanism.wheels}
-    for pair in _axles(mechanism, motion.tree):
+    for indices in _axles(mechanism, motion.tree):
+        pair = [mechanism.wheels[index] for index in indices]
         axle = motion.link(pair[0].link).direction(pair[0].axis)
         side = column([axle[0], axle[1], 0]) / ca.hypot(axle[0], axle[1])
         forces |= _share({wheel.link: forces[wheel.link] for wheel in pair}, frictions, side)
@@ -53,9 +53,10 @@ def _share(
     return {link: rest[link] + total * spare[link] / sum(spare.values()) * side for link in rest}
 
 
-def _axles(mechanism: Mechanism, tree: Tree) -> Iterator[tuple[Wheel, Wheel]]:
-    """Pairs of like wheels that turn about one line of one body."""
-    mounts = {}
+@numeric
+def _axles(mechanism: Mechanism, tree: Tree) -> list[tuple[int, int]]:
+    """The indices of pairs of like wheels that turn about one line of one body."""
+    mounts, pairs = {}, []
     for wheel in mechanism.wheels:
         body, pose = tree.placements[wheel.link]
         if body and (joint := tree.joints[body - 1]).kind == "revolute":
@@ -73,4 +74,5 @@ def _axles(mechanism: Mechanism, tree: Tree) -> Iterator[tuple[Wheel, Wheel]]:
         )
         like = parent == other_parent and abs(one.radius - other.radius) < 1e-9
         if like and np.abs(np.cross([*axes, *other_axes], centre - other_centre)).max() < 1e-9:
-            yield one, other
+            pairs.append((mechanism.wheels.index(one), mechanism.wheels.index(other)))
+    return pairs

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.base.signals import Array
+from cosim.plants.analytic.model import Model
 from cosim.robot.measurements import continuous
 from cosim.scenario.scenario import Scenario
-from cosim.simulation.plants import plant_model
+from cosim.simulation.plants import from_model
 from cosim.symbolic.expressions import Buffered, column, function, subroutine
+from cosim.symbolic.reuse import per_structure
 from cosim.workflows.fit.windows import Window
 from cosim.workflows.restart import Projection
 
@@ -17,12 +19,10 @@ NUDGE = 1e-6
 _DEPENDENT = 1e-4  # of the largest singular value
 
 
-class Predictor:
-    """Classical Runge-Kutta steps of at most `step`: error control would roughen derivatives."""
+class _RungeKutta:
+    """A model's classical Runge-Kutta step, with its start and the margins of its guards."""
 
-    def __init__(self, scenario: Scenario, name: str, step: float) -> None:
-        model, self.step = plant_model(scenario, name), step
-        self._project: Any = Projection(scenario.robot) if name == "exact" else np.asarray
+    def __init__(self, model: Model) -> None:
         state, h, previous = model.state, model.symbols.step, model.symbols.measured
         inputs = model.inputs
         slope = subroutine([state, inputs, h], [model.derivative])
@@ -34,25 +34,35 @@ class Predictor:
             slopes.append(slope(begin + share * h * slopes[-1], inputs, h))
         end = begin + h / 6 * (slopes[0] + 2 * slopes[1] + 2 * slopes[2] + slopes[3])
         carried, held = column([state, previous]), column([inputs, h])
-        self._size = state.numel()
-        self._stepper = Buffered(
+        self.size = state.numel()
+        self.stepper = Buffered(
             [carried, held], [column([end, observe(end, inputs, h, previous)])]
         ).compile()
         first = observe(model.start, inputs, h, previous)
-        self._begin = Buffered([previous, held], [column([model.start, first])])
-        self._margins = Buffered([carried, held], [column(g.margin for g in model.guards)])
-        self._breaches = [guard.breach for guard in model.guards]
+        self.begin = Buffered([previous, held], [column([model.start, first])])
+        self.margins = Buffered([carried, held], [column(g.margin for g in model.guards)])
+        self.breaches = [guard.breach for guard in model.guards]
+
+
+class Predictor:
+    """Takes fixed steps of at most `step`: error control would roughen derivatives."""
+
+    def __init__(self, scenario: Scenario, name: str, step: float) -> None:
+        self._model, self.step = from_model(_RungeKutta, scenario, name), step
+        self._project: Any = (
+            per_structure(Projection)(scenario.robot) if name == "exact" else np.asarray
+        )
         self._plans: dict[tuple[Window, float], tuple[Array, NDArray[np.intp]]] = {}
 
     def __call__(self, window: Window, start: Array) -> Array:
         """Every measurement at the window's times, from the valid state nearest to `start`."""
-        return self._path(window, start)[self._plan(window)[1], self._size :]
+        return self._path(window, start)[self._plan(window)[1], self._model.size :]
 
     def freedoms(self, window: Window, start: Array) -> Array:
         """One row for each independent way in which `start` can change the model's state."""
         nudges = NUDGE * np.eye(len(start))
         changes = [self._first(window, start + n) - self._first(window, start - n) for n in nudges]
-        directions, sizes, _ = np.linalg.svd(np.array(changes)[:, : self._size], False)
+        directions, sizes, _ = np.linalg.svd(np.array(changes)[:, : self._model.size], False)
         return np.asarray(directions.T[sizes > _DEPENDENT * sizes[0]])
 
     def breach(self, window: Window, start: Array) -> str | None:
@@ -61,15 +71,16 @@ class Predictor:
         if not np.abs(path).max() < 1e9:
             return "the model diverges"
         for carried, held in zip(path[1:], self._plan(window)[0], strict=True):
-            for index in np.flatnonzero(self._margins(carried, held)[0] < 0):
-                return f"in the model {self._breaches[index]}"
+            for index in np.flatnonzero(self._model.margins(carried, held)[0] < 0):
+                return f"in the model {self._model.breaches[index]}"
         return None
 
     def _first(self, window: Window, start: Array) -> Array:
-        return self._begin(self._project(start), self._plan(window)[0][0])[0]
+        return self._model.begin(self._project(start), self._plan(window)[0][0])[0]
 
     def _path(self, window: Window, start: Array) -> Array:
-        (now, held), (after,), run = self._stepper.inputs, self._stepper.outputs, self._stepper.run
+        stepper = self._model.stepper
+        (now, held), (after,), run = stepper.inputs, stepper.outputs, stepper.run
         steps = self._plan(window)[0]
         path = np.empty((len(steps) + 1, len(now)))
         path[0] = now[:] = self._first(window, start)
