@@ -74,7 +74,7 @@ def test_a_fast_rotor_is_warned_of_only_where_that_matters(tmp_path, old, new, m
     assert [reason in warning for warning in found] == ([True] if reason else [])
 
 
-@pytest.mark.parametrize("plant", ["engine", "exact"])
+@pytest.mark.parametrize("plant", ["engine", pytest.param("exact", marks=pytest.mark.slow)])
 def test_a_faster_recording_holds_the_same_run(plant):
     usual, fast = (
         cosim.run("gyrobot/noisy", plant=plant, overrides=BUSY | more).runs[plant]
@@ -120,6 +120,7 @@ def test_a_rate_need_not_be_a_multiple_of_the_control_rate():
     assert run["spin"] == pytest.approx(SPEED * run.t, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_replay_gives_each_sample_its_own_inputs():
     usual, fast = (
         cosim.compare("gyrobot/noisy", models="exact", replay=0.05, overrides=BUSY | more, jobs=1)
@@ -168,3 +169,10 @@ def test_an_explanation_a_fit_and_a_stored_result_follow_the_rate(tmp_path):
     overrides = heavier | {"record.rate": 400}
     fitted = cosim.fit("gyrobot/balance", ["flywheel_speed"], model="exact", overrides=overrides)
     assert fitted.overrides["parameters.flywheel_speed"] == pytest.approx(600, rel=0.01)
+
+
+def test_a_model_in_discrete_time_is_not_stepped_between_its_samples(scenario):
+    system = {"A": [[0.5]], "B": [[0, 0]], "dt": 0.005}
+    discrete = {"linear": {"use": system, "states": ["lean"]}}
+    with pytest.raises(cosim.InputError, match=r"discrete time.*Set record\.rate to 200 Hz"):
+        cosim.run(scenario(), plant="linear", overrides=discrete | {"record.rate": 400})

@@ -17,7 +17,7 @@ def walk(stepper):
     return rows
 
 
-@pytest.mark.parametrize("plant", ["engine", "exact"])
+@pytest.mark.parametrize("plant", [pytest.param("engine", marks=pytest.mark.slow), "exact"])
 def test_a_reset_gives_the_run_of_a_scenario_with_that_start_and_seed(plant):
     stepper = Stepper(load_scenario("gyrobot/noisy", DELAYED), plant)
     first = walk(stepper)

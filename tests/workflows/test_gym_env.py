@@ -35,8 +35,8 @@ def column(env, name):
 @pytest.mark.parametrize(
     ("name", "plant", "options"),
     [
-        ("gyrobot/noisy", "engine", {"initial": LEANING}),
-        ("qball2/gust", "linear", {}),
+        ("qball2/gust", "linear", {"initial": {"z": (1, 2)}}),
+        pytest.param("gyrobot/noisy", "engine", {"initial": LEANING}, marks=pytest.mark.slow),
         pytest.param("gyrobot/push", "exact", {"parameters": SPINNING}, marks=pytest.mark.slow),
         pytest.param("qball2/noisy", "published", {}, marks=pytest.mark.slow),
         pytest.param("wallbot/noisy", "engine", {}, marks=pytest.mark.slow),
@@ -47,7 +47,7 @@ def test_it_passes_gymnasiums_checker(name, plant, options):
         check_env(env)
 
 
-@pytest.mark.parametrize("plant", ["engine", "exact"])
+@pytest.mark.parametrize("plant", [pytest.param("engine", marks=pytest.mark.slow), "exact"])
 def test_an_episode_is_the_run_of_the_scenario_with_its_draws(plant):
     pushed = {"duration": 0.1, "pushes": [{"at": 0.02, "duration": 0.02, "force": [0, 9, 0]}]}
     pushed |= {"controller": None, "expect": None, "tolerance": None}
@@ -82,7 +82,7 @@ def test_a_fall_terminates(scenario):
     assert before < np.radians(45) < last
 
 
-@pytest.mark.parametrize("plant", ["engine", "exact"])
+@pytest.mark.parametrize("plant", [pytest.param("engine", marks=pytest.mark.slow), "exact"])
 def test_drawn_parameters_reach_the_plant_and_compile_nothing(scenario, monkeypatch, plant):
     env = cosim.gym_env(scenario(), upright, plant=plant, parameters=SPINNING)
     assert machine_code._assembled.cache_info().currsize

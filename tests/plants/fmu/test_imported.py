@@ -266,6 +266,16 @@ def test_a_model_is_started_and_stepped_like_the_exact_one(rotor, pack, version)
     assert runs["published"]["turn"][-1] < 0.199
 
 
+def test_a_model_is_stepped_at_a_faster_record_rate_if_it_can_be(rotor, pack):
+    model = pack(MODEL, 2, "model.fmu", step=0.0025)
+    changes = {"controller.use": pack(LAW, 2), "published.use": model, "controller.rate": 100}
+    runs = cosim.compare(rotor, overrides=changes | {"record.rate": 400}, jobs=1).runs
+    assert runs["published"].t[1] == 0.0025
+    assert runs["published"]["turn"] == pytest.approx(runs["exact"]["turn"], abs=1e-12)
+    with pytest.raises(cosim.InputError, match=r"\[record\] rate"):
+        cosim.compare(rotor, overrides=changes | {"record.rate": 800})
+
+
 def test_a_wrong_inertia_is_explained(rotor, pack):
     changes = {"controller.use": pack(LAW), "published.use": pack(MODEL, name="model.fmu")}
     changes["published.parameters.inertia"] = 0.25

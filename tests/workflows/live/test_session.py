@@ -13,14 +13,18 @@ from cosim.workflows.live.station import Station
 SHORT = {"duration": 0.2, "path.settle": 0}
 
 
-@pytest.mark.parametrize("name", ["gyrobot/circle", "qball2/figure8", "wallbot/figure8"])
-def test_a_watched_run_equals_a_plain_one(name):
-    session = Session(load_scenario(name, SHORT), "engine")
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [("gyrobot/circle", None), ("qball2/figure8", 1000), ("wallbot/figure8", None)],
+)
+def test_a_watched_run_equals_a_plain_one(name, rate):
+    overrides = SHORT | {"record.rate": rate}
+    session = Session(load_scenario(name, overrides), "engine")
     with local_server() as server:
         station = Station(server, session)
         while session.lead.stop is None:
             station.frame()
-    plain = cosim.run(name, overrides=SHORT).runs["engine"]
+    plain = cosim.run(name, overrides=overrides).runs["engine"]
     assert session.finish()[1].data.tobytes() == plain.data.tobytes()
 
 
