@@ -64,7 +64,10 @@ def _rotor_speeds(robot: Robot, run: Recording) -> dict[str, Array]:
     ]
     if not rotors:
         return {}
-    measured = np.column_stack([run[signal.name] for signal in robot.measurements])
+    # A rate that a model does not give counts as zero.
+    measured = np.column_stack(
+        [run[s.name] if s.name in run else 0 * run.t for s in robot.measurements]
+    )
     return dict(zip(rotors, np.abs(_joint_rates(robot, rotors).each_row(measured)).T, strict=True))
 
 

@@ -180,3 +180,19 @@ def test_its_fmu_has_its_outputs_only(lander, tmp_path):
     assert list(fall.dtype.names) == ["time", *GIVEN]
     assert fall["z"][-1] == pytest.approx(2 - 9.81 / 8)
     assert fall["vz"][-1] == pytest.approx(-9.81 / 2)
+
+
+def test_a_wheeled_robot_can_be_modelled_without_its_wheels(tmp_path):
+    class Surge:
+        states = ("x", "vx")
+
+        def derivative(self, x, u):
+            return [x.vx, 0.0]
+
+    (tmp_path / "cart.urdf").write_text(urdfs.cart(), "utf-8")
+    scenario = {"robot": str(tmp_path / "cart.urdf"), "world": "floor", "duration": 0.05}
+    scenario |= {"initial": {"speed": 1.0}, "published": {"use": Surge}}
+    result = cosim.compare(scenario, models=["published"], jobs=1)
+    assert names(result.runs["published"]) == ["t", "x", "vx"]
+    assert result.runs["published"]["x"][-1] == pytest.approx(0.05)
+    assert result.gaps["published"]["x"].max < 0.01
