@@ -117,9 +117,12 @@ def _assembled(text: str) -> Any:
     # LLVM frees little until its context closes, so each function has its own.
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         engine = llvm.create_mcjit_compiler(module, machine)
-        engine.finalize_object()
-        entry: Any = ctypes.PYFUNCTYPE(None)(engine.get_function_address("run"))
-        engine.remove_module(module)
+        try:
+            engine.finalize_object()
+            entry: Any = ctypes.PYFUNCTYPE(None)(engine.get_function_address("run"))
+        finally:
+            # Also on Ctrl-C: an engine that outlives its module's context crashes when freed.
+            engine.remove_module(module)
     entry.kept_alive = engine
     return entry
 

@@ -1,5 +1,6 @@
 import gc
 import math
+import subprocess
 import sys
 
 import casadi as ca
@@ -111,3 +112,25 @@ def test_a_machine_without_llvm_records_the_same_numbers(name, plant, monkeypatc
     slow = run()
     for signal in quick.signals:
         assert np.array_equal(quick[signal.name], slow[signal.name]), signal.name
+
+
+INTERRUPTED = """
+import casadi as ca
+from llvmlite.binding import ExecutionEngine
+from cosim.symbolic.machine_code import compiled
+finalize = ExecutionEngine.finalize_object
+def interrupted(engine):
+    finalize(engine)
+    raise KeyboardInterrupt
+ExecutionEngine.finalize_object = interrupted
+x = ca.SX.sym("x")
+try:
+    compiled(ca.Function("f", [x], [ca.sin(x)]))
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_an_interrupt_while_compiling_does_not_crash_python():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "interrupted\n")
