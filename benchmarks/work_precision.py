@@ -38,7 +38,7 @@ from measuring import Row, at_least, best_of, cpu_time, table
 from mujoco_peer import Settings, roll
 
 from cosim.base.files import replacing_file
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.scenario.scenario import ENGINE, Scenario
@@ -162,7 +162,7 @@ def race(scenario: Scenario) -> dict[str, list[Series]]:
 
 def draw(races: Mapping[str, Mapping[str, list[Series]]]) -> None:
     """Of each contestant, the runs that no cheaper one beats."""
-    with paper.house_style(), replacing_file(CHART) as staged:
+    with style.house_style(), replacing_file(CHART) as staged:
         figure = Figure(figsize=(11, 3.9), layout="constrained")
         panels = figure.subplots(1, len(races), sharex=True, sharey=True)
         for axes, (problem, found) in zip(panels, races.items(), strict=True):
@@ -172,11 +172,11 @@ def draw(races: Mapping[str, Mapping[str, list[Series]]]) -> None:
                     if candidate.error < front[-1].error:
                         front.append(candidate)
                 base = name.removeprefix("extrapolated ")
-                colour = paper.MUTED if base == "MuJoCo" else pen(base).colour
+                colour = style.MUTED if base == "MuJoCo" else pen(base).colour
                 line = "o-" if base == name else "s--"
                 axes.loglog(*np.transpose(front[1:]) * 1e3, line, color=colour, ms=3, label=name)
             for distance in DISTANCES:
-                axes.axhline(distance * 1e3, color=paper.INK, linewidth=0.6)
+                axes.axhline(distance * 1e3, color=style.INK, linewidth=0.6)
             axes.set(title=problem, xlabel="CPU time [ms]", ylim=(1e-3, 1e2))
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_formatter("{x:g}")

@@ -1,4 +1,4 @@
-"""A result's path and gaps as matplotlib figures. Call these within `paper.house_style()`."""
+"""A result's path and gaps as matplotlib figures. Call these within `style.house_style()`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from cosim.analysis.gap import Gap
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
 from cosim.base.plotting.palette import REFERENCE, pen
 from cosim.base.plotting.signals import by_trust, say_cut_off, signal_panel
@@ -27,7 +27,7 @@ def path_figure(result: Outcome) -> Figure | None:
     if not runs:
         return None
     tracked = any("tracking_error" in run for run in runs.values())
-    figure, (axes, *others) = paper.sheet(1 + tracked, panel_height=3.7)
+    figure, (axes, *others) = style.sheet(1 + tracked, panel_height=3.7)
     order = by_trust(runs)
     paths = {plant: _columns(runs[plant], "x", "y") for plant in order}
     guide = runs[order[0]]
@@ -36,12 +36,12 @@ def path_figure(result: Outcome) -> Figure | None:
     unit, factor = display_unit("m", float(np.abs(limits).max()))
 
     for path in wanted:
-        axes.plot(*(factor * path.T), **paper.stroke(REFERENCE), zorder=3)
+        axes.plot(*(factor * path.T), **style.stroke(REFERENCE), zorder=3)
     for plant, run in runs.items():
-        axes.plot(*(factor * paths[plant].T), **paper.stroke(pen(plant)))
+        axes.plot(*(factor * paths[plant].T), **style.stroke(pen(plant)))
         if run.stop.reason != "finished":
-            axes.plot(*(factor * paths[plant][-1]), **paper.stop_mark(pen(plant).colour), zorder=4)
-    start = {"marker": "o", "color": paper.INK, "markerfacecolor": "white", "linestyle": ""}
+            axes.plot(*(factor * paths[plant][-1]), **style.stop_mark(pen(plant).colour), zorder=4)
+    start = {"marker": "o", "color": style.INK, "markerfacecolor": "white", "linestyle": ""}
     axes.plot(*(factor * paths[order[0]][0]), **start, zorder=4)  # type: ignore[arg-type]
 
     # One scale on both axes, in a panel that keeps its size.
@@ -53,7 +53,7 @@ def path_figure(result: Outcome) -> Figure | None:
     say_cut_off(axes, [order[index - len(wanted)] for index in wild])
     for beside in others:
         signal_panel(beside, result.runs, "tracking_error")
-    paper.legend(figure, list(runs), runs, reference=bool(wanted), more={"start": start})
+    style.legend(figure, list(runs), runs, reference=bool(wanted), more={"start": start})
     return figure
 
 
@@ -61,15 +61,15 @@ def gap_figure(result: Outcome, names: Sequence[str]) -> Figure | None:
     """Gaps on a logarithmic scale, since those of two models may be decades apart."""
     if not names:
         return None
-    figure, panels = paper.sheet(len(names), panel_height=1.9)
+    figure, panels = style.sheet(len(names), panel_height=1.9)
     judged = False
     for axes, name in zip(panels, names, strict=True):
         gaps = {model: found[name] for model, found in result.gaps.items() if name in found}
         _gap_panel(axes, name, gaps)
-        paper.time_axis(axes, result.runs)
+        style.time_axis(axes, result.runs)
         judged |= any(gap.tolerance for gap in gaps.values())
-    more = {"tolerance": {"color": paper.MUTED, "linewidth": 0.9}} if judged else {}
-    paper.legend(figure, list(result.gaps), result.runs, more=more)
+    more = {"tolerance": {"color": style.MUTED, "linewidth": 0.9}} if judged else {}
+    style.legend(figure, list(result.gaps), result.runs, more=more)
     return figure
 
 
@@ -93,11 +93,11 @@ def _gap_panel(axes: Axes, name: str, gaps: Mapping[str, Gap]) -> None:
     for model, gap in gaps.items():
         size = np.maximum(factor * np.abs(drawable(gap.values)), 10.0 ** (lowest - 1))
         marker = "o" if len(size) < 3 else ""
-        axes.plot(*thinned(gap.t, size), **paper.stroke(pen(model)), marker=marker)
+        axes.plot(*thinned(gap.t, size), **style.stroke(pen(model)), marker=marker)
         if gap.tolerance:
             limited.setdefault(gap.tolerance, []).append(model)
     for tolerance, models in limited.items():
-        colour = pen(models[0]).colour if len(models) == 1 else paper.MUTED
+        colour = pen(models[0]).colour if len(models) == 1 else style.MUTED
         axes.axhline(factor * tolerance, color=colour, linewidth=0.9)
         axes.annotate(
             f"{', '.join(models)} ≤ {show(tolerance, si_unit)}",

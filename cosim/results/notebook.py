@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html, folded, join, section, tag
 from cosim.base.notebook import image
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.choice import MOST_BY_DEFAULT, chosen
 from cosim.base.plotting.signals import signal_figure
 from cosim.results import tables
@@ -21,7 +21,7 @@ def plot(result: Outcome, figure: str, signals: Sequence[object]) -> Figure:
     if figure not in _FIGURES:
         raise unknown("figure", str(figure), _FIGURES)
     runs = result.runs.values()
-    with paper.house_style():
+    with style.house_style():
         if figure == "path":
             if signals:
                 raise InputError("the figure 'path' always shows x and y. Leave out the signals.")
@@ -47,8 +47,8 @@ def evidence(result: Outcome, findings: Sequence[str]) -> Html:
     """`findings` are the sentences of an explanation and of a replay."""
 
     def picture(figure: str) -> Html:
-        with paper.house_style():
-            return image(paper.svg(plot(result, figure, ())), figure)
+        with style.house_style():
+            return image(style.svg(plot(result, figure, ())), figure)
 
     return join(
         [

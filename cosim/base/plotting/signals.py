@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
 from cosim.base.plotting.palette import REFERENCE, pen
 from cosim.base.plotting.run import Runs
@@ -19,11 +19,11 @@ def signal_figure(runs: Runs, names: Sequence[str]) -> Figure | None:
     names = [name for name in names if any(name in run for run in runs.values())]
     if not names:
         return None
-    figure, panels = paper.sheet(len(names))
+    figure, panels = style.sheet(len(names))
     for axes, name in zip(panels, names, strict=True):
         signal_panel(axes, runs, name)
     referenced = any(f"{name}_ref" in run for name in names for run in runs.values())
-    paper.legend(figure, list(runs), runs, reference=referenced)
+    style.legend(figure, list(runs), runs, reference=referenced)
     return figure
 
 
@@ -39,14 +39,14 @@ def signal_panel(axes: Axes, all_runs: Runs, name: str) -> None:
     unit, factor = display_unit(signal.unit, float(np.abs(limits).max()))
 
     for curve in wanted:
-        axes.plot(*thinned(guide.t, factor * curve), **paper.stroke(REFERENCE), zorder=3)
+        axes.plot(*thinned(guide.t, factor * curve), **style.stroke(REFERENCE), zorder=3)
     for plant, run in runs.items():
         t, shown = thinned(run.t, factor * values[plant])
         held = signal.role == "input" and len(t) == len(run.t)
         axes.plot(
             t,
             shown,
-            **paper.stroke(pen(plant)),
+            **style.stroke(pen(plant)),
             drawstyle="steps-post" if held else "default",
             marker="o" if len(t) < 3 else "",
         )
@@ -59,7 +59,7 @@ def signal_panel(axes: Axes, all_runs: Runs, name: str) -> None:
     axes.set_title(name)
     axes.set_ylabel(f"[{unit or '1'}]")
     say_cut_off(axes, [order[index - len(wanted)] for index in wild])
-    paper.time_axis(axes, all_runs)
+    style.time_axis(axes, all_runs)
 
 
 def by_trust(runs: Runs) -> list[str]:
@@ -78,4 +78,4 @@ def _tick(value: float, scale: float) -> str:
 def say_cut_off(axes: Axes, plants: Sequence[str], below: Sequence[str] = ()) -> None:
     groups = {"off the scale": plants, "below the scale": below}
     if remarks := [f"{where}: {', '.join(who)}" for where, who in groups.items() if who]:
-        paper.remark(axes, "; ".join(remarks))
+        style.remark(axes, "; ".join(remarks))

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosim.base.markup import Html, folded, note, section, table, tag
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.units import display_unit, show
 from cosim.results.explanation import Cause, Explanation, Split
 from cosim.results.result import Result
@@ -26,8 +26,8 @@ def cause_section(result: Result) -> Html:
     explanation = result.explanation
     if explanation is None:
         return Html()
-    with paper.house_style():
-        figure = Html(paper.svg(cause_figure(result, explanation)))
+    with style.house_style():
+        figure = Html(style.svg(cause_figure(result, explanation)))
     return section(
         "Why they differ",
         *(tag("p", sentence) for sentence in explanation.sentences),
@@ -39,20 +39,20 @@ def cause_section(result: Result) -> Html:
 
 
 def cause_figure(result: Result, explanation: Explanation) -> Figure:
-    figure, panels = paper.sheet(len(explanation.leading), panel_height=1.9)
+    figure, panels = style.sheet(len(explanation.leading), panel_height=1.9)
     shown: set[Cause] = set()
     for axes, (model, signal) in zip(panels, explanation.leading.items(), strict=True):
         split = explanation.splits[model][signal]
         _stack(axes, split)
         axes.set_title(f"{model}: {signal}")
-        paper.time_axis(axes, {plant: result.runs[plant] for plant in ("engine", model)})
+        style.time_axis(axes, {plant: result.runs[plant] for plant in ("engine", model)})
         shown |= set(split.series)
     keys = {
         cause.replace("_", " "): {"color": colour, "linewidth": 7}
         for cause, colour in _COLOURS.items()
         if cause in shown
     }
-    paper.legend(figure, [], result.runs, more={"gap": {"color": paper.INK}, **keys})
+    style.legend(figure, [], result.runs, more={"gap": {"color": style.INK}, **keys})
     return figure
 
 
@@ -66,7 +66,7 @@ def _stack(axes: Axes, split: Split) -> None:
             band = side(factor * part[kept], 0)
             axes.fill_between(t, edge, edge + band, color=_COLOURS[cause], linewidth=0, alpha=0.85)
             edge += band
-    axes.plot(t, above + below, color=paper.INK, linewidth=1)
+    axes.plot(t, above + below, color=style.INK, linewidth=1)
     axes.set_ylabel(f"[{unit or '1'}]")
 
 

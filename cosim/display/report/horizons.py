@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from cosim.base.markup import Html, note, section, table, tag
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.results import figures, tables
 from cosim.results.horizon import Horizon, Stretch
 from cosim.results.result import Result
@@ -23,9 +23,9 @@ def horizon_section(horizons: Mapping[str, Horizon], result: Result) -> Html:
     # The models' own stops and events belong to their closed-loop runs.
     engine = dict(list(result.runs.items())[:1])
     replayed = replace(result, gaps=gaps, runs=engine)
-    with paper.house_style():
+    with style.house_style():
         figure = figures.gap_figure(replayed, replayed.telling_gaps)
-        plot = Html() if figure is None else tag("figure", Html(paper.svg(figure)))
+        plot = Html() if figure is None else tag("figure", Html(style.svg(figure)))
     return section(
         "How long each model holds",
         note(_ABOUT),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from matplotlib.figure import Figure
 
 from cosim.base.markup import Html, folded, join, note, section, table, tag
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.signals import signal_figure
 from cosim.display.report.causes import cause_section
 from cosim.display.report.document import banner, document, resource
@@ -71,7 +71,7 @@ def _evidence(result: Result) -> Html:
 def plots(result: Result) -> Html:
     runs = result.runs.values()
     inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
-    with paper.house_style():
+    with style.house_style():
         path = _figure(figures.path_figure(result))
         signals = _figure(signal_figure(result.runs, _featured(result)))
         gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
@@ -124,4 +124,4 @@ def _columns(*sections: Html) -> Html:
 
 
 def _figure(figure: Figure | None) -> Html:
-    return Html() if figure is None else tag("figure", Html(paper.svg(figure)))
+    return Html() if figure is None else tag("figure", Html(style.svg(figure)))

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.files import replacing_file
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
 from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.recording import Recording
@@ -59,7 +59,7 @@ def save_figure(
         raise InputError(f"a figure is 1 or 2 columns wide, not {columns}.")
     if figure == "path" and signals:
         raise InputError("the figure 'path' always shows x and y. Leave out the signals.")
-    with paper.house_style(), matplotlib.rc_context(_STYLE):
+    with style.house_style(), matplotlib.rc_context(_STYLE):
         drawn = (
             _path(result, columns)
             if figure == "path"
@@ -72,12 +72,12 @@ def save_figure(
     return path
 
 
-def _stroke(label: str, style: Pen) -> dict[str, Any]:
+def _stroke(label: str, line: Pen) -> dict[str, Any]:
     """The engine is a pale wide band, so that a dashed line on it shows in greyscale too."""
-    if not style.dashes:
-        return {"label": label, "color": style.colour, "linewidth": 2.2, "alpha": 0.45}
-    darker = 0.75 * np.array(matplotlib.colors.to_rgb(style.colour))
-    return {"label": label, "color": darker, "linewidth": 0.9, "linestyle": (0, style.dashes)}
+    if not line.dashes:
+        return {"label": label, "color": line.colour, "linewidth": 2.2, "alpha": 0.45}
+    darker = 0.75 * np.array(matplotlib.colors.to_rgb(line.colour))
+    return {"label": label, "color": darker, "linewidth": 0.9, "linestyle": (0, line.dashes)}
 
 
 def _path(result: Result, columns: int) -> Figure:
@@ -156,8 +156,8 @@ def _signal_panel(axes: Axes, runs: Mapping[str, Recording], name: str) -> None:
     si_unit = next(signal.unit for signal in lead.signals if signal.name == name)
     unit, factor = display_unit(si_unit, float(np.abs(limits).max()))
     for label, (t, values) in curves.items():
-        style = REFERENCE if label == "reference" else pen(label)
-        axes.plot(*thinned(t, factor * values), **_stroke(label, style))
+        line = REFERENCE if label == "reference" else pen(label)
+        axes.plot(*thinned(t, factor * values), **_stroke(label, line))
     low, high = factor * limits[:, 0]
     margin = max(0.08 * (high - low), 1e-4 * abs(high)) or 1.0
     axes.set(ylim=(low - margin, high + margin), ylabel=_label(name, unit))
@@ -186,5 +186,5 @@ def _say_off_scale(axes: Axes, plants: Sequence[str]) -> None:
 def _legend(figure: Figure, columns: int) -> None:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     across = len(lines) if columns == 2 or len(lines) <= 4 else 3
-    style: dict[str, Any] = {"handlelength": 2.4, "columnspacing": 0.9, "handletextpad": 0.4}
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=across, **style)
+    spacing: dict[str, Any] = {"handlelength": 2.4, "columnspacing": 0.9, "handletextpad": 0.4}
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=across, **spacing)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from cosim.base.errors import InputError, unknown
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
 from cosim.base.plotting.palette import REFERENCE, pen
 from cosim.base.units import display_unit
@@ -52,7 +52,7 @@ def draw_strip(
         raise InputError("plots need a size of at least {}x{}.".format(*_SMALLEST))
     width, height = size[0], round(0.28 * size[1])
     dpi = min(width / 9, height / 1.4)
-    with paper.house_style():
+    with style.house_style():
         figure = Figure((width / dpi, height / dpi), dpi, facecolor="white", layout="constrained")
         canvas = FigureCanvasAgg(figure)
         for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
@@ -79,8 +79,8 @@ def _plot(axes: Axes, result: Result, name: str, span: tuple[float, float]) -> N
     limits, _ = readable_range([values[:, None] for _, values in curves], trusted)
     si_unit = next(signal.unit for signal in lead.signals if signal.name == name)
     unit, factor = display_unit(si_unit, float(np.abs(limits).max()))
-    for (style, _, _), (t, values) in zip(sources, curves, strict=True):
-        axes.plot(t, factor * values, color=style.colour, lw=1.5, ls=(0, style.dashes))
+    for (line, _, _), (t, values) in zip(sources, curves, strict=True):
+        axes.plot(t, factor * values, color=line.colour, lw=1.5, ls=(0, line.dashes))
     low, high = factor * limits[:, 0]
     margin = max(0.08 * (high - low), 1e-4 * abs(high)) or 1.0
     axes.set(xlim=span, ylim=(low - margin, high + margin))

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html, folded, note, section, table, tag
 from cosim.base.notebook import card, image
-from cosim.base.plotting import style as paper
+from cosim.base.plotting import style
 from cosim.base.plotting.choice import chosen
 from cosim.display.report.document import banner, document
 from cosim.workflows.study.record import Row, StudyRecord, listed, shown
@@ -19,24 +19,24 @@ _MOST_PANELS, _MOST_MARKS, _MOST_ROWS = 12, 500, 300
 _MARKS: dict[str, dict[str, Any]] = {
     "success": {"color": "#0072b2", "marker": "o", "markersize": 4, "ls": ""},
     "failure": {"color": "#d55e00", "marker": "x", "markersize": 5, "ls": ""},
-    "impossible": {"color": paper.MUTED, "marker": "s", "markersize": 4, "ls": ""},
+    "impossible": {"color": style.MUTED, "marker": "s", "markersize": 4, "ls": ""},
     "error": {"color": "#cc79a7", "marker": "D", "markersize": 4, "ls": ""},
 }
-_ANSWER: dict[str, Any] = {"color": paper.INK, "marker": "o", "markersize": 8, "mfc": "none"}
+_ANSWER: dict[str, Any] = {"color": style.INK, "marker": "o", "markersize": 8, "mfc": "none"}
 
 
 def plots(result: StudyRecord) -> dict[str, str]:
     """SVG by name."""
-    with paper.house_style():
+    with style.house_style():
         drawn = {"answers": _answer_figure(result), "runs": _run_figure(result)}
-        return {name: paper.svg(figure) for name, figure in drawn.items() if figure}
+        return {name: style.svg(figure) for name, figure in drawn.items() if figure}
 
 
 def plot(result: StudyRecord, figure: str, outputs: Sequence[object]) -> Figure:
     figures = {"runs": _run_figure, "answers": _answer_figure}
     if not isinstance(figure, str) or figure not in figures:
         raise unknown("figure", str(figure), figures)
-    with paper.house_style():
+    with style.house_style():
         drawn = figures[figure](result, chosen(outputs, result.outputs, "output"))
     if drawn is None:
         raise InputError("this study has no searches or yields over a grid. Choose 'runs'.")
@@ -133,7 +133,7 @@ def _answer_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure |
     across, others = grid[0], grid[1:]
     names = [*free, *result.outputs][:_MOST_PANELS] if result.answers else ["yield [%]"]
     names = list(outputs) if outputs and result.answers else names
-    figure, panels = paper.sheet(len(names), panel_height=2.4)
+    figure, panels = style.sheet(len(names), panel_height=2.4)
     for axes, name in zip(panels, names, strict=True):
         lines: dict[str, list[tuple[Any, float, float, float]]] = {}
         for found in result.yields:
@@ -156,7 +156,7 @@ def _answer_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure |
             title=result.header(name) if result.answers else name, xlabel=result.header(across)
         )
         if missing := sum(answer.status != "found" for answer in result.answers):
-            paper.remark(axes, f"{missing} without an answer")
+            style.remark(axes, f"{missing} without an answer")
     if others:
         figure.legend(*panels[0].get_legend_handles_labels(), loc="upper left", ncols=4)
     return figure
@@ -169,7 +169,7 @@ def _run_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure | No
     pairs += [(name, output) for output in outputs or result.outputs for name in names]
     rows = result.rows[:: -(-len(result.rows) // _MOST_MARKS)]
     pairs = (pairs if outputs else pairs[:_MOST_PANELS]) or [(names[0], "outcome")]
-    figure, panels = paper.sheet(len(pairs), panel_height=2.2)
+    figure, panels = style.sheet(len(pairs), panel_height=2.2)
     best = [a.best for a in result.answers if a.best and a.status == "found"]
     for axes, (x, y) in zip(panels, pairs, strict=True):
         for outcome, mark in _MARKS.items():
@@ -177,7 +177,7 @@ def _run_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure | No
         _scatter(axes, best, x, y, _ANSWER | {"ls": ""})
         axes.set(xlabel=result.header(x), title=result.header(y) if y in result.units else y)
         if len(rows) < len(result.rows):
-            paper.remark(axes, f"{len(rows)} of {len(result.rows)} runs")
+            style.remark(axes, f"{len(rows)} of {len(result.rows)} runs")
     marks = {outcome: mark for outcome, mark in _MARKS.items() if outcome in result.counts}
     marks |= {"answer": _ANSWER | {"ls": ""}} if best else {}
     handles = [Line2D([], [], **mark) for mark in marks.values()]

@@ -9,7 +9,7 @@ from cosim.base.errors import InputError
 from cosim.base.parameters import Parameter
 from cosim.base.signals import Scalar
 from cosim.plants.analytic import plant as integration
-from cosim.plants.analytic import takeoff as standing
+from cosim.plants.analytic import takeoff
 from cosim.plants.analytic.model import Model
 from cosim.robot.measurements import continuous
 from cosim.scenario.scenario import Scenario
@@ -26,7 +26,7 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
     begin = integration.beginning(model, integration.observer(model), period)
     size = arguments[0].numel()
     start = begin(list(start_of(scenario, plant)))[0][:size]
-    stand = standing.Standing(model) if standing.can_stand(robot.mechanism) else None
+    stand = takeoff.Standing(model) if takeoff.can_stand(robot.mechanism) else None
     stood, stands = (arguments[0], 1), False
     if stand and (stands := stand.holds(start[: state.numel()])):
         carried, rise = stand.after.function(*arguments)
@@ -58,7 +58,7 @@ def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence
         "UPRIGHT": len(robot.upright),
         "WORK": work,
         "STARTS_STANDING": int(stands),
-        "HALVINGS": standing.HALVINGS,
+        "HALVINGS": takeoff.HALVINGS,
         "BUDGET": integration.most_steps(period),
         "PERIOD": _number(period),
         "TOLERANCE": _number(scenario.accuracy),
