@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
-from cosim.cad.matching import LENGTH_ROUNDING, tidied
+from cosim.cad.matching import LENGTH_ROUNDING, without_rounding
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Link
 from cosim.mechanism.pose import Vector, vector
@@ -88,7 +88,7 @@ def mm(length: float) -> str:
     return f"{1000 * length:.4g} mm"
 
 
-def displaced(what: str, offset: ArrayLike, origin: str) -> Iterator[str]:
+def describe_offset(what: str, offset: ArrayLike, origin: str) -> Iterator[str]:
     """Yield a sentence that says how far `what` is from `origin`, unless that is only rounding."""
     words = (("behind", "ahead"), ("to the right", "to the left"), ("below", "above"))
     steps = [
@@ -100,9 +100,11 @@ def displaced(what: str, offset: ArrayLike, origin: str) -> Iterator[str]:
         yield f"{what} is off {origin}: {', '.join(steps)}"
 
 
-def unlike(what: str, inertia: Inertia, moments: Vector, ideal: str) -> Iterator[str]:
+def describe_inertia_mismatch(
+    what: str, inertia: Inertia, moments: Vector, ideal: str
+) -> Iterator[str]:
     """Yield sentences on how a part's central inertia differs from a model's diagonal one."""
-    tensor = tidied(inertia).central
+    tensor = without_rounding(inertia).central
     if not np.allclose(np.diag(tensor), moments, rtol=_NOTABLE, atol=0):
         actual, taken = (", ".join(f"{m:.4g}" for m in x) for x in (np.diag(tensor), moments))
         yield f"{what} is not {ideal}: its Ixx, Iyy, Izz are {actual} kg m^2, not {taken}"
@@ -111,7 +113,7 @@ def unlike(what: str, inertia: Inertia, moments: Vector, ideal: str) -> Iterator
 
 def products(what: str, inertia: Inertia) -> Iterator[str]:
     """Yield a sentence that lists a part's products of inertia, if it has any."""
-    tensor = tidied(inertia).central
+    tensor = without_rounding(inertia).central
     pairs = {"Ixy": tensor[0, 1], "Ixz": tensor[0, 2], "Iyz": tensor[1, 2]}
     if listed := [f"{name} = {value:.3g}" for name, value in pairs.items() if value]:
         yield f"{what} has products of inertia: {', '.join(listed)} kg m^2"

@@ -65,7 +65,10 @@ class Assembly:
                 collisions = link.collisions if link.name in rolling else part.collisions
                 looks = part.visuals or part.collisions
                 link = replace(
-                    link, inertia=tidied(part.inertia), visuals=looks, collisions=collisions
+                    link,
+                    inertia=without_rounding(part.inertia),
+                    visuals=looks,
+                    collisions=collisions,
                 )
             links.append(link)
         return replace(own, links=tuple(links), joints=tuple(joints[j.name] for j in own.joints))
@@ -165,7 +168,7 @@ class Export:
         )
 
 
-def tidied(inertia: Inertia) -> Inertia:
+def without_rounding(inertia: Inertia) -> Inertia:
     """Remove the export's rounding errors, which would make a balanced rotor slow to integrate."""
     tensor = inertia.central
     least = SHARE_ROUNDING * np.abs(tensor).max()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.base.errors import InputError
-from cosim.cad.dimensions import displaced, mm, rim, unlike
+from cosim.cad.dimensions import describe_inertia_mismatch, describe_offset, mm, rim
 from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -67,16 +67,20 @@ def _omissions(found: Assembly, p: GyrobotParameters) -> Iterator[str]:
     below, iw, jf = np.array([0, 0, -p.hang]), p.wheel_inertia, p.flywheel_inertia
     if p.hang >= LENGTH_ROUNDING:
         yield f"{p.mass - p.wheel_mass:.4g} kg hangs {mm(p.hang)} under the axle, and can swing"
-    yield from displaced("the wheel's mass centre", wheel.com, "the rim's centre")
-    yield from unlike("the wheel", wheel, (iw, 2 * iw, iw), "a hoop")
+    yield from describe_offset("the wheel's mass centre", wheel.com, "the rim's centre")
+    yield from describe_inertia_mismatch("the wheel", wheel, (iw, 2 * iw, iw), "a hoop")
     for name in _HANGING:
         inertia = found.parts[name].inertia
         what = f"the mass centre of the {name} ({inertia.mass:.4g} kg)"
-        yield from displaced(what, inertia.com - below, f"the point {mm(p.hang)} under the axle")
+        yield from describe_offset(
+            what, inertia.com - below, f"the point {mm(p.hang)} under the axle"
+        )
         if name != "flywheel":
             mean = getattr(p, f"{name}_inertia")
-            yield from unlike(f"the {name}", inertia, (mean,) * 3, "alike about every axis")
-    yield from unlike("the flywheel", flywheel, (jf, 2 * jf, jf), "a thin disc")
+            yield from describe_inertia_mismatch(
+                f"the {name}", inertia, (mean,) * 3, "alike about every axis"
+            )
+    yield from describe_inertia_mismatch("the flywheel", flywheel, (jf, 2 * jf, jf), "a thin disc")
     if (off := _unbalance(found)) >= LENGTH_ROUNDING:
         yield (
             f"the flywheel is unbalanced by {mm(off)}, a turning force of "
@@ -84,7 +88,7 @@ def _omissions(found: Assembly, p: GyrobotParameters) -> Iterator[str]:
         )
     tilt = found.joints["tilt"]
     arm = np.subtract(tilt.origin.position, flywheel.com) * (0, 1, 1)
-    yield from displaced("the tilt axis", arm, "the flywheel's mass centre")
+    yield from describe_offset("the tilt axis", arm, "the flywheel's mass centre")
     if tilt.limits and abs(sum(tilt.limits)) > 1e-4:
         yield f"the tilt stops are unequal, at {_degrees(tilt.limits)}"
 

@@ -7,7 +7,14 @@ import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
-from cosim.cad.dimensions import displaced, footprint, mm, outline, reach, unlike
+from cosim.cad.dimensions import (
+    describe_inertia_mismatch,
+    describe_offset,
+    footprint,
+    mm,
+    outline,
+    reach,
+)
 from cosim.cad.matching import Assembly, CadBody, Export, OrientationError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
@@ -51,7 +58,7 @@ def measure(export: Export, own: Mechanism) -> CadBody:
         _check_cross(arms, length)
         measured["arm_length"] = length, "L: the mean from the rotors' middle to a hub"
         for name, miss in zip(ROTORS, arms - length * _ARMS, strict=True):
-            omissions += displaced(f"the {name} rotor", miss, f"a cross of {mm(length)} arms")
+            omissions += describe_offset(f"the {name} rotor", miss, f"a cross of {mm(length)} arms")
     else:
         _check_unmarked(export, found)
         middle = sides @ _ARMS / 2
@@ -61,9 +68,9 @@ def measure(export: Export, own: Mechanism) -> CadBody:
         )
     if not export.axes_stated:
         _check_upright(shapes)
-    omissions += displaced("the mass centre", -middle * _LEVEL, "the rotors' axis")
+    omissions += describe_offset("the mass centre", -middle * _LEVEL, "the rotors' axis")
     moments = ((xx + yy) / 2, (xx + yy) / 2, zz)
-    omissions += unlike("the body", inertia, moments, "alike in roll and pitch")
+    omissions += describe_inertia_mismatch("the body", inertia, moments, "alike in roll and pitch")
     centre = np.where(np.abs(middle) < 1e-9, 0.0, middle) * _LEVEL
 
     def graft(mine: Mechanism, p: QBallParameters) -> Mechanism:

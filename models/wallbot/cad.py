@@ -6,7 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.base.errors import InputError
-from cosim.cad.dimensions import displaced, footprint, mm, outline, products, reach, rim, unlike
+from cosim.cad.dimensions import (
+    describe_inertia_mismatch,
+    describe_offset,
+    footprint,
+    mm,
+    outline,
+    products,
+    reach,
+    rim,
+)
 from cosim.cad.matching import LENGTH_ROUNDING, Assembly, CadBody, Export, OrientationError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -91,12 +100,12 @@ def _eraser(found: Assembly, radius: float) -> Vector:
 def _omissions(
     found: Assembly, whole: Inertia, eraser: Vector, p: WallbotParameters
 ) -> Iterator[str]:
-    yield from displaced("the mass centre", (0, whole.com[1], 0), "the centre line")
-    yield from displaced("the eraser", (0, eraser[1], 0), "the centre line")
+    yield from describe_offset("the mass centre", (0, whole.com[1], 0), "the centre line")
+    yield from describe_offset("the eraser", (0, eraser[1], 0), "the centre line")
     yield from products("the body", found.parts["body"].inertia)
     for name, side in zip(_WHEELS, (1, -1), strict=True):
         wheel, what = found.parts[name].inertia, f"the {name.replace('_', ' ')}"
         offset = np.subtract(wheel.com, (0, side * p.track / 2, 0)) * (1, 0, 1)
-        yield from displaced(f"the mass centre of {what}", offset, "its axle")
+        yield from describe_offset(f"the mass centre of {what}", offset, "its axle")
         disc = (p.wheel_inertia / 2, p.wheel_inertia, p.wheel_inertia / 2)
-        yield from unlike(what, wheel, disc, "a thin disc of wheel_mass")
+        yield from describe_inertia_mismatch(what, wheel, disc, "a thin disc of wheel_mass")

@@ -37,14 +37,14 @@ _MEANINGS: dict[Cause, str] = {
 
 
 def sharpened(scenario: Scenario) -> Scenario:
-    """An accuracy that the scenario states is kept, since it may be what needs explaining."""
+    """Tighten the models' accuracy, unless the scenario sets it: that may be the gap's cause."""
     if "accuracy" in (scenario.spec.exact or {}):
         return scenario
     return replace(scenario, accuracy=min(scenario.accuracy, _ACCURACY))
 
 
 def extra_jobs(scenario: Scenario) -> dict[str, Job]:
-    """Beyond the engine and the models, what an explanation needs."""
+    """The runs that an explanation needs beyond those of the engine and the models."""
     step = scenario.solver.step
     jobs = {
         name: Job(with_step(scenario, step / parts), ENGINE)
@@ -89,7 +89,7 @@ def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -
 
 
 def _leading(result: Result, model: str) -> str:
-    """The signal that is furthest over its tolerance, or else the most telling that has a gap."""
+    """The signal furthest over its tolerance, or else the most informative one that has a gap."""
     gaps = result.gaps[model]
     shares = {name: gap.max / gap.tolerance for name, gap in gaps.items() if gap.tolerance}
     if shares:

@@ -32,6 +32,8 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one run, with its metrics."""
+
     outcome: Literal["success", "failure", "impossible", "error"]
     detail: str = ""
     stop: str = ""
