@@ -57,6 +57,8 @@ class Recording:
     metrics: Mapping[str, float] = field(default_factory=dict)
     step: float | None = None  # [s] the engine's
     step_cause: str = ""  # why the run had to shorten the scenario's step, if it did
+    # [s] between the samples that gave the events and metrics, if `data` keeps only some of them
+    judged_period: float | None = None
 
     def __getitem__(self, name: str) -> Array:
         names = [signal.name for signal in self.signals]

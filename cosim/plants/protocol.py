@@ -1,4 +1,4 @@
-"""What the bridge needs of a plant."""
+"""What the stepper needs of a plant."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -35,7 +35,7 @@ class Plant(Protocol):
         """Return the robot's measurements, then the diagnostics."""
 
     def advance(self, inputs: Sequence[float]) -> None:
-        """Move on one control period under held inputs, or raise Halt.
+        """Move on one sample, by default a control period, under held inputs, or raise Halt.
 
         The actuators' inputs come first, then three values for each disturbance.
         """

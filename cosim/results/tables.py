@@ -103,6 +103,8 @@ def events(result: Outcome) -> Html:
 
 def _lasted(event: Event, run: Recording) -> float:
     """`end` is the last sample that shows it, and each sample stands for a period."""
+    if run.judged_period:
+        return min(event.end + run.judged_period, run.duration) - event.start
     after = min(int(run.t.searchsorted(event.end, "right")), len(run.t) - 1)
     return float(run.t[after]) - event.start
 

@@ -18,7 +18,12 @@ def thinned_result(result: Result, stride: int) -> Result:
         return rows[np.union1d(np.arange(0, len(rows), stride), [len(rows) - 1])]
 
     runs = {
-        plant: replace(run, data=kept(run.data), configuration=kept(run.configuration))
+        plant: replace(
+            run,
+            data=kept(run.data),
+            configuration=kept(run.configuration),
+            judged_period=float(run.t[:2][-1]),
+        )
         for plant, run in result.runs.items()
     }
     gaps = {
