@@ -13,14 +13,14 @@ from cosim.base.errors import InputError, suggest
 
 
 class Unit(NamedTuple):
-    """A multiple of kg^a m^b s^c rad^d."""
+    """A multiple of kg^a m^b s^c rad^d A^e."""
 
     factor: float
     powers: tuple[int, ...]
 
 
-def _unit(factor: float, kg: int = 0, m: int = 0, s: int = 0, rad: int = 0) -> Unit:
-    return Unit(factor, (kg, m, s, rad))
+def _unit(factor: float, kg: int = 0, m: int = 0, s: int = 0, rad: int = 0, amp: int = 0) -> Unit:
+    return Unit(factor, (kg, m, s, rad, amp))
 
 
 _SPELLINGS = {
@@ -59,6 +59,15 @@ _SPELLINGS = {
     "Ns": _unit(1, kg=1, m=1, s=-1),
     "Nms": _unit(1, kg=1, m=2, s=-1),
     "W": _unit(1, kg=1, m=2, s=-3),
+    "A": _unit(1, amp=1),
+    "mA": _unit(1e-3, amp=1),
+    "V volt volts": _unit(1, kg=1, m=2, s=-3, amp=-1),
+    "mV": _unit(1e-3, kg=1, m=2, s=-3, amp=-1),
+    "ohm ohms Ω": _unit(1, kg=1, m=2, s=-3, amp=-2),
+    "mΩ": _unit(1e-3, kg=1, m=2, s=-3, amp=-2),
+    "H": _unit(1, kg=1, m=2, s=-2, amp=-2),
+    "mH": _unit(1e-3, kg=1, m=2, s=-2, amp=-2),
+    "uH μH": _unit(1e-6, kg=1, m=2, s=-2, amp=-2),
 }
 _UNITS = {name: unit for names, unit in _SPELLINGS.items() for name in names.split()}
 # Letter case tells "nm" from "Nm" and "mm" from "Mm", so only longer names may ignore it.
@@ -81,7 +90,7 @@ def _plain(text: str) -> str:
 
 def parse_unit(text: str) -> Unit:
     """Read a unit such as "kg m^2" or "N·s/m". Everything after a slash divides."""
-    factor, powers = 1.0, [0, 0, 0, 0]
+    factor, powers = 1.0, [0, 0, 0, 0, 0]
     for position, part in enumerate(_plain(text).split("/")):
         words = re.sub(r"[*·⋅.()]|-(?!\d)", " ", part).split()
         if position and not words:
@@ -105,8 +114,8 @@ def conversion(source: str, target: str) -> float:
     have, want = parse_unit(source), parse_unit(target)
     # Torsional damping and stiffness are written with and without "per radian".
     per_radian = want.powers[0] != 0 and {have.powers[3], want.powers[3]} == {0, -1}
-    compared = 3 if per_radian else 4
-    if have.powers[:compared] != want.powers[:compared]:
+    compared = (0, 1, 2, 4) if per_radian else range(5)
+    if any(have.powers[i] != want.powers[i] for i in compared):
         alike = [n.split()[0] for n, unit in _SPELLINGS.items() if unit.powers == want.powers]
         fitting = " or ".join(dict.fromkeys([target, *alike]))
         wanted = "a plain number" if target == "1" else fitting

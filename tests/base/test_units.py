@@ -22,6 +22,9 @@ quick = settings(max_examples=100, derandomize=True, deadline=None, database=Non
         ("36 km/h", "m/s", 10),
         ("1 N m s/deg", "N m s", 180 / math.pi),
         ("5 %", "1", 0.05),
+        ("30 mN m/A", "V s/rad", 0.03),
+        ("2 mV/mA", "ohm", 2),
+        ("150 µH", "Ω s", 1.5e-4),
     ],
 )
 def test_quantities_as_typed(text, unit, value):
