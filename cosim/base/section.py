@@ -10,7 +10,6 @@ from cosim.base.document import Document, Key
 from cosim.base.errors import InputError, suggest, unknown
 from cosim.base.package_paths import located
 from cosim.base.parameters import Sign
-from cosim.base.python_objects import is_object
 from cosim.base.units import to_si
 
 Choice = TypeVar("Choice", bound=str)
@@ -79,8 +78,8 @@ class Section:
         return self.values.get(name, default)
 
     def holds_object(self, name: str) -> bool:
-        """Whether the key was given from Python as a class, an instance or a function."""
-        return name in self and is_object(self.values[name])
+        """Whether the key holds neither a name nor a table, but a class or an instance, say."""
+        return name in self and not isinstance(self.values[name], str | dict)
 
     def number(
         self, name: str, unit: str, default: float | None = None, sign: Sign = "any"

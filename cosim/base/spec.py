@@ -63,7 +63,7 @@ class Spec:
 
     def __post_init__(self) -> None:
         for key in self._keys():
-            value = as_toml(self._as_table(key, getattr(self, key)))
+            value = as_toml(self._as_table(key, getattr(self, key), self._origin is None))
             object.__setattr__(self, key, _frozen(value))
 
     def __repr__(self) -> str:
@@ -93,9 +93,13 @@ class Spec:
         return [each.name for each in fields(cls) if not each.name.startswith("_")]
 
     @classmethod
-    def _as_table(cls, key: str, value: Any) -> Any:
-        alone = is_object(value) and not isinstance(value, Mapping | None)
-        return {cls._main_keys[key]: value} if alone and key in cls._main_keys else value
+    def _as_table(cls, key: str, value: Any, from_python: bool = False) -> Any:
+        """Expand the short form. Only in Python may a name, too, stand for its table."""
+        if key not in cls._main_keys or isinstance(value, Mapping | None):
+            return value
+        if isinstance(value, list | tuple):
+            return [cls._as_table(key, item, from_python) for item in value]
+        return {cls._main_keys[key]: value} if from_python or is_object(value) else value
 
     def _stated(self) -> dict[str, Any]:
         return {key: value for key in self._keys() if (value := getattr(self, key)) is not None}
@@ -113,7 +117,7 @@ def open_spec(kind: type[Spec], source: object, overrides: Overrides | None = No
     if isinstance(source, kind):
         document = to_document(source)
     elif isinstance(source, Mapping):
-        tables = {key: kind._as_table(key, value) for key, value in source.items()}
+        tables = {key: kind._as_table(key, value, True) for key, value in source.items()}
         document = Document(
             f"Python {kind._kind}", as_toml({"format": FORMAT} | tables), Path.cwd()
         )
@@ -190,6 +194,7 @@ def refuse_placeholders(document: Document) -> None:
     for key, value in leaves(document.data):
         if is_placeholder(value):
             raise InputError(
-                f"{document.place(key)}: {value} was given from Python, and no file holds it. "
-                'Use the script that made it, or put it in a file and name it as "my_code.py:Name".'
+                f"{document.place(key)}: {value} was given from Python, so no saved scenario or "
+                "FMU holds it. Run the script that made it, or put its class or function in a file "
+                'and name that as "my_code.py:Name".'
             )

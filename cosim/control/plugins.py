@@ -10,9 +10,11 @@ from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+import numpy as np
+
 from cosim.base.errors import InputError, suggest
 from cosim.base.linear_systems import is_system
-from cosim.base.python_objects import fresh_copy, label, shown
+from cosim.base.python_objects import fresh_copy, is_object, label, shown
 from cosim.base.registry import Kind, registered
 from cosim.base.section import Section
 from cosim.base.text import read_bytes
@@ -105,12 +107,15 @@ def read_plugin(
 
 def _factory(given: Any, options: Container[str] = ()) -> Any:
     """A function is a factory, as a class is, if `options` hold the arguments that it needs."""
-    if not inspect.isroutine(given):
-        return given if inspect.isclass(given) else _Copies(given)
-    needed = (name for name, p in _parameters(given).items() if p.default is p.empty)
-    if any(name not in options and name not in _SUPPLIED for name in needed):
-        raise InputError(f'give a class or an instance, or "file.py:Class", not {shown(given)}.')
-    return given
+    if inspect.isclass(given):
+        return given
+    if inspect.isroutine(given):
+        needed = (name for name, p in _parameters(given).items() if p.default is p.empty)
+        if all(name in options or name in _SUPPLIED for name in needed):
+            return given
+    elif is_object(given):
+        return _Copies(given)
+    raise InputError(f'give a name, "file.py:Class", a class or an instance, not {shown(given)}.')
 
 
 def _controller_factory(given: Any) -> Any:
@@ -238,6 +243,11 @@ def _converted(section: Section, name: str, kind: Any) -> Any:
         return section.choice(name, get_args(kind))
     if kind is float:
         return section.number(name, "1")
+    if np.ndarray in (kind, get_origin(kind)):
+        try:
+            return np.array(section.raw(name))
+        except ValueError:
+            raise section.error(name, "this array's rows differ in length. Correct it.") from None
     if kind is int:
         return section.integer(name, least=-(2**63))
     readers: dict[type, Any] = {bool: section.flag, str: section.text, Path: section.file}

@@ -25,7 +25,7 @@ class Scenario(Spec):
 
     _kind: ClassVar[str] = "scenario"
     _main_keys: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("controller", "estimator", "published", "linear"), "use"),
+        **dict.fromkeys(("controller", "estimator", "published", "linear", "elements"), "use"),
         "path": "shape",
     }
 

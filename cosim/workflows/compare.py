@@ -23,6 +23,7 @@ from cosim.results.folder import check_destination, saving, write_report, write_
 from cosim.results.result import Result
 from cosim.results.thinning import thinned_result
 from cosim.results.verdict import checks, verdict
+from cosim.robot.interface import Robot
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.toml.timing import chosen_step
@@ -168,6 +169,8 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
     if "linear" in runs and "published" not in scenario.models:
         warnings += jolts(robot)
     warnings += unrepeatable(to_document(scenario.spec).data)
+    # Only a robot with visuals of its own is kept to draw them: a URDF's class would not pickle.
+    has_visuals = type(lead).visuals is not Robot.visuals
     return Result(
         scenario=scenario.name,
         description=scenario.description,
@@ -175,8 +178,8 @@ def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
         runs=runs,
         gaps=found,
         checks=judged,
-        mechanism=lead.mechanism,
-        looks=lead.drawn,
+        mechanism=lead.mechanism if has_visuals else lead.drawn(),
+        looks=lead.drawn if has_visuals else None,
         featured=tuple(robot.featured),
         metric_units={name: units[name] for run in runs.values() for name in run.metrics},
         parameters=parameters,

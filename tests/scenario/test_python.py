@@ -1,6 +1,7 @@
 """Scenarios and studies given as mappings and typed values, with Python objects in them."""
 
 import dataclasses
+import functools
 import pickle
 import threading
 
@@ -10,7 +11,7 @@ import pytest
 import cosim
 from cosim import InputError, kit
 from cosim.base.spec import to_document
-from cosim.scenario.toml.reader import build, load_scenario
+from cosim.scenario.toml.reader import build, load_scenario, with_robot
 
 INERTIA = 0.01  # [kg m²] of the disc about its axle
 
@@ -84,6 +85,7 @@ def test_a_robot_is_a_class_an_instance_or_a_mechanism(robot):
         Constant(0.04).command,
         {"use": Constant, "torque": 0.04},
         lambda t, y: 0.04,
+        functools.partial(lambda t, y, torque: torque, torque=0.04),
         {"use": lambda t, y, setup, gain=0: gain * setup.duration, "gain": 0.08},
     ],
 )
@@ -123,6 +125,32 @@ def test_a_mechanism_is_put_in_the_scenarios_world():
     assert ball.world.kind == "fixed"
 
 
+def test_a_built_scenario_holds_its_world_apart_from_its_robot():
+    wall = {"shape": "box", "size": [1, 1, 1], "position": [5, 0, 0]}
+    built = load_scenario(spin(obstacles=[wall], engine={"parameters": {"inertia": 0.02}}))
+    assert built.nominal_robot.mechanism.world.obstacles == ()
+    assert built.robot_of("exact").mechanism.world is built.world
+    assert len(built.robot_of("engine").mechanism.world.obstacles) == 1
+    assert len(built.setup.robot.mechanism.world.obstacles) == 1
+
+
+def test_a_rebuilt_robot_brings_its_gravity():
+    @dataclasses.dataclass(frozen=True)
+    class Planet:
+        g: float = kit.parameter(9.81, "m/s^2", "assumed", "of gravity")
+
+    class Visitor(kit.NewRobot):
+        Parameters = Planet
+
+        def assemble(self, parameters):
+            return dataclasses.replace(disc(), world=kit.World(g=parameters.g))
+
+    built = load_scenario(spin(Visitor))
+    lunar = with_robot(built, {"parameters.g": 1.62})
+    assert lunar.robot_of("exact").mechanism.world.g == 1.62
+    assert lunar.robot_of("engine").mechanism.world.g == built.world.g != 1.62
+
+
 def test_a_built_in_robots_class_has_its_controllers():
     robot = type(load_scenario("gyrobot/release").robot)
     scenario = load_scenario({"robot": robot, "duration": 1, "controller": {"use": "pd"}})
@@ -155,6 +183,10 @@ def test_equations_and_an_estimator_may_be_objects():
     [
         (42, "a scenario is a built-in name, .* or a cosim.Scenario, not 42"),
         (spin(robot=Constant), "robot: a robot is a subclass .* not the class Constant"),
+        (spin(robot=42), "robot: a robot is a subclass .* not 42"),
+        (spin(controller=42), "controller.use: a controller is .* not 42"),
+        (spin(published=42), "published.use: .* a class or an instance, not 42"),
+        (spin(elements=[print]), "an element is .* not the function print"),
         (spin(robot=kit.NewRobot), "robot: NewRobot lacks the methods assemble"),
         (spin(controller=lambda y: 0), r"controller.use: a controller is a function \(t, y\)"),
         (spin(controller=Disc()), "a controller is .* not an instance of Disc"),
@@ -170,6 +202,31 @@ def test_equations_and_an_estimator_may_be_objects():
 def test_a_wrong_type_is_told_what_is_accepted(scenario, message):
     with pytest.raises(InputError, match=message):
         load_scenario(scenario)
+
+
+def test_an_option_annotated_as_an_array_is_one():
+    def law(t, y, gains: np.ndarray):
+        return -gains @ [1.0, 1.0]
+
+    assert final_rate(spin(controller={"use": law, "gains": -np.ones(2) / 100})) == pytest.approx(1)
+
+
+def test_elements_are_instances_or_classes_whose_keys_can_be_set():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Brake(kit.Element):
+        torque: float = kit.quantity("N m", default=0.002)
+
+        def act(self, motion, state, command):
+            return kit.Action(efforts={"axle": -self.torque})
+
+    braked = spin(elements=[Brake(name="a"), {"use": Brake, "name": "b", "torque": "8 mNm"}])
+    assert final_rate(braked) == pytest.approx(0.5)
+    assert final_rate(braked, overrides={"elements[0].torque": 0.007}) == pytest.approx(0.25)
+
+
+def test_a_result_of_a_bare_mechanism_pickles():
+    result = cosim.run(spin(disc()), plant="exact")
+    assert pickle.loads(pickle.dumps(result)).verdict == result.verdict
 
 
 def test_overrides_must_be_a_mapping():

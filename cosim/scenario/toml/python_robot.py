@@ -3,16 +3,16 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from cosim.base.errors import InputError
 from cosim.base.python_objects import fresh_copy, label, shown
 from cosim.base.registry import registered
 from cosim.base.section import Section
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.world import World, WorldKind
 from cosim.robot.generic.parametric import robot_class
 from cosim.robot.interface import Robot
+from cosim.scenario.toml.surroundings import read_world
 from cosim.scenario.toml.urdf_robot import URDF_KEYS, check_base
 
 _WORLD_KEYS = ("world", "gravity", "anchored")
@@ -23,7 +23,7 @@ def read_robot_type(top: Section) -> type[Robot]:
     given = top.raw("robot")
     if isinstance(given, Mechanism):
         refuse_file_keys(top, _WORLD_KEYS)
-        mechanism = replace(given, world=_world(top, given.world))
+        mechanism = replace(given, world=read_world(top, given.world))
         check_base(top, mechanism)
         touching = mechanism.world.has_surface or mechanism.world.obstacles or "obstacles" in top
         return robot_class(mechanism, f"the mechanism {given.name!r}", bool(touching))
@@ -74,20 +74,3 @@ def registered_name(top: Section) -> str:
     ancestors = (given if inspect.isclass(given) else type(given)).__mro__
     homes = {f"{kind.__module__}:{kind.__qualname__}" for kind in ancestors}
     return next((name for name, entry in registered("robots").items() if entry.value in homes), "")
-
-
-def _world(top: Section, default: World) -> World:
-    """The mechanism's own world holds, as far as the scenario states no other."""
-    world = top.raw("world", default)
-    if not isinstance(world, World):
-        kind: WorldKind = top.choice("world", get_args(WorldKind))
-        world = replace(default, kind=kind)
-    if "anchored" in top and not world.has_surface:
-        raise top.error(
-            "anchored", f'a {world.kind} world has no surface. Set world = "floor" or "wall".'
-        )
-    return replace(
-        world,
-        g=top.number("gravity", "m/s^2", world.g, "non-negative"),
-        anchored=world.has_surface and top.flag("anchored", world.anchored),
-    )

@@ -1,7 +1,8 @@
-"""A scenario's `[[obstacles]]` and `[ground]`."""
+"""A scenario's world: its surface and gravity, `[[obstacles]]` and `[ground]`."""
 
 import math
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.extent import thickness
 from cosim.mechanism.pose import ORIGIN, Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Shape, Sphere
-from cosim.mechanism.world import Bump, World
+from cosim.mechanism.world import Bump, World, WorldKind
 
 _SIZES = {
     "box": ("size",),
@@ -23,6 +24,23 @@ _MOST_BUMPS = 2000
 _THINNEST_HULL = 0.002  # [m] twice the engine's collision margin
 _BUMP_WIDTH = 0.8  # as a share of the spacing; the rest is room to scatter them
 _SMALLEST, _LARGEST = 1e-4, 1e4  # [m] the sizes between which the engine's contacts are of use
+
+
+def read_world(top: Section, default: World) -> World:
+    """A robot's default world holds, as far as the scenario states no other."""
+    world = top.raw("world", default)
+    if not isinstance(world, World):
+        kind: WorldKind = top.choice("world", get_args(WorldKind))
+        world = replace(default, kind=kind)
+    if "anchored" in top and not world.has_surface:
+        raise top.error(
+            "anchored", f'a {world.kind} world has no surface. Set world = "floor" or "wall".'
+        )
+    return replace(
+        world,
+        g=top.number("gravity", "m/s^2", world.g, "non-negative"),
+        anchored=world.has_surface and top.flag("anchored", world.anchored),
+    )
 
 
 def read_surroundings(top: Section, world: World) -> World:

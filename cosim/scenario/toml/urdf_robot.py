@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from cosim.cad.urdf.masses import DENSITY
 from cosim.cad.urdf.paths import is_folder
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
-from cosim.mechanism.world import GRAVITY, World, WorldKind
+from cosim.mechanism.world import World, WorldKind
 from cosim.plants.analytic.takeoff import can_stand
 from cosim.robot.generic.parametric import Bound, robot_class
 from cosim.robot.generic.robot import free_names
@@ -23,6 +22,7 @@ from cosim.scenario.toml.attachments import read_attachments
 from cosim.scenario.toml.collision_shapes import with_hollows
 from cosim.scenario.toml.robot_file import read_robot_file
 from cosim.scenario.toml.supports import read_supports
+from cosim.scenario.toml.surroundings import read_world
 
 URDF_KEYS = (
     "world",
@@ -70,13 +70,13 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     """Return the robot's class, and the file's limit on each joint's effort."""
     path = top.file("robot")
     density = top.number("density", "kg/m^3", DENSITY, "positive")
-    kind: WorldKind = top.choice("world", get_args(WorldKind), "fixed")
-    free_base = kind != "fixed" and not top.flag("anchored", False)
+    free_base = "world" in top and read_world(top, World()).floating
     imported = read_robot_file(top, "robot", path, free_base, density)
     if "density" in top and not imported.uses_density:
         top.warn("density", "ignored, since no link takes its mass from it.")
-    world = _world(top, kind, imported)
-    touching = world.has_surface or "obstacles" in top
+    kind: WorldKind = "free" if imported.base == "free" else "fixed"
+    world = read_world(top, World(kind, anchored=imported.base == "anchored"))
+    touching = world.has_surface or bool(world.obstacles) or "obstacles" in top
     _pass_on_warnings(top, imported, world, touching)
     mechanism = read_attachments(top, replace(_locked(top, imported.mechanism), world=world))
     mechanism = (
@@ -95,19 +95,6 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
         tuple(_bounds(top, imported, free_names(mechanism))),
     )
     return robot, efforts
-
-
-def _world(top: Section, kind: WorldKind, imported: Imported) -> World:
-    """What the file says of its base holds, unless the scenario says otherwise."""
-    if "world" not in top and imported.base == "free":
-        kind = "free"
-    world = World(kind, top.number("gravity", "m/s^2", GRAVITY, "non-negative"))
-    if "anchored" in top and not world.has_surface:
-        raise top.error(
-            "anchored", f'a {kind} world has no surface. Set world = "floor" or "wall".'
-        )
-    anchored = world.has_surface and top.flag("anchored", imported.base == "anchored")
-    return replace(world, anchored=anchored)
 
 
 def _anchored(top: Section, mechanism: Mechanism) -> Mechanism:
