@@ -8,7 +8,7 @@ from typing import Protocol, TypeAlias
 from cosim.base.signals import Array, Reading
 from cosim.mechanism.pose import ORIGIN
 from cosim.plants.analytic.linearisation import DesignModel
-from cosim.plants.analytic.models import build_model
+from cosim.plants.analytic.models import design_model
 from cosim.plants.analytic.trim import trim
 from cosim.robot.interface import Robot
 from cosim.robot.reference import Reference
@@ -52,7 +52,7 @@ class Setup:
         """Return "exact", "published" or "linear", to trim and linearise."""
         if name not in self._models:
             about = self.about if name == "linear" else self.start
-            self._models[name] = DesignModel(build_model(_balanced(self.robot), name, about))
+            self._models[name] = design_model(_balanced(self.robot), name, about)
         return self._models[name]
 
     @cached_property

@@ -9,7 +9,7 @@ from cosim.mechanism.effects import state_names
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
-from cosim.symbolic.expressions import Buffered, column, entries, evaluate, unwrapped
+from cosim.symbolic.expressions import Buffered, column, entries, evaluate, traced_whole, unwrapped
 from cosim.symbolic.reuse import per_structure
 
 
@@ -52,12 +52,30 @@ def continuous(robot: Robot, measured: Scalar, previous: Scalar) -> Scalar:
 
 def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     """Return every measurement at the start of a run, given the scenario's `[initial]`."""
-    motion = motion_of(robot, robot.place(initial))
+    state, names = robot.place(initial), [joint.name for joint in robot.mechanism.movable_joints]
+    root = state.position, state.quaternion, state.velocity, state.angular_velocity
+    joints = [*(state.joints[name] for name in names), *(state.rates[name] for name in names)]
     usual = {f"{e.label}_{s.name}": s.start for e in robot.mechanism.acting for s in e.states}
-    levels = {n: initial.get(signal.name, usual.get(n, 0.0)) for n, signal in robot.levels.items()}
-    measured = measurement_column(robot, robot.measure(motion), levels)
-    asked = column(initial.get(signal.name, 0.0) for signal in robot.measurements)
-    return robot.reading(evaluate(continuous(robot, measured, asked)).tolist())
+    levels = [initial.get(signal.name, usual.get(n, 0.0)) for n, signal in robot.levels.items()]
+    asked = [initial.get(signal.name, 0.0) for signal in robot.measurements]
+    (measured,) = _measurement(robot)(evaluate(column([*root, *joints])), levels, asked)
+    return robot.reading(measured.tolist())
+
+
+@per_structure
+def _measurement(robot: Robot) -> Buffered:
+    """Takes the mechanism's state, the levels, and measurements to unwrap the angles against."""
+    names = [joint.name for joint in robot.mechanism.movable_joints]
+    sizes = {"position": 3, "quaternion": 4, "velocity": 3, "angular_velocity": 3}
+    root = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    joints, rates = ({name: ca.SX.sym(kind) for name in names} for kind in "qv")
+    levels = {name: ca.SX.sym("z") for name in robot.levels}
+    with traced_whole(robot):
+        signals = robot.measure(motion_of(robot, State(**root, joints=joints, rates=rates)))
+    near = ca.SX.sym("y", len(robot.measurements))
+    state = column([*root.values(), *joints.values(), *rates.values()])
+    measured = continuous(robot, measurement_column(robot, signals, levels), near)
+    return Buffered([state, column(levels.values()), near], [measured])
 
 
 @per_structure

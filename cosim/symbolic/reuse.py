@@ -2,13 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable
-from copy import deepcopy
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from cosim.symbolic.expressions import floated_symbols
 from cosim.symbolic.structure import NotReusable, Walk
-from cosim.symbolic.tape import RECORDING, VALUES, Tape, replay
+from cosim.symbolic.tape import RECORDING, Tape, filled, replay
 
 P, R = ParamSpec("P"), TypeVar("R")
 
@@ -47,7 +46,7 @@ def per_structure(derive: Callable[P, R]) -> Callable[P, R]:
         if derivation.result is _AFRESH:
             result = derive(*arguments, **options)
         else:
-            result = deepcopy(derivation.result, {VALUES: values})  # type: ignore[dict-item]
+            result = filled(derivation.result, values)
         if is_new:
             known.appendleft(derivation)
         return result
@@ -71,7 +70,7 @@ def _recorded(derive: Any, arguments: Any, options: Any) -> tuple[_Derivation, l
     token = RECORDING.set(tape)
     try:
         with floated_symbols() as floated:
-            result = derive(*arguments, **options)
+            result = tape.template(derive(*arguments, **options))
         if floated or not tape.is_whole:
             result = _AFRESH
     except (Exception, NotReusable):

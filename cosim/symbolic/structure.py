@@ -7,7 +7,7 @@ the numbers that simplify an expression (0, ±1 and infinity).
 import hashlib
 import math
 from collections.abc import Callable, Hashable
-from functools import cached_property
+from functools import cache, cached_property
 from types import FunctionType
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
@@ -69,6 +69,9 @@ class Walk:
         if kind is tuple:
             note((tuple, len(value)))
             return tuple([self(item) for item in value])
+        if _is_own_code(value):
+            note(value)
+            return value
         if (index := self._seen.get(id(value))) is not None:
             note(("again", index))
             return self.copies.get(index, _Foreign())  # A cycle has no copy yet.
@@ -86,9 +89,6 @@ class Walk:
                 return value
             items = [self(item) for item in value.ravel().tolist()]
             return self._stand_in and np.array(items).reshape(value.shape)
-        if _is_own_code(value):
-            note(value)
-            return value
         if kind is list or (kind is dict and all(type(key) is str for key in value)):
             note(kind)
             return kind(self(tuple(value.items() if kind is dict else value)))
@@ -100,10 +100,7 @@ class Walk:
             note(_FOREIGN)
             return _Foreign()
         state = {name: getattr(kind, name) for name in inherited} | vars(value)
-        names = sorted(state)
-        if own is kind and hasattr(own, "__dataclass_params__") and own.__dataclass_params__.frozen:
-            # Whether a property has been cached yet says nothing about the value.
-            names = [n for n in names if type(getattr(own, n, None)) is not cached_property]
+        names = sorted(state.keys() - _cached_properties(own))
         note((own, kind.__name__, *names))
         state = {name: self(state[name]) for name in names}
         if self._stand_in is None:
@@ -114,6 +111,14 @@ class Walk:
         copy = object.__new__(own)
         vars(copy).update(state)
         return copy
+
+
+@cache
+def _cached_properties(own: type[Any]) -> frozenset[str]:
+    """Of a frozen dataclass, whose fields determine them whether or not they are cached yet."""
+    if not (hasattr(own, "__dataclass_params__") and own.__dataclass_params__.frozen):
+        return frozenset()
+    return frozenset(n for n in dir(own) if isinstance(getattr(own, n, None), cached_property))
 
 
 def _is_own_code(value: Any) -> bool:

@@ -9,6 +9,7 @@ import math
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
+from copy import deepcopy
 from functools import partial, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -22,12 +23,28 @@ P, R = ParamSpec("P"), TypeVar("R")
 
 RECORDING: ContextVar["Tape | None"] = ContextVar("recording", default=None)
 VALUES = "values"  # the key, in `copy.deepcopy`'s memo, of the values that a replay gave
+_TEMPLATE = "template"  # in that memo while a template is made
 
 
 class _Step(NamedTuple):
     operation: Callable[..., Any]
     arguments: tuple[int | tuple[Any], ...]  # each an index among the values, or (a literal,)
     structure: list[Hashable] | None  # of the result; None for a list of any floats
+
+
+class _Blank(NamedTuple):
+    """The place in a template for one of a replay's values."""
+
+    at: int
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+        return memo[VALUES][self.at]
+
+
+def filled(template: R, values: list[Any]) -> R:
+    """A copy of a derivation's result, for the values of a replay."""
+    memo: dict[Any, Any] = {VALUES: values}
+    return deepcopy(template, memo)
 
 
 def replay(steps: Sequence[_Step], values: list[Any]) -> bool:
@@ -77,6 +94,11 @@ class Tape:
             self._results[key], structure = self.traced(result)
             self.steps.append(_Step(operation, found, structure))
         return self._results[key]
+
+    def template(self, result: R) -> R:
+        """A copy of a result with blanks for all that is traced, which `filled` fills."""
+        memo: dict[Any, Any] = {key: _Blank(index) for key, (index, _) in self._copies.items()}
+        return deepcopy(result, memo | {_TEMPLATE: True})
 
     def knows(self, value: Any) -> bool:
         """Whether a replay can supply this argument."""
@@ -201,7 +223,7 @@ class Traced:
         return repr(float(self))
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
-        return memo[VALUES][self.index] if VALUES in memo else self
+        return _Blank(self.index) if _TEMPLATE in memo else self
 
     __add__, __radd__ = _binary(operator.add), _binary(operator.add, True)
     __sub__, __rsub__ = _binary(operator.sub), _binary(operator.sub, True)

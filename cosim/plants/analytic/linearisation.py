@@ -71,7 +71,7 @@ class DesignModel:
     def __init__(self, model: Model) -> None:
         if model.sampled:
             raise InputError("a model in discrete time cannot be trimmed or linearised. Use exact.")
-        self.robot, self._source = model.robot, model.source
+        self.robot, self.source = model.robot, model.source
         self.missing = missing_from(model.source)  # measurements that only keep their start
         self._names = tuple(signal.name for signal in model.robot.measurements)
         self._inputs = tuple(signal.name for signal in model.robot.inputs)

@@ -1,27 +1,19 @@
 """The `linear` plant of a robot whose source gives none."""
 
-from dataclasses import replace
-
 import casadi as ca
 import numpy as np
 
 from cosim.base.signals import Reading
-from cosim.plants.analytic.linearisation import DesignModel, Singular
-from cosim.plants.analytic.model import Guard, Model, Symbols
+from cosim.plants.analytic.linearisation import DesignModel
+from cosim.plants.analytic.model import Model, Symbols
 from cosim.plants.analytic.takeoff import airborne_guards
 from cosim.symbolic.expressions import column, constant
 
 
-def linearised_model(model: Model, about: Reading) -> Model:
+def linearised_model(design: DesignModel, about: Reading) -> Model:
     """The first-order expansion of a model. The point need not be an equilibrium."""
-    design = DesignModel(model)
-    try:
-        linear = design.linearize(design.balance(about))
-    except Singular:
-        # It ends at its start, and the other plants are compared all the same.
-        never = Guard(ca.SX(-1), "there is no linear model at gimbal lock")
-        return replace(model, guards=(never,))
-    point, symbols = linear.point, Symbols(model.robot)
+    linear = design.linearize(design.balance(about))
+    point, symbols = linear.point, Symbols(design.robot)
     origin = np.array([point.measurements[name] for name in linear.states])
     drift = np.array([point.rates[name] for name in linear.states])
     state = ca.SX.sym("x", len(origin))
@@ -34,13 +26,13 @@ def linearised_model(model: Model, about: Reading) -> Model:
     derivative = expansion(drift, linear.A, linear.B)
     measured = expansion(list(point.measurements), linear.C, linear.D)
     return Model(
-        robot=model.robot,
+        robot=design.robot,
         symbols=symbols,
         state=state,
         start=column(symbols.start[name] for name in linear.states),
         derivative=derivative,
         unsaturated=derivative,
         measurements=measured,
-        guards=airborne_guards(model.robot, measured, model.source),
-        source=model.source,
+        guards=airborne_guards(design.robot, measured, design.source),
+        source=design.source,
     )

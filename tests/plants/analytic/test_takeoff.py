@@ -3,9 +3,8 @@ import math
 import pytest
 
 from cosim.models.qball2.robot import QBall
-from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.linearised import linearised_model
-from cosim.plants.analytic.models import build_model
+from cosim.plants.analytic.models import build_model, design_model
 from cosim.plants.analytic.plant import ModelPlant
 from cosim.plants.protocol import Halt
 from cosim.robot.measurements import starting_point
@@ -18,7 +17,7 @@ HOVER = ROBOT.parameters.hover_command
 def started(name, **initial):
     start = starting_point(ROBOT, initial)
     if name == "linearised":
-        model = linearised_model(exact_model(ROBOT), start)
+        model = linearised_model(design_model(ROBOT, "exact", start), start)
     else:
         model = build_model(ROBOT, name, start)
     plant = ModelPlant(model, PERIOD, 1e-10)
