@@ -87,7 +87,9 @@ def read_plugin(
         given = section.raw(key)
         with section.at(key):
             is_controller = kind == "controllers"
-            factory = _controller_factory(given) if is_controller else _factory(given, section)
+            factory = (
+                _controller_factory(given) if is_controller else _factory(given, list(section))
+            )
         return plugin_of(section, key, label(given), factory, reserved)
     typed = section.text(key).strip()
     if names_code(typed) or kind is None:
@@ -191,8 +193,9 @@ def _class_in(source: bytes, path: Path, attribute: str) -> Any:
         classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
         raise InputError(f"{path} has no class {attribute!r}. {suggest(attribute, classes)}")
     # Any other function in a file is a factory, called as a class would be.
-    is_control_law = inspect.isfunction(found) and list(_parameters(found))[:2] == ["t", "y"]
-    return _FunctionController(found) if is_control_law else found
+    if inspect.isfunction(found) and list(_parameters(found))[:2] == ["t", "y"]:
+        return _FunctionController(found)
+    return found
 
 
 def _parameters(factory: Any) -> Mapping[str, inspect.Parameter]:
