@@ -16,7 +16,7 @@ from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
 from cosim.scenario.scenario import ENGINE, Scenario
 from cosim.simulation.recorder import recording
-from cosim.simulation.step_search import workable_run
+from cosim.simulation.step_search import with_stiff_joint, workable_run
 from cosim.simulation.stepper import Stepper
 
 # Is told what is running and the share of it that is done.
@@ -179,4 +179,6 @@ def simulate(
         finally:
             loop.close()
 
-    return workable_run(scenario, attempt, advise) if plant == ENGINE else attempt(scenario)[0]
+    if plant == ENGINE:
+        return workable_run(scenario, attempt, advise)
+    return with_stiff_joint(scenario, attempt(scenario)[0])

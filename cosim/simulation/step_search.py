@@ -49,6 +49,18 @@ def workable_run(scenario: Scenario, attempt: Attempt, advise: bool) -> Recordin
     return replace(first, stop=stop)
 
 
+def with_stiff_joint(scenario: Scenario, run: Recording) -> Recording:
+    """A model's run that diverged names the joint, if damping made it too stiff to integrate."""
+    if run.stop.reason == "diverged":
+        decay = fastest_decay(scenario.robot_of(run.plant).mechanism, run.configuration[-1, 7:])
+        if decay and decay.time < 1e-6:
+            detail = (
+                f"{damping_cause(decay)}, which is too stiff to integrate; lock it, or damp it less"
+            )
+            return replace(run, stop=replace(run.stop, detail=detail))
+    return run
+
+
 def _fault(scenario: Scenario, run: Recording, halt: Halt | None) -> TooCoarse | None:
     """What made the step too coarse, if that ended the run."""
     if halt is None or halt.reason not in ("step_too_coarse", "diverged"):

@@ -140,7 +140,7 @@ def test_the_files_ratings_set_the_default_limit(write):
         (pendulum(), FLOOR, "fall through"),
         (pendulum(), "[wheels.arm]", "no surface"),
         (pendulum(), "[links.arm]\nrestitution = 2", "gain energy"),
-        (pendulum(), '[[thrusters]]\nname = "hinge"', "Rename"),
+        (pendulum(), '[[thrusters]]\nname = "hinge"\nlink = "arm"\nforce = 1', "Rename"),
         (pendulum(), '[[loops]]\nlink = "arm"\nother = "arm"', "no joint moves"),
         (cart(), f"{FLOOR}[wheels.lft]", "Did you mean 'left'"),
         (cart(), f"{FLOOR}[wheels.left]\ncrown = 1", "exceeds the radius"),

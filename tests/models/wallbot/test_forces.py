@@ -20,7 +20,7 @@ def forces(**signals):
     """The magnet's and the eraser's."""
     robot = Wallbot()
     motion = motion_of(robot, robot.configure({s.name: 0.0 for s in robot.signals} | signals))
-    return [evaluate(law.load(motion).force) for law in robot.mechanism.forces[:2]]
+    return [evaluate(e.act(motion, None, None).loads[0].force) for e in robot.mechanism.forces]
 
 
 @pytest.mark.parametrize(
@@ -93,10 +93,10 @@ def test_it_peels_within_one_per_cent_of_the_pull_that_statics_gives():
 @pytest.mark.parametrize(("speed", "share"), [(0.45, 0), (0.75, -0.5), (-0.75, 0.5), (1.5, -1)])
 def test_a_motor_fades_only_past_half_its_top_rate(speed, share):
     robot = Wallbot()
-    fade = robot.mechanism.forces[2]
-    signals = {s.name: 0.0 for s in robot.signals} | {f"{fade.joint}_rate": speed * fade.top_rate}
-    torque = evaluate(fade.load(motion_of(robot, robot.configure(signals))).torque)
-    assert torque @ fade.axis == pytest.approx(share * fade.torque)
+    motor = robot.mechanism.actuators[0]
+    signals = {s.name: 0.0 for s in robot.signals} | {f"{motor.name}_rate": speed * motor.top_rate}
+    action = motor.act(motion_of(robot, robot.configure(signals)), None, 0.0)
+    assert float(action.efforts[motor.name]) == pytest.approx(share * motor.limit)
 
 
 def test_the_default_solver_iterations_hold_it_on_the_wall():

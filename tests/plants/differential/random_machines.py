@@ -119,8 +119,7 @@ class Machine:
         )
         return path
 
-    def in_mujoco(self, substeps):
-        """Each sample's root position and quaternion, then the joints' positions."""
+    def mujoco_model(self, substeps):
         spec, bodies = mujoco.MjSpec(), []
         spec.option.timestep, spec.option.gravity = PERIOD / substeps, (0, 0, -self.g)
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_RK4
@@ -150,7 +149,19 @@ class Machine:
             data.joint(name).qpos, data.joint(name).qvel = part.position, part.rate
         if self.free:
             data.qvel[3:6] = self.spin
-        rows = []
+        return model, data
+
+    def quickest_decay(self):
+        """The shortest time constant of the damping at the start, by MuJoCo's mass matrix."""
+        model, data = self.mujoco_model(1)
+        mujoco.mj_forward(model, data)
+        rates = np.zeros((model.nv, model.nv))
+        mujoco.mj_solveM(model, data, rates, np.diag(model.dof_damping))
+        return 1 / np.linalg.eigvals(rates).real.max()
+
+    def in_mujoco(self, substeps):
+        """Each sample's root position and quaternion, then the joints' positions."""
+        (model, data), rows = self.mujoco_model(substeps), []
         for _ in range(SAMPLES + 1):
             root = data.qpos[:7] if self.free else [0, 0, 0, 1, 0, 0, 0]
             rows.append([*root, *(data.joint(name).qpos[0] for name, _ in self.moving)])

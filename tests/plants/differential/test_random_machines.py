@@ -12,7 +12,7 @@ from plants.differential.random_machines import PERIOD, Machine
 import cosim
 
 QUICK, ALL = 8, int(os.environ.get("COSIM_DIFFERENTIAL", "60"))
-# Shares of how far the machine moves. A repair of rounded moments moves them by up to 0.5 %.
+# Shares of the range of the motion. A repair of rounded moments moves them by up to 0.5 %.
 EXACT, REPAIRED, ENGINE = 1e-5, 5e-3, 0.02
 
 
@@ -21,9 +21,15 @@ def outcome(seed, folder):
     path = machine.scenario()
     result = cosim.compare(path, models=["exact"], jobs=1)
     engine, exact = result.runs["engine"], result.runs["exact"]
+    if exact.stop.reason == "diverged":
+        # Damping that acts within a fraction of a microsecond is past the limit of the models.
+        assert "the damping of joint" in exact.stop.detail
+        assert engine.stop.reason == "finished" or "the damping of joint" in engine.stop.detail
+        assert machine.quickest_decay() < 3e-7
+        return "too stiff"
     assert (engine.stop.reason, exact.stop.reason) == ("finished", "finished")
     peer = machine.in_mujoco(2 * round(PERIOD / engine.step))
-    motion = machine.distance(peer, np.tile(peer[0], (len(peer), 1)))
+    motion = max(machine.distance(peer, np.tile(row, (len(peer), 1))) for row in peer)
     allowed = (EXACT if machine.digits == 17 else REPAIRED) * motion
     assert machine.distance(exact.configuration, peer) < allowed
     gap = machine.distance(engine.configuration, peer)

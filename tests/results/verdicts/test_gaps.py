@@ -31,7 +31,7 @@ def test_a_large_gap_with_no_contact_is_called_out_at_any_size(tmp_path, size, s
     result = cosim.compare(tmp_path / "s.toml", models=["exact"])
     assert result.status == "pass"
     assert ("with no contact" in result.verdict) == is_large
-    assert any("with no contact" in w and "engine.step" in w for w in result.warnings) == is_large
+    assert any("with no contact" in w and "--explain" in w for w in result.warnings) == is_large
 
 
 def test_a_models_own_integration_error_is_not_put_down_to_contact():
