@@ -114,7 +114,7 @@ def test_a_coarse_engine_step_is_an_fmi_error(tmp_path, capsys):
     free = {"actuators.tilt.mode": "torque", "engine.step": 0.005}
     with pytest.raises(FMICallException, match="DoStep"):
         fmpy.simulate_fmu(str(exported("gyrobot/release", tmp_path, free)))
-    assert "too coarse" in capsys.readouterr().err
+    assert "step_too_coarse" in capsys.readouterr().err
 
 
 def test_an_impossible_parameter_fails_the_initialisation(gyrobot, capsys):
