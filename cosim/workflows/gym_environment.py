@@ -79,7 +79,7 @@ class Environment(gymnasium.Env[Array, Array]):
         self.action_space = gymnasium.spaces.Box(low, high, dtype=np.float64)
         shape = (len(self.observations),)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, shape, np.float64)
-        arguments = {"scenario": scenario, "reward": reward, "plant": plant}
+        arguments: Info = {"scenario": scenario, "reward": reward, "plant": plant}
         arguments |= {"overrides": overrides, "initial": initial, "parameters": parameters}
         self.spec = EnvSpec("cosim/Scenario-v0", "cosim:gym_env", kwargs=arguments)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cosim
+from cosim.results import tables
 
 SHAKER = Path(__file__).parent / "cases/shaker.urdf"
 SPEED = math.tau * 117
@@ -111,6 +112,15 @@ def test_a_slower_recording_keeps_the_verdict_of_the_whole_run(tmp_path):
         assert (len(run.configuration), run.metrics) == (5, usual.runs[plant].metrics)
     gap = slow.gaps["exact"]["lean"]
     assert (len(gap.values), gap.max) == (5, usual.gaps["exact"]["lean"].max)
+
+
+def test_a_slower_recording_does_not_lengthen_an_event():
+    usual, slow = (
+        cosim.run("qball2/drop", overrides={"duration": 0.8, "record.rate": rate})
+        for rate in (None, 5)
+    )
+    assert usual.runs["engine"].events
+    assert tables.events(slow) == tables.events(usual)
 
 
 def test_a_rate_need_not_be_a_multiple_of_the_control_rate():
