@@ -104,6 +104,7 @@ def test_cards_have_tables_and_plots_and_keep_text_as_text(result, study):
         assert b"swing" in base64.b64decode(re.search(r'base64,([^"]+)', card)[1])
 
 
+@pytest.mark.slow
 def test_pandas_and_matplotlib_load_only_on_use():
     code = (
         f"import sys, cosim; cosim.study; r = cosim.run({str(FURUTA / 'swing.toml')!r}, "

@@ -164,6 +164,7 @@ def test_its_linearisation_has_its_outputs_only(lander):
     assert list(linear.summary()["point"]["outputs"]) == GIVEN
 
 
+@pytest.mark.slow
 def test_it_is_fitted_in_its_own_signals(lander):
     found = cosim.fit(lander, ["published.thrust"], overrides={"published.thrust": 17.0})
     assert list(found.gaps) == GIVEN
@@ -171,6 +172,7 @@ def test_it_is_fitted_in_its_own_signals(lander):
     assert len(repr(found)) < 1000
 
 
+@pytest.mark.slow
 def test_its_fmu_has_its_outputs_only(lander, tmp_path):
     fmpy = pytest.importorskip("fmpy")
     with pytest.warns(UserWarning, match="give only|standing"):

@@ -64,7 +64,7 @@ def test_only_what_was_asked_for_can_pass(expected, status):
 
 
 def test_a_released_result_gets_its_status():
-    assert cosim.load(CASES.parents[1] / "formats/result-1").status == "pass"
+    assert cosim.load(CASES.parents[2] / "formats/result-1").status == "pass"
 
 
 @pytest.mark.parametrize(
