@@ -17,6 +17,8 @@ from cosim.cli import COMMANDS, parser_of
 _MEMBERS = {
     "Robot": ("parameters", "mechanism", "inputs", "measurements", "upright", "published", "decor"),
     "NewRobot": ("assemble",),
+    "Element": ("act", "check", "input", "bounds", "lag", "states"),
+    "Motion": ("joints", "rates", "link"),
     "Result": (
         *("scenario", "description", "verdict", "status", "passed", "runs", "gaps", "checks"),
         *("warnings", "parameters", "explanation", "horizons", "resolved_scenario", "folder"),

@@ -60,9 +60,9 @@ class Action:
     energy: Scalar = 0.0  # [J] that it stores and can give back, as a spring does
 
 
-def quantity(unit: str, sign: Sign = "any", default: Any = MISSING) -> Any:
+def quantity(unit: str, sign: Sign = "any", default: Any = None) -> Any:
     """Declare a number or a vector of an element. It is held in SI units, and typed in any."""
-    return field(default=default, metadata={"unit": unit, "sign": sign})
+    return field(default=MISSING if default is None else default, metadata={"unit": unit, "sign": sign})
 
 
 @dataclass(frozen=True, kw_only=True)
