@@ -160,6 +160,8 @@ class Buffered:
     An ordinary CasADi call spends some 30 µs converting its arguments; this takes 0.3 µs.
     """
 
+    run: Any
+
     def __init__(self, inputs: Sequence[Scalar], outputs: Sequence[Scalar]) -> None:
         self.function, self._indices, _ = _with_numbers(inputs, outputs)
         self._sizes = [symbol.numel() for symbol in inputs]
@@ -189,7 +191,7 @@ class Buffered:
         self._arrays: list[Array] = []
         self.inputs = [np.zeros(size) for size in self._sizes]
         self.outputs = [np.zeros(rows * columns) for rows, columns in self._shapes]
-        self.run: Any = _unbound
+        self.run = _unbound
         if numbers is None:
             return
         given = [*self.inputs, np.array(numbers)] if numbers else self.inputs

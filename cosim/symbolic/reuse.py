@@ -9,7 +9,8 @@ from cosim.symbolic.expressions import floated_symbols
 from cosim.symbolic.structure import NotReusable, Walk
 from cosim.symbolic.tape import RECORDING, Tape, filled, replay
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _STRUCTURES, _VARIANTS = 32, 8  # how many are kept, and how many sets of conditions for each
 _AFRESH = object()

@@ -6,7 +6,7 @@ the numbers that simplify an expression (0, ±1 and infinity).
 
 import hashlib
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cache, cached_property
 from types import FunctionType
 from typing import Any, NoReturn
@@ -46,7 +46,7 @@ class Walk:
     """
 
     def __init__(self, parts: list[Any], stand_in: Callable[[int], Any] | None = None) -> None:
-        self.structure: list[Hashable] = []
+        self.structure: list[Any] = []
         self.copies: dict[int, Any] = {}
         self._parts, self._stand_in = parts, stand_in
         self._seen: dict[int, int] = {}
@@ -85,7 +85,7 @@ class Walk:
         if kind is np.ndarray and not value.dtype.hasobject:
             note((value.shape, value.dtype))
             if value.size > _LARGEST_ARRAY or value.dtype != float:
-                note(hashlib.sha256(np.ascontiguousarray(value)).digest())
+                note(hashlib.sha256(value.tobytes()).digest())
                 return value
             items = [self(item) for item in value.ravel().tolist()]
             return self._stand_in and np.array(items).reshape(value.shape)
@@ -106,15 +106,15 @@ class Walk:
         if self._stand_in is None:
             return None
         if own is not kind:
-            own = type(kind.__name__, (own,), {})
-            own.__abstractmethods__ = frozenset()  # type: ignore[attr-defined]
+            own = type(own)(kind.__name__, (own,), {})
+            own.__abstractmethods__ = frozenset()
         copy = object.__new__(own)
         vars(copy).update(state)
         return copy
 
 
 @cache
-def _cached_properties(own: type[Any]) -> frozenset[str]:
+def _cached_properties(own: Any) -> frozenset[str]:
     """Of a frozen dataclass, whose fields determine them whether or not they are cached yet."""
     if not (hasattr(own, "__dataclass_params__") and own.__dataclass_params__.frozen):
         return frozenset()
@@ -145,7 +145,7 @@ def _nearest_own(kind: type[Any]) -> type[Any] | None:
     return _NEAREST[kind]
 
 
-def _own_class(kind: type[Any]) -> tuple[type[Any] | None, list[str]]:
+def _own_class(kind: type[Any]) -> tuple[Any, list[str]]:
     """The class to copy an object as, and the members that a user's subclass adds to that.
 
     The copy holds those members itself, so a method among them is foreign like any function.

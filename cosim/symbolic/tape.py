@@ -19,7 +19,8 @@ import numpy as np
 from cosim.base.signals import Scalar
 from cosim.symbolic.structure import Walk
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 RECORDING: ContextVar["Tape | None"] = ContextVar("recording", default=None)
 VALUES = "values"  # the key, in `copy.deepcopy`'s memo, of the values that a replay gave
@@ -98,7 +99,8 @@ class Tape:
     def template(self, result: R) -> R:
         """A copy of a result with blanks for all that is traced, which `filled` fills."""
         memo: dict[Any, Any] = {key: _Blank(index) for key, (index, _) in self._copies.items()}
-        return deepcopy(result, memo | {_TEMPLATE: True})
+        memo[_TEMPLATE] = True
+        return deepcopy(result, memo)
 
     def knows(self, value: Any) -> bool:
         """Whether a replay can supply this argument."""
@@ -202,7 +204,7 @@ class Traced:
         self.tape, self.index = tape, index
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """So that `isinstance` takes the branch that it takes for the number."""
         return float
 

@@ -10,16 +10,27 @@ import pytest
 import cosim
 from cosim.base.errors import InputError
 from cosim.base.parameters import describe
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.elements.element import Action, Element
+from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint, Link
+from cosim.mechanism.pose import Pose
+from cosim.mechanism.shapes import Box, Shape
+from cosim.mechanism.world import World
 from cosim.models.gyrobot.robot import Gyrobot
+from cosim.plants.analytic import models
+from cosim.plants.analytic.linearisation import DesignModel
 from cosim.plants.analytic.plant import ModelPlant
+from cosim.robot.generic.robot import MechanismRobot
+from cosim.robot.measurements import starting_point
 from cosim.scenario.toml.reader import load_scenario, open_document
 from cosim.simulation import plants
 from cosim.symbolic import machine_code, reuse
 from cosim.workflows.study.trial import Trial, attempt
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-FURUTA, CAR = EXAMPLES / "furuta/swing.toml", EXAMPLES / "published/car.toml"
+FURUTA, ARM = EXAMPLES / "furuta/swing.toml", EXAMPLES / "published/arm.toml"
 CASES = [
     *((name, "exact") for name in ("gyrobot/push", "qball2/gust", "wallbot/coast", FURUTA)),
     *((name, "published") for name in ("gyrobot/release", "qball2/figure8", "wallbot/coast")),
@@ -67,7 +78,7 @@ def varied(source, parameters, random):
     raise refusal
 
 
-@pytest.mark.parametrize("source, name", [*CASES, pytest.param(CAR, "exact", marks=slow)])
+@pytest.mark.parametrize("source, name", [*CASES, pytest.param(ARM, "exact", marks=slow)])
 def test_every_parameter_is_an_input_of_one_derivation(source, name, derivations):
     random = np.random.default_rng(1)
     parameters = describe(load_scenario(source).robot.parameters)
@@ -81,7 +92,7 @@ def test_every_parameter_is_an_input_of_one_derivation(source, name, derivations
 
 
 @slow
-@pytest.mark.parametrize("source, name", [*CASES, ("gyrobot/course", "exact")])
+@pytest.mark.parametrize("source, name", [*CASES, ("qball2/wall-bump", "exact")])
 def test_each_parameter_alone_and_at_zero_gives_what_a_fresh_derivation_gives(source, name):
     random, nominal = np.random.default_rng(2), load_scenario(source)
     reused(nominal, name)
@@ -92,6 +103,61 @@ def test_each_parameter_alone_and_at_zero_gives_what_a_fresh_derivation_gives(so
                 scenarios.append(load_scenario(source, {f"parameters.{parameter.name}": 0}, False))
         for scenario in scenarios:
             assert_as_fresh(reused(scenario, name), scenario, name)
+
+
+def test_a_design_model_is_reused_and_linearises_as_a_fresh_one_does(monkeypatch):
+    calls, derive = [], models.exact_model
+    monkeypatch.setattr(models, "exact_model", lambda robot: calls.append(None) or derive(robot))
+    random, parameters = np.random.default_rng(4), describe(load_scenario(FURUTA).robot.parameters)
+    for _ in range(3):
+        scenario = varied(FURUTA, parameters, random)
+        robot, about = scenario.robot, scenario.setup.about
+        design, fresh = models.design_model(robot, "exact", about), DesignModel(derive(robot))
+        found, wanted = (each.linearize(each.balance(about)) for each in (design, fresh))
+        assert design.robot is robot
+        np.testing.assert_allclose(found.A, wanted.A, rtol=1e-10, atol=1e-10)
+        np.testing.assert_allclose(found.B, wanted.B, rtol=1e-10, atol=1e-10)
+    assert len(calls) == 1
+
+
+def random_arm(random):
+    """Three joints, one of them fixed, near an obstacle. Every number in it is drawn."""
+
+    def vector(size=0.2):
+        return tuple(random.uniform(size / 2, size, 3).tolist())
+
+    def link(name):
+        inertia = Inertia(
+            random.uniform(1, 2), np.diag(vector()), Pose.from_rpy(vector(), vector())
+        )
+        return Link(name, inertia, collisions=(Shape(Box(vector()), Pose(vector())),))
+
+    def joint(name, kind, parent, child):
+        axis, origin = np.array(vector()), Pose.from_rpy(vector(), vector(1))
+        axis, stops = tuple((axis / np.linalg.norm(axis)).tolist()), (-1 - axis[0], 1 + axis[1])
+        return Joint(name, kind, parent, child, origin, axis, stops, random.uniform(0.1, 1))
+
+    joints = ("turn", "revolute", "a", "b"), ("weld", "fixed", "b", "c")
+    joints += (("slide", "prismatic", "c", "d"),)
+    obstacle = Shape(Box(vector()), Pose.from_rpy(vector(9), vector(1)))
+    return Mechanism(
+        "arm",
+        tuple(map(link, "abcd")),
+        tuple(joint(*each) for each in joints),
+        World(g=random.uniform(1, 10), obstacles=(obstacle,)),
+        actuators=(Motor(name="turn", mode="rate", limit=vector(9)[0], lag=vector()[0]),),
+    )
+
+
+def test_origins_axes_centres_shapes_and_gravity_are_inputs_too(derivations):
+    random, base = np.random.default_rng(5), load_scenario(FURUTA)
+    for _ in range(4):
+        robot = MechanismRobot(random_arm(random))
+        setup = replace(base.setup, start=starting_point(robot, {"turn": 0.3, "slide_rate": 0.2}))
+        scenario = replace(base, nominal_robot=robot, world=robot.mechanism.world, setup=setup)
+        found = reused(scenario, "exact")
+    assert len(derivations) == 1
+    assert_as_fresh(found, scenario, "exact")
 
 
 def test_a_result_does_not_depend_on_what_was_derived_before():
