@@ -50,6 +50,7 @@ class Walk:
         self.copies: dict[int, Any] = {}
         self._parts, self._stand_in = parts, stand_in
         self._seen: dict[int, int] = {}
+        self._is_patched = cache(_is_patched)
 
     def __call__(self, value: Any) -> Any:
         kind, note, parts = type(value), self.structure.append, self._parts
@@ -96,7 +97,8 @@ class Walk:
         if own is not None and issubclass(own, tuple) and own is kind:
             note(own)
             return tuple.__new__(own, self(tuple(value)))
-        if own is None or own.__new__ is not object.__new__ or not hasattr(value, "__dict__"):
+        plain = own is not None and own.__new__ is object.__new__ and hasattr(value, "__dict__")
+        if not plain or self._is_patched(own):
             note(_FOREIGN)
             return _Foreign()
         state = {name: getattr(kind, name) for name in inherited} | vars(value)
@@ -121,10 +123,25 @@ def _cached_properties(own: Any) -> frozenset[str]:
     return frozenset(n for n in dir(own) if isinstance(getattr(own, n, None), cached_property))
 
 
+def _is_patched(own: Any) -> bool:
+    """Whether a user has replaced a method of one of cosim's classes, as is easy in a notebook."""
+    for base in own.__mro__:
+        for name, member in vars(base).items() if _is_own_module(base.__module__) else ():
+            method: Any = member.fget if type(member) is property else member
+            is_method = type(method) is FunctionType and not name.startswith("__")
+            if is_method and not _is_own_module(method.__globals__.get("__name__", "")):
+                return True
+    return False
+
+
+def _is_own_module(name: str) -> bool:
+    return name.startswith("cosim.")
+
+
 def _is_own_code(value: Any) -> bool:
     """Whether it is one of cosim's classes or functions, which capture no numbers."""
     if type(value) is FunctionType:
-        return not value.__closure__ and value.__globals__.get("__name__", "").startswith("cosim.")
+        return not value.__closure__ and _is_own_module(value.__globals__.get("__name__", ""))
     return isinstance(value, type) and _nearest_own(value) is value
 
 

@@ -78,7 +78,10 @@ def varied(source, parameters, random):
     raise refusal
 
 
-@pytest.mark.parametrize("source, name", [*CASES, pytest.param(ARM, "exact", marks=slow)])
+@pytest.mark.parametrize(
+    "source, name",
+    [*CASES[:5], *(pytest.param(*case, marks=slow) for case in (*CASES[5:], (ARM, "exact")))],
+)
 def test_every_parameter_is_an_input_of_one_derivation(source, name, derivations):
     random = np.random.default_rng(1)
     parameters = describe(load_scenario(source).robot.parameters)

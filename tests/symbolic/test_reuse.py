@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from unittest import mock
 
 import casadi as ca
 import numpy as np
@@ -125,6 +126,14 @@ def test_a_number_that_users_code_captures_is_never_stale(given, read):
     reused, _ = counted(lambda x, given: x * read(given))
     for HIDDEN["gain"] in (2.0, 3.0, 5.0):
         assert reused(given) == 0.7 * HIDDEN["gain"]
+
+
+def test_a_method_that_a_user_replaces_after_a_derivation_is_seen():
+    reused, _ = counted(lambda x, pose: x * pose.direction((1.0, 0.0, 0.0))[0])
+    assert reused(Pose()) == 0.7
+    with mock.patch.object(Pose, "direction", lambda *_: (HIDDEN["gain"], 0.0, 0.0)):
+        for HIDDEN["gain"] in (2.0, 3.0):
+            assert reused(Pose()) == 0.7 * HIDDEN["gain"]
 
 
 def test_a_subclass_that_adds_only_data_is_reused_and_its_data_is_read_each_time():
