@@ -15,12 +15,12 @@ from racing import against_bare, race, timer
 
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.world import EngineWorld
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import load_scenario
 
 
 def bare_loop(
-    scenario: Scenario, world: EngineWorld, controller: Any
+    scenario: BuiltScenario, world: EngineWorld, controller: Any
 ) -> tuple[float, Sequence[float]]:
     """Return the CPU time, and where the wheel's centre ends."""
     start, p = scenario.setup.start, scenario.robot.parameters

@@ -15,7 +15,7 @@ from cosim.mechanism.pose import Pose
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import is_servo
 from cosim.robot.measurements import motion_of
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.symbolic.expressions import evaluate
 
 _THIN = 1e-7  # [m] half the thickness of a wheel's core
@@ -36,7 +36,7 @@ class Settings(NamedTuple):
     free: bool = False  # a free joint at the root, in place of three slides and three hinges
 
 
-def roll(scenario: Scenario, step: float, settings: Settings) -> tuple[float, Array]:
+def roll(scenario: BuiltScenario, step: float, settings: Settings) -> tuple[float, Array]:
     """Return the stepping loop's CPU time, and the root's positions: NaN if the run blew up."""
     robot = scenario.engine_robot
     mechanism = robot.mechanism

@@ -22,7 +22,7 @@ from racing import against_bare, race, timer
 from cosim.models.qball2.parameters import ROTORS
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.world import EngineWorld
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import load_scenario
 
 _CIRCLE = {"path": {"shape": "flight-circle", "radius": 1.0, "period": 5.0}, "duration": 2.0}
@@ -30,7 +30,7 @@ _FULL_SPEED = 1000.0  # [rad/s] RotorPy needs a rotor speed for command 1; any w
 
 
 def bare_loop(
-    scenario: Scenario, world: EngineWorld, controller: Any
+    scenario: BuiltScenario, world: EngineWorld, controller: Any
 ) -> tuple[float, Sequence[float]]:
     """Return the CPU time, and where the QBall ends."""
     start, p = scenario.setup.start, scenario.robot.parameters
@@ -72,7 +72,7 @@ def bare_loop(
     return seconds, position
 
 
-def rotorpy_loop(scenario: Scenario) -> float:
+def rotorpy_loop(scenario: BuiltScenario) -> float:
     """Return the CPU time."""
     p, start, path = scenario.robot.parameters, scenario.setup.start, scenario.setup.reference
     assert path

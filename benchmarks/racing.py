@@ -10,17 +10,17 @@ from cosim.plants.pybullet.layout import lay_out
 from cosim.plants.pybullet.state import set_start
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.measurements import motion_of
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.loop import simulate
 
 # Runs a controller in a world. Returns the CPU time, and the last x, y and perhaps z.
-BareLoop: TypeAlias = Callable[[Scenario, EngineWorld, Any], tuple[float, Sequence[float]]]
+BareLoop: TypeAlias = Callable[[BuiltScenario, EngineWorld, Any], tuple[float, Sequence[float]]]
 
 # Many short rounds, since a short one is more likely to meet a quiet moment.
 ROUNDS = 12
 
 
-def run_bare(loop: BareLoop, scenario: Scenario) -> tuple[float, Sequence[float]]:
+def run_bare(loop: BareLoop, scenario: BuiltScenario) -> tuple[float, Sequence[float]]:
     """Give the loop the world and the controller that cosim would start with."""
     robot, layout = scenario.robot, lay_out(scenario.robot.mechanism)
     world = EngineWorld(robot.mechanism, layout, scenario.solver)
@@ -39,7 +39,7 @@ def run_bare(loop: BareLoop, scenario: Scenario) -> tuple[float, Sequence[float]
 
 
 def race(
-    scenario: Scenario, loop: BareLoop, within: float, *others: Callable[[], float]
+    scenario: BuiltScenario, loop: BareLoop, within: float, *others: Callable[[], float]
 ) -> list[float]:
     """The least CPU times of the bare loop, the engine and the others.
 
@@ -52,7 +52,7 @@ def race(
     return best_of(ROUNDS, lambda: run_bare(loop, scenario)[0], timer(scenario, "engine"), *others)
 
 
-def timer(scenario: Scenario, plant: str) -> Callable[[], float]:
+def timer(scenario: BuiltScenario, plant: str) -> Callable[[], float]:
     return lambda: simulate(scenario, plant).cpu_seconds
 
 

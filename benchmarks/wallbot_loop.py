@@ -17,12 +17,12 @@ from cosim.models.wallbot.forces import FELT
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.layout import lay_out
 from cosim.plants.pybullet.world import EngineWorld
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import load_scenario
 
 
 def bare_loop(
-    scenario: Scenario, world: EngineWorld, controller: Any
+    scenario: BuiltScenario, world: EngineWorld, controller: Any
 ) -> tuple[float, Sequence[float]]:
     """Return the CPU time, and where the eraser ends."""
     p = scenario.robot.parameters

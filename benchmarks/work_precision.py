@@ -41,7 +41,7 @@ from cosim.base.files import replacing_file
 from cosim.base.plotting import style
 from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import load_scenario
 from cosim.simulation.loop import simulate
 from cosim.simulation.stepper import Stepper
@@ -74,7 +74,7 @@ class Point(NamedTuple):
 Series: TypeAlias = list[Point]  # from coarse to fine
 
 
-def problems() -> dict[str, Scenario]:
+def problems() -> dict[str, BuiltScenario]:
     sampled = {"controller.rate": 20, "duration": 2}
     pushed = sampled | {"initial.wx": 0.5}
     found = {
@@ -85,18 +85,18 @@ def problems() -> dict[str, Scenario]:
     return {name: replace(one, model_robot=one.engine_robot) for name, one in found.items()}
 
 
-def own_run(scenario: Scenario, plant: str) -> Run:
+def own_run(scenario: BuiltScenario, plant: str) -> Run:
     run = simulate(scenario, plant)
     if run.stop.reason != "finished":
         return run.cpu_seconds, np.full((scenario.ticks + 1, 3), np.nan)
     return run.cpu_seconds, np.column_stack([run[axis] for axis in "xyz"])
 
 
-def engine(scenario: Scenario, step: float) -> Run:
+def engine(scenario: BuiltScenario, step: float) -> Run:
     return own_run(replace(scenario, solver=replace(scenario.solver, step=step)), ENGINE)
 
 
-def exact(scenario: Scenario, accuracy: float) -> Run:
+def exact(scenario: BuiltScenario, accuracy: float) -> Run:
     return own_run(replace(scenario, accuracy=accuracy), "exact")
 
 
@@ -139,7 +139,7 @@ def time_within(distance: float, family: list[Series]) -> float:
     return min(times, default=math.inf)
 
 
-def race(scenario: Scenario) -> dict[str, list[Series]]:
+def race(scenario: BuiltScenario) -> dict[str, list[Series]]:
     truth, period = exact(scenario, 1e-12)[1], scenario.setup.period
     if (doubt := point(*exact(scenario, 1e-10), truth).error) > 1e-9:
         raise RuntimeError(f"the truth is uncertain by {doubt:g} m")

@@ -14,7 +14,7 @@ from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import show
 from cosim.mechanism.description import Mechanism
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 
 # Shares of a signal's own motion. Rolling adds the engine's creep, which builds up over a run.
 _LARGE, _LARGE_ROLLING = 0.02, 0.1
@@ -36,7 +36,7 @@ class Disagreement(NamedTuple):
 
 
 def disagreement(
-    scenario: Scenario, runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Gap]]
+    scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Gap]]
 ) -> Disagreement | None:
     """The gap that is largest for its signal's motion, before the first contact event."""
     if "exact" not in gaps:
@@ -81,7 +81,7 @@ def disagreement(
     )
 
 
-def _advice(scenario: Scenario) -> str:
+def _advice(scenario: BuiltScenario) -> str:
     if scenario.engine_robot is not scenario.robot:
         return "[engine.parameters] makes their robots differ; --explain says how much is that."
     return (

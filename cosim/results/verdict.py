@@ -9,7 +9,7 @@ from cosim.base.recording import Recording, Stop
 from cosim.base.units import show
 from cosim.results.check import Check, status_of
 from cosim.results.narrative import happenings
-from cosim.scenario.scenario import ENGINE, Bounds, Expectation, Scenario
+from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 
 Gaps = Mapping[str, Mapping[str, Gap]]
 
@@ -93,7 +93,7 @@ def ending(plant: str, stop: Stop) -> str:
 
 
 def verdict(
-    scenario: Scenario,
+    scenario: BuiltScenario,
     judged: Sequence[Check],
     runs: Mapping[str, Recording],
     gaps: Gaps,
@@ -165,7 +165,7 @@ def _agreement(gaps: Gaps, duration: float) -> str:
     return ""
 
 
-def _largest_gap(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+def _largest_gap(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
     """The nearest model's, in a length or an angle. A metre counts as a radian."""
     if not gaps:
         return ""
@@ -181,7 +181,7 @@ def _largest_gap(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) 
     return f"the largest gap of the {model} model{span} is {show(gap.max, gap.unit)} in {name}"
 
 
-def _skipped(scenario: Scenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+def _skipped(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
     """What the scenario asks of plants that were not run, or not compared."""
     models = [model for model, held in scenario.tolerances.items() if held and model not in gaps]
     plants = [

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import Field, fields, make_dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from cosim.base.parameters import Provenance, identifier, parameter
 from cosim.mechanism.effects import unit_of
@@ -47,14 +47,14 @@ class ElementParameters:
         values = {name: value for name, value in values.items() if name in self._numbers}
 
         def changed(element: Element) -> Element:
-            new = element
+            new: Any = element
             for name, value in values.items():
                 if (number := self._numbers[name]).element is element:
                     key, whole = number.field.name, getattr(new, number.field.name)
                     if number.axis is not None:
                         whole = (*whole[: number.axis], value, *whole[number.axis + 1 :])
                     new = replace(new, **{key: value if number.axis is None else whole})
-            return new
+            return cast(Element, new)
 
         mechanism = self._robot.mechanism
         return self._robot.replaced(

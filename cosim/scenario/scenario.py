@@ -15,11 +15,11 @@ from cosim.control.sensing.observer import Sensing
 from cosim.mechanism.world import World
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
-from cosim.scenario import spec
 from cosim.scenario.changes import Change
 from cosim.scenario.disturbance_schedule import Spell
 from cosim.scenario.imperfections import Imperfection
 from cosim.scenario.sampling import Sampling
+from cosim.scenario.spec import Scenario
 
 ENGINE = "engine"
 
@@ -38,12 +38,12 @@ class Expectation:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scenario:
+class BuiltScenario:
     """`spec` is what it was built from, with absolute paths: building that gives it again."""
 
     name: str
     description: str
-    spec: spec.Scenario
+    spec: Scenario
     warnings: tuple[str, ...]
     files: tuple[Path, ...]  # those that the spec names
     world: World  # the surface, gravity and obstacles

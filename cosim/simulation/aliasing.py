@@ -12,7 +12,7 @@ from cosim.mechanism.bodies import Tree
 from cosim.mechanism.pose import ORIGIN, Pose
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.symbolic.expressions import Buffered, column, entries
 from cosim.symbolic.reuse import per_structure
 
@@ -21,7 +21,7 @@ _TOO_FEW, _ENOUGH = 5, 16
 _NOTICEABLE = 0.01  # [m/s²] of the whole robot's vibration: a thousandth of gravity
 
 
-def aliased_rotors(scenario: Scenario, runs: Mapping[str, Recording]) -> Iterator[str]:
+def aliased_rotors(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Iterator[str]:
     """One for each such rotor that shakes the robot, or whose angle the scenario judges.
 
     A balanced rotor leaves no trace of its speed in other signals, so it may turn at any speed.
@@ -92,7 +92,7 @@ def _shakes(tree: Tree, name: str, speed: float) -> bool:
     return bool((static + dynamic) * speed**2 > _NOTICEABLE * mass)
 
 
-def _rate_for(scenario: Scenario, frequency: float) -> float:
+def _rate_for(scenario: BuiltScenario, frequency: float) -> float:
     """The control rate times 1, 2, 5, 10 and so on, whichever first follows this frequency."""
     needed = max(_ENOUGH * frequency / scenario.rate, 1.0)
     decade = 10.0 ** math.floor(math.log10(needed))

@@ -17,7 +17,7 @@ from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.robot.body_rates import body_rates
 from cosim.scenario.sampling import Sampling
-from cosim.scenario.scenario import ENGINE, Bounds, Scenario
+from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario
 from cosim.simulation.loop import Loop
 from cosim.simulation.plants import can_subdivide
 from cosim.simulation.step_search import with_step
@@ -30,7 +30,7 @@ _SAME_RUN = 0.02  # of a signal's range: a repeat that strays further tells noth
 class Between:
     """`warnings` tells of whatever could be judged at its samples only."""
 
-    def __init__(self, scenario: Scenario, runs: Mapping[str, Recording]) -> None:
+    def __init__(self, scenario: BuiltScenario, runs: Mapping[str, Recording]) -> None:
         if ENGINE in runs:
             scenario = with_step(scenario, runs[ENGINE].step)
         self._scenario, self._runs = scenario, runs
@@ -96,7 +96,7 @@ class Between:
 
 
 def _repeat(
-    scenario: Scenario, runs: Mapping[str, Recording], parts: int, plant: str
+    scenario: BuiltScenario, runs: Mapping[str, Recording], parts: int, plant: str
 ) -> Recording | None:
     """The measurements and diagnostics at every part, for as long as the repeat is the same run."""
     run, robot = runs[plant], scenario.robot_of(plant)

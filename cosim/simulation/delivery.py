@@ -8,7 +8,7 @@ import numpy as np
 from cosim.base.signals import Array
 from cosim.robot.measurements import levels_at
 from cosim.scenario.imperfections import Channel, applied_signals
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import start_of
 from cosim.symbolic.expressions import evaluate
 
@@ -16,7 +16,7 @@ from cosim.symbolic.expressions import evaluate
 class Delivery:
     """Passes commands through the actuators' imperfections, and appends the disturbances."""
 
-    def __init__(self, scenario: Scenario, plant: str) -> None:
+    def __init__(self, scenario: BuiltScenario, plant: str) -> None:
         robot, period = scenario.robot_of(plant), scenario.setup.period
         levels = np.empty(0)
         if scenario.imperfections:

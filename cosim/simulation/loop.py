@@ -14,7 +14,7 @@ from cosim.control.plugins import blame
 from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.recorder import recording
 from cosim.simulation.step_search import with_stiff_joint, workable_run
 from cosim.simulation.stepper import Stepper
@@ -29,7 +29,7 @@ class Loop:
     stop: Stop | None
     halt: Halt | None
 
-    def __init__(self, scenario: Scenario, plant: str) -> None:
+    def __init__(self, scenario: BuiltScenario, plant: str) -> None:
         self.stepper = stepper = Stepper(scenario, plant)
         self.signals = (*stepper.outputs, *stepper.robot.inputs)
         self._reading = reading_of(stepper.robot, plant)
@@ -164,11 +164,11 @@ class Loop:
 
 
 def simulate(
-    scenario: Scenario, plant: str, progress: Progress | None = None, advise: bool = False
+    scenario: BuiltScenario, plant: str, progress: Progress | None = None, advise: bool = False
 ) -> Recording:
     """With `advise`, an engine run whose stated step is too coarse also finds one that works."""
 
-    def attempt(scenario: Scenario) -> tuple[Recording, Halt | None]:
+    def attempt(scenario: BuiltScenario) -> tuple[Recording, Halt | None]:
         loop = Loop(scenario, plant)
         try:
             while loop.stop is None:

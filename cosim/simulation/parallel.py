@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from cosim.base.file_tracking import Stamp, note, noted
 from cosim.base.processes import Worker, WorkerError, can_fork, cores
 from cosim.base.recording import Recording
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.loop import Progress, simulate
 
 _WORTH_A_PROCESS = 4000  # engine steps, or their like
@@ -21,7 +21,7 @@ _Value = TypeVar("_Value")
 
 
 class Job(NamedTuple):
-    scenario: Scenario
+    scenario: BuiltScenario
     plant: str
     advise: bool = False  # see `simulate`
 

@@ -20,33 +20,33 @@ from cosim.plants.fmu.plant import FmuModel, FmuPlant
 from cosim.plants.protocol import Plant
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.robots import checked_start, read_initial
 from cosim.symbolic.reuse import per_structure
 
 T = TypeVar("T")
 
 
-def check_plant(scenario: Scenario, name: str) -> None:
+def check_plant(scenario: BuiltScenario, name: str) -> None:
     if name not in (ENGINE, *scenario.models):
         raise unknown("plant", name, (ENGINE, *scenario.models))
 
 
-def build_plant(scenario: Scenario, name: str) -> Plant:
+def build_plant(scenario: BuiltScenario, name: str) -> Plant:
     """Derive and compile a plant that advances by one sample. It needs a `reset` before that."""
     check_plant(scenario, name)
     with scenario.placing_errors():
         return _plant(scenario, name, scenario.setup.period / scenario.sampling.per_period)
 
 
-def can_subdivide(scenario: Scenario, name: str) -> bool:
+def can_subdivide(scenario: BuiltScenario, name: str) -> bool:
     """Whether a plant can be sampled faster than the scenario was read for. An FMU cannot."""
     if name == "linear" and scenario.robot.supplied_linear:
         return not plant_model(scenario, name).sampled
     return name != "published" or not isinstance(scenario.robot.supplied, FmuModel)
 
 
-def _plant(scenario: Scenario, name: str, period: float) -> Plant:
+def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
     if name == ENGINE:
         # Imported late, so that models run without loading PyBullet.
         from cosim.plants.pybullet.plant import EnginePlant
@@ -64,12 +64,12 @@ def _plant(scenario: Scenario, name: str, period: float) -> Plant:
     return plant
 
 
-def plant_model(scenario: Scenario, name: str) -> Model:
+def plant_model(scenario: BuiltScenario, name: str) -> Model:
     """A model with the scenario's disturbances, which a controller's design model lacks."""
     return _model(name, scenario.robot, _exposed(scenario, name), scenario.setup.about)
 
 
-def from_model(build: Callable[..., T], scenario: Scenario, name: str, *numbers: float) -> T:
+def from_model(build: Callable[..., T], scenario: BuiltScenario, name: str, *numbers: float) -> T:
     """`build(plant_model(scenario, name), *numbers)`, derived once for each structure."""
     exposed = _exposed(scenario, name)
     robots = exposed if name == "exact" else scenario.robot, exposed
@@ -90,13 +90,13 @@ def _model(name: str, robot: Robot, exposed: Robot, about: Reading) -> Model:
     return disturbed_model(build_model(robot, name, about), exposed)
 
 
-def start_of(scenario: Scenario, plant: str) -> Reading:
+def start_of(scenario: BuiltScenario, plant: str) -> Reading:
     robot = scenario.robot_of(plant)
     nominal = robot is scenario.robot
     return scenario.setup.start if nominal else starting_point(robot, scenario.initial)
 
 
-def starting_at(scenario: Scenario, start: Mapping[str, object]) -> Scenario:
+def starting_at(scenario: BuiltScenario, start: Mapping[str, object]) -> BuiltScenario:
     """The scenario with other values under `[initial]`. Its path and operating point stay."""
     if not isinstance(start, Mapping):
         raise InputError(
@@ -112,7 +112,7 @@ def starting_at(scenario: Scenario, start: Mapping[str, object]) -> Scenario:
     return replace(scenario, setup=setup, initial=read_initial(table, robot))
 
 
-def _exposed(scenario: Scenario, plant: str) -> Robot:
+def _exposed(scenario: BuiltScenario, plant: str) -> Robot:
     """The plant's robot, exposed to the scenario's disturbances."""
     robot = scenario.robot_of(plant)
     sources = tuple(spell.source for spell in scenario.spells)

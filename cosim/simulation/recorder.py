@@ -14,13 +14,13 @@ from cosim.robot.body_rates import body_rates
 from cosim.robot.coverage import missing_signals
 from cosim.robot.measurements import configurations
 from cosim.scenario.changes import offsets
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 
 TIME = Signal("t", "s", "time")
 
 
 def recording(
-    scenario: Scenario, plant: str, own: Mapping[Signal, Array], stop: Stop, cpu_seconds: float
+    scenario: BuiltScenario, plant: str, own: Mapping[Signal, Array], stop: Stop, cpu_seconds: float
 ) -> Recording:
     """`own` has the measurements, the inputs and any diagnostics."""
     robot, reference = scenario.robot_of(plant), scenario.setup.reference
@@ -56,7 +56,7 @@ def recording(
     return replace(run, metrics=metrics, step=step)
 
 
-def _without_missing(scenario: Scenario, run: Recording) -> Recording:
+def _without_missing(scenario: BuiltScenario, run: Recording) -> Recording:
     """Drop the signals that a model does not give, and all that was computed from them."""
     robot = scenario.robot_of(run.plant)
     if not (missing := missing_signals(robot, run.plant)):
@@ -76,7 +76,7 @@ def _without_missing(scenario: Scenario, run: Recording) -> Recording:
     )
 
 
-def set_point(scenario: Scenario, signal: str, count: int) -> Array:
+def set_point(scenario: BuiltScenario, signal: str, count: int) -> Array:
     """A signal's set-point at the first `count` samples, as the scenario's changes moved it."""
     reference = scenario.sampling.reference or scenario.setup.reference
     assert reference

@@ -6,22 +6,22 @@ from dataclasses import replace
 from cosim.base.recording import Recording
 from cosim.plants.analytic.stiffness import damping_cause, fastest_decay
 from cosim.plants.protocol import Halt, TooCoarse
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.timing import SHORTEST_STEP, halved_to
 
 # Runs a scenario in the engine, and gives what ended the run if that was early.
-Attempt = Callable[[Scenario], tuple[Recording, Halt | None]]
+Attempt = Callable[[BuiltScenario], tuple[Recording, Halt | None]]
 
 _MOST_TRIES = 4
 _MOST_STEPS = 2e7  # in one run, which takes minutes
 
 
-def with_step(scenario: Scenario, step: float | None) -> Scenario:
+def with_step(scenario: BuiltScenario, step: float | None) -> BuiltScenario:
     """The scenario held to this step, if one is given."""
     return replace(scenario, solver=scenario.solver.at(step)) if step else scenario
 
 
-def workable_run(scenario: Scenario, attempt: Attempt, advise: bool) -> Recording:
+def workable_run(scenario: BuiltScenario, attempt: Attempt, advise: bool) -> Recording:
     """Run the engine, and again at shorter steps for as long as its step is too coarse.
 
     A step that the scenario states is kept. With `advise`, its run then names one that worked.
@@ -49,7 +49,7 @@ def workable_run(scenario: Scenario, attempt: Attempt, advise: bool) -> Recordin
     return replace(first, stop=stop)
 
 
-def with_stiff_joint(scenario: Scenario, run: Recording) -> Recording:
+def with_stiff_joint(scenario: BuiltScenario, run: Recording) -> Recording:
     """A model's run that diverged names the joint, if damping made it too stiff to integrate."""
     if run.stop.reason == "diverged":
         decay = fastest_decay(scenario.robot_of(run.plant).mechanism, run.configuration[-1, 7:])
@@ -61,7 +61,7 @@ def with_stiff_joint(scenario: Scenario, run: Recording) -> Recording:
     return run
 
 
-def _fault(scenario: Scenario, run: Recording, halt: Halt | None) -> TooCoarse | None:
+def _fault(scenario: BuiltScenario, run: Recording, halt: Halt | None) -> TooCoarse | None:
     """What made the step too coarse, if that ended the run."""
     if halt is None or halt.reason not in ("step_too_coarse", "diverged"):
         return None

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from cosim.control.sensing.observer import Observer
 from cosim.plants.protocol import Halt
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.commands import Inputs
 from cosim.simulation.delivery import Delivery
 from cosim.simulation.plants import build_plant, start_of, starting_at
@@ -24,7 +24,7 @@ class Stepper:
     delivery: Delivery
     observer: Observer | None
 
-    def __init__(self, scenario: Scenario, plant: str) -> None:
+    def __init__(self, scenario: BuiltScenario, plant: str) -> None:
         self.scenario, self.name = scenario, plant
         self.plant = build_plant(scenario, plant)
         self.robot = robot = scenario.robot_of(plant)

@@ -24,7 +24,7 @@ from cosim.results.result import Result
 from cosim.results.thinning import thinned_result
 from cosim.results.verdict import checks, verdict
 from cosim.robot.interface import Robot
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.toml.timing import chosen_step
 from cosim.simulation.aliasing import aliased_rotors
@@ -129,7 +129,7 @@ def compare(
 
 def prepare(
     source: Source, overrides: Overrides | None, out: str | Path | None, for_engine: bool = True
-) -> Scenario:
+) -> BuiltScenario:
     """Find every mistake in the request before anything runs."""
     scenario = load_scenario(source, overrides, for_engine)
     if out is not None:
@@ -137,7 +137,7 @@ def prepare(
     return scenario
 
 
-def judge(scenario: Scenario, runs: Mapping[str, Recording]) -> Result:
+def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     """Compare each model with the engine, if that ran, and apply the scenario's checks."""
     robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
     shortened = []
@@ -221,7 +221,7 @@ def _prepare_report(looks: Callable[[], object]) -> None:
     looks()
 
 
-def _settings(scenario: Scenario) -> dict[str, str]:
+def _settings(scenario: BuiltScenario) -> dict[str, str]:
     return {
         "controller": scenario.controller.name if scenario.controller else "none",
         "control rate": f"{scenario.rate:g} Hz",

@@ -17,7 +17,7 @@ from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.linearisation import DesignModel, LinearModel
 from cosim.plants.analytic.modes import Mode, modes_of, without_rounding
 from cosim.plants.analytic.trim import linear_at, shortcomings, trim
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.plants import check_plant, start_of
 from cosim.workflows.perturbation import perturbed
@@ -159,7 +159,7 @@ def _without_outputs(linear: LinearModel, missing: Collection[str]) -> LinearMod
     return replace(linear, outputs=outputs, C=linear.C[rows], D=linear.D[rows], point=point)
 
 
-def _left_out(scenario: Scenario) -> Iterator[str]:
+def _left_out(scenario: BuiltScenario) -> Iterator[str]:
     """What the scenario declares that would move a trim or a stability margin."""
     parts = []
     for index, flaw in scenario.imperfections.items():

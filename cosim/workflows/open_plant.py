@@ -10,7 +10,7 @@ from cosim.base.signals import Reading
 from cosim.control.controller import Command, Controller
 from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.commands import bad_command
 from cosim.simulation.stepper import Stepper
@@ -30,7 +30,7 @@ class PlantStopped(Exception):
 class OpenPlant:
     """Has the scenario's start, actuators and disturbances, and no controller, sensors or end."""
 
-    def __init__(self, scenario: Scenario, plant: str = ENGINE) -> None:
+    def __init__(self, scenario: BuiltScenario, plant: str = ENGINE) -> None:
         self._scenario = scenario
         self._stepper = stepper = Stepper(replace(scenario, sensing=None), plant)
         self.period = scenario.setup.period  # [s] that each step takes

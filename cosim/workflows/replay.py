@@ -12,12 +12,12 @@ from cosim.base.signals import Array
 from cosim.plants.analytic.plant import ModelPlant
 from cosim.plants.protocol import Halt
 from cosim.results.horizon import Horizon, Stretch
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import plant_model
 from cosim.workflows.restart import Projection, delivered_in
 
 
-def check_interval(scenario: Scenario, interval: float) -> None:
+def check_interval(scenario: BuiltScenario, interval: float) -> None:
     period = scenario.setup.period
     number = isinstance(interval, int | float) and not isinstance(interval, bool)
     if not (number and math.isfinite(interval) and interval >= period * (1 - 1e-9)):
@@ -27,7 +27,7 @@ def check_interval(scenario: Scenario, interval: float) -> None:
         )
 
 
-def replay(scenario: Scenario, model: str, engine: Recording, interval: float) -> Horizon:
+def replay(scenario: BuiltScenario, model: str, engine: Recording, interval: float) -> Horizon:
     """The interval is rounded to whole control periods, and is at most the engine's run."""
     check_interval(scenario, interval)
     robot, every, periods = scenario.robot, scenario.sampling.per_period, len(engine.t) - 1
@@ -92,7 +92,7 @@ def _stretch(
     return Stretch(start, (len(next(iter(errors.values()))) - 1) * period, stop=stop)
 
 
-def _tolerances(scenario: Scenario, model: str) -> tuple[str | None, dict[str, float]]:
+def _tolerances(scenario: BuiltScenario, model: str) -> tuple[str | None, dict[str, float]]:
     """The model's own, or else those of its nearest neighbour. Inputs cannot differ here."""
     usable = gap_units(scenario.robot, model).keys() - {s.name for s in scenario.robot.inputs}
     rung = scenario.models.index

@@ -9,7 +9,7 @@ from cosim.mechanism.constraints import constraints
 from cosim.plants.analytic.exact import Coordinates
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import continuous, measurement_column
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.delivery import Delivery
 from cosim.symbolic.expressions import Buffered, column, entries
 
@@ -17,14 +17,14 @@ _NEWTON_STEPS = 4
 _REDUNDANT = 1e-7  # of the largest singular value
 
 
-def delivered(scenario: Scenario, commands: Array) -> Array:
+def delivered(scenario: BuiltScenario, commands: Array) -> Array:
     """What reaches the engine in each period, given one row of commands per period."""
     delivery = Delivery(scenario, ENGINE)
     rows = [delivery.deliver(tick, row) for tick, row in enumerate(commands.tolist())]
     return np.reshape(rows, (len(commands), commands.shape[1] + delivery.outside.shape[1]))
 
 
-def delivered_in(scenario: Scenario, run: Recording) -> Array:
+def delivered_in(scenario: BuiltScenario, run: Recording) -> Array:
     """What reached the engine from each sample of its run to the next."""
     every, inputs = scenario.sampling.per_period, scenario.robot.inputs
     commands = np.reshape([run[signal.name] for signal in inputs], (-1, len(run.t))).T

@@ -62,7 +62,9 @@ class Action:
 
 def quantity(unit: str, sign: Sign = "any", default: Any = None) -> Any:
     """Declare a number or a vector of an element. It is held in SI units, and typed in any."""
-    return field(default=MISSING if default is None else default, metadata={"unit": unit, "sign": sign})
+    return field(
+        default=MISSING if default is None else default, metadata={"unit": unit, "sign": sign}
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

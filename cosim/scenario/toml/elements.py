@@ -107,4 +107,6 @@ def _value(table: Section, field: Field[Any], kind: Any, mechanism: Mechanism, j
         if not table.text(name).strip():
             raise table.error(name, "this is empty. Give a name.")
         return table.text(name)
-    return {int: table.integer, bool: table.flag}.get(kind, table.raw)(name)
+    if kind is int:
+        return table.integer(name)
+    return table.flag(name) if kind is bool else table.raw(name)

@@ -28,10 +28,9 @@ from cosim.robot.generic.parametric import ParametricRobot
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.robot.reference import Reference
-from cosim.scenario import spec
 from cosim.scenario.imperfections import applied_signals
-from cosim.scenario.scenario import Expectation, Scenario, in_world
-from cosim.scenario.spec import Source
+from cosim.scenario.scenario import BuiltScenario, Expectation, in_world
+from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import read_expectations, read_tolerances
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
@@ -66,19 +65,19 @@ __all__ = [
 
 def load_scenario(
     source: Source, overrides: Overrides | None = None, for_engine: bool = True
-) -> Scenario:
-    return build(spec.Scenario.read(source, overrides), for_engine)
+) -> BuiltScenario:
+    return build(Scenario.read(source, overrides), for_engine)
 
 
 def open_document(source: Source, overrides: Overrides | None = None) -> Document:
-    return open_spec(spec.Scenario, source, overrides)
+    return open_spec(Scenario, source, overrides)
 
 
-def read_scenario(document: Document, for_engine: bool = True) -> Scenario:
-    return build(from_document(spec.Scenario, document), for_engine)
+def read_scenario(document: Document, for_engine: bool = True) -> BuiltScenario:
+    return build(from_document(Scenario, document), for_engine)
 
 
-def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
+def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     """With `for_engine`, wheels have the crowns that the engine can honour, on every plant."""
     document = to_document(stated)
     refuse_placeholders(document)
@@ -138,10 +137,10 @@ def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
     controller = _controller(control, registered_name(top), setup)
     initial = read_initial(top.table("initial"), robot)
     changes = read_changes(top, setup, controller)
-    return Scenario(
+    return BuiltScenario(
         name=document.name,
         description=description,
-        spec=from_document(spec.Scenario, document),
+        spec=from_document(Scenario, document),
         warnings=tuple(dict.fromkeys(document.warnings)),
         files=tuple(document.files.values()),
         world=world,
@@ -169,7 +168,7 @@ def build(stated: spec.Scenario, for_engine: bool = True) -> Scenario:
     )
 
 
-def with_robot(scenario: Scenario, overrides: Overrides) -> Scenario:
+def with_robot(scenario: BuiltScenario, overrides: Overrides) -> BuiltScenario:
     """Rebuild only the nominal robot, its world, its start and its equations, as a fit needs.
 
     The controller and the path are not designed again, and the engine keeps the robot it had.
@@ -188,7 +187,7 @@ def with_robot(scenario: Scenario, overrides: Overrides) -> Scenario:
     )
 
 
-def resolved(scenario: Scenario) -> str:
+def resolved(scenario: BuiltScenario) -> str:
     """TOML that repeats the run, with the defaults that a later version might change."""
     data = to_document(scenario.spec).data
     # A mass copied from an export would go on overriding that export's later revisions.

@@ -12,7 +12,7 @@ from cosim.results.explanation import Cause, Explanation, Split
 from cosim.results.narrative import told
 from cosim.results.result import Result
 from cosim.results.verdict import ending
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.parallel import Job
 from cosim.simulation.step_search import with_step
 from cosim.workflows.explain.causes import HALF_STEP, MATCHED, QUARTER_STEP, REFINED, Ladder, ladder
@@ -36,14 +36,14 @@ _MEANINGS: dict[Cause, str] = {
 }
 
 
-def sharpened(scenario: Scenario) -> Scenario:
+def sharpened(scenario: BuiltScenario) -> BuiltScenario:
     """Tighten the models' accuracy, unless the scenario sets it: that may be the gap's cause."""
     if "accuracy" in (scenario.spec.exact or {}):
         return scenario
     return replace(scenario, accuracy=min(scenario.accuracy, _ACCURACY))
 
 
-def extra_jobs(scenario: Scenario) -> dict[str, Job]:
+def extra_jobs(scenario: BuiltScenario) -> dict[str, Job]:
     """The runs that an explanation needs beyond those of the engine and the models."""
     step = scenario.solver.step
     jobs = {
@@ -58,7 +58,7 @@ def extra_jobs(scenario: Scenario) -> dict[str, Job]:
     return jobs
 
 
-def explain(scenario: Scenario, result: Result, runs: Mapping[str, Recording]) -> Explanation:
+def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recording]) -> Explanation:
     """`runs` has every model from those in `result` up to `exact`, and the extra jobs' runs."""
     units, axes = gap_units(scenario.robot), position_axes(scenario.robot)
     gaps = {name: run_differences(scenario.robot, run, runs[ENGINE]) for name, run in runs.items()}

@@ -9,7 +9,7 @@ from cosim.analysis.gaps import gaps
 from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.results.result import Result
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.loop import simulate
 from cosim.simulation.step_search import with_step
 from cosim.workflows.explain.causes import HALF_STEP, QUARTER_STEP, Ladder
@@ -21,7 +21,10 @@ _MOST_STEPS = 5e6  # in a run that is only to confirm the advice
 
 
 def recommend_step(
-    scenario: Scenario, result: Result, ladders: Mapping[str, Ladder], runs: Mapping[str, Recording]
+    scenario: BuiltScenario,
+    result: Result,
+    ladders: Mapping[str, Ladder],
+    runs: Mapping[str, Recording],
 ) -> tuple[float | None, str]:
     """Predict the longest halving of the step that meets every tolerance, then confirm by a run."""
     step = scenario.solver.step
@@ -71,7 +74,7 @@ def recommend_step(
 
 
 def _meets_tolerances(
-    scenario: Scenario, result: Result, runs: Mapping[str, Recording], engine: Recording
+    scenario: BuiltScenario, result: Result, runs: Mapping[str, Recording], engine: Recording
 ) -> bool:
     return engine.stop.reason == runs[ENGINE].stop.reason and all(
         gap.max <= gap.tolerance

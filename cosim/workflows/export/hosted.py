@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from cosim.base.extras import require
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.export.hosted_resources import pack
 
 _MODULE = "cosim_hosted_plant"
@@ -24,7 +24,7 @@ class CosimPlant(HostedPlant):
 """
 
 
-def export_hosted(scenario: Scenario, plant: str, path: Path) -> None:
+def export_hosted(scenario: BuiltScenario, plant: str, path: Path) -> None:
     """Write the FMU. Its description comes from the packed copy, which proves that it opens."""
     builder = require("pythonfmu", "fmi").FmuBuilder
     with tempfile.TemporaryDirectory(prefix="cosim-fmu-") as name:

@@ -13,7 +13,7 @@ import tomli_w
 from cosim.base.document import Document, join_key
 from cosim.base.errors import InputError
 from cosim.base.spec import folder_of, to_document
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import read_scenario, resolved
 from cosim.workflows.study.sources import with_dependencies, with_texts
 from cosim.workflows.study.trial import versions
@@ -23,7 +23,7 @@ _FOLDER, _INDEX = "scenario", "plant.json"
 _NOT_OF_THE_PLANT = ("path", "changes", "sensors", "estimator", "record", "tolerance", "expect")
 
 
-def pack(scenario: Scenario, plant: str, resources: Path) -> Path:
+def pack(scenario: BuiltScenario, plant: str, resources: Path) -> Path:
     """Write the parcel's folder into `resources`, and return it."""
     data = tomllib.loads(resolved(scenario))
     data = {key: value for key, value in data.items() if key not in _NOT_OF_THE_PLANT}
@@ -87,7 +87,7 @@ class Parcel:
         self.versions: dict[str, str] = index["versions"]
         self._document = Document(index["name"], tomllib.loads(index["scenario"]), folder)
 
-    def scenario(self, parameters: Mapping[str, float]) -> Scenario:
+    def scenario(self, parameters: Mapping[str, float]) -> BuiltScenario:
         table = ("engine", "parameters") if self.plant == ENGINE else ("parameters",)
         changes = {join_key((*table, name)): value for name, value in parameters.items()}
         changed = replace(self._document.changed(changes), overridden=[])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cosim.base.signals import Array
 from cosim.plants.analytic.model import Model
 from cosim.robot.measurements import continuous
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import from_model
 from cosim.symbolic.expressions import Buffered, column, function, subroutine
 from cosim.symbolic.reuse import per_structure
@@ -47,7 +47,7 @@ class _RungeKutta:
 class Predictor:
     """Takes fixed steps of at most `step`: error control would roughen derivatives."""
 
-    def __init__(self, scenario: Scenario, name: str, step: float) -> None:
+    def __init__(self, scenario: BuiltScenario, name: str, step: float) -> None:
         self._model, self.step = from_model(_RungeKutta, scenario, name), step
         self._project: Any = (
             per_structure(Projection)(scenario.robot) if name == "exact" else np.asarray

@@ -13,7 +13,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.files import check_folder
 from cosim.base.parameters import Parameter, describe
 from cosim.base.signals import Array
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.loop import Progress, simulate
 from cosim.simulation.step_search import with_step
@@ -116,7 +116,7 @@ def fit(
     return found if out is None else save(found, Path(out))
 
 
-def _model_name(scenario: Scenario, unknowns: Sequence[Parameter], asked: str | None) -> str:
+def _model_name(scenario: BuiltScenario, unknowns: Sequence[Parameter], asked: str | None) -> str:
     option = next((p.name for p in unknowns if p.name.startswith(OPTION)), None)
     name = asked or ("published" if option else "exact")
     if name not in scenario.models:
@@ -126,7 +126,7 @@ def _model_name(scenario: Scenario, unknowns: Sequence[Parameter], asked: str | 
     return name
 
 
-def _usable(scenario: Scenario, data: Data, model: Predictor) -> tuple[list[Shot], list[str]]:
+def _usable(scenario: BuiltScenario, data: Data, model: Predictor) -> tuple[list[Shot], list[str]]:
     """The windows in which the model holds. Its step is shortened until that changes nothing."""
     warnings, kept = list(data.warnings), []
     if data.windows:
@@ -162,7 +162,7 @@ def _refined(model: Predictor, shots: Sequence[Shot], floor: Array) -> bool:
 
 
 def _at_half_step(
-    scenario: Scenario,
+    scenario: BuiltScenario,
     model: str,
     window: float | None,
     search: Search,
@@ -192,7 +192,7 @@ def _gaps(shots: Sequence[Shot], model: Predictor, scales: Array) -> Array:
 
 
 def _estimates(
-    scenario: Scenario, unknowns: Sequence[Parameter], solution: Solution, of_engine: bool
+    scenario: BuiltScenario, unknowns: Sequence[Parameter], solution: Solution, of_engine: bool
 ) -> dict[str, Estimate]:
     planted = {p.name: p.value for p in describe(scenario.engine_robot.parameters) if of_engine}
     found = zip(unknowns, solution.values.tolist(), solution.half_widths.tolist(), strict=True)

@@ -7,13 +7,13 @@ from cosim.base.document import join_key
 from cosim.base.errors import InputError, unknown
 from cosim.base.parameters import Parameter, describe
 from cosim.base.signals import Array
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import with_robot
 
 OPTION = "published."
 
 
-def read_unknowns(scenario: Scenario, names: Sequence[str]) -> list[Parameter]:
+def read_unknowns(scenario: BuiltScenario, names: Sequence[str]) -> list[Parameter]:
     known = {p.name: p for p in (*describe(scenario.robot.parameters), *_options(scenario))}
     if not known:
         raise InputError(f"{scenario.name} has no parameters to fit. Declare some on its robot.")
@@ -30,13 +30,13 @@ def scenario_key(name: str) -> str:
     return name if name.startswith(OPTION) else join_key(("parameters", name))
 
 
-def rebuilt(scenario: Scenario, unknowns: Sequence[Parameter], values: Array) -> Scenario:
+def rebuilt(scenario: BuiltScenario, unknowns: Sequence[Parameter], values: Array) -> BuiltScenario:
     """Only the robot changes: the controller and the path are not designed again."""
     changes = {scenario_key(p.name): value for p, value in zip(unknowns, values, strict=True)}
     return with_robot(scenario, changes)
 
 
-def _options(scenario: Scenario) -> list[Parameter]:
+def _options(scenario: BuiltScenario) -> list[Parameter]:
     """The numbers that a user's equations are built with, stated or by default."""
     if (plugin := scenario.equations) is None:
         return []

@@ -14,7 +14,7 @@ from cosim.base.recording import Event, Recording
 from cosim.base.signals import Array
 from cosim.robot.coverage import missing_signals
 from cosim.robot.interface import is_servo
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.delivery import Delivery
 from cosim.workflows.restart import delivered, delivered_in
 
@@ -45,7 +45,7 @@ class Data:
     warnings: tuple[str, ...]
 
 
-def from_engine(scenario: Scenario, run: Recording, length: float | None) -> Data:
+def from_engine(scenario: BuiltScenario, run: Recording, length: float | None) -> Data:
     robot, source = scenario.robot, "the engine's run"
     measured = np.column_stack([run[signal.name] for signal in robot.measurements])
     whole = Window(run.t, delivered_in(scenario, run), run.t, measured)
@@ -68,7 +68,7 @@ def from_engine(scenario: Scenario, run: Recording, length: float | None) -> Dat
     return Data(source, tuple(range(measured.shape[1])), tuple(kept), tuple(warnings))
 
 
-def from_log(scenario: Scenario, path: Path, length: float | None) -> Data:
+def from_log(scenario: BuiltScenario, path: Path, length: float | None) -> Data:
     robot = scenario.robot
     units = {"t": "s"} | {s.name: s.unit for s in (*robot.measurements, *robot.inputs)}
     table = read_table(path, units, ["t", *(signal.name for signal in robot.inputs)])
@@ -99,7 +99,7 @@ def from_log(scenario: Scenario, path: Path, length: float | None) -> Data:
     return Data(str(path), tuple(observed), tuple(kept), tuple(warnings))
 
 
-def given_by(scenario: Scenario, model: str, data: Data) -> Data:
+def given_by(scenario: BuiltScenario, model: str, data: Data) -> Data:
     """The data without the signals that the model does not give."""
     missing = missing_signals(scenario.robot, model)
     names = [scenario.robot.measurements[index].name for index in data.observed]
@@ -124,7 +124,7 @@ def _continuous(values: Array, unit: str) -> Array:
     return np.unwrap(values) if unit == "rad" and np.ptp(values) < 1.1 * math.tau else values
 
 
-def _reaching(scenario: Scenario, t: Array, commands: Array) -> tuple[Array, Array]:
+def _reaching(scenario: BuiltScenario, t: Array, commands: Array) -> tuple[Array, Array]:
     """When the plant's inputs change, and to what. Delays and pushes act by control periods."""
     if not Delivery(scenario, "exact"):
         return t, commands[:-1]

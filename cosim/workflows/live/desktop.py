@@ -13,7 +13,7 @@ from cosim.display.scene.layout import Ground, Layout
 from cosim.display.scene.meshes import Part, quadrilaterals
 from cosim.display.scene.motion import world_tracks
 from cosim.display.scene.posing import LiveAnimator
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.live.cameras import Cameras
 from cosim.workflows.live.clock import Clock
 from cosim.workflows.live.picture import path_of, survey
@@ -22,7 +22,7 @@ from cosim.workflows.live.session import Session
 _MOST_SQUARES = 100  # along a side of the ground
 
 
-def run_in_window(scenario: Scenario, plant: str) -> Recording:
+def run_in_window(scenario: BuiltScenario, plant: str) -> Recording:
     """In real time while the window is open, and at full speed once it is closed."""
     check_display()
     with closing(Session(scenario, plant, ghost=False)) as session:

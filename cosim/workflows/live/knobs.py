@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin
 from cosim.analysis.gaps import position_axes
 from cosim.analysis.metrics import tracked_axes
 from cosim.control.plugins import option_values
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 
 
 class Knob(NamedTuple):
@@ -25,7 +25,7 @@ class Knob(NamedTuple):
         return name if self.unit == "1" else f"{name} [{self.unit}]"
 
 
-def gains(scenario: Scenario) -> list[Knob]:
+def gains(scenario: BuiltScenario) -> list[Knob]:
     """The controller's numeric options, from zero to four times their values."""
     knobs = []
     options = option_values(scenario.controller) if scenario.controller else {}
@@ -41,7 +41,7 @@ def gains(scenario: Scenario) -> list[Knob]:
     return knobs
 
 
-def set_points(scenario: Scenario, size: float) -> list[Knob]:
+def set_points(scenario: BuiltScenario, size: float) -> list[Knob]:
     """Offsets of the path's position, or else of the featured signals. `size` is the robot's."""
     robot, reference = scenario.robot, scenario.setup.reference
     if scenario.controller is None:
@@ -57,7 +57,7 @@ def set_points(scenario: Scenario, size: float) -> list[Knob]:
     ]
 
 
-def inputs(scenario: Scenario) -> list[Knob]:
+def inputs(scenario: BuiltScenario) -> list[Knob]:
     """Between the actuator's bounds; one that has none gets 10 of its unit either way."""
     robot = scenario.robot
     return [

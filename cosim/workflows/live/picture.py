@@ -11,7 +11,7 @@ from cosim.base.signals import Array
 from cosim.display.browser.stage import Stage, rgb
 from cosim.display.scene.camera import FIELD_OF_VIEW
 from cosim.display.scene.layout import Layout, ground_under, lay_out
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.recorder import set_point
 from cosim.workflows.live.cameras import Cameras
 from cosim.workflows.live.overlays import Overlays, Trail
@@ -22,7 +22,7 @@ PATH_COLOUR = (176, 183, 194)
 _PATH_POINTS = 2000
 
 
-def path_of(scenario: Scenario, start: Glimpse) -> Array:
+def path_of(scenario: BuiltScenario, start: Glimpse) -> Array:
     """The reference in each period, as moved. It has no rows if the path gives no position."""
     axes, count = tracked_axes(scenario.robot, scenario.setup.reference), scenario.ticks + 1
     if axes[:2] != ["x", "y"]:
@@ -65,7 +65,7 @@ class Picture:
         self._goal = server.scene.add_icosphere(
             f"{stage.root}/goal", 0.03 * layout.size, (75, 82, 96), cast_shadow=False
         )
-        self._drawn_for: Scenario | None = None
+        self._drawn_for: BuiltScenario | None = None
         self._path = np.empty((0, 3))
         self.look(self.cameras.mode)
 

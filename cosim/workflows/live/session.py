@@ -10,7 +10,7 @@ from cosim.base.spec import folder_of
 from cosim.mechanism.elements.disturbances import Push
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.scenario.disturbance_schedule import Spell
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.changes import read_change
 from cosim.scenario.toml.reader import build
 from cosim.simulation.loop import Loop
@@ -21,7 +21,7 @@ GHOST = "exact"
 class Session:
     """The watched plant and its ghost, in step. Both meet every push and change."""
 
-    def __init__(self, scenario: Scenario, plant: str, ghost: bool = True) -> None:
+    def __init__(self, scenario: BuiltScenario, plant: str, ghost: bool = True) -> None:
         self.planned, self.plant = scenario, plant
         plants = [plant]
         if ghost and plant == ENGINE and GHOST in scenario.models:
@@ -93,7 +93,7 @@ class Session:
         for loop in self.loops.values():
             loop.scenario = self.scenario
 
-    def finish(self) -> tuple[Scenario, Recording]:
+    def finish(self) -> tuple[BuiltScenario, Recording]:
         """Run to the end. Return the scenario with what was done written in, and the run."""
         while self.lead.stop is None:
             self.lead.advance(100)

@@ -19,7 +19,7 @@ from cosim.base.units import show
 from cosim.display.browser.server import local_server
 from cosim.display.browser.stage import Rgb, rgb
 from cosim.mechanism.world import GRAVITY
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.live.cameras import MODES
 from cosim.workflows.live.clock import Clock
 from cosim.workflows.live.overlays import COLOURS
@@ -34,8 +34,8 @@ _GRACE = 5.0  # [s] without a browser, which is time enough to reload the page
 
 
 def run_live(
-    scenario: Scenario, plant: str, port: int | None, saves: bool
-) -> tuple[Scenario, Recording]:
+    scenario: BuiltScenario, plant: str, port: int | None, saves: bool
+) -> tuple[BuiltScenario, Recording]:
     """Return the scenario with the operator's interventions written in, and its run."""
     with local_server(port) as server, closing(Session(scenario, plant)) as session:
         station = Station(server, session, saves)

@@ -22,8 +22,8 @@ from cosim.base.section import Section
 from cosim.base.spec import changed
 from cosim.base.units import conversion
 from cosim.results.verdict import worded
-from cosim.scenario import spec
-from cosim.scenario.scenario import ENGINE, Expectation, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario, Expectation
+from cosim.scenario.spec import Scenario
 from cosim.scenario.toml.checks import read_expectation
 from cosim.scenario.toml.reader import read_scenario
 from cosim.simulation.plants import check_plant
@@ -143,7 +143,7 @@ def _check_column_units(plan: Plan, metric_units: Mapping[str, str]) -> None:
                 conversion(unit, own)
 
 
-def _scenarios(plan: Plan, named: set[Path]) -> Iterator[Scenario]:
+def _scenarios(plan: Plan, named: set[Path]) -> Iterator[BuiltScenario]:
     """One for each combination of text values, such as CAD revisions, that can be read."""
     texts = {v.name: v.values for v in plan.variables if not v.is_numeric}
     refusals, any_read = [], False
@@ -210,7 +210,7 @@ def _document(plan: Plan, design: Design, named: set[Path]) -> Document:
 
     # A table is set before any key within it.
     keys = sorted(plan.overrides(design).items(), key=lambda item: len(split_key(item[0])))
-    return changed(spec.Scenario, plan.scenario, {key: anchored(key, value) for key, value in keys})
+    return changed(Scenario, plan.scenario, {key: anchored(key, value) for key, value in keys})
 
 
 def _placed(plan: Plan, error: InputError) -> InputError:

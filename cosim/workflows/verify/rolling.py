@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from cosim.base.signals import Array
 from cosim.mechanism.world import GRAVITY
 from cosim.robot.generic.supports import ENGINE_CROWN
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.verify.figures import Figure, engine_figure, exact_figure
 from cosim.workflows.verify.trials import (
     UnfinishedError,
@@ -121,12 +121,12 @@ def _disc_law(speed: float) -> float:
     return 4 * GRAVITY / (5 * _DISC_RADIUS) - 12 / 5 * (speed / _DISC_RADIUS) ** 2
 
 
-def _modes(scenario: Scenario, speed: float) -> Modes:
+def _modes(scenario: BuiltScenario, speed: float) -> Modes:
     lateral, _ = straight_running(scenario, speed, _LATERAL).block(_LATERAL, ())
     return _named(np.linalg.eigvals(lateral).astype(np.complex128))
 
 
-def _growth(scenario: Scenario, mode: str, speed: float) -> float:
+def _growth(scenario: BuiltScenario, mode: str, speed: float) -> float:
     return float(getattr(_modes(scenario, speed), mode).real)
 
 

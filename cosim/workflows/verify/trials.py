@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cosim.base.recording import Recording
 from cosim.plants.analytic.linearisation import LinearModel
 from cosim.robot.measurements import starting_point
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, load_scenario
 from cosim.simulation.loop import simulate
 
@@ -22,11 +22,13 @@ class UnfinishedError(Exception):
     """A plant gave no result."""
 
 
-def load(problem: str, overrides: Overrides | None = None, for_engine: bool = False) -> Scenario:
+def load(
+    problem: str, overrides: Overrides | None = None, for_engine: bool = False
+) -> BuiltScenario:
     return load_scenario(FOLDER / f"{problem}.toml", overrides, for_engine)
 
 
-def finished(scenario: Scenario, plant: str) -> Recording:
+def finished(scenario: BuiltScenario, plant: str) -> Recording:
     run = simulate(scenario, plant)
     if run.stop.reason != "finished":
         raise UnfinishedError(f"{run.stop.reason} at {run.stop.time:g} s: {run.stop.detail}")
@@ -43,7 +45,9 @@ def engine_runs(problem: str, overrides: Overrides | None = None) -> list[Record
     ]
 
 
-def straight_running(scenario: Scenario, speed: float, prefer: Sequence[str] = ()) -> LinearModel:
+def straight_running(
+    scenario: BuiltScenario, speed: float, prefer: Sequence[str] = ()
+) -> LinearModel:
     """The exact model, linearised about rolling upright at this speed [m/s]."""
     model = scenario.setup.model("exact")
     return model.linearize(model.balance(starting_point(scenario.robot, {"speed": speed})), prefer)

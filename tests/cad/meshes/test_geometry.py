@@ -250,7 +250,7 @@ def test_a_concave_part_is_split_once_and_only_on_demand(monkeypatch):
     pieces = convex_pieces(hull)
     assert sum(volume(piece.geometry) for piece in pieces) == pytest.approx(3, rel=0.03)
     monkeypatch.setattr(collision, "_split", None)
-    monkeypatch.setattr(collision, "_studied", None)
+    monkeypatch.setattr(collision, "_classify", None)
     assert len(convex_pieces(hull)) == len(pieces)
     monkeypatch.setattr(collision, "find_spec", lambda name: None)
     assert "pybullet-cosim[concave]" in collision_shapes(shape(angle))[1]

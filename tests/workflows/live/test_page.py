@@ -11,7 +11,8 @@ from pathlib import Path
 import chromium
 import pytest
 import urdfs
-from display.report.test_browser import PATIENCE, moved_from, red_pixels, until
+from chromium import PATIENCE, until
+from display.report.test_browser import moved_from, red_pixels
 
 import cosim
 

@@ -11,18 +11,18 @@ from cosim.base.errors import InputError
 from cosim.base.parameters import Parameter, describe
 from cosim.plants.fmu.units import add_base_unit
 from cosim.robot.coverage import missing_signals
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 
 
 def listed_parameters(
-    scenario: Scenario, plant: str, tunable: Sequence[Parameter]
+    scenario: BuiltScenario, plant: str, tunable: Sequence[Parameter]
 ) -> list[Parameter]:
     declared = describe(scenario.robot_of(plant).parameters)
     return [*tunable, *(parameter for parameter in declared if parameter not in tunable)]
 
 
 def model_description(
-    scenario: Scenario, plant: str, tunable: Sequence[Parameter], identifier: str, guid: str
+    scenario: BuiltScenario, plant: str, tunable: Sequence[Parameter], identifier: str, guid: str
 ) -> bytes:
     robot, parameters = scenario.robot_of(plant), listed_parameters(scenario, plant, tunable)
     signals = (*robot.inputs, *robot.measurements)

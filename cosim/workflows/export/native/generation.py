@@ -12,13 +12,15 @@ from cosim.plants.analytic import plant as integration
 from cosim.plants.analytic import takeoff
 from cosim.plants.analytic.model import Model
 from cosim.robot.measurements import continuous
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import start_of
 from cosim.symbolic.expressions import column, function
 from cosim.workflows.export.native.description import listed_parameters
 
 
-def model_source(scenario: Scenario, plant: str, model: Model, tunable: Sequence[Parameter]) -> str:
+def model_source(
+    scenario: BuiltScenario, plant: str, model: Model, tunable: Sequence[Parameter]
+) -> str:
     """`model.outside` holds the disturbances, then how far each of `tunable` has been moved."""
     robot, symbols, period = model.robot, model.symbols, scenario.setup.period
     state, previous = model.state, symbols.measured

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from cosim.base.errors import InputError
 from cosim.mechanism.urdf_writer import write_urdf
 from cosim.plants.fmu.plant import FmuModel
-from cosim.scenario.scenario import ENGINE, Scenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.plants import check_plant
 from cosim.workflows.export.native.description import model_description
 from cosim.workflows.export.native.generation import model_source
@@ -26,7 +26,7 @@ _PLATFORMS = {"linux": ("linux", "so"), "darwin": ("darwin", "dylib"), "win32": 
 _FLAGS = ("-std=c99", "-O1", "-ffp-contract=off", "-fPIC", "-fvisibility=hidden", "-shared")
 
 
-def export_native(scenario: Scenario, plant: str, path: Path) -> None:
+def export_native(scenario: BuiltScenario, plant: str, path: Path) -> None:
     """Write one of the scenario's models to `path`, with its start, pushes and wind."""
     check_plant(scenario, plant)
     if plant == ENGINE:
@@ -63,7 +63,7 @@ def export_native(scenario: Scenario, plant: str, path: Path) -> None:
                 archive.write(file, file.relative_to(root).as_posix())
 
 
-def _refuse_imperfections(scenario: Scenario) -> None:
+def _refuse_imperfections(scenario: BuiltScenario) -> None:
     found = []
     for index, imperfection in scenario.imperfections.items():
         name = scenario.robot.mechanism.actuators[index].name

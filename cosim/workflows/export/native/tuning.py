@@ -25,7 +25,7 @@ from cosim.plants.analytic.rigid_body import spatial_inertia
 from cosim.plants.analytic.takeoff import Standing, can_stand
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
-from cosim.scenario.scenario import Scenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import with_robot
 from cosim.simulation.plants import plant_model
 from cosim.symbolic.expressions import Buffered, column, constant, evaluate, function
@@ -38,7 +38,7 @@ _SLOPE_AT, _CHECKED_AT = 0.5, (-0.4, 2.0)  # changes, as shares of the value
 _SPREADS = (1e-3, 0.03, 0.1, 0.3, 0.3, 0.3, 1.0, 1.0)
 
 
-def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter]]:
+def tunable_model(scenario: BuiltScenario, plant: str) -> tuple[Model, list[Parameter]]:
     """The model, with the change of each tunable parameter appended to its `outside`."""
     model = replace(plant_model(scenario, plant), diagnostics={})
     if plant != "exact" or scenario.model_robot:
@@ -62,7 +62,9 @@ def tunable_model(scenario: Scenario, plant: str) -> tuple[Model, list[Parameter
 
 
 class _Trial:
-    def __init__(self, scenario: Scenario, model: Model, points: list[tuple[Array, Array]]) -> None:
+    def __init__(
+        self, scenario: BuiltScenario, model: Model, points: list[tuple[Array, Array]]
+    ) -> None:
         self._scenario, self._robot = scenario, model.robot
         self._at = Coordinates(model.robot.mechanism)
         self._inertias = _inertias(model.robot.mechanism)
@@ -170,7 +172,7 @@ class _Trial:
         return robot.replaced(mechanism=replace(robot.mechanism, disturbances=disturbances))
 
 
-def _points(scenario: Scenario, model: Model) -> list[tuple[Array, Array]]:
+def _points(scenario: BuiltScenario, model: Model) -> list[tuple[Array, Array]]:
     """States that meet the constraints, with inputs. Off them, redundant ones magnify rounding."""
     robot, random = model.robot, np.random.default_rng(0)
     state_of = Buffered([model.symbols.measured], [model.start])
