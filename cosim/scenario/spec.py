@@ -54,6 +54,8 @@ class Scenario(Spec):
     # What acts on the robot.
     thrusters: Sequence[Table] | None = None
     magnets: Sequence[Table] | None = None
+    springs: Sequence[Table] | None = None  # and dampers, between two points
+    cables: Sequence[Table] | None = None
     elements: Sequence[Part] | None = None  # of your own
 
     # The world.
