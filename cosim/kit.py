@@ -9,6 +9,8 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.elements.element import (
     Action,
+    Armature,
+    DryFriction,
     Element,
     HeldRate,
     Input,
@@ -17,6 +19,7 @@ from cosim.mechanism.elements.element import (
     quantity,
 )
 from cosim.mechanism.elements.magnet import Magnet
+from cosim.mechanism.elements.rotor import Rotor
 from cosim.mechanism.forces import Load
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.kinematics import Motion
@@ -29,9 +32,11 @@ from cosim.robot.interface import Upright
 
 __all__ = [
     "Action",
+    "Armature",
     "Box",
     "Capsule",
     "Cylinder",
+    "DryFriction",
     "Element",
     "HeldRate",
     "Inertia",
@@ -51,6 +56,7 @@ __all__ = [
     "Output",
     "Pose",
     "Propeller",
+    "Rotor",
     "Shape",
     "Skid",
     "Sphere",

@@ -52,7 +52,9 @@ class Scenario(Spec):
     loops: Sequence[Table] | None = None  # closed kinematic chains
 
     # What acts on the robot.
+    joints: Mapping[str, Table] | None = None  # springs, friction, armature and backlash, by joint
     thrusters: Sequence[Table] | None = None
+    propellers: Sequence[Table] | None = None
     magnets: Sequence[Table] | None = None
     springs: Sequence[Table] | None = None  # and dampers, between two points
     cables: Sequence[Table] | None = None

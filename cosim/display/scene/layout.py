@@ -16,6 +16,7 @@ from cosim.display.scene.motion import Track
 from cosim.mechanism.decor import Ink, Propeller
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
+from cosim.mechanism.elements.rotor import Rotor
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose, Vector
 from cosim.mechanism.shapes import Box, Shape
@@ -47,7 +48,7 @@ class Layout:
 
     mechanism: Mechanism
     skeleton: Mechanism
-    thrusters: tuple[Thruster, ...]  # those that have a propeller
+    thrusters: tuple[Thruster | Rotor, ...]  # those that have a propeller
     bodies: tuple[Body, ...]  # each after its parent
     size: float  # of the robot [m]
     ground: Ground
@@ -58,6 +59,11 @@ class Layout:
 def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout:
     """`slowed` names the joints that will spin fast; by default, those held at a high rate."""
     propellers = [item for item in mechanism.decor if isinstance(item, Propeller)]
+    propellers += [
+        Propeller(each.name, each.diameter)
+        for each in mechanism.actuators
+        if isinstance(each, Rotor) and all(drawn.thruster != each.name for drawn in propellers)
+    ]
     thrusters = tuple(_thruster(mechanism, propeller.thruster) for propeller in propellers)
     still = {(t.link, p.replaces) for p, t in zip(propellers, thrusters, strict=True) if p.replaces}
     links = tuple(
@@ -148,8 +154,8 @@ def board_frame(ground: Ground) -> tuple[Part, ...]:
     return triangulate(Shape(Box(size), Pose(at), (0.55, 0.58, 0.62, 1.0)) for size, at in bars)
 
 
-def _thruster(mechanism: Mechanism, name: str) -> Thruster:
-    thrusters = {each.name: each for each in mechanism.actuators if isinstance(each, Thruster)}
+def _thruster(mechanism: Mechanism, name: str) -> Thruster | Rotor:
+    thrusters = {a.name: a for a in mechanism.actuators if isinstance(a, Thruster | Rotor)}
     if name not in thrusters:
         raise unknown("thruster", name, thrusters)
     return thrusters[name]

@@ -10,6 +10,7 @@ from cosim.display.scene import motion
 from cosim.display.scene.layout import Layout
 from cosim.display.scene.motion import Track
 from cosim.mechanism.elements.actuators import Thruster
+from cosim.mechanism.elements.rotor import Rotor
 
 _PROPELLER_RATE = 24.0  # [rad/s] as drawn at full thrust
 _PROPELLER_STEP = 0.8  # [rad] per frame: two blades still seem to turn forwards
@@ -95,12 +96,14 @@ class LiveAnimator:
 
 
 def _propeller_rate(
-    thruster: Thruster, signals: Recording | Mapping[str, float], frame: float
+    thruster: Thruster | Rotor, signals: Recording | Mapping[str, float], frame: float
 ) -> Array:
     """The drawn rate [rad/s]. Like a real propeller's, it goes as the root of the thrust."""
     names = (f"{thruster.name}_level", f"{thruster.name}_command")
     share = next((signals[name] for name in names if name in signals), 0.0)
     share = np.clip(np.nan_to_num(share), *np.clip(thruster.bounds, -1.0, 1.0))
     full = _PROPELLER_STEP / max(frame, _PROPELLER_STEP / _PROPELLER_RATE)
+    if isinstance(thruster, Rotor):
+        return np.asarray((-full if thruster.spin == "cw" else full) * share)
     sense = -1.0 if thruster.torque > 0 else 1.0
     return np.asarray(sense * full * np.sign(share) * np.sqrt(np.abs(share)))

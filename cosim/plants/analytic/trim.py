@@ -7,10 +7,12 @@ on which nothing depends, such as a wheel's angle, may advance.
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from cosim.base.signals import Array, Reading, Signal
+from cosim.mechanism.elements.rotor import Rotor
 from cosim.plants.analytic.linearisation import DesignModel, LinearModel, OperatingPoint
 from cosim.robot.interface import Robot, is_servo
 
@@ -57,10 +59,17 @@ def trim(design: DesignModel, near: Reading, given: Collection[str] | None = Non
     if given is not None:
         rates = {signal.name for signal in robot.signals if is_rate(signal)}
         stages += [rates | set(given), set(given)]
-    for held in stages:
-        if (found := _solve(design, near, held)) and (result := _judged(design, found)).steady:
+    for held, guess in product(stages, _guesses(robot, near, given or ())):
+        if (found := _solve(design, guess, held)) and (result := _judged(design, found)).steady:
             return result
     return _judged(design, _unwrapped(robot, design.balance(near), near))
+
+
+def _guesses(robot: Robot, near: Reading, given: Collection[str]) -> list[Reading]:
+    """A propeller's thrust has no slope at rest, so a search from there would never start it."""
+    levels = (robot.levels[a.name].name for a in robot.mechanism.actuators if isinstance(a, Rotor))
+    turning = {name: 0.5 for name in levels if name not in given and not near[name]}
+    return [near, robot.reading(list((dict(near) | turning).values()))] if turning else [near]
 
 
 def linear_at(design: DesignModel, point: OperatingPoint) -> LinearModel:

@@ -10,6 +10,7 @@ from cosim.display.browser.stage import Rgb, Stage
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.elements.disturbances import Push
+from cosim.mechanism.elements.rotor import Rotor
 from cosim.mechanism.world import GRAVITY
 from cosim.simulation.loop import Loop
 from cosim.workflows.live.probe import Glimpse
@@ -113,10 +114,11 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
         if math.hypot(*touch.friction) > 0.98 * limit > 0 and math.hypot(*sliding) > _SLIDING:
             found["Slip"].append((point, sliding))
     for each in mechanism.actuators:
-        if isinstance(each, Thruster):
+        if isinstance(each, Thruster | Rotor):
             link = now.links[each.link]
             level = now.values.get(f"{each.name}_level", now.values[f"{each.name}_command"])
-            force = link.rotation @ each.direction * each.force * level
+            thrust = each.thrust_at(level) if isinstance(each, Rotor) else each.force * level
+            force = link.rotation @ each.direction * thrust
             found["Thrust"].append((link.position + link.rotation @ each.position, force))
     if 0 < loop.tick <= len(loop.stepper.delivery.outside):
         acting = loop.stepper.delivery.outside[loop.tick - 1].reshape(-1, 3)
