@@ -1,0 +1,1 @@
+"""The least distance between links, on their real shapes."""
