@@ -233,6 +233,8 @@ def _aligned_joint(
         )
     if skew > SHARE_ROUNDING:
         remarks.append(f"joint {joint.name!r} is {np.degrees(skew):.2g}° askew, and was squared")
+    if joint.friction:
+        remarks.append(f"the friction of joint {joint.name!r} is ignored; give it under [joints]")
     if joint.damping:
         remarks.append(f"the damping of joint {joint.name!r}, {joint.damping:g} N m s, is ignored")
     if joint.limits and not mine.limits:

@@ -1,17 +1,30 @@
 """What all of a mechanism's elements do together. Every plant starts from this."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 
 import casadi as ca
 
 from cosim.base.errors import InputError, unknown
-from cosim.base.signals import Role, Scalar, Signal, reading_type
+from cosim.base.signals import Reading, Role, Scalar, Signal, reading_type
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.elements.element import Action, Element, HeldRate, Output
+from cosim.mechanism.elements.actuators import JointDrive
+from cosim.mechanism.elements.bus import Powered, Supply, bus_readings
+from cosim.mechanism.elements.element import (
+    Action,
+    Armature,
+    DryFriction,
+    Element,
+    HeldRate,
+    Output,
+    Transmission,
+)
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
 from cosim.symbolic.expressions import column, entries, traced_whole
+
+_AT_REST = 1e-9  # [rad/s or m/s] a rate that is only rounding
 
 
 def slides(mechanism: Mechanism, joint: str | None) -> bool:
@@ -19,8 +32,9 @@ def slides(mechanism: Mechanism, joint: str | None) -> bool:
 
 
 def unit_of(mechanism: Mechanism, joint: str | None, unit: str) -> str:
-    """An element's unit, with {effort} and {travel} filled in for its joint."""
+    """An element's unit, with {effort}, {travel} and {inertia} filled in for its joint."""
     effort, travel = ("N", "m") if slides(mechanism, joint) else ("N m", "rad")
+    unit = unit.replace("{inertia}", "kg" if travel == "m" else "kg m^2")
     return unit.replace("{effort}", effort).replace("{travel}", travel)
 
 
@@ -75,38 +89,132 @@ class Effects:
         self.efforts: list[tuple[str, Scalar]] = []
         # Each with its element, and the signal of the effort that it takes.
         self.held_rates: list[tuple[HeldRate, Element, Signal]] = []
+        self.armatures: dict[str, float] = {}  # by joint
+        # By joint, the limit of its dry friction, and the signal of what that takes.
+        self.frictions: dict[str, tuple[Scalar, Signal]] = {}
+        self._shares: dict[str, float] = {}
+        self._driving: dict[str, Scalar] = {}  # by joint, its actuators' effort
         self.rates: dict[str, Scalar] = {}  # of the states that are not lags
         self.outputs: dict[Signal, Scalar] = {}
         self.energy: Scalar = 0.0
         self._mechanism = mechanism
+        self._geared = {e.joint: e for e in mechanism.acting if isinstance(e, Transmission)}
+        rotors = self._rotor_motion(motion, levels)
+        self._bus = bus_readings(
+            mechanism.acting,
+            lambda supply: _state(supply, levels),
+            lambda element, bus: _traced(
+                element,
+                rotors if _drives(element) else motion,
+                _state(element, levels, bus),
+                _command(element, levels),
+            ),
+        )
         for element in mechanism.acting:
-            self._add(element, motion, levels, levels[element.name] if element.input else None)
+            if _drives(element):
+                self._add(element, rotors, levels, _command(element, levels))
+            elif not isinstance(element, Transmission):
+                self._add(element, motion, levels, None)
+        for joint, gear in self._geared.items():
+            drive = self._driving.get(joint, 0.0), self.armatures.pop(joint, 0.0)
+            self._add(gear, motion, levels, drive)
+        self._add_load_friction()
         for index, source in enumerate(mechanism.disturbances):
             self._add(source, motion, levels, outside[3 * index : 3 * index + 3])
+
+    def rotor_energy(self, motion: Motion) -> Scalar:
+        """The armatures' kinetic energy [J]."""
+        return sum(j * motion.rates[joint] ** 2 / 2 for joint, j in self.armatures.items())
+
+    def sliding_efforts(self, motion: Motion) -> list[tuple[str, Scalar]]:
+        """Dry friction with no sticking, which is all that a linear model or a formula can hold."""
+        rates = {joint: motion.rates[joint] for joint in self.frictions}
+        return [
+            (joint, -limit * ca.sign(rates[joint]) * (ca.fabs(rates[joint]) > _AT_REST))
+            for joint, (limit, _) in self.frictions.items()
+        ]
+
+    def _rotor_motion(self, motion: Motion, levels: Mapping[str, Scalar]) -> Motion:
+        """The motion as actuators see it, from the near side of each transmission."""
+        if not self._geared:
+            return motion
+        shafts = {j: gear.shaft(motion, _state(gear, levels)) for j, gear in self._geared.items()}
+        rotors = copy(motion)
+        rotors.joints = {**motion.joints, **{joint: at for joint, (at, _) in shafts.items()}}
+        rotors.rates = {**motion.rates, **{joint: rate for joint, (_, rate) in shafts.items()}}
+        return rotors
+
+    def _add_load_friction(self) -> None:
+        held = {constraint.joint for constraint, _, _ in self.held_rates}
+        held |= {joint.name for joint in self._mechanism.joints if joint.held_rate is not None}
+        for joint in held & {*self._geared, *(j for j, share in self._shares.items() if share)}:
+            raise InputError(
+                f"joint {joint!r} has backlash or load_friction, which needs its motor's effort, "
+                "but its rate is held. Drive it by torque, voltage or a position servo."
+            )
+        for joint, (limit, signal) in self.frictions.items():
+            if share := self._shares[joint]:
+                limit = limit + share * ca.fabs(self._driving.get(joint, 0.0))
+                self.frictions[joint] = limit, signal
+
+    def _add_constraint(self, element: Element, each: HeldRate | DryFriction | Armature) -> None:
+        joint, label = each.joint, element.label
+        effort = "force" if slides(self._mechanism, joint) else "torque"
+        unit = unit_of(self._mechanism, joint, "{effort}")
+        if isinstance(each, Armature):
+            if each.inertia:
+                self.armatures[joint] = self.armatures.get(joint, 0.0) + each.inertia
+        elif isinstance(each, DryFriction):
+            # Not JOINT_friction_force, which a link of the same name has for its contact.
+            signal = Signal(f"{joint}_dry_friction_{effort}", unit, "diagnostic")
+            earlier = self.frictions.get(joint, (0.0, signal))[0]
+            self.frictions[joint] = earlier + _number(label, each.limit), signal
+            self._shares[joint] = self._shares.get(joint, 0.0) + each.share
+        else:
+            signal = Signal(f"{label}_{effort}", unit, "diagnostic")
+            self.held_rates.append((replace(each, rate=_number(label, each.rate)), element, signal))
 
     def _add(
         self, element: Element, motion: Motion, levels: Mapping[str, Scalar], command: Scalar
     ) -> None:
         mechanism, label = self._mechanism, element.label
         names = [state.name for state in element.states]
-        state = reading_type(names)([levels[f"{label}_{name}"] for name in names])
-        action = _traced(element, motion, state, command)
+        action = _traced(element, motion, _state(element, levels, self._bus), command)
         _check(mechanism, label, action, names)
         self.loads += [
             replace(load, force=_vector(label, load.force), torque=_vector(label, load.torque))
             for load in action.loads
         ]
-        self.efforts += [(joint, _number(label, value)) for joint, value in action.efforts.items()]
-        for held in action.constraints:
-            effort = "force" if slides(mechanism, held.joint) else "torque"
-            unit = unit_of(mechanism, held.joint, "{effort}")
-            signal = Signal(f"{label}_{effort}", unit, "diagnostic")
-            self.held_rates.append((replace(held, rate=_number(label, held.rate)), element, signal))
+        for joint, value in action.efforts.items():
+            effort = _number(label, value)
+            if _drives(element):
+                self._driving[joint] = self._driving.get(joint, 0.0) + effort
+            if not (_drives(element) and joint in self._geared):
+                self.efforts.append((joint, effort))
+        for constraint in action.constraints:
+            self._add_constraint(element, constraint)
         self.rates |= {f"{label}_{name}": _number(label, action.rates[name]) for name in names}
         for name, output in action.outputs.items():
             signal = signal_of(mechanism, element, name, output.unit, "diagnostic")
             self.outputs[signal] = _number(label, output.value)
         self.energy += _number(label, action.energy)
+
+
+def _drives(element: Element) -> bool:
+    return bool(element.input) or isinstance(element, JointDrive)
+
+
+def _command(element: Element, levels: Mapping[str, Scalar]) -> Scalar:
+    return levels[element.name] if element.input else None
+
+
+def _state(
+    element: Element, levels: Mapping[str, Scalar], bus: Mapping[str, Scalar] | None = None
+) -> Reading:
+    values = {state.name: levels[f"{element.label}_{state.name}"] for state in element.states}
+    if bus and isinstance(element, Powered | Supply):
+        values |= bus
+    return reading_type(values)(list(values.values()))
 
 
 def _traced(element: Element, *arguments: Scalar) -> Action:

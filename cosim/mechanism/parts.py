@@ -47,6 +47,7 @@ class Joint:
     mimic: Mimic | None = None
     # A motor without an input holds the joint at this rate, whatever that takes.
     held_rate: float | None = None
+    friction: float = 0.0  # [N m] or [N], dry; the default of a scenario's [joints]
 
     @property
     def unit(self) -> str:
@@ -85,3 +86,4 @@ class Loop:
     point: Vector
     other: str
     other_point: Vector
+    name: str = ""  # begins its loads' signals; by default loop1, loop2 and so on

@@ -102,8 +102,9 @@ def _add_joint(robot: Element, joint: Joint, effort: float) -> None:
     if not endless:
         lower, upper = joint.limits or (-UNLIMITED, UNLIMITED)
         limit.attrib.update(lower=_text([lower]), upper=_text([upper]))
-    if joint.damping:
-        SubElement(element, "dynamics", damping=_text([joint.damping]))
+    dynamics = {"damping": joint.damping, "friction": joint.friction}
+    if any(dynamics.values()):
+        SubElement(element, "dynamics", {k: _text([v]) for k, v in dynamics.items() if v})
     if mimic := joint.mimic:
         multiplier, offset = _text([mimic.multiplier]), _text([mimic.offset])
         SubElement(element, "mimic", joint=mimic.joint, multiplier=multiplier, offset=offset)

@@ -65,6 +65,8 @@ class Robot(ABC):
     derived_signals: Sequence[Signal] = ()
     # Those of `parameters` that are its elements' numbers.
     element_parameters: Sequence[str] = ()
+    # The reaction loads that a scenario records.
+    loads: tuple[Signal, ...] = ()
     # Whether a scenario's `cad` has replaced the body that `build` gives.
     from_cad: ClassVar[bool] = False
 
@@ -173,7 +175,7 @@ class Robot(ABC):
     def diagnostics(self) -> tuple[Signal, ...]:
         """What `exact` and the engine report beside the measurements."""
         efforts, outputs = self.element_signals
-        return (ENERGY, *efforts, *contact_signals(self.mechanism), *outputs)
+        return (ENERGY, *efforts, *contact_signals(self.mechanism), *outputs, *self.loads)
 
     def check_signals(self) -> None:
         """Raise InputError if an element is faulty, or gives a signal a name that is in use."""
@@ -211,7 +213,8 @@ def _general_effects(mechanism: Mechanism, states: Sequence[str]) -> Effects:
 @per_structure
 def _element_signals(mechanism: Mechanism, states: Sequence[str]) -> ElementSignals:
     effects = _general_effects(mechanism, states)
-    return ElementSignals(tuple(s for _, _, s in effects.held_rates), tuple(effects.outputs))
+    outputs = (*effects.outputs, *(signal for _, signal in effects.frictions.values()))
+    return ElementSignals(tuple(signal for _, _, signal in effects.held_rates), outputs)
 
 
 def is_servo(actuator: Element) -> bool:

@@ -55,7 +55,11 @@ def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     state, names = robot.place(initial), [joint.name for joint in robot.mechanism.movable_joints]
     root = state.position, state.quaternion, state.velocity, state.angular_velocity
     joints = [*(state.joints[name] for name in names), *(state.rates[name] for name in names)]
-    usual = {f"{e.label}_{s.name}": s.start for e in robot.mechanism.acting for s in e.states}
+    usual = {
+        f"{e.label}_{s.name}": evaluate(state.rates[s.rate_of]).item() if s.rate_of else s.start
+        for e in robot.mechanism.acting
+        for s in e.states
+    }
     levels = [initial.get(signal.name, usual.get(n, 0.0)) for n, signal in robot.levels.items()]
     asked = [initial.get(signal.name, 0.0) for signal in robot.measurements]
     (measured,) = _measurement(robot)(evaluate(column([*root, *joints])), levels, asked)

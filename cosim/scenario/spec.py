@@ -38,6 +38,7 @@ class Scenario(Spec):
     parameters: Mapping[str, Quantity] | None = None  # in place of the robot's defaults
     initial: Mapping[str, Quantity] | None = None  # the start, by signal
     actuators: Mapping[str, Table] | None = None  # by joint or actuator
+    battery: Table | None = None  # that the DC motors and electric thrusters share
     cad: str | Path | Table | None = None  # an export that gives a built-in robot its body
 
     # How a robot's file is read, and what that file cannot say.
@@ -85,7 +86,9 @@ class Scenario(Spec):
     exact: Table | None = None  # the models' accuracy
     published: Part | None = None  # equations, or an FMU
     linear: Part | None = None  # a linear system
-    record: Table | None = None  # its rate, by default the controller's
+    record: Table | None = None  # its rate, by default the controller's, and reaction loads
+    sizing: Table | None = None  # asks for the motors' duty, and for spectra
+    clearance: Table | None = None  # the pairs of links whose least distance is measured
     tolerance: Mapping[str, Mapping[str, Quantity]] | None = None  # by model, then by signal
     expect: Mapping[str, Table] | None = None  # by plant
 

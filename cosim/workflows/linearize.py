@@ -127,6 +127,11 @@ def linearize(
     if not linear.states:
         raise InputError("the constraints leave nothing free to move. Free a joint.")
     warnings = (*loaded.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
+    if sticky := ", ".join(map(repr, robot.effects.frictions)):
+        warnings += (
+            f"the dry friction of {sticky} has no linear form: a model leaves it out at rest, and "
+            "takes it as steady in motion. The engine's linear model feels it stick.",
+        )
     if plant == ENGINE:
         linear = perturbed(robot, linear, loaded.solver)
     if design.missing:

@@ -48,7 +48,7 @@ class Projection:
         reading, state = robot.reading(entries(y)), [at.positions, at.velocities]
         gaps = column([at.norm_error, *(r.position for r in rows if r.position is not None)])
         slips = column(row.velocity for row in rows)
-        mass, _ = at.inertial_terms(robot.mechanism)
+        mass, _ = at.inertial_terms(robot.mechanism, robot.effects.armatures)
         levels = {name: reading[signal.name] for name, signal in robot.levels.items()}
         measured = measurement_column(robot, robot.measure(at.motion), levels)
         self._count = at.positions.numel()

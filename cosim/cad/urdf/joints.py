@@ -45,9 +45,6 @@ def read_joint(
     if not any(axis):
         raise element.one("axis").error(f"joint {name!r} has a zero axis", "Give its direction.")
     limit, dynamics = element.or_empty("limit"), element.or_empty("dynamics")
-    if friction := dynamics.amount("friction", 0.0):
-        message = f"the dry friction of joint {name!r}, {friction:g}, is ignored by every plant"
-        findings.append(dynamics.finding("warning", message, "Use damping, or remove it."))
     mimic = None
     if leader := element.optional("mimic"):
         if kind in COMPOUND:
@@ -69,6 +66,7 @@ def read_joint(
         _stops(limit, name, kind, findings, version),
         dynamics.amount("damping", 0.0),
         mimic,
+        friction=dynamics.amount("friction", 0.0),
     )
     return joint, Rating(limit.limit("effort"), limit.limit("velocity"))
 

@@ -28,6 +28,8 @@ class State:
     name: str
     unit: str
     start: float = 0.0
+    rate_of: str = ""  # a joint whose rate it starts at instead
+    slow: bool = False  # it drifts, as a battery's charge does, in a motion that counts as steady
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,26 @@ class HeldRate:
     limit: float = math.inf
 
 
+@dataclass(frozen=True)
+class DryFriction:
+    """A constraint: the joint sticks until that takes more than `limit`, and then slides.
+
+    The limit grows by `share` of the effort that actuators put through the joint.
+    """
+
+    joint: str
+    limit: Scalar
+    share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Armature:
+    """A constraint: a rotor is geared to the joint, which feels it as this much more inertia."""
+
+    joint: str
+    inertia: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Action:
     """What an element does at one instant, as numbers or CasADi expressions."""
@@ -54,7 +76,7 @@ class Action:
     loads: Sequence[Load] = ()
     # By joint: a torque or force on the child along the axis, with its reaction on the parent.
     efforts: Mapping[str, Scalar] = field(default_factory=dict)
-    constraints: Sequence[HeldRate] = ()
+    constraints: Sequence[HeldRate | DryFriction | Armature] = ()
     rates: Mapping[str, Scalar] = field(default_factory=dict)  # of change, by the state's name
     outputs: Mapping[str, Output] = field(default_factory=dict)  # recorded as ELEMENT_NAME
     energy: Scalar = 0.0  # [J] that it stores and can give back, as a spring does
@@ -65,6 +87,11 @@ def quantity(unit: str, sign: Sign = "any", default: Any = None) -> Any:
     return field(
         default=MISSING if default is None else default, metadata={"unit": unit, "sign": sign}
     )
+
+
+def optional(unit: str, sign: Sign = "any") -> Any:
+    """Declare a number that may be left out, and is then None."""
+    return field(default=None, metadata={"unit": unit, "sign": sign})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +138,20 @@ class Element:
     @property
     def label(self) -> str:
         return self.name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transmission(Element):
+    """Stands between a joint and its rotor, which the joint's actuators then see and drive.
+
+    Its `act` gets, as its command, their effort and the rotor's inertia.
+    """
+
+    joint: str
+
+    def shaft(self, motion: Motion, state: Reading) -> tuple[Scalar, Scalar]:
+        """The rotor's position and rate, as the joint would measure them."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import casadi as ca
 
 from cosim.base.signals import Scalar
-from cosim.symbolic.expressions import column, constant
+from cosim.symbolic.expressions import column
 
 # Redundant constraints make J M⁻¹ Jᵀ singular. This share of its diagonal is added, and one round
 # of refinement then leaves a relative error of its square.
@@ -76,14 +76,14 @@ class ConstrainedSystem:
     """
 
     def __init__(
-        self, mass: Scalar, jacobian: Scalar, limits: Sequence[float], total_mass: float
+        self, mass: Scalar, jacobian: Scalar, limits: Sequence[Scalar], total_mass: float
     ) -> None:
         self._mass = _Factored(mass)
         self._reduced = self._mass.reduce(jacobian.T)
         self._scaled = self._mass.scale(self._reduced)
         mobility = ca.triu2symm(ca.triu(self._reduced.T @ self._scaled))
         self._firm = firm = jacobian.size1() - len(limits)
-        self._limits, self._floor = constant(limits), 1 / total_mass
+        self._limits, self._floor = column(limits), 1 / total_mass
         self._firm_mobility = mobility[:firm, :firm]
         self._firm_system = _Semidefinite(self._firm_mobility, self._floor)
         self._coupling = mobility[:firm, firm:]
@@ -104,6 +104,20 @@ class ConstrainedSystem:
                 efforts = self._saturate(efforts, wanted)
             multipliers = ca.vertcat(multipliers - self._response @ efforts, efforts)
         return self._mass.expand(free + self._scaled @ multipliers), multipliers
+
+    def shortfall(self, force: Scalar, target: Scalar, multipliers: Scalar) -> Scalar:
+        """How far the limited rows' λ are from solving their problem, as a share of the limits."""
+        free = self._mass.scale(self._mass.reduce(force))
+        missed = (target - self._reduced.T @ (free + self._scaled @ multipliers))[self._firm :, :]
+        efforts, limits = multipliers[self._firm :, :], self._limits
+        trial = efforts + missed / self._own_mobility()
+        moved = ca.fmin(ca.fmax(trial, -limits), limits) - efforts
+        return ca.norm_1(moved) / (ca.norm_1(limits) + 1e-300)
+
+    def _own_mobility(self) -> Scalar:
+        """Of each limited row with the firm ones left out, so never zero."""
+        reduced, scaled = self._reduced[:, self._firm :], self._scaled[:, self._firm :]
+        return ca.sum1(reduced * scaled).T
 
     def least(self, multipliers: Scalar) -> Scalar:
         """The smallest λ of the firm rows that has the same effect as `multipliers`.

@@ -1,7 +1,7 @@
 """The exact model: rigid-body equations derived from any mechanism, with ideal rolling."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 import casadi as ca
@@ -14,6 +14,7 @@ from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.plants.analytic.constrained import ConstrainedSystem
 from cosim.plants.analytic.guards import clearances
+from cosim.plants.analytic.joint_loads import joint_loads
 from cosim.plants.analytic.model import Guard, Model, Symbols
 from cosim.plants.analytic.reactions import contact_forces
 from cosim.plants.analytic.rigid_body import mass_and_bias, spatial_inertia
@@ -35,6 +36,7 @@ _RECOVERY = 10.0
 _RECOVERY_PER_RADIAN = 10.0
 # Drift past this [m, rad or per second] means that the constraints contradict each other.
 _BROKEN = 1e-3
+_UNSOLVED = 1e-3  # of the limits: a larger miss means that the active set was not found
 
 
 class Coordinates:
@@ -84,12 +86,22 @@ class Coordinates:
             velocities = [back @ state.velocity, back @ state.angular_velocity, *velocities]
         return column(positions + velocities)
 
-    def inertial_terms(self, mechanism: Mechanism) -> tuple[Scalar, Scalar]:
+    def generalised(self, efforts: Iterable[tuple[str, Scalar]]) -> Scalar:
+        """Values by joint, as a column with a row for each velocity."""
+        rows, first = [0] * self.velocities.numel(), self.velocities.numel() - len(self.names)
+        for joint, effort in efforts:
+            rows[first + self.names.index(joint)] += effort
+        return column(rows)
+
+    def inertial_terms(
+        self, mechanism: Mechanism, armatures: Mapping[str, float]
+    ) -> tuple[Scalar, Scalar]:
         """The mass matrix, and the bias of gravity, centrifugal and Coriolis forces."""
         gravity = self.motion.bodies[0].rotation.T @ constant(mechanism.world.gravity)
-        return mass_and_bias(
+        mass, bias = mass_and_bias(
             self.tree, self.inertias, self.angles, self.velocities, gravity, self.floating
         )
+        return mass + ca.diag(self.generalised(armatures.items())) if armatures else mass, bias
 
 
 def applied_forces(
@@ -135,11 +147,14 @@ def exact_model(
         )
         for servo in servos
     ]
-    firm = rows[: len(rows) - len(limits)]
+    firm, driven = rows[: len(rows) - len(limits)], len(rows)
+    # Dry friction is a servo to a rate of zero, which gives way at its limit.
+    rows += [Constraint(f"the friction of {j!r}", at.motion.rates[j]) for j in effects.frictions]
+    limits += [limit for limit, _ in effects.frictions.values()]
     slips = column(row.velocity for row in rows)
     gaps = column(row.position for row in rows if row.position is not None)
 
-    mass, bias = at.inertial_terms(mechanism)
+    mass, bias = at.inertial_terms(mechanism, effects.armatures)
     force = applied(mechanism, at, symbols.levels, outside) - bias
     system = ConstrainedSystem(mass, ca.jacobian(slips, at.velocities), limits, mechanism.mass)
     ideal = column(row.feedforward for row in rows)
@@ -150,9 +165,14 @@ def exact_model(
     catch_up = column([*[0] * len(firm), *(r.velocity / symbols.step for r in rows[len(firm) :])])
     recovery = column([*map(_recovery, firm), *[0] * len(limits)])
 
-    def derivative(target: Scalar, limited: bool) -> Scalar:
-        accelerations, _ = system.solve(force, target, limited)
-        return column([at.position_rates, accelerations, state_rates])
+    accelerations, corrected = system.solve(force, ideal - catch_up - recovery)
+    # For design, no servo saturates and no joint sticks.
+    design, sliding = system, force
+    if effects.frictions:
+        jacobian = ca.jacobian(slips[:driven, :], at.velocities)
+        design = ConstrainedSystem(mass, jacobian, limits[: driven - len(firm)], mechanism.mass)
+        sliding = force + at.generalised(effects.sliding_efforts(at.motion))
+    unlimited, holding = design.solve(sliding, ideal[:driven, :], limited=False)
 
     jump = None
     if any(s.limit == math.inf and ca.depends_on(s.rate, symbols.inputs) for s in servos):
@@ -163,11 +183,18 @@ def exact_model(
         jump = column([at.positions, at.velocities + impulse, symbols.element_state])
 
     # A servo that cannot hold its rate is dragged past it, and its effort reverses just there.
-    holding = entries(system.solve(force, ideal, limited=False)[1])[len(firm) :]
-    overloads = sum(ca.fabs(effort) > limit for effort, limit in zip(holding, limits, strict=True))
+    pairs = zip(entries(holding)[len(firm) :], limits, strict=False)
+    overloads = len(effects.frictions) + sum(ca.fabs(effort) > limit for effort, limit in pairs)
+    guards = clearances(mechanism, at.motion) + [_holds(row) for row in firm]
+    if effects.frictions:
+        margin = _UNSOLVED - system.shortfall(force, ideal - catch_up - recovery, corrected)
+        guards.append(Guard(margin, "which of its joints stick could not be determined"))
 
-    _, reactions = system.solve(force, ideal - catch_up)
-    efforts = entries(reactions)[len(rows) - len(servos) :]
+    driftless, reactions = system.solve(force, ideal - catch_up)
+    moving, changing = column([at.positions, at.velocities]), column([at.position_rates, driftless])
+    loads = joint_loads(robot, at.motion, moving, changing, effects.loads, reactions)
+    efforts = entries(reactions)[driven - len(servos) : driven]
+    frictions = zip(effects.frictions.values(), entries(reactions)[driven:], strict=True)
     if len(mechanism.wheels) + len(mechanism.skids) > 1:
         reactions = system.least(reactions)
     with traced_whole(robot):
@@ -177,19 +204,23 @@ def exact_model(
         symbols=symbols,
         state=column([at.positions, at.velocities, symbols.element_state]),
         start=column([at.of(start), symbols.element_start]),
-        derivative=derivative(ideal - catch_up - recovery, limited=True),
-        unsaturated=derivative(ideal, limited=False),
+        derivative=column([at.position_rates, accelerations, state_rates]),
+        unsaturated=column([at.position_rates, unlimited, state_rates]),
         measurements=measurement_column(robot, signals, symbols.levels),
-        residuals=column([at.norm_error, gaps, slips]),
+        residuals=column([at.norm_error, gaps, slips[:driven, :]]),
         outside=outside,
         jump=jump,
         diagnostics={
-            ENERGY: at.motion.energy(mechanism.world.gravity) + effects.energy,
+            ENERGY: at.motion.energy(mechanism.world.gravity)
+            + effects.energy
+            + effects.rotor_energy(at.motion),
             **{signal: effort for (_, _, signal), effort in zip(held, efforts, strict=True)},
             **contact_forces(mechanism, at.motion, reactions),
             **effects.outputs,
+            **{signal: effort for (_, signal), effort in frictions},
+            **loads,
         },
-        guards=clearances(mechanism, at.motion) + [_holds(row) for row in firm],
+        guards=guards,
         switches=column(row.velocity for row in rows[len(firm) :]),
         switching=ca.SX(overloads) > 0,
     )

@@ -40,7 +40,8 @@ class Symbols:
 
     def element_rates(self, effects: Effects) -> Scalar:
         lags = lag_rates(self._robot.mechanism, self.levels, self.inputs)
-        return column([*lags.values(), *effects.rates.values()])
+        rates = lags | effects.rates
+        return column(rates[name] for name in state_names(self._robot.mechanism))
 
     def element_rates_at(self, measured: Scalar) -> Scalar:
         """For a model with no kinematics of its own, from a column of its measurements."""

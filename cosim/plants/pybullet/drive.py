@@ -13,6 +13,7 @@ from cosim.mechanism.forces import Load
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
 from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.joint_constraints import add_friction
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.state import Reported
 from cosim.plants.pybullet.world import EngineWorld
@@ -45,6 +46,19 @@ class ElementSymbols:
     def after(self, elapsed: float) -> Scalar:
         return advanced(self.states, self._rates, elapsed)
 
+    def stepped(self, step: float) -> Scalar:
+        """As `after`, with what the states do to each other taken at mid-step, as the loads are.
+
+        A rotor that is a state then loses the momentum that its link gains.
+        """
+        if not self.now.rates:
+            return self.after(step)
+        half, rates = self.after(step / 2), self._rates
+        slopes = ca.diag(ca.jacobian(rates, self.states))
+        coupling = ca.substitute(rates, self.states, half) - rates - slopes * (half - self.states)
+        held = ca.SX.sym("coupling", rates.numel())
+        return ca.substitute(advanced(self.states, rates + held, step), held, column([coupling]))
+
     def effects(self, states: Scalar) -> Effects:
         return Effects(self._mechanism, self._reported.motion, self.levels(states), self.outside)
 
@@ -67,7 +81,7 @@ class Drive:
         self._steps = round(period / step)
         reported = Reported(layout)
         symbols = ElementSymbols(mechanism, reported)
-        states = symbols.after(step)
+        states = symbols.stepped(step)
         # A force acts through the whole step; a servo's target is for the end of it.
         during = at_end = symbols.now
         if states.numel():
@@ -89,6 +103,11 @@ class Drive:
             efforts[name] = efforts.get(name, 0) + effort
         self._driven = list(efforts)
         outputs = [*efforts.values(), *(servo.rate for servo in self._servos)]
+        self.armatures, self.has_friction = during.armatures, bool(during.frictions)
+        self._frictions = {joint: len(outputs) + i for i, joint in enumerate(during.frictions)}
+        outputs += [limit for limit, _ in during.frictions.values()]
+        # By constraint, each friction's limit in the latest step; empty before the first.
+        self._limits: dict[int, float] = {}
         self._forces: list[tuple[int, slice]] = []
         self._torques: list[tuple[int, slice]] = []
         for body, wrench in _wrenches(during.loads, layout, reported).items():
@@ -106,7 +125,9 @@ class Drive:
             bool(part.numel()) and ca.depends_on(column([applied, updated]), part) for part in parts
         ]
         # Loads that depend on time alone, as a rotor's do, are found for a whole period at once.
-        self._planned = not (efforts or self._servos or self.abrupt or any(self._reads))
+        self._planned = not (
+            efforts or self._servos or self._frictions or self.abrupt or any(self._reads)
+        )
         self._planned &= self._steps <= _MOST_PLANNED
         if self._planned:
             one_step, plan, latest = function([inputs, carried], [applied, updated]), [], carried
@@ -120,6 +141,14 @@ class Drive:
                 [inputs, carried, base, reported.joints], [applied, updated]
             ).compile()
         self.carried: Array = self._laws.inputs[1]
+
+    def friction_efforts(self, client: int) -> list[float]:
+        """In the latest step. PyBullet crashes if it is asked before the first."""
+        if not self._limits:
+            return [0.0] * len(self._frictions)
+        # A constraint with no limit is skipped, and keeps its last effort.
+        read = bullet.getConstraintState
+        return [read(brake, client)[0] if limit else 0.0 for brake, limit in self._limits.items()]
 
     def attach(self, world: EngineWorld) -> Advance:
         # What these return runs thousands of times per simulated second, so all it uses is bound
@@ -185,6 +214,8 @@ class Drive:
             for i, servo in enumerate(self._servos, len(motors))
         ]
         abrupt = [world.joints[name] for name in self.abrupt]
+        brakes = [(add_friction(world, joint), i) for joint, i in self._frictions.items()]
+        limits = self._limits = {}
         pushed, twisted = (
             [(world.index[f"body{body}"], part) for body, part in targets]
             for targets in (self._forces, self._torques)
@@ -218,6 +249,10 @@ class Drive:
                     set_motor(robot, joint, by_torque, 0.0, 0.0, applied[i], 0.1, 1.0, -1.0, client)
                 for joint, i, limit in servos:
                     set_motor(robot, joint, by_rate, 0.0, applied[i], limit, 0.1, 1.0, -1.0, client)
+                for brake, i in brakes:
+                    if applied[i] != limits.get(brake):
+                        limits[brake] = applied[i]
+                        bullet.changeConstraint(brake, maxForce=applied[i], physicsClientId=client)
                 for link, part in pushed:
                     if (force := applied[part]) != nothing:
                         push(robot, link, force, ORIGIN, frame, client)

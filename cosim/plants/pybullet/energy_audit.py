@@ -36,7 +36,7 @@ class Audit:
         period: float,
     ) -> None:
         motion = reported.motion
-        self.energy = motion.energy(mechanism.world.gravity)
+        self.energy = motion.energy(mechanism.world.gravity) + symbols.now.rotor_energy(motion)
         self.abrupt_power, self.worked = ca.SX.sym("power"), ca.SX.sym("worked", 2)
         effects = symbols.effects(symbols.after(period / 2))
         self.loads = effects.loads

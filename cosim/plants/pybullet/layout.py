@@ -39,7 +39,14 @@ def lay_out(mechanism: Mechanism) -> Layout:
     tree = rigid_tree(mechanism, mechanism.wheels[0].link if lone_wheel else None)
     links = [Link(f"body{i}", _principal(body.inertia)) for i, body in enumerate(tree.bodies)]
     joints = [
-        replace(joint, name=f"joint{i}", parent=f"body{body.parent}", child=f"body{i}", mimic=None)
+        replace(
+            joint,
+            name=f"joint{i}",
+            parent=f"body{body.parent}",
+            child=f"body{i}",
+            mimic=None,
+            friction=0.0,
+        )
         for i, (body, joint) in enumerate(zip(tree.bodies[1:], tree.joints, strict=True), 1)
     ]
     surfaces: dict[str, str] = {}

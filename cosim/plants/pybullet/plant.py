@@ -16,7 +16,9 @@ from cosim.plants.protocol import Halt, TooCoarse
 from cosim.plants.pybullet.contacts import Contacts, MomentumBalance, Touch
 from cosim.plants.pybullet.drive import Drive, ElementSymbols
 from cosim.plants.pybullet.energy_audit import Audit, allowance
+from cosim.plants.pybullet.joint_constraints import add_armatures
 from cosim.plants.pybullet.layout import lay_out
+from cosim.plants.pybullet.load_gauge import LoadGauge
 from cosim.plants.pybullet.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
 from cosim.plants.pybullet.state import Reported, set_start
 from cosim.plants.pybullet.stops import arrester
@@ -62,8 +64,10 @@ class EnginePlant:
                     momentum.force * period, momentum.free_acceleration, solver.step
                 )
         self._contacts_end = self._contacts_start + len(touching)
-        diagnostics |= effects.outputs
-        self.diagnostics = tuple(diagnostics)
+        frictions = {signal: ca.SX.sym("friction") for _, signal in effects.frictions.values()}
+        diagnostics |= effects.outputs | frictions
+        self.diagnostics = (*diagnostics, *robot.loads)
+        self._gauge = LoadGauge(robot, self._layout, solver.step, period) if robot.loads else None
         with traced_whole(robot):
             measured = measurement_column(
                 robot, robot.measure(reported.motion), symbols.levels(states)
@@ -81,6 +85,7 @@ class EnginePlant:
                 reported.twist,
                 reported.joints,
                 forces,
+                *frictions.values(),
                 audit.abrupt_power,
                 states,
                 audit.worked,
@@ -102,6 +107,10 @@ class EnginePlant:
 
     def reset(self, start: Reading) -> None:
         first_contacts = self._first_contacts(start)
+        if self._gauge:
+            self._begin(start)
+            resting = self._resting_inputs(start)
+            self._gauge.read_start(lambda watch: self._step(resting, 0.0, watch), resting)
         self._begin(start)
         self._values[self._contacts_start : self._contacts_end] = first_contacts
 
@@ -118,9 +127,13 @@ class EnginePlant:
         self._step(self._resting_inputs(start), math.inf)
         return self._values[self._contacts_start : self._contacts_end]
 
-    def _step(self, inputs: Sequence[float], contact_force: float) -> None:
+    def _step(
+        self, inputs: Sequence[float], contact_force: float, gauge: Callable[[], None] | None = None
+    ) -> None:
         contacts, total = self._contacts, self._contacts_end - 1
         watch = contacts.watcher(contact_force)
+        if gauge:
+            watch = _both(watch, gauge) if watch else gauge
         if arrest := self._arrest:
             watch = _both(watch, arrest) if watch else arrest
         self._sample(inputs, self._advance(self._state, inputs, watch))
@@ -141,7 +154,11 @@ class EnginePlant:
         self._contacts = Contacts(mechanism, self._world)
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
+        rates = {joint: evaluate(motion.rates[joint]).item() for joint in self._drive.armatures}
+        add_armatures(self._world, self._drive.armatures, rates)
         self._advance = self._drive.attach(self._world)
+        if self._gauge:
+            self._gauge.attach(self._world, self._drive.carried)
         self._arrest = arrester(mechanism, self._drive.held, self._world, self._solver.step)
         if self._arrest:
             self._arrest()
@@ -157,7 +174,8 @@ class EnginePlant:
             self._tunnelling.begin(self._state)
 
     def observe(self) -> list[float]:
-        return self._values[: self._size]
+        observed = self._values[: self._size]
+        return observed + self._gauge.values if self._gauge else observed
 
     def touches(self) -> list[Touch]:
         return self._contacts.touches()
@@ -169,7 +187,8 @@ class EnginePlant:
         self._earlier = self._state
         if (spin := math.hypot(*self._state[10:13])) > self._fastest_spin:
             raise spin_too_fast(self._layout, spin)
-        self._step(inputs, self._values[self._contacts_end - 1] if self._has_total else 0.0)
+        total = self._values[self._contacts_end - 1] if self._has_total else 0.0
+        self._step(inputs, total, self._gauge.watcher(inputs) if self._gauge else None)
         values = self._values
         gained, allowed = values[-2], values[-1]
         if not -1e300 < values[self._energy] < 1e300:
@@ -207,9 +226,10 @@ class EnginePlant:
             far = abs(position[0]) + self._reach, abs(position[1]) + self._reach
             world.scenery.follow(robot, world.surfaces, travel, far)
         self._state: tuple[float, ...] = state
-        self._pack(
-            self._fresh, 0, *state, *self._contacts.read(), abrupt_power, *self._driven(), *inputs
-        )
+        forces = self._contacts.read()
+        if self._drive.has_friction:
+            forces = forces + self._drive.friction_efforts(client)
+        self._pack(self._fresh, 0, *state, *forces, abrupt_power, *self._driven(), *inputs)
         self._sampler.run()
         self._carried[:] = self._updated
         self._values = self._listed()

@@ -18,7 +18,9 @@ from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.toml.cad_body import with_cad
+from cosim.scenario.toml.drives import check_start, read_drive, released, with_drives
 from cosim.scenario.toml.elements import read_element, with_elements
+from cosim.scenario.toml.joints import with_joint_laws
 from cosim.scenario.toml.magnitudes import check_magnitudes
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
 from cosim.scenario.toml.urdf_robot import check_footing, names_urdf, read_urdf_robot
@@ -68,10 +70,15 @@ def _robot(
     if renamed:
         _follow_renaming(top, renamed)
         efforts = {renamed.get(name, name): limit for name, limit in efforts.items()}
-    own = [a.name for a in robot.mechanism.actuators if isinstance(a, Motor | Thruster)]
+    ideal = {a.name: type(a) for a in robot.mechanism.actuators if isinstance(a, Motor | Thruster)}
+    tables = top.table("parameters"), top.table("engine").table("parameters")
+    named = {name for each in tables for name in each} - {p.name for p in describe(defaults)}
     mechanism = with_elements(top, robot.mechanism, renamed)
+    mechanism = with_joint_laws(top, mechanism, renamed, named)
     table = top.table("actuators")
-    mechanism = replace(mechanism, actuators=tuple(_actuators(table, mechanism, efforts)))
+    actuators = _actuators(table, mechanism, efforts)
+    mechanism = with_drives(top, released(table, mechanism), actuators)
+    own = [a.name for a in mechanism.actuators if ideal.get(a.name) is type(a)]
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
     numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
     for each in changes:
@@ -110,13 +117,16 @@ def _actuators(
     table: Section, mechanism: Mechanism, efforts: Mapping[str, float]
 ) -> Iterable[Element]:
     actuators = {actuator.name: actuator for actuator in mechanism.actuators}
-    drivable = [joint.name for joint in mechanism.movable_joints if joint.held_rate is None]
+    joints = released(table, mechanism).movable_joints
+    drivable = [joint.name for joint in joints if joint.held_rate is None]
     table.only(dict.fromkeys([*actuators, *drivable]), "actuator or joint")
     for name in table:
         motor = Motor(name=name, limit=efforts.get(name, math.inf))
         section, actuator = table.table(name), actuators.get(name, motor)
         lag = section.number("lag", "s", actuator.lag, "non-negative")
-        if isinstance(actuator, Motor):
+        if drive := read_drive(section, actuator, mechanism):
+            actuators[name] = drive
+        elif isinstance(actuator, Motor):
             section.only(["mode", "limit", "lag", "delay", "rate_limit"])
             mode = section.choice("mode", ("torque", "rate"), actuator.mode)
             unit = "N" if mechanism.joint(name).kind == "prismatic" else "N m"
@@ -150,6 +160,7 @@ def checked_start(table: Section, robot: Robot) -> Reading:
     initial = read_initial(table, robot)
     with table.at():
         start = starting_point(robot, initial)
+    check_start(table, robot.mechanism, start)
     falls = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
     names = start.keys()
     stops = {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}

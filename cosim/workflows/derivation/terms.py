@@ -70,7 +70,10 @@ def derive(robot: Robot) -> Terms:
     states = [signal for name, signal in robot.levels.items() if name in robot.effects.rates]
     at, u = _Readable(mechanism, order), ca.SX.sym("u", len(mechanism.actuators) + len(states))
     q, v = at.positions, at.velocities
-    names = (*(actuator.name for actuator in mechanism.actuators), *robot.effects.rates)
+    names = (
+        *(actuator.name for actuator in mechanism.actuators),
+        *(signal.name for signal in states),
+    )
     levels = dict(zip(names, entries(u), strict=True))
     effects = Effects(mechanism, at.motion, levels)
     rows = constraints(mechanism, at.motion) + [
@@ -79,8 +82,10 @@ def derive(robot: Robot) -> Terms:
     ]
     slips = column(row.velocity for row in rows)
     gaps = column(0 if row.position is None else row.position for row in rows)
-    mass, bias = at.inertial_terms(mechanism)
+    mass, bias = at.inertial_terms(mechanism, effects.armatures)
     applied, expand = applied_forces(mechanism, at, levels), Expansion({"q": q, "v": v, "u": u})
+
+    applied += at.generalised(effects.sliding_efforts(at.motion))
 
     def at_rest(expression: Scalar) -> Scalar:
         return ca.substitute(expression, v, ca.SX.zeros(v.numel()))
@@ -98,7 +103,15 @@ def derive(robot: Robot) -> Terms:
     ]
     if states:
         about = "Rates of the elements' states, which are the last entries of u"
-        terms.append(term("state_rates", r"\dot z", about, "qvu", column(effects.rates.values())))
+        terms.append(
+            term(
+                "state_rates",
+                r"\dot z",
+                about,
+                "qvu",
+                column(effects.rates[s.name] for s in states),
+            )
+        )
     if rows:
         drift = ca.jtimes(slips, q, at.position_rates)
         terms += [

@@ -117,7 +117,6 @@ def test_refusals_name_the_line(read, text, line, words):
 @pytest.mark.parametrize(
     ("kind", "more", "words"),
     [
-        ("continuous", '<dynamics friction="0.1"/>', "dry friction"),
         ("continuous", '<dynamics dampng="0.1"/>', "dampng"),
         ("continuous", '<limit lower="-1" upper="1"/>', "limits are ignored"),
         ("revolute", '<limit lower="0" upper="0" effort="0" velocity="0"/>', "without stops"),
