@@ -23,11 +23,17 @@ def position_axes(robot: Robot) -> list[str]:
 
 
 def gap_units(robot: Robot, model: str = "exact") -> dict[str, str]:
-    """The unit of everything in which this model can be compared with the engine."""
+    """The unit of all in this model's motion and inputs that can be compared with the engine."""
     missing, axes = missing_signals(robot, model), position_axes(robot)
     position = {POSITION: "m"} if axes and not set(axes) & set(missing) else {}
     signals = (*robot.measurements, *robot.inputs, *body_rate_signals(robot))
     return position | {signal.name: signal.unit for signal in signals if signal.name not in missing}
+
+
+def compared_units(robot: Robot, model: str = "exact") -> dict[str, str]:
+    """`gap_units`, and the reaction loads, which only `exact` has among the models."""
+    loads = robot.loads if model == "exact" else ()
+    return gap_units(robot, model) | {signal.name: signal.unit for signal in loads}
 
 
 def differences(
@@ -57,7 +63,7 @@ def run_differences(robot: Robot, model: Recording, engine: Recording) -> dict[s
         np.column_stack([column(run, signal.name) for signal in robot.measurements])
         for run in (model, engine)
     )
-    others = (signal.name for signal in (*robot.inputs, *body_rate_signals(robot)))
+    others = (signal.name for signal in (*robot.inputs, *body_rate_signals(robot), *robot.loads))
     recorded = {n: column(model, n) - column(engine, n) for n in others if n in model}
     computed = [name for name in wanted if name not in recorded]
     return differences(robot, ours, theirs, computed) | recorded
@@ -69,7 +75,7 @@ def gaps(
     found, t = run_differences(robot, model, engine), engine.t[: len(model.t)]
     return {
         name: gap_of(unit, t, np.ascontiguousarray(found[name]), tolerances.get(name))
-        for name, unit in gap_units(robot, model.plant).items()
+        for name, unit in compared_units(robot, model.plant).items()
     }
 
 

@@ -89,13 +89,18 @@ class Motion:
 
     def touch(self, wheel: Wheel) -> tuple[Scalar, Scalar]:
         """The height of a wheel's lowest point, and the velocity of the material there."""
+        frame, offset = self.link(wheel.link), self.lowest(wheel)
+        return frame.position[2] + offset[2], frame.velocity_at(offset)
+
+    def lowest(self, wheel: Wheel) -> Scalar:
+        """From the origin of a wheel's link to its lowest point, in world axes."""
         frame = self.link(wheel.link)
         offset = frame.direction(wheel.centre) - wheel.crown * NORMAL
         if wheel.crown < wheel.radius:
             axle = frame.direction(wheel.axis)
             spoke = NORMAL - axle[2] * axle
             offset -= (wheel.radius - wheel.crown) / ca.hypot(axle[0], axle[1]) * spoke
-        return frame.position[2] + offset[2], frame.velocity_at(offset)
+        return offset
 
     def energy(self, gravity: Vector) -> Scalar:
         """Kinetic plus gravitational [J], the latter counted from the origin."""

@@ -18,6 +18,7 @@ from cosim.base.signals import Array
 from cosim.robot.body_rates import body_rates
 from cosim.scenario.sampling import Sampling
 from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario
+from cosim.simulation.clearance import with_clearance
 from cosim.simulation.loop import Loop
 from cosim.simulation.plants import can_subdivide
 from cosim.simulation.step_search import with_step
@@ -53,7 +54,12 @@ class Between:
                 continue
             if dense := self._repeated(name, plant):
                 metrics[name] = float(statistic(np.append(run[signal], dense[signal])))
-        return replace(run, metrics=metrics)
+        run = replace(run, metrics=metrics)
+        if self._scenario.clearance:
+            repeat = partial(self._repeated, "clearance", plant) if self._parts > 1 else None
+            run, warnings = with_clearance(self._scenario, run, bounds, repeat, self._is_coarse)
+            self.warnings += warnings
+        return run
 
     def gap(self, model: str, name: str, gap: Gap) -> Gap:
         """A judged gap, with its largest size at any step."""
@@ -70,7 +76,8 @@ class Between:
             np.column_stack([run[signal.name][:count] for signal in robot.measurements])
             for run in (ours, theirs)
         )
-        sizes = np.abs(differences(robot, next(rows), next(rows), [name])[name])
+        found = differences(robot, next(rows), next(rows), [name])
+        sizes = np.abs(found[name] if found else ours[name][:count] - theirs[name][:count])
         if not sizes.max() > gap.max * (1 + 1e-9):
             return gap
         return replace(gap, max=float(sizes.max()), time_of_max=float(ours.t[sizes.argmax()]))

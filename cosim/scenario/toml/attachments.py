@@ -30,12 +30,13 @@ def _link(table: Section, key: str, mechanism: Mechanism) -> str:
 
 
 def _loop(table: Section, mechanism: Mechanism) -> Loop:
-    table.only(["link", "point", "other", "other_point"])
+    table.only(["name", "link", "point", "other", "other_point"])
     link, other = _link(table, "link", mechanism), _link(table, "other", mechanism)
     placements = rigid_tree(mechanism).placements
     if placements[link][0] == placements[other][0]:
         raise table.error("other", f"no joint moves between {link!r} and {other!r}. Name another.")
-    return Loop(link, table.vector("point", "m"), other, table.vector("other_point", "m"))
+    point, other_point = table.vector("point", "m"), table.vector("other_point", "m")
+    return Loop(link, point, other, other_point, table.text("name", "").strip())
 
 
 def _surface(table: Section, link: Link) -> Link:

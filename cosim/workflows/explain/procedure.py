@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.analysis.gaps import POSITION, gap_units, position_axes, run_differences
+from cosim.analysis.gaps import POSITION, compared_units, position_axes, run_differences
 from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.results.explanation import Cause, Explanation, Split
@@ -60,7 +60,7 @@ def extra_jobs(scenario: BuiltScenario) -> dict[str, Job]:
 
 def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recording]) -> Explanation:
     """`runs` has every model from those in `result` up to `exact`, and the extra jobs' runs."""
-    units, axes = gap_units(scenario.robot), position_axes(scenario.robot)
+    units, axes = compared_units(scenario.robot), position_axes(scenario.robot)
     gaps = {name: run_differences(scenario.robot, run, runs[ENGINE]) for name, run in runs.items()}
     ladders = {
         name: ladder(runs, gaps, axes if name == POSITION and axes else [name]) for name in units

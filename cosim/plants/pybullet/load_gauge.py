@@ -1,0 +1,142 @@
+"""The engine's reaction loads: the change of each link's momentum in a step that nothing else made.
+
+It only reads. PyBullet's joint sensors cannot serve: they are right at rest, but were up to 12 %
+off on a chain that turned at 1 rad/s. They also leave out what a servo, a gear or a stop adds along
+the axis, and know no joint inside a body that was merged.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from cosim.base.signals import Array, Scalar
+from cosim.mechanism.kinematics import Frame
+from cosim.mechanism.pose import ORIGIN
+from cosim.mechanism.reaction_loads import Wrench, applied_wrenches, reaction_loads
+from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.drive import ElementSymbols
+from cosim.plants.pybullet.layout import Layout
+from cosim.plants.pybullet.state import Reported
+from cosim.plants.pybullet.world import EngineWorld
+from cosim.robot.interface import Robot
+from cosim.symbolic.expressions import Buffered, column, constant
+
+# A constraint learns of its path's curve only by drifting from it. This many steps into a moving
+# start, what is left of that is under 0.02 % of the force that the curve takes.
+_SETTLED = 30
+
+# Steps the engine through a period, and calls its argument after each step.
+Period = Callable[[Callable[[], None]], object]
+
+
+class LoadGauge:
+    """`values` are those of `robot.loads` in the last step of the latest period."""
+
+    def __init__(self, robot: Robot, layout: Layout, step: float, period: float) -> None:
+        mechanism = self._mechanism = robot.mechanism
+        before, after = Reported(layout), Reported(layout)
+        symbols, motion = ElementSymbols(mechanism, before), before.motion
+        self._touching = list(dict.fromkeys(layout.surfaces.values()))
+        contacts = ca.SX.sym("contacts", 6, len(self._touching))
+        loops = ca.SX.sym("loops", 3, len(mechanism.loops))
+        wrenches = list(applied_wrenches(motion, symbols.now.loads))
+        for index, name in enumerate(self._touching):
+            wrenches.append(Wrench(name, constant(ORIGIN), *ca.vertsplit(contacts[:, index], 3)))
+        for link in mechanism.links:
+            inertia = link.inertia
+            old, new = (m.link(link.name).moved(inertia.frame) for m in (motion, after.motion))
+            gained = (new.velocity - old.velocity) / step
+            force = inertia.mass * (constant(mechanism.world.gravity) - gained)
+            torque = (_spin(old, inertia.tensor) - _spin(new, inertia.tensor)) / step
+            wrenches.append(Wrench(link.name, old.position, force, torque))
+        # PyBullet reports the force on a constraint's second link.
+        forces = [-loops[:, index] for index in range(len(mechanism.loops))]
+        found = reaction_loads(mechanism, motion, wrenches, forces, robot.loads)
+        states = (column([each.pose, each.twist, each.joints]) for each in (before, after))
+        inputs = column([symbols.commands, symbols.outside])
+        self._loads = Buffered(
+            [*states, symbols.states, inputs, ca.vec(contacts), ca.vec(loops)],
+            [column(found.values())],
+        ).compile()
+        self._steps = round(period / step)
+        self._is_size = [s.name.endswith(("_force", "_moment", "_radial")) for s in robot.loads]
+        self.values: list[float] = [0.0] * len(robot.loads)
+
+    def attach(self, world: EngineWorld, carried: Array) -> None:
+        """`carried` begins with the elements' states, and is kept up to date."""
+        self._world, self._states = world, carried[: self._loads.inputs[2].size]
+        self._joints, client = list(world.joints.values()), world.client
+        numbers = range(bullet.getNumConstraints(client))
+        self._loops = [
+            constraint
+            for constraint in sorted(bullet.getConstraintUniqueId(n, client) for n in numbers)
+            if bullet.getConstraintInfo(constraint, client)[4] == bullet.JOINT_POINT2POINT
+        ]
+
+    def watcher(self, inputs: Sequence[float]) -> Callable[[], None]:
+        """What to call after each step of the coming period."""
+
+        def keep(values: Array) -> None:
+            self.values = values.tolist()
+
+        return self._reader(inputs, [self._steps], keep)
+
+    def read_start(self, period: Period, inputs: Sequence[float]) -> None:
+        """Loads exist only after a step, so the first come from a trial, which spends the world."""
+        state, mechanism = self._state(), self._mechanism
+        curved = (mechanism.loops or mechanism.wheels or mechanism.skids) and any(
+            state[7:13] + state[14::3]
+        )
+        steps = [_SETTLED, 2 * _SETTLED] if curved else [1]
+        found: list[Array] = []
+        watch = self._reader(inputs, steps, found.append)
+        while len(found) < len(steps):
+            period(watch)
+        values = 2 * found[0] - found[-1]
+        self.values = np.where(self._is_size, np.abs(values), values).tolist()
+
+    def _reader(
+        self, inputs: Sequence[float], steps: Sequence[int], keep: Callable[[Array], None]
+    ) -> Callable[[], None]:
+        """Passes on the loads of these steps, counted from 1."""
+        count, before = 0, self._state() if 1 in steps else ()
+
+        def watch() -> None:
+            nonlocal count, before
+            count += 1
+            if count in steps:
+                client = self._world.client
+                loops = [x for n in self._loops for x in bullet.getConstraintState(n, client)[:3]]
+                given = before, self._state(), self._states, inputs, self._contacts(), loops
+                keep(self._loads(*given)[0])
+            if count + 1 in steps:
+                before = self._state()
+
+        return watch
+
+    def _state(self) -> tuple[float, ...]:
+        robot, client = self._world.robot, self._world.client
+        position, attitude = bullet.getBasePositionAndOrientation(robot, client)
+        velocity, spin = bullet.getBaseVelocity(robot, client)
+        state: tuple[float, ...] = position + attitude + velocity + spin
+        for joint in bullet.getJointStates(robot, self._joints, client) if self._joints else ():
+            state += (joint[0], joint[1], joint[3])
+        return state
+
+    def _contacts(self) -> Array:
+        """For each link that can touch, the force and its moment about the world's origin."""
+        world, sums = self._world, np.zeros((len(self._touching), 6))
+        points: Any = bullet.getContactPoints(world.robot, physicsClientId=world.client)
+        for _, _, _, link, _, (x, y, z), _, n, _, normal, one, u, other, v in points:
+            if normal:
+                fx, fy, fz = (normal * n[i] + one * u[i] + other * v[i] for i in range(3))
+                wrench = fx, fy, fz, y * fz - z * fy, z * fx - x * fz, x * fy - y * fx
+                sums[self._touching.index(world.surfaces[link])] += wrench
+        return sums.ravel()
+
+
+def _spin(centre: Frame, tensor: Array) -> Scalar:
+    """The angular momentum about the mass centre."""
+    return centre.rotation @ (constant(tensor) @ (centre.rotation.T @ centre.angular_velocity))
