@@ -1,6 +1,7 @@
 """Things that are only drawn. They have no mass and touch nothing."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.mechanism.shapes import Colour
@@ -29,4 +30,30 @@ class Ink:
     colour: Colour = (0.62, 0.08, 0.16, 1.0)
 
 
-Decor = Propeller | Ink
+@dataclass(frozen=True)
+class Tie:
+    """Something that runs from a point of `link` to a point of `other`, or of the world."""
+
+    kind: Literal["coil", "line", "dashpot"]
+    link: str
+    point: Vector = ORIGIN
+    other: str = ""
+    other_point: Vector = ORIGIN
+    length: float = 0.0  # [m] unstretched, if known. A line sags when its ends are nearer
+    colour: Colour = (0.85, 0.55, 0.1, 1.0)
+
+
+@dataclass(frozen=True)
+class Sleeve:
+    """A pin in a frame of `link`, and a sleeve in a frame of `other`, both along z."""
+
+    link: str
+    point: Vector = ORIGIN
+    rpy: Vector = ORIGIN
+    other: str = ""
+    other_point: Vector = ORIGIN
+    other_rpy: Vector = ORIGIN
+    colour: Colour = (0.14, 0.14, 0.16, 1.0)
+
+
+Decor = Propeller | Ink | Tie | Sleeve

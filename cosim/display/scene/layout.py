@@ -13,7 +13,8 @@ from cosim.display.scene import motion
 from cosim.display.scene.ink import Writing, write
 from cosim.display.scene.meshes import Part, blades, link_parts, spin_mark, triangulate
 from cosim.display.scene.motion import Track
-from cosim.mechanism.decor import Ink, Propeller
+from cosim.display.scene.ties import Rigging, rig
+from cosim.mechanism.decor import Ink, Propeller, Sleeve, Tie
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.elements.rotor import Rotor
@@ -24,7 +25,7 @@ from cosim.mechanism.shapes import Box, Shape
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A link or a propeller, with its looks in its own frame."""
+    """A link, a propeller or a piece of a rigging, with its looks in its own frame."""
 
     name: str
     parent: str | None
@@ -54,6 +55,7 @@ class Layout:
     ground: Ground
     obstacles: tuple[Part, ...]
     writings: tuple[Writing, ...]
+    riggings: tuple[Rigging, ...] = ()  # their pieces end `bodies`, and have no parent
 
 
 def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout:
@@ -87,8 +89,17 @@ def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout
     parents = {skeleton.root: None} | {joint.child: joint.parent for joint in skeleton.descent}
     bodies = tuple(Body(name, parent, parts[name]) for name, parent in parents.items())
     rest = motion.tracks_of(skeleton, np.eye(1, 7 + len(skeleton.movable_joints), 3))
-    _, bounds = extent(bodies, motion.world_tracks(skeleton, rest))
-    size = float(np.ptp(bounds, axis=0).max()) or 1.0
+    placed = motion.world_tracks(skeleton, rest)
+    size = float(np.ptp(extent(bodies, placed)[1], axis=0).max()) or 1.0
+    riggings = []
+    for number, item in enumerate(mechanism.decor):
+        if isinstance(item, Tie | Sleeve):
+            for end in filter(None, (item.link, item.other)):
+                mechanism.link(end)
+            riggings.append(rig(item, f"decor {number}", placed, size, mechanism.world.up))
+            placed |= riggings[-1].tracks(placed)
+            bodies += tuple(Body(name, None, looks) for name, looks in riggings[-1].pieces.items())
+    _, bounds = extent(bodies, placed)
     inks = [item for item in mechanism.decor if isinstance(item, Ink)]
     for ink in inks:
         mechanism.link(ink.eraser)
@@ -101,6 +112,7 @@ def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout
         ground=ground_under(mechanism, size, bounds),
         obstacles=triangulate(mechanism.world.obstacles),
         writings=tuple(map(write, inks)),
+        riggings=tuple(riggings),
     )
 
 

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
+from cosim.mechanism.decor import Tie
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.parts import Joint
 
@@ -46,6 +47,7 @@ def frame_times(duration: float) -> Array:
 def may_be_slowed(mechanism: Mechanism, joint: Joint) -> bool:
     """Whether a joint can be drawn slower unnoticed: it carries one link, balanced on its axis."""
     carries = any(other.parent == joint.child for other in mechanism.joints)
+    carries |= any(isinstance(d, Tie) and joint.child in (d.link, d.other) for d in mechanism.decor)
     offset = float(np.linalg.norm(np.cross(mechanism.link(joint.child).inertia.com, joint.axis)))
     return joint.kind == "revolute" and not joint.limits and not carries and offset < 2e-3
 
@@ -110,8 +112,8 @@ def tracks_of(mechanism: Mechanism, configurations: Array) -> dict[str, Track]:
 
 
 def world_tracks(mechanism: Mechanism, local: dict[str, Track]) -> dict[str, Track]:
-    """Return each link's poses in the world."""
-    tracks = {mechanism.root: local[mechanism.root]}
+    """Return each link's poses in the world. Any other track has no parent, and is kept."""
+    tracks = dict(local)
     for joint in mechanism.descent:
         parent, child = tracks[joint.parent], local[joint.child]
         tracks[joint.child] = track(

@@ -28,7 +28,15 @@ def recorded_tracks(
         )
         angles.append(np.interp(times, run.t, np.append(0.0, np.cumsum(turns))))
     configurations = motion.sampled(layout.mechanism, run, times, slowed)
-    return motion.tracks_of(layout.skeleton, np.column_stack([configurations, *angles]))
+    return _tracks(layout, np.column_stack([configurations, *angles]))
+
+
+def _tracks(layout: Layout, configurations: Array) -> dict[str, Track]:
+    tracks = motion.tracks_of(layout.skeleton, configurations)
+    placed = motion.world_tracks(layout.skeleton, tracks) if layout.riggings else {}
+    for rigging in layout.riggings:
+        tracks |= rigging.tracks(placed)
+    return tracks
 
 
 def erasures(layout: Layout, run: Recording) -> tuple[Array, ...]:
@@ -82,7 +90,7 @@ class LiveAnimator:
             elapsed * _propeller_rate(each, values, elapsed) for each in self._layout.thrusters
         ]
         drawn = np.concatenate([configuration[:7], self._shown, self._blades])
-        tracks = motion.tracks_of(self._layout.skeleton, drawn[None])
+        tracks = _tracks(self._layout, drawn[None])
         if self.inked:
             self._wipe(motion.world_tracks(self._layout.skeleton, tracks))
         return tracks

@@ -95,6 +95,9 @@ def build_scene(result: Result, times: Array | None = None) -> Scene:
 
     placed = {body.name: body.placed for body in actors[lead].bodies}
     middles, bounds = extent(layout.bodies, placed)
+    if layout.riggings:
+        # The camera frames a tether too, but follows the robot.
+        middles, _ = extent(layout.bodies[: len(layout.skeleton.links)], placed)
     for writing in layout.writings:
         inked = np.vstack([bounds, *writing.quads])
         if np.ptp(inked, axis=0).max() < 2 * np.ptp(bounds, axis=0).max():

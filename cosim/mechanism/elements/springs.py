@@ -1,5 +1,7 @@
 """Springs, dampers and cables, which act along the line between two points."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
@@ -10,6 +12,7 @@ import numpy as np
 from cosim.base.errors import InputError
 from cosim.base.signals import Reading, Scalar
 from cosim.mechanism.curve import Curve, area_to, curve, value_at
+from cosim.mechanism.decor import Decor, Tie
 from cosim.mechanism.elements.element import Action, Element, Output, quantity
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion, State
@@ -33,7 +36,7 @@ class Spring(Element):
     point: Vector = quantity("m", default=ORIGIN)
     other: str = ""
     other_point: Vector = quantity("m", default=ORIGIN)
-    length: float = quantity("m", "non-negative")  # at which it has no stretch
+    length: float = quantity("m", "non-negative", math.inf)  # unstretched; a damper needs none
     stiffness: float = quantity("N/m", "non-negative", 0.0)
     damping: float = quantity("N s/m", "non-negative", 0.0)
     stiffness_table: Curve = curve(stretch="m", force="N")
@@ -45,6 +48,8 @@ class Spring(Element):
         for key in ("length", "stiffness", "damping"):
             if not getattr(self, key) >= 0:
                 raise InputError(f"the {key} of {self.label!r} is negative. Give zero or more.")
+        if self._is_elastic and self.length == math.inf:
+            raise InputError(f"{self.label!r} has a stiffness but no length. Give its free length.")
         for key in ("stiffness_table", "damping_table"):
             rows = getattr(self, key)
             if len(rows) == 1 or any(b[0] <= a[0] for a, b in pairwise(rows)):
@@ -59,6 +64,18 @@ class Spring(Element):
                 f"the damping_table of {self.label!r} would add energy. Give each force the sign "
                 "of its rate, no force at rest, and ends that do not slope back towards zero."
             )
+
+    @property
+    def _is_elastic(self) -> bool:
+        return bool(self.stiffness or self.stiffness_table)
+
+    @property
+    def _free_length(self) -> float:
+        return self.length if self.length < math.inf else 0.0
+
+    def decor(self) -> Sequence[Decor]:
+        ends = self.link, self.point, self.other, self.other_point
+        return [Tie("coil" if self._is_elastic else "dashpot", *ends, self._free_length)]
 
     def pull(self, stretch: Scalar, rate: Scalar) -> tuple[Scalar, Scalar]:
         """Its tension [N], and the energy [J] that it stores."""
@@ -75,7 +92,7 @@ class Spring(Element):
         parting -= near.velocity_at(near.direction(self.point))
         span = ca.sqrt(ca.sumsqr(line) + _LEAST_SPAN**2)
         along = line / span
-        tension, energy = self.pull(span - self.length, ca.dot(along, parting))
+        tension, energy = self.pull(span - self._free_length, ca.dot(along, parting))
         loads = [Load(link=self.link, point=self.point, force=tension * along)]
         if self.other:
             loads.append(Load(link=self.other, point=self.other_point, force=-tension * along))
@@ -91,7 +108,7 @@ class Cable(Spring):
 
     def check(self, world: World) -> None:
         super().check(world)
-        if not (self.stiffness or self.stiffness_table):
+        if not self._is_elastic:
             raise InputError(f"cable {self.label!r} would hold nothing. Give it a stiffness.")
         rows = self.stiffness_table
         if rows and (rows[0] != (0, 0) or not _resists(rows)):
@@ -99,6 +116,9 @@ class Cable(Spring):
                 f"cable {self.label!r} only pulls. Begin its stiffness_table with [0, 0], give no "
                 "negative force, and end it level or rising."
             )
+
+    def decor(self) -> Sequence[Decor]:
+        return [Tie("line", self.link, self.point, self.other, self.other_point, self.length)]
 
     def pull(self, stretch: Scalar, rate: Scalar) -> tuple[Scalar, Scalar]:
         tension, energy = super().pull(stretch, rate)
