@@ -13,7 +13,6 @@ from cosim.control.controller import Setup
 from cosim.controllers.design import require_positive
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import bias
-from cosim.robot.interface import is_servo
 
 _COLUMNS = ("x", "y", "vx", "vy", "ax", "ay")
 
@@ -30,7 +29,7 @@ class PD:
         require_positive(kp=kp, kd=kd)
         if not isinstance(setup.robot.parameters, WallbotParameters):
             raise InputError('this controller drives the wall robot. Set robot = "wallbot".')
-        if any(map(is_servo, setup.robot.mechanism.actuators)):
+        if not all(signal.name.endswith("_torque") for signal in setup.robot.inputs[:2]):
             raise InputError(
                 'this controller commands torques. Set both wheels\' mode to "torque".'
             )

@@ -1,4 +1,4 @@
-"""Slip, lift-off, impact, saturation and joint stops, found in a recording."""
+"""Slip, lift-off, impact, saturation, joint stops and an empty battery, found in a recording."""
 
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -13,6 +13,7 @@ from cosim.mechanism.collisions import colliding_links, supporting_links
 from cosim.mechanism.contact_signals import CONTACT_FORCE, link_signals
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.battery import Battery
 from cosim.mechanism.parts import Wheel
 from cosim.robot.interface import Robot, is_servo
 from cosim.robot.measurements import motion_at
@@ -36,6 +37,7 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
         *_slips_and_lifts(robot, run),
         *_saturations(robot, run),
         *_stops(mechanism, run),
+        *_shortages(mechanism, run),
     )
     for kind, subject, mask in findings:
         edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
@@ -46,7 +48,7 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
 
 def first_contact(run: Recording) -> int:
     """The sample of the first slip, lift-off, impact or joint stop; without one, the count."""
-    starts = (event.start for event in run.events if event.kind != "saturation")
+    starts = (event.start for event in run.events if event.kind not in ("saturation", "empty"))
     return int(run.t.searchsorted(min(starts, default=np.inf)))
 
 
@@ -115,7 +117,20 @@ def _saturations(robot: Robot, run: Recording) -> Iterator[Finding]:
             effort = robot.effort(actuator.name).name
             if effort in run:
                 limited |= np.abs(run[effort]) >= actuator.limit * (1 - _AT_LIMIT)
-        yield "saturation", actuator.name, limited
+        yield "saturation", actuator.name, limited | _falls_short(actuator.label, run)
+
+
+def _falls_short(name: str, run: Recording) -> Mask:
+    """Where a limit or the supply keeps a motor from what its command calls for."""
+    signal = f"{name}_shortfall"
+    return np.abs(run[signal] if signal in run else 0 * run.t) > 1e-9
+
+
+def _shortages(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
+    for element in mechanism.elements:
+        yield "saturation", element.label, _falls_short(element.label, run)
+        if isinstance(element, Battery) and f"{element.label}_charge" in run:
+            yield "empty", element.label, run[f"{element.label}_charge"] <= 0
 
 
 def _stops(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:

@@ -1,10 +1,12 @@
-"""Warnings for a run that went past what the robot's file allows."""
+"""Warnings for a run that went past what the robot's file or a motor's data sheet allows."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from cosim.base.recording import Recording
+from cosim.base.units import FREEZING
+from cosim.mechanism.elements.dc_motor import DCMotor
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.robot.interface import Robot
 
@@ -20,5 +22,22 @@ def passed_bounds(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:
                 yield (
                     f"On {plant} at {run.t[past[0]]:.4g} s, {name!r} passed ±{most:.4g} "
                     f"{units[name]}, {why}"
+                )
+                break
+
+
+def overheated(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:
+    """One for each motor, from the first run in which its winding passed its maximum."""
+    for motor in robot.mechanism.acting:
+        if not isinstance(motor, DCMotor) or motor.max_temperature is None:
+            continue
+        name, most = f"{motor.name}_temperature", motor.max_temperature
+        for plant, run in runs.items():
+            if name in run and (past := np.flatnonzero(run[name] > most)).size:
+                yield (
+                    f"On {plant} at {run.t[past[0]]:.4g} s, the winding of {motor.name!r} passed "
+                    f"its maximum of {most - FREEZING:.4g} °C, and reached "
+                    f"{run[name].max() - FREEZING:.4g} °C. Lower its current_limit, or choose a "
+                    "larger motor or gear."
                 )
                 break

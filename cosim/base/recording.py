@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from cosim.base.clearance import Clearance
 from cosim.base.errors import suggest
 from cosim.base.plotting.choice import MOST_BY_DEFAULT, chosen
 from cosim.base.signals import Array, Role, Signal
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 StopReason: TypeAlias = Literal[
     "finished", "fell", "outside_model", "step_too_coarse", "diverged", "controller_error"
 ]
-EventKind: TypeAlias = Literal["slip", "lift_off", "impact", "saturation", "joint_stop"]
+EventKind: TypeAlias = Literal["slip", "lift_off", "impact", "saturation", "joint_stop", "empty"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Recording:
     step_cause: str = ""  # why the run had to shorten the scenario's step, if it did
     # [s] between the samples that gave the events and metrics, if `data` keeps only some of them
     judged_period: float | None = None
+    clearance: Clearance | None = None  # if the scenario asks for it
 
     def __getitem__(self, name: str) -> Array:
         names = [signal.name for signal in self.signals]

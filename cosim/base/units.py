@@ -13,14 +13,16 @@ from cosim.base.errors import InputError, suggest
 
 
 class Unit(NamedTuple):
-    """A multiple of kg^a m^b s^c rad^d A^e."""
+    """A multiple of kg^a m^b s^c rad^d A^e K^f."""
 
     factor: float
     powers: tuple[int, ...]
 
 
-def _unit(factor: float, kg: int = 0, m: int = 0, s: int = 0, rad: int = 0, amp: int = 0) -> Unit:
-    return Unit(factor, (kg, m, s, rad, amp))
+def _unit(
+    factor: float, kg: int = 0, m: int = 0, s: int = 0, rad: int = 0, amp: int = 0, kelvin: int = 0
+) -> Unit:
+    return Unit(factor, (kg, m, s, rad, amp, kelvin))
 
 
 _SPELLINGS = {
@@ -37,6 +39,7 @@ _SPELLINGS = {
     "kg": _unit(1, kg=1),
     "g gram grams": _unit(1e-3, kg=1),
     "lb": _unit(0.45359237, kg=1),
+    "oz": _unit(0.45359237 / 16, kg=1),
     "s sec second seconds": _unit(1, s=1),
     "ms": _unit(1e-3, s=1),
     "us μs": _unit(1e-6, s=1),
@@ -52,6 +55,10 @@ _SPELLINGS = {
     "N": _unit(1, kg=1, m=1, s=-2),
     "mN": _unit(1e-3, kg=1, m=1, s=-2),
     "kN": _unit(1e3, kg=1, m=1, s=-2),
+    "kgf": _unit(9.80665, kg=1, m=1, s=-2),
+    "gf": _unit(9.80665e-3, kg=1, m=1, s=-2),
+    "lbf": _unit(9.80665 * 0.45359237, kg=1, m=1, s=-2),
+    "ozf": _unit(9.80665 * 0.45359237 / 16, kg=1, m=1, s=-2),
     "J Nm": _unit(1, kg=1, m=2, s=-2),
     "mJ mNm Nmm": _unit(1e-3, kg=1, m=2, s=-2),
     "uJ μJ": _unit(1e-6, kg=1, m=2, s=-2),
@@ -59,12 +66,20 @@ _SPELLINGS = {
     "Ns": _unit(1, kg=1, m=1, s=-1),
     "Nms": _unit(1, kg=1, m=2, s=-1),
     "W": _unit(1, kg=1, m=2, s=-3),
+    "mW": _unit(1e-3, kg=1, m=2, s=-3),
+    "kW": _unit(1e3, kg=1, m=2, s=-3),
+    "Wh": _unit(3600, kg=1, m=2, s=-2),
+    "kWh": _unit(3.6e6, kg=1, m=2, s=-2),
+    "Ah": _unit(3600, s=1, amp=1),
+    "mAh": _unit(3.6, s=1, amp=1),
+    "K kelvin degC": _unit(1, kelvin=1),
+    "krpm": _unit(1e3 * math.tau / 60, s=-1, rad=1),
     "A": _unit(1, amp=1),
     "mA": _unit(1e-3, amp=1),
     "V volt volts": _unit(1, kg=1, m=2, s=-3, amp=-1),
     "mV": _unit(1e-3, kg=1, m=2, s=-3, amp=-1),
     "ohm ohms Ω": _unit(1, kg=1, m=2, s=-3, amp=-2),
-    "mΩ": _unit(1e-3, kg=1, m=2, s=-3, amp=-2),
+    "mΩ mohm": _unit(1e-3, kg=1, m=2, s=-3, amp=-2),
     "H": _unit(1, kg=1, m=2, s=-2, amp=-2),
     "mH": _unit(1e-3, kg=1, m=2, s=-2, amp=-2),
     "uH μH": _unit(1e-6, kg=1, m=2, s=-2, amp=-2),
@@ -74,24 +89,28 @@ _UNITS = {name: unit for names, unit in _SPELLINGS.items() for name in names.spl
 _ANY_CASE = {
     name.casefold(): unit
     for name, unit in _UNITS.items()
-    if (len(name) > 2 and name.islower()) or name in ("kg", "Hz", "kHz")
+    if (len(name) > 2 and name.islower() and name != "mohm") or name in ("kg", "Hz", "kHz", "mAh")
 }
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 # Folding would make "10²" into "102" and "1½" into "11⁄2".
 _RAISED = re.compile(r"\s*[-+−]?[\d.eE+-]*[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻₀-₉¼-¾⅐-⅟①-⒛]")
+# In a data sheet's torque, the ounce is a force.
+_OUNCE_INCH = re.compile(r"\b(?:oz[-·⋅*. ]?in|in[-·⋅*. ]?oz)\b(?!\^)")
+FREEZING = 273.15  # [K]
 _FACTOR = re.compile(r"(1|[^\W\d]+|[%°])(?:\^?([-+]?\d))?")
 
 
 def _plain(text: str) -> str:
     """Fold typographic spellings: superscripts, the minus sign, the ordinal typed for degrees."""
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
+    text = re.sub(r"(?:°|deg) ?C\b", "degC", text)
     return text.replace("−", "-").replace("**", "^").strip()
 
 
 def parse_unit(text: str) -> Unit:
     """Read a unit such as "kg m^2" or "N·s/m". Everything after a slash divides."""
-    factor, powers = 1.0, [0, 0, 0, 0, 0]
-    for position, part in enumerate(_plain(text).split("/")):
+    factor, powers = 1.0, [0] * 6
+    for position, part in enumerate(_OUNCE_INCH.sub("ozf in", _plain(text)).split("/")):
         words = re.sub(r"[*·⋅.()]|-(?!\d)", " ", part).split()
         if position and not words:
             raise InputError(f"the unit {text!r} has nothing after a slash.")
@@ -114,12 +133,14 @@ def conversion(source: str, target: str) -> float:
     have, want = parse_unit(source), parse_unit(target)
     # Torsional damping and stiffness are written with and without "per radian".
     per_radian = want.powers[0] != 0 and {have.powers[3], want.powers[3]} == {0, -1}
-    compared = (0, 1, 2, 4) if per_radian else range(5)
+    compared = (0, 1, 2, 4, 5) if per_radian else range(6)
     if any(have.powers[i] != want.powers[i] for i in compared):
         alike = [n.split()[0] for n, unit in _SPELLINGS.items() if unit.powers == want.powers]
         fitting = " or ".join(dict.fromkeys([target, *alike]))
         wanted = "a plain number" if target == "1" else fitting
         raise InputError(f"{source!r} is the wrong kind of unit here. Use {wanted}.")
+    if (_plain(source) == "degC") != (_plain(target) == "degC"):
+        raise InputError("°C and K differ by an offset, and no factor converts them. Use K here.")
     return have.factor / want.factor
 
 
@@ -137,7 +158,10 @@ def to_si(value: object, unit: str) -> float:
             raise InputError(f"{value!r} has a comma. Use a decimal point and no digit grouping.")
         if re.match(r"[-+*·⋅(\s]*[\d.]", rest) and not re.match(r"1\s*/", rest):
             raise InputError(f"{value!r} is not one number. Use no digit grouping.")
-        number = float(match[0]) * (conversion(rest, unit) if rest else 1.0)
+        if rest == "degC" and unit == "K":
+            number = float(match[0]) + FREEZING
+        else:
+            number = float(match[0]) * (conversion(rest, unit) if rest else 1.0)
     elif isinstance(value, int | float) and not isinstance(value, bool):
         number = float(value) if abs(value) < 1e308 else math.inf
     else:

@@ -16,6 +16,8 @@ _VERBS = {
     "impact": "struck something",
     "joint_stop": "reached its stop",
     "saturation": "saturated",
+    "interference": "interfered",
+    "empty": "ran empty",
 }
 _TOPPLED = np.cos(np.radians(45))
 
@@ -25,14 +27,15 @@ def told(event: Event) -> str:
 
 
 def happenings(mechanism: Mechanism, run: Recording) -> Iterator[str]:
-    """A fall or a collision, the first loss of grip, and the first joint at its stop."""
+    """An interference, a fall or a collision, the first loss of grip and the first stop reached."""
+    yield from [told(event) for event in run.events if event.kind == "interference"][:1]
     if run.stop.reason == "fell":
         yield from _lost_grip(run)
         return
     hit = _hit(mechanism, run)
     if hit:
         yield hit
-    for kinds in (*[("impact",)] * (not hit), ("slip", "lift_off"), ("joint_stop",)):
+    for kinds in (*[("impact",)] * (not hit), ("slip", "lift_off"), ("joint_stop",), ("empty",)):
         yield from [told(event) for event in run.events if event.kind in kinds][:1]
 
 

@@ -5,7 +5,8 @@ about the axle. Tilt turns the same way as lean.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import casadi as ca
 
@@ -19,7 +20,7 @@ from cosim.models.gyrobot.mechanism import assemble
 from cosim.models.gyrobot.parameters import GyrobotParameters
 from cosim.models.gyrobot.published import Linear, TiltRateInput, TiltTorqueInput
 from cosim.robot.equations import Equations
-from cosim.robot.interface import Robot, Upright, is_servo
+from cosim.robot.interface import Robot, Upright
 from cosim.symbolic.expressions import (
     angles_from_rotation,
     column,
@@ -56,12 +57,23 @@ class Gyrobot(Robot):
         Signal("side_speed", "m/s"),
         Signal("z_rate", "m/s"),
     )
-    settable = (
+    settable: tuple[str, ...] = (
         *("x", "y", "heading", "lean", "swing", "tilt", "drive", "flywheel"),
         *("speed", "turn_rate", "lean_rate", "swing_rate", "tilt_rate"),
     )
     featured = ("lean", "tilt", "turn_rate", "speed", "swing", "heading")
     upright = (Upright("lean", -_SHELL_TOUCHES, _SHELL_TOUCHES, "the shell touched the ground"),)
+
+    @property
+    def _flywheel_is_held(self) -> bool:
+        """It is, unless the scenario gives it a motor."""
+        return self.mechanism.joint("flywheel").held_rate is not None
+
+    def replaced(self, **attributes: Any) -> Self:
+        other = super().replaced(**attributes)
+        if not other._flywheel_is_held and "flywheel_rate" not in other.settable:
+            other.settable = (*other.settable, "flywheel_rate")
+        return other
 
     def build(self) -> Mechanism:
         return assemble(self.parameters, self.from_cad)
@@ -125,14 +137,18 @@ class Gyrobot(Robot):
         y["z"] = core * cos + crown
         y["side_speed"], y["z_rate"] = -y["z"] * y["lean_rate"], -core * sin * y["lean_rate"]
         spin_rate = (y["speed"] - core * sin * y["turn_rate"]) / (core + crown * cos)
-        y["drive_rate"], y["flywheel_rate"] = spin_rate - y["swing_rate"], p.flywheel_speed
+        y["drive_rate"] = spin_rate - y["swing_rate"]
+        y["flywheel_rate"] = initial.get("flywheel_rate", p.flywheel_speed)
         return self.configure(y)
 
     def published(self) -> Equations | None:
-        drive, tilt = self.mechanism.actuators
-        if is_servo(drive):
-            return None
-        return (TiltRateInput if is_servo(tilt) else TiltTorqueInput)(self.parameters)
+        forms: dict[tuple[str, ...], Callable[[GyrobotParameters], Equations]] = {
+            ("drive_torque", "tilt_rate_command"): TiltRateInput,
+            ("drive_torque", "tilt_torque"): TiltTorqueInput,
+        }
+        form = forms.get(tuple(signal.name for signal in self.inputs))
+        # The source's flywheel never changes its speed.
+        return form(self.parameters) if form and self._flywheel_is_held else None
 
     def linear(self, start: Reading) -> Equations | None:
         if isinstance(self.published(), TiltRateInput):

@@ -24,7 +24,7 @@ from cosim.models.wallbot.mechanism import SIDES, assemble
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
 from cosim.robot.equations import Equations
-from cosim.robot.interface import Robot, Upright, is_servo
+from cosim.robot.interface import Robot, Upright
 from cosim.robot.reference import Reference
 from cosim.symbolic.expressions import (
     angles_from_rotation,
@@ -141,8 +141,12 @@ class Wallbot(Robot):
                 )
         return self.configure(y)
 
+    @property
+    def takes_torques(self) -> bool:
+        return {f"{wheel}_torque" for wheel in SIDES} <= {signal.name for signal in self.inputs}
+
     def published(self) -> Equations | None:
-        if any(map(is_servo, self.mechanism.actuators)):
+        if not self.takes_torques:
             return None
         return FiveState(self.parameters)
 

@@ -18,7 +18,14 @@ from cosim.base.plotting.run import Runs
 
 INK, MUTED = "#1c2430", "#5b6675"
 _WIDTH = 11.0  # [in]
-_EVENT_MARKERS = {"slip": "o", "lift_off": "^", "impact": "v", "saturation": "s", "joint_stop": "D"}
+_EVENT_MARKERS = {
+    "slip": "o",
+    "lift_off": "^",
+    "impact": "v",
+    "saturation": "s",
+    "joint_stop": "D",
+    "empty": "X",
+}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a signal may be named $a_b$
     "text.usetex": False,

@@ -15,17 +15,27 @@ from cosim.symbolic.expressions import constant
 
 
 @dataclass(frozen=True, kw_only=True)
-class Motor(Element):
-    """Drives a joint by torque (force, if it slides), or as a rate servo with limited torque."""
+class JointDrive(Element):
+    """An element that drives the joint whose name it has."""
 
-    name: str = field()  # the joint's
-    mode: Literal["torque", "rate"] = "torque"
-    limit: float = quantity("{effort}", "positive", math.inf)  # in both modes
-    lag: float = quantity("s", "non-negative", 0.0)
+    name: str = field()
 
     @property
     def joint(self) -> str:
         return self.name
+
+    def holding(self, supply: float = math.inf) -> float:
+        """The greatest load that it holds at rest, on this supply [V]."""
+        return math.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Motor(JointDrive):
+    """Drives a joint by torque (force, if it slides), or as a rate servo with limited torque."""
+
+    mode: Literal["torque", "rate"] = "torque"
+    limit: float = quantity("{effort}", "positive", math.inf)  # in both modes
+    lag: float = quantity("s", "non-negative", 0.0)
 
     @property
     def input(self) -> Input:
@@ -37,6 +47,9 @@ class Motor(Element):
     def bounds(self) -> tuple[float, float]:
         limit = self.limit if self.mode == "torque" else math.inf
         return -limit, limit
+
+    def holding(self, supply: float = math.inf) -> float:
+        return self.limit
 
     def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
         if self.mode == "torque":

@@ -126,8 +126,13 @@ def jolts(robot: Robot) -> list[str]:
 
 
 def _constant(robot: Robot) -> list[int]:
-    own = len(robot.signals)
-    return [i for i, signal in enumerate(robot.measurements) if i >= own or is_rate(signal)]
+    own, slow, signals = len(robot.signals), _slow(robot), enumerate(robot.measurements)
+    return [i for i, s in signals if (i >= own or is_rate(s)) and s.name not in slow]
+
+
+def _slow(robot: Robot) -> list[str]:
+    """The states that are taken at their present values, though they drift."""
+    return [f"{e.label}_{s.name}" for e in robot.mechanism.acting for s in e.states if s.slow]
 
 
 def differences(robot: Robot, y: Array, origin: Array) -> Array:
@@ -139,7 +144,7 @@ def differences(robot: Robot, y: Array, origin: Array) -> Array:
 
 def _solve(design: DesignModel, near: Reading, held: Collection[str]) -> OperatingPoint | None:
     robot, wanted = design.robot, np.asarray(near)
-    held = set(held) - set(design.missing)
+    held = {*held, *_slow(robot)} - set(design.missing)
     kept = [i for i, signal in enumerate(robot.measurements) if signal.name in held]
     still, start = _constant(robot), design.balance(near)
     point = np.concatenate([start.state, start.inputs])
@@ -171,6 +176,7 @@ def _later(design: DesignModel, point: OperatingPoint) -> OperatingPoint:
     """The same rates and inputs, with the positions that they lead to."""
     advance = _LATER * np.asarray(point.rates)
     advance[_constant(design.robot)] = 0
+    advance[len(design.robot.signals) :] = 0
     state = design.state_at(np.asarray(point.measurements) + advance)
     return design.named(np.concatenate([state, point.inputs]))
 

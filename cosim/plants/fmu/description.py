@@ -113,8 +113,8 @@ class Fmu:
                 f"{self.path.name} defines {own} as {base.factor:g} in SI units, not as "
                 f"{parse_unit(own).factor:g}. Correct its definition.",
             )
-        powers = (base.kg, base.m, base.s, base.rad, base.A)
-        others = base.K or base.mol or base.cd
+        powers = (base.kg, base.m, base.s, base.rad, base.A, base.K)
+        others = base.mol or base.cd
         if others or not base.factor or powers != parse_unit(unit).powers:
             raise InputError(own)
         return base.factor, base.offset

@@ -19,7 +19,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.signals import ENERGY, Reading, Scalar, Signal
 from cosim.mechanism.checks import check_mechanism
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.actuators import JointDrive
 from cosim.mechanism.kinematics import NORMAL, Motion, State
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import Vector, vector
@@ -174,7 +174,7 @@ def _with_names(mechanism: Mechanism, names: Mapping[str, str]) -> Mechanism:
     if not names:
         return mechanism
     actuators = (
-        replace(a, name=names.get(a.name, a.name)) if isinstance(a, Motor) else element(a)
+        replace(a, name=names.get(a.name, a.name)) if isinstance(a, JointDrive) else element(a)
         for a in mechanism.actuators
     )
     joints = tuple(map(joint, mechanism.joints))

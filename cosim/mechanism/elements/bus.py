@@ -1,0 +1,59 @@
+"""The electrical bus: one supply, whose voltage depends on all that the other elements draw."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import casadi as ca
+
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading, Scalar
+from cosim.mechanism.elements.element import Action, Element
+from cosim.symbolic.expressions import column, entries
+
+# Newton's method doubles its digits each time, and a load that the supply limits is linear.
+_ITERATIONS = 6
+_DEAD = 1e-9  # [V] keeps the current finite at no voltage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Powered(Element):
+    """Draws its output `power` from the bus. `state.supply` is the voltage, or infinite if none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Supply(Element):
+    """Feeds the bus. `state.supply` is the bus's voltage, and `state.draw` the current taken."""
+
+    def source(self, state: Reading) -> tuple[Scalar, Scalar]:
+        """The voltage with no load, and the resistance behind it."""
+        raise NotImplementedError
+
+
+def bus_readings(
+    elements: Sequence[Element],
+    state_of: Callable[[Element], Reading],
+    action_of: Callable[[Element, Mapping[str, Scalar]], Action],
+) -> dict[str, Scalar]:
+    """What the elements on the bus read beside their states."""
+    supplies = [element for element in elements if isinstance(element, Supply)]
+    if not supplies:
+        return {"supply": math.inf}
+    if len(supplies) > 1:
+        raise InputError("a robot has one bus, and so one battery. State the pack as a whole.")
+    voltage, power = ca.SX.sym("bus"), ca.SX(0)
+    for element in (each for each in elements if isinstance(each, Powered)):
+        outputs = action_of(element, {"supply": voltage}).outputs
+        if "power" not in outputs:
+            raise InputError(f"element {element.label!r} is powered, so must output its power.")
+        power += outputs["power"].value
+    current = power / ca.fmax(voltage, _DEAD)
+    unloaded, resistance = supplies[0].source(state_of(supplies[0]))
+    error = voltage - unloaded + resistance * current
+    both = column([error, ca.densify(ca.jacobian(error, voltage))])
+    # From no load downwards, since a constant power can also be met at a low voltage.
+    level = ca.SX(unloaded)
+    for _ in range(_ITERATIONS if resistance else 0):
+        miss, slope = entries(ca.substitute(both, voltage, level))
+        level = ca.fmax(level - miss / ca.fmax(slope, 0.1), level / 2)
+    return {"supply": level, "draw": ca.substitute(current, voltage, level)}

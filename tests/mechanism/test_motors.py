@@ -1,0 +1,280 @@
+"""DC motors, the battery and position servos against closed forms."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+from urdfs import joint, link, robot
+
+import cosim
+from cosim.base.units import conversion, to_si
+from cosim.mechanism.elements.dc_motor import DCMotor
+from cosim.mechanism.world import World
+
+INERTIA, K, R, GEAR, VOLTS = 0.01, 0.02, 2.0, 30, 12.0
+MOTOR = {"mode": "voltage", "torque_constant": K, "resistance": R, "gear": GEAR, "voltage": VOLTS}
+STALL, FREE = GEAR * K * VOLTS / R, VOLTS / (GEAR * K)
+WEIGHT = 9.81  # [N] of the lift's carriage
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """A balanced rotor, or a vertical lift of 1 kg, with a constant command."""
+
+    def scenario(motor, command, duration=0.2, lift=False, **more):
+        moving = joint("j", "base", "a", "continuous")
+        if lift:
+            moving = (
+                '<joint name="j" type="prismatic"><parent link="base"/><child link="a"/>'
+                '<axis xyz="0 0 1"/><limit lower="-99" upper="99" effort="1e3" velocity="1e3"/>'
+                "</joint>"
+            )
+        (tmp_path / "r.urdf").write_text(robot('<link name="base"/>', link("a"), moving))
+        return {
+            "robot": str(tmp_path / "r.urdf"),
+            "duration": duration,
+            "actuators": {"j": {key: value for key, value in motor.items() if value is not None}},
+            "controller": {"use": "open-loop", "steps": [{"at": 0, **command}]},
+            **more,
+        }
+
+    return scenario
+
+
+def exact(scenario):
+    return cosim.run(scenario, plant="exact")
+
+
+def meets(scenario, expected, step=2.5e-4):
+    """`expected(t)` gives signals, which `exact` and the extrapolated engine must both meet."""
+    run = exact(scenario).runs["exact"]
+    coarse, fine = (
+        cosim.run(scenario | {"engine": {"step": h}}, plant="engine").runs["engine"]
+        for h in (step, step / 2)
+    )
+    for name, values in expected(run.t[1:]).items():
+        size = np.abs(values).max()
+        assert run[name][1:] == approx(values, abs=1e-6 * size), name
+        assert (2 * fine[name] - coarse[name])[1:] == approx(values, abs=1e-3 * size), name
+    return run
+
+
+def test_a_geared_motor_starts_from_rest(rig):
+    lag = (INERTIA + GEAR**2 * 1e-5) * R / (GEAR * K) ** 2
+
+    def expected(t):
+        left = np.exp(-t / lag)
+        return {
+            "j_rate": FREE * (1 - left),
+            "j_current": VOLTS / R * left,
+            "j_torque": STALL * left,
+            "j_power": VOLTS**2 / R * left,
+        }
+
+    meets(rig(MOTOR | {"rotor_inertia": "100 g cm^2"}, {"j_voltage": 99}), expected)
+
+
+def test_inductance_makes_the_current_a_state(rig):
+    henries = 0.02
+    values, vectors = np.linalg.eig([[0, GEAR * K / INERTIA], [-GEAR * K / henries, -R / henries]])
+    weights = vectors * np.linalg.solve(vectors, [FREE, 0])
+
+    def expected(t):
+        rate, current = (weights @ np.exp(np.outer(values, t))).real
+        return {"j_rate": FREE - rate, "j_current": -current}
+
+    meets(rig(MOTOR | {"inductance": "20 mH"}, {"j_voltage": VOLTS}), expected)
+
+
+def test_a_current_limit_gives_a_ramp_until_the_supply_binds(rig):
+    slope, knee = GEAR * K * 2 / INERTIA, (VOLTS - 2 * R) / (GEAR * K)
+    lag, until = INERTIA * R / (GEAR * K) ** 2, knee / slope
+
+    def expected(t):
+        later = FREE - (FREE - knee) * np.exp((until - t) / lag)
+        return {"j_rate": np.where(t < until, slope * t, later)}
+
+    run = meets(rig(MOTOR | {"current_limit": "2 A"}, {"j_voltage": VOLTS}), expected)
+    assert run["j_current"].max() == approx(2)
+
+
+@pytest.mark.parametrize(("volts", "gain"), [(3.0, 0.8), (0.3, 1 / 0.6)])
+def test_gears_lose_power_in_both_directions(rig, volts, gain):
+    """The lift rises on the higher voltage, and drives its motor on the lower."""
+    damping = gain * (GEAR * K) ** 2 / R
+    final = (gain * GEAR * K * volts / R - WEIGHT / 20) / damping
+    motor = MOTOR | {"efficiency": "80 %", "back_efficiency": 0.6}
+    scenario = rig(motor, {"j_voltage": volts}, lift=True, gravity=WEIGHT / 20)
+    meets(scenario, lambda t: {"j_rate": final * (1 - np.exp(-damping * t))}, step=1e-3)
+
+
+def test_lossy_gears_hold_a_load_that_the_motor_cannot_lift(rig):
+    motor = MOTOR | {"gear": 100, "efficiency": 0.7}
+    scenario = rig(motor, {"j_voltage": WEIGHT * R / (100 * K)}, lift=True)
+    for plant in ("exact", "engine"):
+        assert np.abs(cosim.run(scenario, plant=plant).runs[plant]["j"]).max() < 1e-9
+
+
+def test_a_driver_gives_the_commanded_torque_as_far_as_the_supply_allows(rig):
+    run = exact(rig(MOTOR | {"mode": "torque", "efficiency": 0.8}, {"j_torque": 1.0})).runs["exact"]
+    knee = (VOLTS - R / (0.8 * GEAR * K)) / (GEAR * K)
+    early = (run.t > 0) & (run.t < knee * INERTIA)
+    assert run["j_rate"][early] == approx(run.t[early] / INERTIA)
+    assert run["j_current"][early] == approx(1 / (0.8 * GEAR * K))
+    assert run["j_terminal_voltage"][-1] == approx(VOLTS)
+    assert run["j_net_torque"][-1] + run["j_shortfall"][-1] == approx(1)
+    (event,) = run.events
+    assert (event.kind, event.start) == ("saturation", approx(knee * INERTIA, abs=run.t[1]))
+
+
+def test_a_speed_loop_follows_a_commanded_rate(rig):
+    scenario = rig(MOTOR | {"mode": "rate", "kd": 0.2}, {"j_rate_command": 5})
+    meets(scenario, lambda t: {"j_rate": 5 * (1 - np.exp(-0.2 * t / INERTIA))})
+
+
+@pytest.mark.parametrize("motor", [{}, MOTOR])
+def test_a_critically_damped_position_servo(rig, motor):
+    scenario = rig(motor | {"mode": "position", "kp": 4, "kd": 0.4}, {"j_command": 0.5})
+
+    def expected(t):
+        decay = np.exp(-20 * t)
+        return {"j": 0.5 * (1 - (1 + 20 * t) * decay), "j_torque": 2 * (1 - 20 * t) * decay}
+
+    meets(scenario, expected)
+
+
+def test_a_stalled_winding_warms_and_its_current_falls(rig):
+    """τ dθ/dt = Rth V² / (R (1 + αθ)) − θ, whose quadratic has the roots `high` and `low`."""
+    heat = {"thermal_resistance": "2 K/W", "thermal_time": 0.1, "max_temperature": "80 °C"}
+    scenario = rig(MOTOR | heat, {"j_voltage": VOLTS}, 0.3, joints={"j": {"friction": 99}})
+    result, alpha = exact(scenario), 0.00393
+    run = result.runs["exact"]
+    rise = run["j_temperature"] - 298.15
+    low, high = sorted(np.roots([alpha, 1, -2 * VOLTS**2 / R]))
+    terms = ((1 + alpha * root) * np.log(1 - rise / root) for root in (low, high))
+    assert 0.1 * np.subtract(*terms) / (alpha * (high - low)) == approx(run.t, abs=1e-6)
+    assert run["j_current"][1:] == approx(VOLTS / (R * (1 + alpha * rise[1:])))
+    assert any("winding of 'j' passed its maximum of 80 °C" in w for w in result.warnings)
+
+
+def test_a_battery_adds_its_resistance_and_gives_the_charge_that_flows(rig):
+    battery = {"voltage": 10, "capacity": "1 mAh", "resistance": 1}
+    lag = INERTIA * (R + 1) / (GEAR * K) ** 2
+
+    def expected(t):
+        current = 10 / (R + 1) * np.exp(-t / lag)
+        return {
+            "battery_current": current,
+            "battery_voltage": 10 - current,
+            "battery_charge": 1 - lag * (10 / (R + 1) - current) / 3.6,
+        }
+
+    meets(rig(MOTOR, {"j_voltage": VOLTS}, battery=battery), expected)
+
+
+def test_the_bus_balances_for_any_number_of_rotors_and_any_sag():
+    """Under a constant power P, the voltage is the higher root of V² − E V + R P."""
+    rng = np.random.default_rng(3)
+    rotor = {"voltage": 5, "diameter": 0.25, "efficiency": 0.5, "lag": 0}
+    names = ("front", "back", "left", "right")
+    for share in (0.05, 0.5, 0.9):
+        commands = rng.uniform(0.2, 0.9, 4)
+        power = ((12 * commands) ** 1.5).sum() / math.sqrt(1.225 * math.pi * 0.25**2 / 2) / 0.5
+        step = {f"{name}_command": float(u) for name, u in zip(names, commands, strict=True)}
+        scenario = {
+            "robot": "qball2",
+            "duration": 0.01,
+            "initial": {"z": 2},
+            "actuators": dict.fromkeys(names, rotor),
+            "battery": {"voltage": 12, "capacity": 1e4, "resistance": share * 36 / power},
+            "controller": {"use": "open-loop", "steps": [{"at": 0, **step}]},
+        }
+        run = exact(scenario).runs["exact"]
+        assert run["battery_voltage"][-1] == approx(6 * (1 + math.sqrt(1 - share)), rel=1e-9)
+        assert run["battery_power"][-1] == approx(power, rel=1e-9)
+
+
+@pytest.mark.parametrize("plant", ["exact", "engine"])
+def test_an_empty_battery_is_an_event_and_gives_no_more(rig, plant):
+    battery = {"voltage": 12, "energy": "7.29 J"}  # 0.6075 C, at the stall's 6 A
+    scenario = rig(MOTOR, {"j_voltage": 12}, battery=battery, joints={"j": {"friction": 99}})
+    run = cosim.run(scenario, plant=plant).runs[plant]
+    (event,) = (event for event in run.events if event.kind == "empty")
+    assert 0.10125 < event.start <= 0.10125 + run.t[1]
+    assert (run["j_current"][-1], run["battery_voltage"][-1]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("motor", "command", "holds"),
+    [
+        (MOTOR, "j_voltage", "3.6 N"),
+        (MOTOR | {"efficiency": 0.5}, "j_voltage", "7.2 N"),
+        (MOTOR | {"gear": 90}, "j_voltage", None),
+        ({"mode": "position", "kp": 100, "limit": 9}, "j_command", "9 N"),
+        ({"limit": 5}, "j_force", "5 N"),
+    ],
+)
+def test_a_motor_too_weak_for_its_load_is_named(rig, motor, command, holds):
+    found = [w for w in exact(rig(motor, {command: 12}, 0.02, True)).warnings if "weak" in w]
+    assert len(found) == bool(holds)
+    assert all("'j'" in w and f"takes 9.81 N, and it holds {holds}." in w for w in found)
+
+
+def test_every_pair_of_data_sheet_figures_gives_the_same_motor():
+    rng = np.random.default_rng(0)
+    for k, r, volts, idle in rng.uniform([0.01, 0.5, 6, 0], [0.1, 5, 24, 0.5], (20, 4)):
+        speed, stall = (volts - r * idle) / k, k * volts / r
+        for one in ({"torque_constant": k}, {"speed_constant": 1 / k}, {"no_load_speed": speed}):
+            for two in ({"resistance": r}, {"stall_current": volts / r}, {"stall_torque": stall}):
+                motor = DCMotor(name="j", voltage=volts, no_load_current=idle, gear=3, **one, **two)
+                motor.check(World())
+                assert motor.winding[:2] == approx((k, r))
+                line = np.array([(0, 3 * stall), (speed / 3, 0)])
+                assert np.array(motor.envelope()) == approx(line, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("typed", "unit", "value"),
+    [
+        ("100 oz-in", "N m", 0.706155),
+        ("100 oz·in", "N m", 0.706155),
+        ("1 oz in²", "kg m^2", 1.829e-5),
+        ("10 kgf cm", "N m", 0.980665),
+        ("900 rpm/V", "rad/s/V", 94.24778),
+        ("2 V/krpm", "N m/A", 0.0190986),
+        ("2200 mAh", "A s", 7920),
+        ("2 Wh", "J", 7200),
+        ("50 mohm", "ohm", 0.05),
+        ("125 ℃", "K", 398.15),
+        ("-20 deg C", "K", 253.15),
+        ("8 °C/W", "K/W", 8),
+    ],
+)
+def test_a_data_sheets_units(typed, unit, value):
+    assert to_si(typed, unit) == approx(value, rel=1e-5)
+
+
+def test_no_factor_turns_celsius_into_kelvin():
+    with pytest.raises(cosim.InputError, match="offset"):
+        conversion("°C", "K")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"stall_torque": 1}, "exactly one of resistance"),
+        ({"torque_constant": None}, "exactly one of torque_constant"),
+        ({"voltage": None}, "'voltage' is missing"),
+        ({"resistance": -1}, "more than zero"),
+        ({"efficiency": 80}, "per cent"),
+        ({"no_load_current": 7}, "less than the current at stall"),
+        ({"kp": 1}, "no use for kp"),
+        ({"mode": "rate"}, "needs the gain kd"),
+        ({"max_temperature": 400}, "needs both"),
+        ({"thermal_resistance": 1, "thermal_time": 1, "max_temperature": 155}, "155 °C"),
+    ],
+)
+def test_an_impossible_motor_is_refused_by_name(rig, change, message):
+    with pytest.raises(cosim.InputError, match=f"actuators.j.*{message}"):
+        exact(rig(MOTOR | change, {}))
