@@ -127,6 +127,7 @@ class Robot(ABC):
         shapes = self.visuals()
         links = (replace(k, visuals=shapes.get(k.name, k.visuals)) for k in self.mechanism.links)
         decor = (*self.mechanism.decor, *self.decor())
+        decor += tuple(d for e in self.mechanism.acting for d in e.decor() if d not in decor)
         return replace(self.mechanism, links=tuple(links), decor=decor)
 
     @cached_property

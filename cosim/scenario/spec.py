@@ -59,6 +59,8 @@ class Scenario(Spec):
     magnets: Sequence[Table] | None = None
     springs: Sequence[Table] | None = None  # and dampers, between two points
     cables: Sequence[Table] | None = None
+    bushings: Sequence[Table] | None = None  # between two frames, or on a joint
+    imbalance: Mapping[str, Quantity] | None = None  # of a rotor, by its joint
     elements: Sequence[Part] | None = None  # of your own
 
     # The world.

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from cosim.base.parameters import Sign
 from cosim.base.signals import Reading, Scalar
+from cosim.mechanism.decor import Decor
 from cosim.mechanism.forces import ForceLaw, Load
 from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.world import World
@@ -114,6 +115,10 @@ class Element:
 
     def check(self, world: World) -> None:
         """Raise InputError if its values are impossible, or it cannot act in this world."""
+
+    def decor(self) -> Sequence[Decor]:
+        """Return what to draw for it, in every view. A stored result keeps that."""
+        return ()
 
     @property
     def input(self) -> Input | None:

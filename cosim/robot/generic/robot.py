@@ -21,6 +21,7 @@ from cosim.mechanism.checks import check_mechanism
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import JointDrive
 from cosim.mechanism.kinematics import NORMAL, Motion, State
+from cosim.mechanism.mounting import with_bushings_freed
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import Vector, vector
 from cosim.mechanism.tree import rigid_tree
@@ -43,7 +44,7 @@ class MechanismRobot(Robot):
         check_mechanism(mechanism)
         # The new names of the joints that could not keep their own.
         self.renamed = free_names(mechanism)
-        self._given = mechanism = _with_names(mechanism, self.renamed)
+        self._given = mechanism = with_bushings_freed(_with_names(mechanism, self.renamed))
         super().__init__()
         self._floating, self._axle = mechanism.world.floating, _axle(mechanism)
         along_y = self._axle is not None and abs(self._axle[1]) > abs(self._axle[0])

@@ -17,9 +17,11 @@ from cosim.robot.element_parameters import ElementParameters
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
+from cosim.robot.mounted import mounted
 from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.drives import check_start, read_drive, released, with_drives
 from cosim.scenario.toml.elements import read_element, with_elements
+from cosim.scenario.toml.imbalance import with_eccentric_rotors, with_imbalances
 from cosim.scenario.toml.joints import with_joint_laws
 from cosim.scenario.toml.magnitudes import check_magnitudes
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
@@ -74,16 +76,21 @@ def _robot(
     tables = top.table("parameters"), top.table("engine").table("parameters")
     named = {name for each in tables for name in each} - {p.name for p in describe(defaults)}
     mechanism = with_elements(top, robot.mechanism, renamed)
+    with top.at("bushings" if "bushings" in top else "robot"):
+        robot = mounted(robot, mechanism)
+    mechanism = robot.mechanism
     mechanism = with_joint_laws(top, mechanism, renamed, named)
     table = top.table("actuators")
     actuators = _actuators(table, mechanism, efforts)
     mechanism = with_drives(top, released(table, mechanism), actuators)
     own = [a.name for a in mechanism.actuators if ideal.get(a.name) is type(a)]
+    mechanism = with_imbalances(top, mechanism, renamed)
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
     numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
     for each in changes:
         each.only((parameter.name for parameter in describe(numbers.defaults())), "parameter")
     robot = numbers.applied(_values(changes, numbers.defaults()))
+    robot = with_eccentric_rotors(top, robot)
     with top.at("elements" if "elements" in top else "robot"):
         for element in robot.mechanism.acting:
             element.check(mechanism.world)

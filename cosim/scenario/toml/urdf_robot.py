@@ -19,6 +19,7 @@ from cosim.robot.generic.parametric import Bound, robot_class
 from cosim.robot.generic.robot import free_names
 from cosim.robot.interface import Robot
 from cosim.scenario.toml.attachments import read_attachments
+from cosim.scenario.toml.bushings import with_freed_joints
 from cosim.scenario.toml.collision_shapes import with_hollows
 from cosim.scenario.toml.robot_file import read_robot_file
 from cosim.scenario.toml.supports import read_supports
@@ -78,7 +79,8 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     world = read_world(top, World(kind, anchored=imported.base == "anchored"))
     touching = world.has_surface or bool(world.obstacles) or "obstacles" in top
     _pass_on_warnings(top, imported, world, touching)
-    mechanism = read_attachments(top, replace(_locked(top, imported.mechanism), world=world))
+    mechanism = with_freed_joints(top, replace(_locked(top, imported.mechanism), world=world))
+    mechanism = read_attachments(top, mechanism)
     mechanism = (
         _anchored(top, mechanism) if world.anchored else read_supports(top, mechanism, for_engine)
     )
