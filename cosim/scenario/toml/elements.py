@@ -39,12 +39,13 @@ def read_element(
     table: Section,
     mechanism: Mechanism,
     others: Collection[str] = (),
+    joint: str | None = None,
 ) -> Element:
     """Make an element of a class, or change an instance. The keys in `others` are passed over."""
     cls = kind if isinstance(kind, type) else type(kind)
     declared = {field.name: field for field in fields(cls) if field.init}
     table.only([*declared, *others])
-    joint = table.text("joint") if "joint" in table else getattr(kind, "joint", None)
+    joint = table.text("joint") if "joint" in table else joint or getattr(kind, "joint", None)
     try:
         hints = get_type_hints(cls)
     except NameError:
