@@ -50,6 +50,11 @@ def state_names(mechanism: Mechanism) -> list[str]:
     return lags + [f"{e.label}_{state.name}" for e in mechanism.acting for state in e.states]
 
 
+def slow_states(mechanism: Mechanism) -> list[str]:
+    """The signals of those that only drift, as a charge or a temperature does."""
+    return [f"{e.label}_{s.name}" for e in mechanism.acting for s in e.states if s.slow]
+
+
 def lag_rates(
     mechanism: Mechanism, levels: Mapping[str, Scalar], commands: Scalar
 ) -> dict[str, Scalar]:
@@ -115,9 +120,11 @@ class Effects:
                 self._add(element, rotors, levels, _command(element, levels))
             elif not isinstance(element, Transmission):
                 self._add(element, motion, levels, None)
+        earlier = len(self.outputs)
         for joint, gear in self._geared.items():
             drive = self._driving.get(joint, 0.0), self.armatures.pop(joint, 0.0)
             self._add(gear, motion, levels, drive)
+        self.transmitted = list(self.outputs)[earlier:]  # the transmissions' outputs
         self._add_load_friction()
         for index, source in enumerate(mechanism.disturbances):
             self._add(source, motion, levels, outside[3 * index : 3 * index + 3])

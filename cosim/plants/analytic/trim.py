@@ -12,6 +12,7 @@ from itertools import product
 import numpy as np
 
 from cosim.base.signals import Array, Reading, Signal
+from cosim.mechanism.effects import slow_states
 from cosim.mechanism.elements.rotor import Rotor
 from cosim.plants.analytic.linearisation import DesignModel, LinearModel, OperatingPoint
 from cosim.robot.interface import Robot, is_servo
@@ -126,13 +127,12 @@ def jolts(robot: Robot) -> list[str]:
 
 
 def _constant(robot: Robot) -> list[int]:
-    own, slow, signals = len(robot.signals), _slow(robot), enumerate(robot.measurements)
+    own, slow, signals = (
+        len(robot.signals),
+        slow_states(robot.mechanism),
+        enumerate(robot.measurements),
+    )
     return [i for i, s in signals if (i >= own or is_rate(s)) and s.name not in slow]
-
-
-def _slow(robot: Robot) -> list[str]:
-    """The states that are taken at their present values, though they drift."""
-    return [f"{e.label}_{s.name}" for e in robot.mechanism.acting for s in e.states if s.slow]
 
 
 def differences(robot: Robot, y: Array, origin: Array) -> Array:
@@ -144,7 +144,7 @@ def differences(robot: Robot, y: Array, origin: Array) -> Array:
 
 def _solve(design: DesignModel, near: Reading, held: Collection[str]) -> OperatingPoint | None:
     robot, wanted = design.robot, np.asarray(near)
-    held = {*held, *_slow(robot)} - set(design.missing)
+    held = {*held, *slow_states(robot.mechanism)} - set(design.missing)
     kept = [i for i, signal in enumerate(robot.measurements) if signal.name in held]
     still, start = _constant(robot), design.balance(near)
     point = np.concatenate([start.state, start.inputs])

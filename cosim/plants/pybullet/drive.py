@@ -8,7 +8,7 @@ import casadi as ca
 from cosim.base.errors import InputError
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.effects import Effects, advanced, lag_rates, state_names
+from cosim.mechanism.effects import Effects, advanced, lag_rates, slow_states, state_names
 from cosim.mechanism.forces import Load
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
@@ -56,6 +56,9 @@ class ElementSymbols:
         half, rates = self.after(step / 2), self._rates
         slopes = ca.diag(ca.jacobian(rates, self.states))
         coupling = ca.substitute(rates, self.states, half) - rates - slopes * (half - self.states)
+        # A battery that is empty by mid-step would stop draining, and so never get there.
+        for name in slow_states(self._mechanism):
+            coupling[self._names.index(name)] = 0
         held = ca.SX.sym("coupling", rates.numel())
         return ca.substitute(advanced(self.states, rates + held, step), held, column([coupling]))
 
