@@ -66,6 +66,11 @@ class EnginePlant:
         self._contacts_end = self._contacts_start + len(touching)
         frictions = {signal: ca.SX.sym("friction") for _, signal in effects.frictions.values()}
         diagnostics |= effects.outputs | frictions
+        if effects.transmitted:
+            # As the engine applies them, at mid-step: stiff teeth magnify half a step's lead.
+            middle = ca.substitute(symbols.after(solver.step / 2), symbols.states, states)
+            applied = symbols.effects(middle).outputs
+            diagnostics |= {signal: applied[signal] for signal in effects.transmitted}
         self.diagnostics = (*diagnostics, *robot.loads)
         self._gauge = LoadGauge(robot, self._layout, solver.step, period) if robot.loads else None
         with traced_whole(robot):
