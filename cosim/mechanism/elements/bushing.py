@@ -25,9 +25,9 @@ DIRECTIONS = ("x", "y", "z", "rx", "ry", "rz")
 _SMALL = 1e-6  # [rad²] below this, two terms of a series are exact to rounding
 
 
-def _by_axis(unit: str) -> Any:
-    """Three numbers, or one for all three."""
-    return field(default=ORIGIN, metadata={"unit": unit, "sign": "non-negative", "spread": True})
+def _by_axis(unit: str) -> dict[str, Any]:
+    """Declares three numbers, for which one may stand."""
+    return {"unit": unit, "sign": "non-negative", "spread": True}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +48,10 @@ class Bushing(Element):
     other: str = ""
     other_point: Vector = quantity("m", default=ORIGIN)
     other_rpy: Vector = quantity("rad", default=ORIGIN)
-    stiffness: Vector = _by_axis("N/m")
-    damping: Vector = _by_axis("N s/m")
-    angular_stiffness: Vector = _by_axis("N m/rad")
-    angular_damping: Vector = _by_axis("N m s/rad")
+    stiffness: Vector = field(default=ORIGIN, metadata=_by_axis("N/m"))
+    damping: Vector = field(default=ORIGIN, metadata=_by_axis("N s/m"))
+    angular_stiffness: Vector = field(default=ORIGIN, metadata=_by_axis("N m/rad"))
+    angular_damping: Vector = field(default=ORIGIN, metadata=_by_axis("N m s/rad"))
 
     def check(self, world: World) -> None:
         if bool(self.joint) == bool(self.link) or (self.joint and self.other):

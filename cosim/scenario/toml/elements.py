@@ -92,15 +92,24 @@ def _use(table: Section) -> type[Element] | Element:
 def _value(table: Section, field: Field[Any], kind: Any, mechanism: Mechanism, joint: Any) -> Any:
     name = field.name
     if name in ("link", "other", "joint"):
-        parts = mechanism.movable_joints if name == "joint" else mechanism.links
+        joints = mechanism.joints if "fixed too" in field.metadata else mechanism.movable_joints
+        parts = joints if name == "joint" else mechanism.links
         if table.text(name) not in (known := [part.name for part in parts]):
-            what = "movable joint" if name == "joint" else "link"
+            what = (
+                "movable joint"
+                if parts is mechanism.movable_joints
+                else name.replace("other", "link")
+            )
             raise table.error(name, str(unknown(what, table.text(name), known)))
     if "columns" in field.metadata:
         return read_curve(table, name, field.metadata["columns"])
     if name in ("axis", "direction"):
         return table.direction(name)
     unit = unit_of(mechanism, joint, field.metadata.get("unit", "1"))
+    if kind == tuple[str, ...]:
+        return table.texts(name)
+    if "spread" in field.metadata and not isinstance(table.raw(name), list):
+        return (table.number(name, unit, sign=field.metadata["sign"]),) * 3
     if get_origin(kind) is tuple and set(get_args(kind)) == {float}:
         return table.numbers(name, unit, len(get_args(kind)))
     if get_origin(kind) is Literal:
