@@ -67,10 +67,16 @@ class ElementParameters:
             ),
         )
 
+    def _is_files_friction(self, element: Element, value: float) -> bool:
+        joints = self._robot.mechanism.joints
+        return any(joint.name == element.name and 0 < joint.friction == value for joint in joints)
+
     def _declared(self, number: _Number) -> float:
         element, field, about = number.element, number.field, number.field.metadata
         origin: Provenance = "scenario"
         if field.name == "limit" and element.name in self._rated:
+            origin = "derived"
+        elif field.name == "dry_friction" and self._is_files_friction(element, number.value):
             origin = "derived"
         elif getattr(element, field.name) == field.default:
             origin = about.get("provenance", "assumed")

@@ -1,10 +1,13 @@
 """`[joints]` against closed forms, on both plants. The engine is extrapolated to a step of zero."""
 
 import math
+import runpy
+import shutil
 
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.integrate import solve_ivp
 from urdfs import joint, link, robot
 
 import cosim
@@ -103,8 +106,6 @@ def test_static_friction_holds_what_sliding_friction_would_not():
 
 
 def test_past_its_static_friction_a_joint_follows_the_stribeck_curve():
-    from scipy.integrate import solve_ivp
-
     def answer(t):
         def slope(_, rate):
             return (0.6 - 0.2 - 0.3 * np.exp(-((rate / 2) ** 2))) / INERTIA
@@ -198,3 +199,35 @@ def test_a_built_in_robot_takes_them():
 def test_an_impossible_joint_is_refused_by_name(law, more, message):
     with pytest.raises(cosim.InputError, match=message):
         cosim.run(scenario(law, **more))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "damping"), [({}, 0.02), ({"parameters.j_damping": 0.05}, 0.05)]
+)
+def test_a_tables_damping_is_the_default_of_its_parameter(overrides, damping):
+    class Rig(kit.NewRobot):
+        def assemble(self, parameters):
+            return rotor()
+
+    for machine in (rotor(), Rig):
+        stated = scenario({"damping": 0.02}, 0.1, robot=machine, initial={"j_rate": 1})
+        result = cosim.run(stated, plant="exact", overrides=overrides)
+        assert result.runs["exact"]["j_rate"][-1] == approx(math.exp(-damping / INERTIA * 0.1))
+        assert {p.name: p.value for p in result.parameters}["j_damping"] == damping
+
+
+def test_the_printed_equations_have_them(tmp_path):
+    law = {"stiffness": 6, "armature": 0.05, "friction": 0.4, "drag": 0.1}
+    (tmp_path / "printed.py").write_text(cosim.derive_equations(scenario(law)).python)
+    printed = runpy.run_path(str(tmp_path / "printed.py"))
+    assert printed["mass_matrix"]([0.5]) == approx(np.array([[0.06]]))
+    assert printed["applied"]([0.5], [-2], []) == approx([-3 + 0.4 + 0.4])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_an_exported_model_sticks_where_ours_does(tmp_path):
+    fmpy = pytest.importorskip("fmpy")
+    stated = scenario({"stiffness": 4, "friction": 0.4}, 1.2, initial={"j": 1.05})
+    cosim.export_fmu(stated, tmp_path / "m.fmu", plant="exact")
+    run = fmpy.simulate_fmu(str(tmp_path / "m.fmu"), stop_time=1.2, output_interval=0.005)
+    assert run["j"][-1] == approx(-0.05, abs=1e-6)

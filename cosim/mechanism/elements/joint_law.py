@@ -25,6 +25,7 @@ class JointLaw(Element):
     joint: str
     stiffness: float = quantity("{effort}/{travel}", "non-negative", 0.0)
     rest: float = quantity("{travel}", default=0.0)  # where the spring is slack
+    damping: float = quantity("{effort} s/{travel}", "non-negative", 0.0)
     drag: float = quantity("{effort} s^2/{travel}^2", "non-negative", 0.0)  # times rate |rate|
     armature: float = quantity("{inertia}", "non-negative", 0.0)
     dry_friction: float = quantity("{effort}", "non-negative", 0.0)  # while it slides
@@ -54,9 +55,9 @@ class JointLaw(Element):
             constraints.append(Armature(self.joint, self.armature))
         if self.dry_friction or self.static_friction or self.load_friction:
             constraints.append(DryFriction(self.joint, limit, self.load_friction))
-        effort = spring - self.drag * rate * ca.fabs(rate)
+        effort = spring - (self.damping + self.drag * ca.fabs(rate)) * rate
         return Action(
-            efforts={self.joint: effort} if self.stiffness or self.drag else {},
+            efforts={self.joint: effort} if self.stiffness or self.damping or self.drag else {},
             constraints=constraints,
             outputs={"spring_{effort}": Output(spring, "{effort}")} if self.stiffness else {},
             energy=-spring * stretch / 2,

@@ -1,9 +1,10 @@
 """`[joints.NAME]`: springs, friction, drag, armature and backlash, on any robot."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, replace
+from typing import Any
 
-from cosim.base.parameters import identifier
+from cosim.base.parameters import describe, identifier
 from cosim.base.section import Section
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import unit_of
@@ -22,31 +23,41 @@ _LAW, _BACKLASH = _keys(JointLaw), _keys(Backlash)
 _TYPED = {"dry_friction": "friction"}
 
 
+def stated_dampings(top: Section, defaults: Any) -> dict[str, float]:
+    """Where the robot has a parameter JOINT_damping of its own, a table gives that its value."""
+    tables, own = top.table("joints"), {each.name: each for each in describe(defaults)}
+    return {
+        name: tables.table(joint).number("damping", own[name].unit, sign="non-negative")
+        for joint in tables
+        if (name := f"{identifier(joint)}_damping") in own and "damping" in tables.table(joint)
+    }
+
+
 def with_joint_laws(
-    top: Section, mechanism: Mechanism, renamed: Mapping[str, str], named: Collection[str]
+    top: Section, mechanism: Mechanism, renamed: Mapping[str, str], defaults: Any
 ) -> Mechanism:
-    """`named` are the parameters that the scenario sets. One such as JOINT_drag needs no table."""
+    """`defaults` are the robot's own parameters. Another, such as JOINT_drag, needs no table."""
+    own = {parameter.name for parameter in describe(defaults)}
+    named = {*top.table("parameters"), *top.table("engine").table("parameters")} - own
     tables = top.table("joints")
-    movable = [joint.name for joint in mechanism.movable_joints]
-    tables.only([*movable, *renamed], "movable joint")
-    typed = {renamed.get(name, name): tables.table(name) for name in tables}
+    tables.only([*(joint.name for joint in mechanism.movable_joints), *renamed], "movable joint")
+    typed = {renamed.get(name, name): name for name in tables}
     joints, elements = [], list(mechanism.elements)
     for joint in mechanism.joints:
         is_named = any(f"{identifier(joint.name)}_{key}" in named for key in _LAW)
         if joint.kind != "fixed" and (joint.name in typed or joint.friction or is_named):
-            table = typed.get(joint.name, tables.table(joint.name))
-            elements += _laws(table, joint, mechanism)
-            unit = "N s/m" if joint.kind == "prismatic" else "N m s"
-            damping = table.number("damping", unit, joint.damping, "non-negative")
-            joint = replace(joint, damping=damping)
+            name = typed.get(joint.name, joint.name)
+            is_own = f"{identifier(name)}_damping" in own
+            elements += _laws(tables.table(name), joint, mechanism, with_damping=not is_own)
+            joint = joint if is_own else replace(joint, damping=0.0)
         joints.append(joint)
     if len(elements) == len(mechanism.elements):
         return mechanism
     return replace(mechanism, joints=tuple(joints), elements=tuple(elements))
 
 
-def _laws(table: Section, joint: Joint, mechanism: Mechanism) -> list[Element]:
-    table.only(["damping", *(_TYPED.get(key, key) for key in _LAW), *_BACKLASH])
+def _laws(table: Section, joint: Joint, mechanism: Mechanism, with_damping: bool) -> list[Element]:
+    table.only([*(_TYPED.get(key, key) for key in _LAW), *_BACKLASH])
 
     def values(keys: Mapping[str, Mapping[str, str]]) -> dict[str, float]:
         return {
@@ -59,7 +70,8 @@ def _laws(table: Section, joint: Joint, mechanism: Mechanism) -> list[Element]:
             if (name := _TYPED.get(key, key)) in table
         }
 
-    law = {"dry_friction": joint.friction} | values(_LAW)
+    law = {"dry_friction": joint.friction, "damping": joint.damping} | values(_LAW)
+    law["damping"] *= with_damping
     found: list[Element] = [JointLaw(name=joint.name, joint=joint.name, **law)]
     if (play := values(_BACKLASH)).get("backlash"):
         found.append(Backlash(name=joint.name, joint=joint.name, **play))

@@ -13,17 +13,20 @@ from cosim.control.plugins import read_plugin
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.elements.element import Element
+from cosim.robot.body_parameters import unlisted_parameters
 from cosim.robot.element_parameters import ElementParameters
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import starting_point
+from cosim.robot.measurements import prescribed_motions, starting_point
 from cosim.robot.mounted import mounted
+from cosim.scenario.toml.bodies import with_bodies
 from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.drives import check_start, read_drive, released, with_drives
 from cosim.scenario.toml.elements import read_element, with_elements
 from cosim.scenario.toml.imbalance import with_eccentric_rotors, with_imbalances
-from cosim.scenario.toml.joints import with_joint_laws
+from cosim.scenario.toml.joints import stated_dampings, with_joint_laws
 from cosim.scenario.toml.magnitudes import check_magnitudes
+from cosim.scenario.toml.motions import with_motions
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
 from cosim.scenario.toml.urdf_robot import check_footing, names_urdf, read_urdf_robot
 
@@ -40,6 +43,7 @@ def read_robots(top: Section, for_engine: bool = True) -> tuple[Robot, Robot]:
         named, efforts = read_urdf_robot(top, for_engine) if names_urdf(top) else (_class(top), {})
         kind = named = with_cad(top, named) if "cad" in top else named
         defaults = named.Parameters()
+    defaults = replace(defaults, **stated_dampings(top, defaults))
     stated, changes = top.table("parameters"), top.table("engine").table("parameters")
     nominal = _robot(top, kind, [stated], defaults, efforts)
     if names_urdf(top):
@@ -68,27 +72,28 @@ def _robot(
     with changes[-1].at() if changes[-1] else top.at("robot"):
         robot = kind(replace(defaults, **_values(changes, defaults)))
         check_magnitudes(robot.mechanism)
+    robot = with_bodies(changes, robot)
     renamed = robot.renamed if isinstance(robot, MechanismRobot) else {}
     if renamed:
         _follow_renaming(top, renamed)
         efforts = {renamed.get(name, name): limit for name, limit in efforts.items()}
     ideal = {a.name: type(a) for a in robot.mechanism.actuators if isinstance(a, Motor | Thruster)}
-    tables = top.table("parameters"), top.table("engine").table("parameters")
-    named = {name for each in tables for name in each} - {p.name for p in describe(defaults)}
     mechanism = with_elements(top, robot.mechanism, renamed)
     with top.at("bushings" if "bushings" in top else "robot"):
         robot = mounted(robot, mechanism)
     mechanism = robot.mechanism
-    mechanism = with_joint_laws(top, mechanism, renamed, named)
+    mechanism = with_joint_laws(top, mechanism, renamed, defaults)
     table = top.table("actuators")
     actuators = _actuators(table, mechanism, efforts)
     mechanism = with_drives(top, released(table, mechanism), actuators)
     own = [a.name for a in mechanism.actuators if ideal.get(a.name) is type(a)]
     mechanism = with_imbalances(top, mechanism, renamed)
+    mechanism = with_motions(top, mechanism, renamed)
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
     numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
-    for each in changes:
-        each.only((parameter.name for parameter in describe(numbers.defaults())), "parameter")
+    known = [parameter.name for parameter in describe(numbers.defaults())]
+    for each in (each for each in changes if not set(each) <= set(known)):
+        each.only([*known, *(p.name for p in unlisted_parameters(robot))], "parameter")
     robot = numbers.applied(_values(changes, numbers.defaults()))
     robot = with_eccentric_rotors(top, robot)
     with top.at("elements" if "elements" in top else "robot"):
@@ -196,6 +201,7 @@ def warn_of_moved_start(table: Section, robot: Robot, start: Reading) -> None:
         return
     mechanism, initial = robot.mechanism, read_initial(table, robot)
     unset = [joint.name for joint in mechanism.movable_joints if not joint.mimic]
+    unset = [name for name in unset if all(m.joint != name for m in prescribed_motions(robot))]
     unset += ["roll", "pitch"] if mechanism.world.floating else []
     asked = dict.fromkeys(unset, 0.0) | initial
     moved = [
