@@ -74,9 +74,9 @@ class ElementParameters:
     def _declared(self, number: _Number) -> float:
         element, field, about = number.element, number.field, number.field.metadata
         origin: Provenance = "scenario"
-        if field.name == "limit" and element.name in self._rated:
-            origin = "derived"
-        elif field.name == "dry_friction" and self._is_files_friction(element, number.value):
+        if (field.name == "limit" and element.name in self._rated) or (
+            field.name == "dry_friction" and self._is_files_friction(element, number.value)
+        ):
             origin = "derived"
         elif getattr(element, field.name) == field.default:
             origin = about.get("provenance", "assumed")
