@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from cosim.analysis.sizing import SizingRequest, sizing_metrics, sizing_units, subjects
+from cosim.analysis.spectrum import spectrum
 from cosim.base.recording import Recording
 from cosim.base.signals import ENERGY, Array, Signal
 from cosim.robot.body_rates import body_rate_signals
@@ -23,6 +25,8 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
     "rms": lambda values: np.sqrt(np.mean(values**2)),
 }
 _EXTREMES = ("max", "min", "peak")
+_SPECTRAL = ("frequency", "amplitude")  # of the sine that dominates a signal
+_UNASKED = SizingRequest()
 
 
 def tracked_axes(robot: Robot, reference: Reference | None) -> list[str]:
@@ -48,7 +52,8 @@ def metric_units(
     if tracked_axes(robot, reference):
         units |= {"tracking_max": "m", "tracking_rms": "m"}
         signals.append(TRACKING_ERROR)
-    return units | {f"{s.name}_{name}": s.unit for s in signals for name in _STATISTICS}
+    units |= {f"{s.name}_{name}": s.unit for s in signals for name in (*_STATISTICS, "amplitude")}
+    return units | {f"{s.name}_frequency": "Hz" for s in signals} | sizing_units(robot)
 
 
 def extremes(
@@ -74,7 +79,13 @@ def _drift(values: Array) -> float:
     return float(np.abs(values - values[0]).max())
 
 
-def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) -> dict[str, float]:
+def measure(
+    robot: Robot,
+    run: Recording,
+    settle: float,
+    wanted: Iterable[str],
+    request: SizingRequest = _UNASKED,
+) -> dict[str, float]:
     """The usual metrics and those `wanted`. One that this run cannot give is left out."""
     found: dict[str, float] = {}
     if TRACKING_ERROR.name in run:
@@ -83,16 +94,33 @@ def measure(robot: Robot, run: Recording, settle: float, wanted: Iterable[str]) 
             found |= {"tracking_max": errors.max(), "tracking_rms": np.sqrt(np.mean(errors**2))}
     if ENERGY.name in run:
         found["energy_drift"] = _drift(run[ENERGY.name])
-    efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s != ENERGY]
+    # A load's dozen signals would drown the rest, and the sizing has those that matter.
+    unusual = {ENERGY, *robot.loads}
+    efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s not in unusual]
     usual = [
         f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith(_OF_CONTACT)
     ]
     usual += [f"{name}_min" for name in efforts if name.endswith("_grip")]
     usual += [f"{signal.name}_final" for signal in robot.derived_signals]
+    sized = subjects(robot, run, request)
+    wanted = [*(sized.metrics if sized else ()), *wanted]
+    wanted += [f"{name}_{key}" for name in request.spectra for key in _SPECTRAL]
+    special = sizing_metrics(robot, run, wanted) | _spectral(run, wanted, request)
     for metric in [*usual, *wanted]:
         signal, _, statistic = metric.rpartition("_")
         if metric == "duration":
             found[metric] = run.duration
+        elif metric in special:
+            found[metric] = special[metric]
         elif metric not in found and signal in run and statistic in _STATISTICS:
             found[metric] = _STATISTICS[statistic](run[signal])
     return {name: float(value) for name, value in found.items()}
+
+
+def _spectral(run: Recording, wanted: Iterable[str], request: SizingRequest) -> dict[str, float]:
+    parts = (metric.rpartition("_") for metric in wanted)
+    found = {}
+    for signal in {signal for signal, _, key in parts if key in _SPECTRAL and signal in run}:
+        if each := spectrum(run.t, run[signal], request.start, request.above):
+            found |= {f"{signal}_frequency": each.frequency, f"{signal}_amplitude": each.amplitude}
+    return {metric: value for metric, value in found.items() if value is not None}

@@ -55,6 +55,11 @@ def slow_states(mechanism: Mechanism) -> list[str]:
     return [f"{e.label}_{s.name}" for e in mechanism.acting for s in e.states if s.slow]
 
 
+def clock_names(mechanism: Mechanism) -> list[str]:
+    """Those of the elements' states that are the run's time."""
+    return [f"{e.label}_{s.name}" for e in mechanism.acting for s in e.states if s.clock]
+
+
 def lag_rates(
     mechanism: Mechanism, levels: Mapping[str, Scalar], commands: Scalar
 ) -> dict[str, Scalar]:

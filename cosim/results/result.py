@@ -16,6 +16,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.results.check import Check, Status, status_of
 from cosim.results.explanation import Explanation
 from cosim.results.horizon import Horizon
+from cosim.results.sizing import Sizing
 
 # pandas and matplotlib are slow to load, so the methods that need them import them.
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Result:
     folder: Path | None = field(default=None)  # where it was saved
     # Makes `mechanism` with its visuals, which are too costly to make for every run.
     looks: Callable[[], Mechanism] | None = field(default=None, repr=False)
+    sizing: Sizing | None = None  # if the scenario has something to size
 
     def drawn(self) -> "Result":
         """This result, with a mechanism that has its looks."""

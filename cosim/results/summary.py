@@ -27,6 +27,7 @@ def summary(result: Result) -> dict[str, Any]:
         },
         **(result.explanation.summary() if result.explanation else {}),
         **({"replay": replays} if replays else {}),
+        **({"sizing": result.sizing.summary(result.runs)} if result.sizing else {}),
         "checks": [_check(check) for check in result.checks],
         "warnings": list(result.warnings),
         "metric_units": dict(result.metric_units),
@@ -49,6 +50,7 @@ def _run(run: Recording) -> dict[str, Any]:
         "cpu_seconds": run.cpu_seconds,
         "metrics": dict(run.metrics),
         "events": [asdict(event) for event in run.events],
+        **({"clearance": run.clearance.summary()} if run.clearance else {}),
     }
 
 

@@ -46,14 +46,14 @@ def runs(result: Outcome) -> Html:
         detail = f": {run.stop.detail}" if run.stop.detail else ""
         cost = f"{run.cpu_seconds:.2g} s" if run.cpu_seconds < 10 else f"{run.cpu_seconds:.0f} s"
         times = seconds(run.stop.time), cost
-        rows.append((_plant(plant), join([ending, detail]), *map(_whole, times)))
+        rows.append((plant_name(plant), join([ending, detail]), *map(_whole, times)))
     return table(("Plant", "Ending", "At", "CPU time"), rows)
 
 
 def metrics(result: Outcome) -> Html:
     recordings = result.runs.values()
     return table(
-        ("Metric", *map(_plant, result.runs)),
+        ("Metric", *map(plant_name, result.runs)),
         (
             (
                 tag("code", name),
@@ -75,7 +75,7 @@ def gaps(result: Outcome, signals: Sequence[str]) -> Html:
     models = result.gaps.values()
     rows = [(tag("code", name), *(_gap(model.get(name)) for model in models)) for name in signals]
     spans = ("compared over", *(_span(model.values()) for model in models))
-    return table(("Signal", *map(_plant, result.gaps)), [*rows, spans])
+    return table(("Signal", *map(plant_name, result.gaps)), [*rows, spans])
 
 
 def events(result: Outcome) -> Html:
@@ -88,7 +88,7 @@ def events(result: Outcome) -> Html:
         ("Plant", "Event", "Of", "Times", "First began", "Last ended", "In all"),
         (
             (
-                _plant(plant),
+                plant_name(plant),
                 kind.replace("_", " "),
                 tag("code", subject),
                 str(len(group)),
@@ -137,7 +137,7 @@ def _whole(text: str) -> Html:
     return tag("span", text, class_="whole")
 
 
-def _plant(name: str) -> Html:
+def plant_name(name: str) -> Html:
     return _whole(join([swatch(pen(name)), name]))
 
 

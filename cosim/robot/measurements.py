@@ -6,6 +6,7 @@ import casadi as ca
 
 from cosim.base.signals import Array, Reading, Scalar
 from cosim.mechanism.effects import state_names
+from cosim.mechanism.elements.prescribed import PrescribedMotion
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
@@ -50,8 +51,21 @@ def continuous(robot: Robot, measured: Scalar, previous: Scalar) -> Scalar:
     )
 
 
+def prescribed_motions(robot: Robot) -> list[PrescribedMotion]:
+    return [each for each in robot.mechanism.acting if isinstance(each, PrescribedMotion)]
+
+
+def _prescribed_start(robot: Robot) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for motion in prescribed_motions(robot):
+        names = motion.joint, f"{motion.joint}_rate"
+        found |= zip(names, evaluate(column(motion.at(0.0))).tolist(), strict=True)
+    return {name: value for name, value in found.items() if name in robot.settable}
+
+
 def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     """Return every measurement at the start of a run, given the scenario's `[initial]`."""
+    initial = {**_prescribed_start(robot), **initial}
     state, names = robot.place(initial), [joint.name for joint in robot.mechanism.movable_joints]
     root = state.position, state.quaternion, state.velocity, state.angular_velocity
     joints = [*(state.joints[name] for name in names), *(state.rates[name] for name in names)]

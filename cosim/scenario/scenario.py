@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from cosim.analysis.clearance.request import Request
+from cosim.analysis.sizing import SizingRequest
 from cosim.base.document import Document
 from cosim.base.recording import StopReason
 from cosim.base.section import Section
@@ -71,6 +73,8 @@ class BuiltScenario:
     wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
     model_robot: Robot | None = None  # for `exact` to run in place of the nominal one
     sampling: Sampling = field(default_factory=Sampling)
+    clearance: Request | None = None
+    sizing: SizingRequest = field(default_factory=SizingRequest)
 
     @property
     def sample_rate(self) -> float:

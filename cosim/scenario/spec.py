@@ -39,6 +39,7 @@ class Scenario(Spec):
     initial: Mapping[str, Quantity] | None = None  # the start, by signal
     actuators: Mapping[str, Table] | None = None  # by joint or actuator
     battery: Table | None = None  # that the DC motors and electric thrusters share
+    motions: Mapping[str, Table] | None = None  # that joints are made to follow, by joint
     cad: str | Path | Table | None = None  # an export that gives a built-in robot its body
 
     # How a robot's file is read, and what that file cannot say.

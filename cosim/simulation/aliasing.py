@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping
 
-import casadi as ca
 import numpy as np
 
+from cosim.analysis.duty import joint_rates
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.mechanism.bodies import Tree
@@ -13,8 +13,6 @@ from cosim.mechanism.pose import ORIGIN, Pose
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
 from cosim.scenario.scenario import BuiltScenario
-from cosim.symbolic.expressions import Buffered, column, entries
-from cosim.symbolic.reuse import per_structure
 
 # Samples in a turn. With 5, a sine's peak may read 19 % low, and with 16 under 2 %.
 _TOO_FEW, _ENOUGH = 5, 16
@@ -64,18 +62,7 @@ def _rotor_speeds(robot: Robot, run: Recording) -> dict[str, Array]:
     ]
     if not rotors:
         return {}
-    # A rate that a model does not give counts as zero.
-    measured = np.column_stack(
-        [run[s.name] if s.name in run else 0 * run.t for s in robot.measurements]
-    )
-    return dict(zip(rotors, np.abs(_joint_rates(robot, rotors).each_row(measured)).T, strict=True))
-
-
-@per_structure
-def _joint_rates(robot: Robot, joints: list[str]) -> Buffered:
-    y = ca.SX.sym("y", len(robot.measurements))
-    rates = robot.configure(robot.reading(entries(y))).rates
-    return Buffered([y], [column(rates[name] for name in joints)])
+    return dict(zip(rotors, np.abs(joint_rates(robot, rotors, run)).T, strict=True))
 
 
 def _shakes(tree: Tree, name: str, speed: float) -> bool:

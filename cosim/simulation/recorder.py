@@ -38,7 +38,8 @@ def recording(
             errors = [named[axis] - set_point(scenario, axis, count) for axis in axes]
             columns[TRACKING_ERROR] = np.linalg.norm(errors, axis=0)
     # The elements' outputs come last, so that adding an element moves no other column.
-    outputs = {signal: own[signal] for signal in robot.element_signals.outputs if signal in own}
+    last = (*robot.element_signals.outputs, *robot.loads)
+    outputs = {signal: own[signal] for signal in last if signal in own}
     columns |= {s: _held_to(count, values) for s, values in own.items() if s not in outputs}
     data = np.column_stack(list(columns.values()))
     run = Recording(plant, tuple(columns), data, configurations(robot, measured), stop, cpu_seconds)
@@ -51,7 +52,9 @@ def recording(
         run = replace(run, signals=(*columns, *derived), data=data)
     run = _without_missing(scenario, replace(run, events=events(robot, run)))
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
-    metrics = measure(robot, run, scenario.settle, [*asked, *scenario.wanted_metrics])
+    metrics = measure(
+        robot, run, scenario.settle, [*asked, *scenario.wanted_metrics], scenario.sizing
+    )
     step = scenario.solver.step if plant == ENGINE else None
     return replace(run, metrics=metrics, step=step)
 

@@ -10,17 +10,20 @@ from pathlib import Path
 
 from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.gaps import gaps
-from cosim.analysis.ratings import passed_bounds
+from cosim.analysis.load_doubts import doubtful_loads
+from cosim.analysis.ratings import overheated, passed_bounds
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html
 from cosim.base.parameters import describe
 from cosim.base.recording import Recording
 from cosim.base.spec import to_document, unrepeatable
 from cosim.base.units import to_si
+from cosim.plants.analytic.holding import weak_motors
 from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
 from cosim.results.folder import check_destination, saving, write_report, write_runs
 from cosim.results.result import Result
+from cosim.results.sizing import sizing_of
 from cosim.results.thinning import thinned_result
 from cosim.results.verdict import checks, verdict
 from cosim.robot.interface import Robot
@@ -164,6 +167,10 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     warnings += between.warnings
     warnings += aliased_rotors(scenario, runs)
     warnings += passed_bounds(robot, runs)
+    warnings += doubtful_loads(scenario.engine_robot, runs.get(ENGINE))
+    warnings += overheated(robot, runs)
+    saturated = {e.subject for run in runs.values() for e in run.events if e.kind == "saturation"}
+    warnings += weak_motors(robot, scenario.setup.start, saturated)
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)
     if "linear" in runs and "published" not in scenario.models:
@@ -187,6 +194,7 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
         settings=_settings(scenario),
         versions=_versions(),
         resolved_scenario=resolved(scenario),
+        sizing=sizing_of(scenario, runs),
         warnings=tuple(dict.fromkeys(warnings)),
     )
 

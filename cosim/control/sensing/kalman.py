@@ -8,6 +8,7 @@ from cosim.base.signals import Array, Reading
 from cosim.control.sensing.kinematics import Kinematics
 from cosim.control.sensing.sampling import spans
 from cosim.control.sensing.sensors import Level
+from cosim.mechanism.effects import clock_names
 from cosim.plants.protocol import Halt
 from cosim.robot.measurements import continuous, measurement_column
 from cosim.symbolic.expressions import Buffered, column
@@ -41,9 +42,11 @@ class Kalman:
         best = model.corrected(estimate, error)
         pairs = zip(sensors, samples, strict=True)
         levels = {sensor.actuator: value for sensor, value in pairs if isinstance(sensor, Level)}
+        time = ca.SX.sym("t")
+        levels |= dict.fromkeys(clock_names(robot.mechanism), time)
         measured = measurement_column(robot, robot.measure(model.motion(best)), levels)
         self._advance = Buffered(
-            [estimate, latest, error, previous],
+            [estimate, latest, error, previous, time],
             [
                 continuous(robot, measured, previous),
                 model.propagated(best, model.period),
@@ -63,7 +66,8 @@ class Kalman:
 
     def update(self, tick: int, latest: Array, arrived: tuple[int, ...]) -> list[float]:
         linearise, advance, covariance = self._linearise, self._advance, self._covariance
-        estimate, samples, error, previous = advance.inputs
+        estimate, samples, error, previous, time = advance.inputs
+        time[0] = tick * self._model.period
         estimate[:], samples[:], linearise.inputs[1][:] = linearise.inputs[0], latest, latest
         rows, noise = self._selections.get(arrived) or self._select(arrived)
         error[:] = 0.0

@@ -8,6 +8,7 @@ from cosim.base.signals import Array, Reading
 from cosim.control.sensing.kinematics import Kinematics
 from cosim.control.sensing.sampling import Sampler
 from cosim.control.sensing.sensors import Level
+from cosim.mechanism.effects import clock_names
 from cosim.symbolic.expressions import Buffered, column
 
 _NEGLIGIBLE = 1e-6
@@ -23,6 +24,7 @@ def check_observable(model: Kinematics, start: Reading) -> list[str]:
 
     robot, count = model.robot, model.count
     sensed = {sensor.actuator for sensor in model.sensors if isinstance(sensor, Level)}
+    sensed |= set(clock_names(robot.mechanism))
     if missing := [name for name in robot.levels if name not in sensed]:
         raise InputError(
             f"no sensor determines {', '.join(robot.levels[name].name for name in missing)}. "

@@ -8,9 +8,11 @@ from cosim.base.markup import Html, folded, join, note, section, table, tag
 from cosim.base.plotting import style
 from cosim.base.plotting.signals import signal_figure
 from cosim.display.report.causes import cause_section
+from cosim.display.report.clearance import clearance_section
 from cosim.display.report.document import banner, document, resource
 from cosim.display.report.horizons import horizon_section
 from cosim.display.report.replay import replay
+from cosim.display.report.sizing import sizing_section
 from cosim.results import figures, tables
 from cosim.results.result import Result
 
@@ -32,6 +34,7 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
         _evidence(result),
         cause_section(result),
         horizon_section(result.horizons, result),
+        clearance_section(result.mechanism, {p: run.clearance for p, run in result.runs.items()}),
         section("Replay", replay(result)),
         plotted() if plotted else plots(result),
         _parameters(result),
@@ -72,6 +75,7 @@ def plots(result: Result) -> Html:
     runs = result.runs.values()
     inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
     with style.house_style():
+        sizing = sizing_section(result)
         path = _figure(figures.path_figure(result))
         signals = _figure(signal_figure(result.runs, _featured(result)))
         gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
@@ -81,6 +85,7 @@ def plots(result: Result) -> Html:
     about_gaps = "Each model's distance from the engine, drawn over the time that both ran."
     return join(
         [
+            sizing,
             section("Path", path),
             section("Signals", signals),
             section("Gaps", note(about_gaps), gaps) if gaps else Html(),

@@ -29,6 +29,7 @@ class State:
     name: str
     unit: str
     start: float = 0.0
+    clock: bool = False  # it is the run's time, which needs no sensor and is no state of a design
     rate_of: str = ""  # a joint whose rate it starts at instead
     slow: bool = False  # it drifts, as a battery's charge does, in a motion that counts as steady
 
@@ -48,6 +49,8 @@ class HeldRate:
     joint: str
     rate: Scalar
     limit: float = math.inf
+    # The integral of `rate`, if it is known. Without a limit, the joint then cannot drift from it.
+    position: Scalar | None = None
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import casadi as ca
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Reading, Scalar
-from cosim.mechanism.elements.element import Action, Element, Input, Output, quantity
+from cosim.mechanism.elements.bus import Powered
+from cosim.mechanism.elements.element import Action, Input, Output, optional, quantity
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.pose import ORIGIN, Vector
@@ -21,12 +22,8 @@ _WATER = 1030.0  # [kg/m³]
 _TORQUES = ("torque_coefficient", "torque", "power")
 
 
-def _optional(unit: str) -> Any:
-    return field(default=None, metadata={"unit": unit, "sign": "non-negative"})
-
-
 @dataclass(frozen=True, kw_only=True)
-class Rotor(Element):
+class Rotor(Powered):
     """A propeller on a link. Its command and its level are shares of `top_speed`.
 
     Give its thrust as a coefficient or as the figure at `top_speed`, and likewise its torque.
@@ -42,13 +39,16 @@ class Rotor(Element):
     diameter: float = quantity("m", "positive")
     top_speed: float = quantity("rad/s", "positive")
     lag: float = quantity("s", "positive", 0.05)  # of its speed
-    thrust_coefficient: float | None = _optional("N s^2/rad^2")
-    torque_coefficient: float | None = _optional("N m s^2/rad^2")
-    thrust: float | None = _optional("N")
-    torque: float | None = _optional("N m")
-    power: float | None = _optional("W")  # at the shaft
+    thrust_coefficient: float | None = optional("N s^2/rad^2", "non-negative")
+    torque_coefficient: float | None = optional("N m s^2/rad^2", "non-negative")
+    thrust: float | None = optional("N", "non-negative")
+    torque: float | None = optional("N m", "non-negative")
+    power: float | None = optional("W", "non-negative")  # at the shaft
     # The force against the hub's velocity in the plane of the disc, per speed and per velocity.
     drag: float = quantity("kg/rad", "non-negative", 0.0)
+    # Of its motor, and needed with a battery. Its speed is at most in proportion to the supply.
+    efficiency: float | None = optional("1", "positive")
+    voltage: float | None = optional("V", "positive")  # that `top_speed` takes
 
     def check(self, world: World) -> None:
         for keys in (("thrust_coefficient", "thrust"), _TORQUES):
@@ -57,6 +57,8 @@ class Rotor(Element):
                     f"propeller {self.name!r} needs exactly one of {', '.join(keys)}. All but "
                     "the coefficient are a data sheet's figures at top_speed."
                 )
+        if (self.efficiency or 0.0) > 1:
+            raise InputError('efficiency cannot be more than 1. For per cent, write "80 %".')
         if not abs(math.hypot(*self.direction) - 1) < 1e-9:
             raise InputError(f"scale the direction of propeller {self.name!r} to length 1.")
         most = _WATER * (self.top_speed / math.tau) ** 2 * self.diameter**4
@@ -88,6 +90,13 @@ class Rotor(Element):
         return (self.torque if self.power is None else self.power / self.top_speed) * level**2
 
     def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
+        if isinstance(state.supply, ca.SX):
+            if self.voltage is None or self.efficiency is None:
+                raise InputError(
+                    f"propeller {self.name!r} draws on the battery. Give its motor's efficiency, "
+                    "and the voltage that top_speed takes."
+                )
+            command = ca.fmin(command, state.supply / self.voltage)
         speed = command * self.top_speed
         thrust, torque = self.thrust_at(command), self.torque_at(command)
         along = constant(self.direction)
@@ -102,6 +111,7 @@ class Rotor(Element):
             "speed": Output(speed, "rad/s"),
             "thrust": Output(thrust, "N"),
             "torque": Output(torque, "N m"),
-            "power": Output(torque * speed, "W"),
+            "shaft_power": Output(torque * speed, "W"),
+            "power": Output(torque * speed / (self.efficiency or 1.0), "W"),
         }
         return Action(loads=[load], outputs=outputs)

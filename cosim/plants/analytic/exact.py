@@ -9,7 +9,7 @@ import casadi as ca
 from cosim.base.signals import ENERGY, Scalar
 from cosim.mechanism.constraints import Constraint, constraints
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.effects import Effects
+from cosim.mechanism.effects import Effects, clock_names, state_names
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.plants.analytic.constrained import ConstrainedSystem
@@ -143,6 +143,9 @@ def exact_model(
         Constraint(
             f"the rate of {servo.joint!r}",
             at.motion.rates[servo.joint] - servo.rate,
+            None
+            if servo.position is None or servo.limit < math.inf
+            else at.motion.joints[servo.joint] - servo.position,
             feedforward=ca.densify(ca.jacobian(servo.rate, symbols.element_state) @ state_rates),
         )
         for servo in servos
@@ -173,6 +176,11 @@ def exact_model(
         design = ConstrainedSystem(mass, jacobian, limits[: driven - len(firm)], mechanism.mass)
         sliding = force + at.generalised(effects.sliding_efforts(at.motion))
     unlimited, holding = design.solve(sliding, ideal[:driven, :], limited=False)
+
+    # Nor does time pass: a prescribed motion is taken as it begins.
+    clocks = clock_names(mechanism)
+    times = [symbols.levels[name] for name in clocks]
+    running = column(float(name not in clocks) for name in state_names(mechanism))
 
     jump = None
     if any(s.limit == math.inf and ca.depends_on(s.rate, symbols.inputs) for s in servos):
@@ -205,9 +213,9 @@ def exact_model(
         state=column([at.positions, at.velocities, symbols.element_state]),
         start=column([at.of(start), symbols.element_start]),
         derivative=column([at.position_rates, accelerations, state_rates]),
-        unsaturated=column([at.position_rates, unlimited, state_rates]),
+        unsaturated=column([at.position_rates, unlimited, state_rates * running]),
         measurements=measurement_column(robot, signals, symbols.levels),
-        residuals=column([at.norm_error, gaps, slips[:driven, :]]),
+        residuals=column([at.norm_error, gaps, slips[:driven, :], *times]),
         outside=outside,
         jump=jump,
         diagnostics={

@@ -9,6 +9,7 @@ from cosim.base.errors import InputError
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import Effects, advanced, lag_rates, slow_states, state_names
+from cosim.mechanism.elements.element import HeldRate
 from cosim.mechanism.forces import Load
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.urdf_writer import UNLIMITED
@@ -105,7 +106,7 @@ class Drive:
         for name, effort in during.efforts:
             efforts[name] = efforts.get(name, 0) + effort
         self._driven = list(efforts)
-        outputs = [*efforts.values(), *(servo.rate for servo in self._servos)]
+        outputs = [*efforts.values(), *(_target(s, reported, step) for s in self._servos)]
         self.armatures, self.has_friction = during.armatures, bool(during.frictions)
         self._frictions = {joint: len(outputs) + i for i, joint in enumerate(during.frictions)}
         outputs += [limit for limit, _ in during.frictions.values()]
@@ -271,6 +272,13 @@ class Drive:
             return power / steps
 
         return advance
+
+
+def _target(servo: HeldRate, reported: Reported, step: float) -> Scalar:
+    """The rate for its motor. The engine moves a joint by that rate times the step."""
+    if servo.position is None or servo.limit < UNLIMITED:
+        return servo.rate
+    return (servo.position - reported.motion.joints[servo.joint]) / step
 
 
 def _reactive_powers(symbols: ElementSymbols, effects: Effects, reported: Reported) -> list[Scalar]:

@@ -10,6 +10,7 @@ from cosim.plants.fmu.description import names_fmu
 from cosim.plants.fmu.plant import FmuModel
 from cosim.robot.coverage import missing_signals
 from cosim.robot.interface import Robot
+from cosim.robot.measurements import prescribed_motions
 from cosim.scenario.toml.timing import read_rate, read_sampling
 
 
@@ -61,10 +62,15 @@ def _check_coverage(top: Section, robot: Robot) -> None:
 
 def runnable_models(top: Section, robot: Robot) -> tuple[str, ...]:
     """`linear` is by default the linearisation of `published`, which an FMU does not have."""
-    if not isinstance(robot.supplied, FmuModel) or top.table("linear"):
-        return model_names(robot)
+    dropped = {}
+    if prescribed_motions(robot) and not robot.supplied:
+        dropped = dict.fromkeys(("published", "linear"), "it cannot follow a prescribed motion")
+    if isinstance(robot.supplied, FmuModel):
+        dropped["linear"] = "an FMU as the model has no linearisation"
+    if top.table("linear"):
+        dropped.pop("linear", None)
     for table in (top.table("tolerance"), top.table("expect")):
-        if "linear" in table:
-            table.warn("linear", "dropped, since an FMU as the model has no linearisation.")
-            del table.values["linear"]
-    return tuple(name for name in model_names(robot) if name != "linear")
+        for name in (name for name in dropped if name in table):
+            table.warn(name, f"dropped, since {dropped[name]}.")
+            del table.values[name]
+    return tuple(name for name in model_names(robot) if name not in dropped)

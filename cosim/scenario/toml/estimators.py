@@ -15,6 +15,7 @@ from cosim.control.sensing.observability import check_observable
 from cosim.control.sensing.observer import Estimator
 from cosim.control.sensing.sampling import spans
 from cosim.control.sensing.sensors import Sensor
+from cosim.mechanism.effects import clock_names
 from cosim.plants.protocol import Halt
 
 _TUNING_UNITS = {
@@ -63,6 +64,7 @@ class _Own:
         self._plugin, self._setup = plugin, setup
         self._name, self._period = plugin.name, setup.period
         self._measured = [signal.name for signal in setup.robot.measurements]
+        self._clocks = clock_names(setup.robot.mechanism)
         self._channels = [
             list(enumerate((channel.signal.name for channel in sensor.channels), span.start))
             for sensor, span in zip(sensors, spans(sensors), strict=True)
@@ -77,7 +79,10 @@ class _Own:
         values = latest.tolist()
         samples = {name: values[i] for sensor in arrived for i, name in self._channels[sensor]}
         try:
-            return self._ordered(self._theirs.estimate(tick * self._period, samples))
+            answer = self._theirs.estimate(tick * self._period, samples)
+            if self._clocks and isinstance(answer, Mapping):
+                answer = {**dict.fromkeys(self._clocks, tick * self._period), **answer}
+            return self._ordered(answer)
         except (Exception, SystemExit) as error:
             raise Halt("controller_error", f"{self._name}: {blame(error)}") from error
 

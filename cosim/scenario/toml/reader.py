@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.analysis.gaps import gap_units
+from cosim.analysis.gaps import compared_units
 from cosim.analysis.metrics import metric_units
 from cosim.base.document import Document
 from cosim.base.errors import InputError
@@ -33,12 +33,16 @@ from cosim.scenario.scenario import BuiltScenario, Expectation, in_world
 from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import read_expectations, read_tolerances
+from cosim.scenario.toml.clearance import read_clearance, without_interference
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
 from cosim.scenario.toml.equations import read_equations, runnable_models, with_equations
+from cosim.scenario.toml.loads import read_loads
+from cosim.scenario.toml.motions import check_motions
 from cosim.scenario.toml.python_robot import registered_name
 from cosim.scenario.toml.robot_file import refuse_reading_keys
 from cosim.scenario.toml.robots import checked_start, read_initial, read_robots, warn_of_moved_start
 from cosim.scenario.toml.sensors import read_sensing
+from cosim.scenario.toml.sizing import read_sizing
 from cosim.scenario.toml.surroundings import read_surroundings, warn_of_false_contacts
 from cosim.scenario.toml.systems import read_system_controller, with_linear
 from cosim.scenario.toml.timing import (
@@ -108,18 +112,22 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     warn_of_moved_start(top.table("initial"), nominal, start)
     equations = read_equations(top)
     nominal = with_linear(top, with_equations(top, equations, nominal, start), start)
+    if loads := read_loads(top, in_world(nominal, world), start):
+        nominal = nominal.replaced(loads=loads)
+        engine_parts = engine_parts and (engine_parts[0].replaced(loads=loads), engine_parts[1])
     robot = in_world(nominal, world)
     engine_robot = in_world(*engine_parts) if engine_parts else robot
     models = runnable_models(top, robot)
     ticks = read_ticks(top, rate, len(robot.measurements), len(models))
+    check_motions(top, robot, start, ticks / rate, rate * sampling.per_period)
     engine_start = start
     if engine_robot is not robot:
         engine_start = checked_start(top.table("initial"), engine_robot)
     if for_engine:
-        solver = stable_solver(engine, solver, engine_robot, engine_start)
+        solver = stable_solver(engine, solver, engine_robot, engine_start, ticks / rate)
     imperfections = read_imperfections(top, robot, ticks / rate)
     spells = read_spells(top, robot.mechanism, ticks / rate)
-    tolerances = read_tolerances(top.table("tolerance"), models, gap_units(robot))
+    tolerances = read_tolerances(top.table("tolerance"), models, compared_units(robot))
     trim = read_trim(top, robot)
 
     reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
@@ -132,7 +140,12 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     sensing = read_sensing(top, setup, seed)
     recorded = applied_signals(robot.inputs, list(imperfections))
     metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
+    clearance, distances = read_clearance(top, robot)
+    metrics |= distances
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
+    if clearance:
+        expectations = without_interference(top, expectations)
+    sizing = read_sizing(top, metrics, ticks / rate, rate * sampling.per_period)
     accuracy = stated_accuracy or _accuracy(tolerances, expectations)
     controller = _controller(control, registered_name(top), setup)
     initial = read_initial(top.table("initial"), robot)
@@ -165,6 +178,8 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         expectations=expectations,
         metric_units=metrics,
         sampling=sampling,
+        clearance=clearance,
+        sizing=sizing,
     )
 
 
@@ -178,6 +193,7 @@ def with_robot(scenario: BuiltScenario, overrides: Overrides) -> BuiltScenario:
     world = read_surroundings(top, nominal.mechanism.world)
     start = starting_point(nominal, scenario.initial)
     nominal = with_equations(top, read_equations(top), nominal, start)
+    nominal = nominal.replaced(loads=scenario.robot.loads) if scenario.robot.loads else nominal
     return replace(
         scenario,
         nominal_robot=nominal,

@@ -13,13 +13,12 @@ from cosim.control.plugins import read_plugin
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.elements.element import Element
-from cosim.robot.body_parameters import unlisted_parameters
 from cosim.robot.element_parameters import ElementParameters
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import prescribed_motions, starting_point
 from cosim.robot.mounted import mounted
-from cosim.scenario.toml.bodies import with_bodies
+from cosim.scenario.toml.bodies import refuse_unknown_parameters, with_bodies
 from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.drives import check_start, read_drive, released, with_drives
 from cosim.scenario.toml.elements import read_element, with_elements
@@ -91,9 +90,8 @@ def _robot(
     mechanism = with_motions(top, mechanism, renamed)
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
     numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
-    known = [parameter.name for parameter in describe(numbers.defaults())]
-    for each in (each for each in changes if not set(each) <= set(known)):
-        each.only([*known, *(p.name for p in unlisted_parameters(robot))], "parameter")
+    for each in changes:
+        refuse_unknown_parameters(each, [p.name for p in describe(numbers.defaults())], robot)
     robot = numbers.applied(_values(changes, numbers.defaults()))
     robot = with_eccentric_rotors(top, robot)
     with top.at("elements" if "elements" in top else "robot"):
