@@ -15,10 +15,10 @@ from gymnasium.envs.registration import EnvSpec
 
 from cosim.base.document import join_key
 from cosim.base.errors import InputError
-from cosim.base.parameters import describe
 from cosim.base.signals import Array, Signal, reading_type
 from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
+from cosim.robot.body_parameters import all_parameters
 from cosim.robot.coverage import missing_signals
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
@@ -56,7 +56,7 @@ class Environment(gymnasium.Env[Array, Array]):
         settable = [*robot.settable, *(level.name for level in robot.levels.values())]
         units = {s.name: s.unit for s in robot.measurements if s.name in settable}
         self._initial = Randomisation("initial", initial, units)
-        units = {parameter.name: parameter.unit for parameter in describe(robot.parameters)}
+        units = {parameter.name: parameter.unit for parameter in all_parameters(robot)}
         self._parameters = Randomisation("parameters", parameters, units)
         for name, ends in self._initial.ranges.items():
             for end in ends:

@@ -45,6 +45,14 @@ def read_loads(top: Section, robot: Robot, start: Reading) -> tuple[Signal, ...]
     _check_judged(top, robot, wanted, open_loads)
     if open_loads.intersection(wanted):
         record.warn("loads", _left_out(chosen, open_loads))
+    if chosen and (frictions := list(robot.effects.frictions)):
+        stuck = undetermined(robot, start, [*servos, *frictions])
+        if stuck.loads.intersection(wanted) - open_loads:
+            record.warn(
+                "loads",
+                f"{some(map(repr, stuck.holds))} can hold against each other by dry friction. "
+                "While they stand still, loads are determined only to within that friction.",
+            )
     return tuple(signal for signal in wanted if signal not in open_loads)
 
 

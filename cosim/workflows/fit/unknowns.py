@@ -7,6 +7,7 @@ from cosim.base.document import join_key
 from cosim.base.errors import InputError, unknown
 from cosim.base.parameters import Parameter, describe
 from cosim.base.signals import Array
+from cosim.robot.body_parameters import names_body_parameter, unlisted_parameters
 from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import with_robot
 
@@ -15,6 +16,8 @@ OPTION = "published."
 
 def read_unknowns(scenario: BuiltScenario, names: Sequence[str]) -> list[Parameter]:
     known = {p.name: p for p in (*describe(scenario.robot.parameters), *_options(scenario))}
+    if any(map(names_body_parameter, names)):
+        known = {p.name: p for p in unlisted_parameters(scenario.robot)} | known
     if not known:
         raise InputError(f"{scenario.name} has no parameters to fit. Declare some on its robot.")
     if not names:
