@@ -17,7 +17,8 @@ def declare(parser: ArgumentParser) -> None:
         "problems",
         nargs="*",
         metavar="PROBLEM",
-        help="disc, top, pendulum, four-bar or bicycle (default: all)",
+        help="disc, top, pendulum, four-bar, bicycle, squeezer, governor or slider-crank "
+        "(default: all)",
     )
 
 

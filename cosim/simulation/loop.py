@@ -16,7 +16,7 @@ from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.recorder import recording
-from cosim.simulation.step_search import with_stiff_joint, workable_run
+from cosim.simulation.step_search import with_stiff_cause, workable_run
 from cosim.simulation.stepper import Stepper
 
 # Is told what is running and the share of it that is done.
@@ -181,4 +181,4 @@ def simulate(
 
     if plant == ENGINE:
         return workable_run(scenario, attempt, advise)
-    return with_stiff_joint(scenario, attempt(scenario)[0])
+    return with_stiff_cause(scenario, attempt(scenario)[0])

@@ -15,7 +15,7 @@ from cosim.plants.analytic.disturbed import disturbed_model
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.models import build_model
-from cosim.plants.analytic.plant import ModelPlant
+from cosim.plants.analytic.plant import ModelPlant, implicit_stepper
 from cosim.plants.fmu.plant import FmuModel, FmuPlant
 from cosim.plants.protocol import Plant
 from cosim.robot.interface import Robot
@@ -55,6 +55,7 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
     plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)
+    plant.derive_implicit = lambda: from_model(implicit_stepper, scenario, name, scenario.accuracy)
     if plant.sampled and scenario.sampling.per_period > 1:
         raise InputError(
             f"the {name} model is in discrete time, so it has no values between control periods. "

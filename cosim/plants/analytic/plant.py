@@ -1,16 +1,19 @@
-"""Steps a model by the Dormand-Prince 5(4) method, with error control."""
+"""Steps a model with error control: by Dormand-Prince 5(4), and implicitly while it is stiff."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import casadi as ca
 
 from cosim.base.signals import Reading, Scalar
 from cosim.plants.analytic.model import Model
+from cosim.plants.analytic.rosenbrock import rosenbrock_step
 from cosim.plants.analytic.takeoff import Standing, can_stand
 from cosim.plants.protocol import Halt
 from cosim.robot.measurements import continuous, levels_at
 from cosim.symbolic.expressions import Buffered, column, function, packer, subroutine
+from cosim.symbolic.tape import RECORDING
 
 STAGES = (
     (1 / 5,),
@@ -24,7 +27,14 @@ ERRORS = (71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 /
 # Positions grow with the run and must stay as accurate, so size loosens the tolerance but little.
 RELATIVE = 1e-3
 RUNAWAY = 1e9
+UNINTEGRABLE = "the equations are singular, not finite or too stiff to integrate"
 _MOST_STEPS_PER_SECOND = 2e6
+# An explicit step speaks for the implicit method if over FEW such steps remain in its period, and
+# it lasts over UNSTABLE time constants of the quickest mode. Accuracy alone would keep it shorter,
+# and a limited servo's catching up has a time constant of one step.
+FEW, UNSTABLE = 20, 1.2
+DEARER = 2.0  # an implicit step must be this many times as long as an explicit one to pay
+PATIENCE = 500  # the lead, in steps, that the other method needs to take over
 
 
 def most_steps(period: float) -> int:
@@ -64,26 +74,48 @@ def leap(model: Model) -> Scalar:
     return (reach > 1) * reach**5
 
 
-def _stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
+def _ratio(model: Model, end: Scalar, errors: Sequence[Scalar], tolerance: float) -> Scalar:
+    """A step's estimated error, as a share of what is allowed."""
+    shares = [error / (tolerance * (1 + RELATIVE * ca.fabs(end))) for error in errors]
+    # A sum, since a maximum would pass over NaN.
+    return ca.norm_2(column([*shares, _overshoots(model, end) / tolerance, leap(model)]))
+
+
+def _stepper(model: Model, observe: Scalar, end: Scalar, ratio: Scalar, *more: Scalar) -> Buffered:
     """One step with all its bookkeeping. Its first output is the next step's first input."""
     state, inputs = model.state, model.inputs
     step, previous = model.symbols.step, model.symbols.measured
-    slope = subroutine([state, inputs, step], [model.derivative])
-    slopes = [slope(state, inputs, step)]
-    for weights in STAGES:
-        end = state + step * sum(w * k for w, k in zip(weights, slopes, strict=True))
-        slopes.append(slope(end, inputs, step))
-    error = step * sum(w * k for w, k in zip(ERRORS, slopes, strict=True))
-    shares = error / (tolerance * (1 + RELATIVE * ca.fabs(end)))
-    # A sum, since a maximum would pass over NaN.
-    ratio = ca.norm_2(column([shares, _overshoots(model, end) / tolerance, leap(model)]))
     observed, margins = observe(end, inputs, step, previous)
     margins = column([margins, RUNAWAY - ca.norm_inf(end)])
     carried = column([state, previous, ca.SX.sym("d", len(model.diagnostics))])
     return Buffered(
         [carried, column([step, inputs])],
-        [column([end, observed]), column([ratio, ca.mmin(margins)]), margins],
+        [column([end, observed]), column([ratio, ca.mmin(margins)]), margins, *more],
     ).compile()
+
+
+def _explicit_stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
+    """Its last output says whether stability limits the step, by the test of Hairer and Wanner."""
+    state, inputs, step = model.state, model.inputs, model.symbols.step
+    slope = subroutine([state, inputs, step], [model.derivative])
+    slopes, end = [slope(state, inputs, step)], state
+    for weights in STAGES:
+        last, end = end, state + step * sum(w * k for w, k in zip(weights, slopes, strict=True))
+        slopes.append(slope(end, inputs, step))
+    error = step * sum(w * k for w, k in zip(ERRORS, slopes, strict=True))
+    limited = step**2 * ca.sumsqr(slopes[-1] - slopes[-2]) > UNSTABLE**2 * ca.sumsqr(end - last)
+    return _stepper(model, observe, end, _ratio(model, end, [error], tolerance), limited)
+
+
+def implicit_step(model: Model, tolerance: float) -> tuple[Scalar, Scalar]:
+    """The state after an implicit step, and its error as a share of what is allowed."""
+    end, errors = rosenbrock_step(model, model.state)
+    return end, _ratio(model, end, errors, tolerance)
+
+
+def implicit_stepper(model: Model, tolerance: float) -> tuple[Buffered, object]:
+    """With the model's source, which must live as long."""
+    return _stepper(model, observer(model), *implicit_step(model, tolerance)), model.source
 
 
 def _failure(error: RuntimeError) -> BaseException:
@@ -95,7 +127,11 @@ def _failure(error: RuntimeError) -> BaseException:
 
 
 class ModelPlant:
-    """`tolerance` bounds each step's estimated error in every state, in SI units."""
+    """`tolerance` bounds each step's estimated error in every state, in SI units.
+
+    `steps` counts those tried since the reset. `derive_implicit` is called once the model proves
+    stiff; whoever copies a plant for other numbers must replace it.
+    """
 
     def __init__(self, model: Model, period: float, tolerance: float) -> None:
         self.diagnostics = tuple(model.diagnostics)
@@ -108,15 +144,16 @@ class ModelPlant:
         self._jump = None if model.jump is None else Buffered([state, model.inputs], [model.jump])
         self._stand = Standing(model) if can_stand(model.robot.mechanism) else None
         self._standing: Standing | None = None
-        self._stepper, self._size = _stepper(model, observe, tolerance), state.numel()
+        self._explicit, self._size = _explicit_stepper(model, observe, tolerance), state.numel()
+        self._implicit: tuple[Buffered, object] | None = None
+        self.derive_implicit: Callable[[], tuple[Buffered, object]] | None = None
+        if not RECORDING.get():
+            self.derive_implicit = lambda: implicit_stepper(model, tolerance)
 
     def reset(self, start: Reading) -> None:
         # Views are taken only here, so that a plant can be copied until it is first reset.
-        stepper, self._tries = self._stepper, range(most_steps(self._period))
-        (self._now, given), (after, verdict, self._margins) = stepper.inputs, stepper.outputs
-        self._state, self._observed = self._now[: self._size], self._now[self._size :].tolist
-        # Stepping is so quick that NumPy's indexing would cost more, so it uses plain views.
-        self._quick = stepper.run, *packer(given), verdict.tolist, self._now.data, after.data
+        self._tries, self.steps = range(1, 1 + most_steps(self._period)), 0
+        self._use(self._explicit)
         self._now[:] = self._begin(list(start))[0]
         self._step = self._period
         self._standing = self._stand if self._stand and self._stand.holds(self._state) else None
@@ -135,7 +172,7 @@ class ModelPlant:
                 return
             self._standing = None
         run, pack, given, verdict, now, after = self._quick
-        for _ in self._tries:
+        for tried in self._tries:
             pieces = math.ceil(remaining / self._step)
             length = remaining / pieces
             pack(given, 0, length, *inputs)
@@ -154,14 +191,42 @@ class ModelPlant:
             now[:] = after
             growth = 0.95 * ratio**-0.2 if ratio else 5.0
             self._step = length * (growth if growth < 5.0 else 5.0)
+            if pieces > self._few and self._changes_method(length):
+                run, pack, given, verdict, now, after = self._quick
             if pieces == 1:
+                self.steps += tried
                 return
             remaining -= length
-        unknown = "the equations are singular, not finite or too stiff to integrate"
-        raise Halt("diverged", getattr(self._source, "failure", "") or unknown)
+        raise Halt("diverged", getattr(self._source, "failure", "") or UNINTEGRABLE)
 
     def close(self) -> None:
         pass
+
+    def _use(self, stepper: Buffered) -> None:
+        (self._now, given), (after, verdict, self._margins, *_) = stepper.inputs, stepper.outputs
+        self._state, self._observed = self._now[: self._size], self._now[self._size :].tolist
+        # Stepping is so quick that NumPy's indexing would cost more, so it uses plain views.
+        self._quick = stepper.run, *packer(given), verdict.tolist, self._now.data, after.data
+        self._few, self._lead = FEW if stepper is self._explicit else 0, 0.0
+
+    def _changes_method(self, length: float) -> bool:
+        """Weigh a step that was accepted, and take up the other method if that is well ahead."""
+        if self._few:
+            self._stable_step = length
+            self._lead += 1 if self._explicit.outputs[-1][0] else -1
+        else:
+            self._lead += 1 - length / (DEARER * self._stable_step)
+        if self._lead < PATIENCE:
+            self._lead = self._lead if self._lead > 0 else 0.0
+            return False
+        if self.derive_implicit:
+            derive, self.derive_implicit = self.derive_implicit, None
+            with suppress(RuntimeError):  # A function that calls Python may have no derivative.
+                self._implicit = derive()
+        now = self._now
+        self._use(self._implicit[0] if self._few and self._implicit else self._explicit)
+        self._now[:] = now
+        return True
 
     def _breach(self, index: int) -> Halt:
         if index < len(self._breaches):

@@ -1,43 +1,176 @@
-"""How quickly joint damping acts, which limits the step of an explicit integrator."""
+"""The quickest mode of a machine's elements and damped joints, which limits the engine's step."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
+import casadi as ca
 import numpy as np
 
-from cosim.base.signals import Array
+from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.pose import ORIGIN
-from cosim.mechanism.tree import rigid_tree
-from cosim.plants.analytic.rigid_body import mass_and_bias, spatial_inertia
-from cosim.symbolic.expressions import constant, evaluate
+from cosim.mechanism.effects import Effects
+from cosim.mechanism.elements.actuators import Motor, Thruster
+from cosim.mechanism.elements.element import Element, LawElement
+from cosim.mechanism.elements.magnet import Magnet
+from cosim.mechanism.elements.wheel_friction import WheelFriction
+from cosim.mechanism.forces import Load
+from cosim.plants.analytic.exact import Coordinates
+from cosim.plants.analytic.model import Symbols
+from cosim.robot.interface import Robot
+from cosim.symbolic.expressions import Buffered, column
+
+# These do not react to the motion, or act against a contact, which the modes leave out.
+_SOFT = (Motor, Thruster, Magnet, WheelFriction, LawElement)
+# The longest step, in radians or time constants of a mode. The first keeps an undamped vibration's
+# frequency to 0.01 %. The second is stable for a spring and a damper together, and the third keeps
+# a damper alone from overshooting.
+_UNDAMPED, _DAMPED, _DAMPER = 0.05, 0.5, 1.0
+# An element's state that decays by this much in a step follows the motion at once. The engine
+# advances it stably, so only its effect on the motion counts.
+_SETTLED = 0.4
 
 
-class Decay(NamedTuple):
-    time: float  # [s] the time constant
-    joint: str  # the one that takes most part
+class Mode(NamedTuple):
+    time: float  # [s] its time constant, or what it takes to turn through a radian
+    longest: float  # [s] the step that follows it well
+    cause: str  # names the element or joint that takes most part
 
 
-def fastest_decay(mechanism: Mechanism, positions: Array) -> Decay | None:
-    """The quickest damped motion at these positions of the joints, with nothing touching."""
-    if not any(joint.damping for joint in mechanism.movable_joints):
+class _Attributed(Effects):
+    """Also keeps what each element applies."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.parts: list[tuple[Element, list[Load], list[tuple[str, Scalar]]]] = []
+        super().__init__(*arguments)
+
+    def _add(self, element: Element, *arguments: Any, **options: Any) -> None:
+        loads, efforts = len(self.loads), len(self.efforts)
+        super()._add(element, *arguments, **options)
+        self.parts.append((element, self.loads[loads:], self.efforts[efforts:]))
+
+
+def has_stiffness(mechanism: Mechanism) -> bool:
+    """Whether it has elements that may be stiff."""
+    return any(type(element) not in _SOFT for element in mechanism.acting)
+
+
+def quickest_mode(robot: Robot, samples: Array, step: float) -> Mode | None:
+    """The mode that asks for the shortest step, if one asks for less than `step`.
+
+    Each row of `samples` holds the measurements and then the inputs. Nothing touches, and no
+    loop is closed, which can only make the modes quicker than they are.
+    """
+    mechanism = robot.mechanism
+    damped = any(joint.damping for joint in mechanism.movable_joints)
+    moves = mechanism.movable_joints or mechanism.world.floating
+    if not (moves and (damped or has_stiffness(mechanism))):
         return None
-    tree, floating = rigid_tree(mechanism), mechanism.world.floating
-    by_name = dict(zip((joint.name for joint in mechanism.movable_joints), positions, strict=True))
-    angles = constant([by_name[joint.name] for joint in tree.joints])
-    base = 6 if floating else 0
-    inertias = [spatial_inertia(body.inertia) for body in tree.bodies]
-    still = constant(np.zeros(base + len(tree.joints)))
-    mass = evaluate(mass_and_bias(tree, inertias, angles, still, constant(ORIGIN), floating)[0])
-    mass = mass.reshape(still.numel(), -1)
+    linearised, found = _Linearised(robot), None
+    with np.errstate(all="ignore"):
+        for sample in samples[np.isfinite(samples).all(axis=1)]:
+            if mode := linearised.limiting(sample, found.longest if found else step):
+                found = mode
+    return found
+
+
+class _Linearised:
+    """The motion under the elements and the joints' damping alone, about any sample."""
+
+    def __init__(self, robot: Robot) -> None:
+        mechanism, symbols = robot.mechanism, Symbols(robot)
+        at, stiff = Coordinates(mechanism), has_stiffness(mechanism)
+        forces = {
+            f"the damping of joint {joint.name!r}": at.generalised(
+                [(joint.name, -joint.damping * at.motion.rates[joint.name])]
+            )
+            for joint in at.tree.joints
+            if joint.damping
+        }
+        rates, armatures = dict[str, Scalar](), dict[str, float]()
+        if stiff:
+            outside = ca.SX.zeros(3 * len(mechanism.disturbances))
+            effects = _Attributed(mechanism, at.motion, symbols.levels, outside)
+            rates, armatures = effects.rates, effects.armatures
+            for element, loads, efforts in effects.parts:
+                if type(element) not in _SOFT:
+                    name = f"element {element.label!r}"
+                    forces[name] = forces.get(name, 0) + _generalised(at, loads, efforts)
+        self._names, self._share = list(forces), _DAMPED if stiff else _DAMPER
+        self._moving = slice(at.positions.numel(), at.positions.numel() + at.velocities.numel())
+        free = column([at.positions, at.velocities, *(symbols.levels[name] for name in rates)])
+        state = column([at.positions, at.velocities, symbols.element_state])
+        self._state = Buffered(
+            [column([symbols.measured, symbols.inputs])],
+            [column([at.of(robot.configure(symbols.start)), symbols.element_start])],
+        )
+        self._inputs = slice(symbols.measured.numel(), None)
+        self._terms = Buffered(
+            [state, symbols.inputs],
+            [
+                at.inertial_terms(mechanism, armatures)[0],
+                ca.jacobian(at.position_rates, at.velocities),
+                ca.jacobian(column(forces.values()), free),
+                ca.jacobian(column(rates.values()), free),
+            ],
+        )
+
+    def limiting(self, sample: Array, step: float) -> Mode | None:
+        """The mode that is too quick for this step, if there is one."""
+        terms = self._terms(self._state(sample)[0], sample[self._inputs])
+        # A law may have no slope at rest, as a speed's size has none.
+        mass, turning, forces, rates = (np.nan_to_num(t, posinf=0, neginf=0) for t in terms)
+        moving, size = self._moving, self._moving.stop + len(rates)
+        count = moving.stop - moving.start
+        forces = forces.reshape(-1, count, size)
+        matrix = np.zeros((size, size))
+        matrix[: moving.start, moving] = turning.reshape(-1, count)
+        matrix[moving] = _inverse(mass.reshape(count, count)) @ forces.sum(axis=0)
+        matrix[moving.stop :] = rates.reshape(-1, size)
+        found = None
+        # A shorter step resolves more of the elements' states, which may then show other modes.
+        while np.isfinite(matrix).all():
+            value, shape = self._most_demanding(matrix, step)
+            if not (longest := self._longest(value)) < step * (1 - 1e-9):
+                break
+            powers = np.abs((forces @ shape) @ shape[moving].conj())
+            found = Mode(1 / abs(value), longest, _cause(self._names[powers.argmax()], value))
+            step = longest
+        return found
+
+    def _most_demanding(self, matrix: Array, step: float) -> tuple[complex, Array]:
+        settled = matrix.diagonal() * step < -_SETTLED
+        settled[: self._moving.stop] = False
+        whole = np.eye(len(matrix))[:, ~settled]
+        if settled.any():
+            rows = matrix[settled] / matrix.diagonal()[settled, None]
+            whole[settled] = -np.linalg.pinv(rows[:, settled]) @ rows[:, ~settled]
+        values, shapes = np.linalg.eig(matrix[~settled] @ whole)
+        index = int(np.argmin([self._longest(value) for value in values]))
+        return complex(values[index]), whole @ shapes[:, index]
+
+    def _longest(self, value: complex) -> float:
+        if not value:
+            return math.inf
+        damping_ratio = value.real / abs(value)
+        return (_UNDAMPED + (self._share - _UNDAMPED) * damping_ratio**2) / abs(value)
+
+
+def _generalised(at: Coordinates, loads: list[Load], efforts: list[tuple[str, Scalar]]) -> Scalar:
+    total = at.generalised(efforts)
+    for load in loads:
+        frame = at.motion.link(load.link)
+        total += ca.jtimes(load.twist(frame), at.velocities, column(load.in_world(frame)), True)
+    return total
+
+
+def _inverse(mass: Array) -> Array:
     # Scaled to a unit diagonal, since one machine may hold both tiny and huge links.
-    scale = 1 / np.sqrt(np.maximum(mass.diagonal(), 1e-300))
-    inverse = np.linalg.pinv(mass * np.outer(scale, scale), rcond=1e-13, hermitian=True)
-    weights = scale[base:] * np.sqrt([joint.damping for joint in tree.joints])
-    rates, shapes = np.linalg.eigh(inverse[base:, base:] * np.outer(weights, weights))
-    if not rates[-1] > 0:
-        return None
-    return Decay(1 / float(rates[-1]), tree.joints[int(np.abs(shapes[:, -1]).argmax())].name)
+    scale = 1 / np.sqrt(np.maximum(mass.diagonal(), 1e-150))
+    scales = np.outer(scale, scale)
+    return np.asarray(np.linalg.pinv(mass * scales, rcond=1e-13, hermitian=True) * scales)
 
 
-def damping_cause(decay: Decay) -> str:
-    return f"the damping of joint {decay.joint!r} acts within {decay.time * 1e3:.3g} ms"
+def _cause(name: str, value: complex) -> str:
+    if abs(value.imag) > abs(value.real):
+        return f"{name} vibrates at {float(f'{abs(value.imag) / math.tau:.3g}'):g} Hz"
+    return f"{name} acts within {1e3 / abs(value):.3g} ms"

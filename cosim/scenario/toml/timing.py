@@ -11,14 +11,16 @@ import numpy as np
 
 from cosim.base.section import Section
 from cosim.base.signals import Reading
-from cosim.plants.analytic.stiffness import damping_cause, fastest_decay
+from cosim.plants.analytic.stiffness import Mode, quickest_mode
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import configurations
+from cosim.robot.measurements import levels_at
 from cosim.scenario.sampling import Sampling
+from cosim.symbolic.expressions import evaluate
 
 _FASTEST_RATE = 1e6  # [Hz]
 SHORTEST_STEP = 1e-7  # [s]
+MOST_STEPS = 2e7  # in one run, which takes minutes
 _MOST_OVERSAMPLING = 10  # times the faster of the control rate and the recording's
 # The recording, its gaps and the copies made while saving, in bytes per recorded value.
 _BYTES_PER_VALUE = 32
@@ -36,7 +38,7 @@ def read_rate(controller: Section) -> float:
 def read_sampling(top: Section, rate: float) -> Sampling:
     """`[record] rate`, as a ratio to the control rate, so that one grid of samples holds both."""
     record = top.table("record")
-    record.only(["rate"])
+    record.only(["rate", "loads"])
     wanted = record.number("rate", "Hz", rate, "positive")
     if not 0.01 <= wanted <= _FASTEST_RATE:
         raise record.error("rate", f"{wanted:g} Hz is out of range. Use 0.01 Hz to 1000 kHz.")
@@ -106,17 +108,30 @@ def halved_to(step: float, longest: float) -> float:
     return float(step / 2 ** max(0, math.ceil(math.log2(step / longest) - 1e-9)))
 
 
-def stable_solver(engine: Section, solver: Solver, robot: Robot, start: Reading) -> Solver:
-    """Shorten a step that the scenario leaves open, if the joints' damping needs that."""
+def stable_solver(
+    engine: Section, solver: Solver, robot: Robot, start: Reading, duration: float
+) -> Solver:
+    """Shorten a step that the scenario leaves open, if an element or a joint's damping needs it."""
     if not solver.automatic:
         return solver
-    positions = configurations(robot, np.array([list(start)]))[0, 7:]
-    decay = fastest_decay(robot.mechanism, positions)
-    if decay is None or not SHORTEST_STEP <= decay.time < solver.step:
+    sample = [*start, *evaluate(levels_at(robot, start)).ravel()]
+    mode = quickest_mode(robot, np.array([sample]), solver.step)
+    if mode is None:
         return solver
-    step = halved_to(solver.step, decay.time)
-    engine.warn(None, chosen_step(step, damping_cause(decay)))
+    longest, cause = affordable(mode, duration)
+    if not SHORTEST_STEP <= longest < solver.step:
+        return solver
+    step = halved_to(solver.step, longest)
+    engine.warn(None, chosen_step(step, cause))
     return replace(solver, step=step)
+
+
+def affordable(mode: Mode, duration: float) -> tuple[float, str]:
+    """The longest step for a mode, and its cause. A very long run gets one that is just stable."""
+    longest = min(mode.time / 2, max(SHORTEST_STEP, duration / MOST_STEPS))
+    if longest <= mode.longest:
+        return mode.longest, mode.cause
+    return longest, f"{mode.cause} (to follow that closely takes {mode.longest * 1e3:.2g} ms)"
 
 
 def chosen_step(step: float, cause: str) -> str:

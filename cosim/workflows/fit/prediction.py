@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cosim.base.signals import Array
+from cosim.base.signals import Array, Scalar
 from cosim.plants.analytic.model import Model
+from cosim.plants.analytic.rosenbrock import rosenbrock_step
 from cosim.robot.measurements import continuous
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import from_model
@@ -16,23 +17,29 @@ from cosim.workflows.fit.windows import Window
 from cosim.workflows.restart import Projection
 
 NUDGE = 1e-6
+DIVERGES = "the model diverges"
 _DEPENDENT = 1e-4  # of the largest singular value
 
 
-class _RungeKutta:
-    """A model's classical Runge-Kutta step, with its start and the margins of its guards."""
+def _runge_kutta(model: Model, begin: Scalar) -> Scalar:
+    inputs, h = model.inputs, model.symbols.step
+    slope = subroutine([model.state, inputs, h], [model.derivative])
+    slopes = [slope(begin, inputs, h)]
+    for share in (0.5, 0.5, 1.0):
+        slopes.append(slope(begin + share * h * slopes[-1], inputs, h))
+    return begin + h / 6 * (slopes[0] + 2 * slopes[1] + 2 * slopes[2] + slopes[3])
 
-    def __init__(self, model: Model) -> None:
+
+class _FixedStep:
+    """A model's step, with its start and the margins of its guards."""
+
+    def __init__(self, model: Model, implicit: bool) -> None:
         state, h, previous = model.state, model.symbols.step, model.symbols.measured
         inputs = model.inputs
-        slope = subroutine([state, inputs, h], [model.derivative])
         measured = continuous(model.robot, model.measurements, previous)
         observe = function([state, inputs, h, previous], [measured])
         begin = state if model.jump is None else model.jump
-        slopes = [slope(begin, inputs, h)]
-        for share in (0.5, 0.5, 1.0):
-            slopes.append(slope(begin + share * h * slopes[-1], inputs, h))
-        end = begin + h / 6 * (slopes[0] + 2 * slopes[1] + 2 * slopes[2] + slopes[3])
+        end = rosenbrock_step(model, begin).end if implicit else _runge_kutta(model, begin)
         carried, held = column([state, previous]), column([inputs, h])
         self.size = state.numel()
         self.stepper = Buffered(
@@ -47,8 +54,11 @@ class _RungeKutta:
 class Predictor:
     """Takes fixed steps of at most `step`: error control would roughen derivatives."""
 
-    def __init__(self, scenario: BuiltScenario, name: str, step: float) -> None:
-        self._model, self.step = from_model(_RungeKutta, scenario, name), step
+    def __init__(
+        self, scenario: BuiltScenario, name: str, step: float, implicit: bool = False
+    ) -> None:
+        self._model = from_model(_FixedStep, scenario, name, implicit)
+        self.step, self.implicit = step, implicit
         self._project: Any = (
             per_structure(Projection)(scenario.robot) if name == "exact" else np.asarray
         )
@@ -69,7 +79,7 @@ class Predictor:
         """Why the model does not hold throughout this window, if it does not."""
         path = self._path(window, start)
         if not np.abs(path).max() < 1e9:
-            return "the model diverges"
+            return DIVERGES
         for carried, held in zip(path[1:], self._plan(window)[0], strict=True):
             for index in np.flatnonzero(self._model.margins(carried, held)[0] < 0):
                 return f"in the model {self._model.breaches[index]}"

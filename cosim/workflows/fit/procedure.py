@@ -11,14 +11,15 @@ import numpy as np
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.files import check_folder
-from cosim.base.parameters import Parameter, describe
+from cosim.base.parameters import Parameter
 from cosim.base.signals import Array
+from cosim.robot.body_parameters import all_parameters
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.loop import Progress, simulate
 from cosim.simulation.step_search import with_step
 from cosim.workflows.fit.multiple_shooting import Shot, finest, first_scales, rms, settled
-from cosim.workflows.fit.prediction import Predictor
+from cosim.workflows.fit.prediction import DIVERGES, Predictor
 from cosim.workflows.fit.result import Estimate, Fit, Improvement, earlier_files, save
 from cosim.workflows.fit.search import Search, Solution
 from cosim.workflows.fit.uncertainty import CONFIDENCE
@@ -69,12 +70,15 @@ def fit(
 
     # Trial steps may overflow; they are then refused by their cost.
     with np.errstate(all="ignore"):
-        given = Predictor(loaded, name, _LONGEST_STEP)
-        shots, warnings = _usable(loaded, data, given)
+        given, is_accurate = _predictor(loaded, name, data)
+        shots, warnings = _usable(loaded, data, given, is_accurate)
         held_out = shots[_HELD_OUT]
         used = [shot for shot in shots if shot not in held_out]
         search = Search(
-            unknowns, lambda values: Predictor(rebuilt(loaded, unknowns, values), name, given.step)
+            unknowns,
+            lambda values: Predictor(
+                rebuilt(loaded, unknowns, values), name, given.step, given.implicit
+            ),
         )
         start = np.array([parameter.value for parameter in unknowns])
         solution = search.solve(used, start, partial(tell, "fit"))
@@ -126,15 +130,33 @@ def _model_name(scenario: BuiltScenario, unknowns: Sequence[Parameter], asked: s
     return name
 
 
-def _usable(scenario: BuiltScenario, data: Data, model: Predictor) -> tuple[list[Shot], list[str]]:
-    """The windows in which the model holds. Its step is shortened until that changes nothing."""
+def _predictor(scenario: BuiltScenario, name: str, data: Data) -> tuple[Predictor, bool]:
+    """The model at a step whose halving changes nothing, and whether there is such a step.
+
+    It is implicit if the model is too stiff for explicit steps.
+    """
+    if not data.windows:
+        return Predictor(scenario, name, _LONGEST_STEP), True
+    rough = [Shot(each, data.observed, np.asarray(scenario.setup.start)) for each in data.windows]
+    spans = np.concatenate([np.diff(each.instants) for each in data.windows])
+    step = min(_LONGEST_STEP, 1.5 * float(np.quantile(spans, 0.75)))
+    explicit = Predictor(scenario, name, step)
+    if _refined(explicit, rough, finest(data.windows)):
+        return explicit, True
+    if not any(explicit.breach(shot.window, shot.start) == DIVERGES for shot in rough):
+        return explicit, False
+    implicit = Predictor(scenario, name, step, implicit=True)
+    return implicit, _refined(implicit, rough, finest(data.windows))
+
+
+def _usable(
+    scenario: BuiltScenario, data: Data, model: Predictor, is_accurate: bool
+) -> tuple[list[Shot], list[str]]:
+    """The windows in which the model holds."""
     warnings, kept = list(data.warnings), []
     if data.windows:
         guess, scales = np.asarray(scenario.setup.start), first_scales(data.windows)
-        rough = [Shot(window, data.observed, guess) for window in data.windows]
-        spans = np.concatenate([np.diff(each.instants) for each in data.windows])
-        model.step = min(model.step, 1.5 * float(np.quantile(spans, 0.75)))
-        if not _refined(model, rough, finest(data.windows)):
+        if not is_accurate:
             warnings.append("The model is too stiff or rough to integrate well; values may be off.")
         shots = settled(data.windows, data.observed, guess, model, scales)
         breaches = [model.breach(shot.window, shot.start) for shot in shots]
@@ -194,7 +216,7 @@ def _gaps(shots: Sequence[Shot], model: Predictor, scales: Array) -> Array:
 def _estimates(
     scenario: BuiltScenario, unknowns: Sequence[Parameter], solution: Solution, of_engine: bool
 ) -> dict[str, Estimate]:
-    planted = {p.name: p.value for p in describe(scenario.engine_robot.parameters) if of_engine}
+    planted = {p.name: p.value for p in all_parameters(scenario.engine_robot) if of_engine}
     found = zip(unknowns, solution.values.tolist(), solution.half_widths.tolist(), strict=True)
     return {
         p.name: Estimate(p.unit, p.value, value, value - width, value + width, planted.get(p.name))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from cosim.base.errors import unknown
 from cosim.simulation.loop import Progress
-from cosim.workflows.verify import linkages, rolling
+from cosim.workflows.verify import linkages, machines, rolling
 from cosim.workflows.verify.figures import Figure, Verification
 from cosim.workflows.verify.trials import UnfinishedError
 
@@ -18,6 +18,9 @@ _PROBLEMS = {
     "pendulum": (linkages.pendulum_exact, linkages.pendulum_engine),
     "four-bar": (linkages.four_bar_exact, linkages.four_bar_engine),
     "bicycle": (rolling.bicycle_exact, rolling.bicycle_engine),
+    "squeezer": (machines.squeezer_exact, machines.squeezer_engine),
+    "governor": (machines.governor_exact, machines.governor_engine),
+    "slider-crank": (machines.slider_crank_exact, machines.slider_crank_engine),
 }
 
 

@@ -78,7 +78,12 @@ def exact_figure(
 
 
 def engine_figure(
-    quantity: str, unit: str, reference: ArrayLike, results: ArrayLike, size: float | None = None
+    quantity: str,
+    unit: str,
+    reference: ArrayLike,
+    results: ArrayLike,
+    size: float | None = None,
+    bar: float = ENGINE_BAR,
 ) -> Figure:
     """Compare the engine's results at steps h, h/2 and h/4, extrapolated to a step of zero.
 
@@ -97,7 +102,7 @@ def engine_figure(
         reference=tuple(known.tolist()),
         result=tuple(value.tolist()),
         error=float(np.abs(value - known).max() / (size or np.linalg.norm(known))),
-        bar=ENGINE_BAR,
+        bar=bar,
         relative=True,
         order=limit.order if limit.converged else None,
         note=""

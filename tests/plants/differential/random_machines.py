@@ -159,9 +159,11 @@ class Machine:
         mujoco.mj_solveM(model, data, rates, np.diag(model.dof_damping))
         return 1 / np.linalg.eigvals(rates).real.max()
 
-    def in_mujoco(self, substeps):
+    def in_mujoco(self, substeps, implicit=False):
         """Each sample's root position and quaternion, then the joints' positions."""
         (model, data), rows = self.mujoco_model(substeps), []
+        if implicit:
+            model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICIT
         for _ in range(SAMPLES + 1):
             root = data.qpos[:7] if self.free else [0, 0, 0, 1, 0, 0, 0]
             rows.append([*root, *(data.joint(name).qpos[0] for name, _ in self.moving)])

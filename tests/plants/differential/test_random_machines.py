@@ -10,6 +10,8 @@ import pytest
 from plants.differential.random_machines import PERIOD, Machine
 
 import cosim
+from cosim.scenario.toml.reader import load_scenario
+from cosim.simulation.loop import Loop
 
 QUICK, ALL = 8, int(os.environ.get("COSIM_DIFFERENTIAL", "60"))
 # Shares of the range of the motion. A repair of rounded moments moves them by up to 0.5 %.
@@ -21,13 +23,13 @@ def outcome(seed, folder):
     path = machine.scenario()
     result = cosim.compare(path, models=["exact"], jobs=1)
     engine, exact = result.runs["engine"], result.runs["exact"]
-    if exact.stop.reason == "diverged":
-        # Damping that acts within a fraction of a microsecond is past the limit of the models.
-        assert "the damping of joint" in exact.stop.detail
-        assert engine.stop.reason == "finished" or "the damping of joint" in engine.stop.detail
-        assert machine.quickest_decay() < 3e-7
-        return "too stiff"
-    assert (engine.stop.reason, exact.stop.reason) == ("finished", "finished")
+    assert exact.stop.reason == "finished"
+    if engine.stop.reason == "step_too_coarse":
+        # Damping that acts within the engine's shortest step is past its limit.
+        assert "the damping of joint" in engine.stop.detail
+        assert machine.quickest_decay() < 1e-7
+        return "too stiff for the engine"
+    assert engine.stop.reason == "finished"
     peer = machine.in_mujoco(2 * round(PERIOD / engine.step))
     motion = max(machine.distance(peer, np.tile(row, (len(peer), 1))) for row in peer)
     allowed = (EXACT if machine.digits == 17 else REPAIRED) * motion
@@ -47,3 +49,19 @@ def outcome(seed, folder):
 )
 def test_a_random_machine(seed, tmp_path, record_property):
     record_property("outcome", outcome(seed, tmp_path))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [570, 1325, 361])
+def test_exact_passes_over_damping_of_nanoseconds(seed, tmp_path):
+    machine = Machine(seed, tmp_path)
+    assert machine.quickest_decay() < 1.1e-7
+    loop = Loop(load_scenario(machine.scenario(), for_engine=False), "exact")
+    loop.advance(10**6)
+    assert loop.stop.reason == "finished"
+    assert loop.stepper.plant.steps < 1500
+    # MuJoCo's implicit method is of first order.
+    peer = 2 * machine.in_mujoco(200, implicit=True) - machine.in_mujoco(100, implicit=True)
+    motion = max(machine.distance(peer, np.tile(row, (len(peer), 1))) for row in peer)
+    allowed = (EXACT if machine.digits == 17 else REPAIRED) * motion
+    assert machine.distance(loop.finish().configuration, peer) < allowed

@@ -9,7 +9,7 @@ import cosim
 from cosim.base.recording import Recording, Stop
 from cosim.base.signals import Signal
 from cosim.cli import main
-from cosim.workflows.verify import linkages, rolling, trials
+from cosim.workflows.verify import linkages, machines, rolling, trials
 from cosim.workflows.verify.figures import engine_figure
 
 
@@ -27,11 +27,31 @@ def spoil(tmp_path, monkeypatch):
     return change
 
 
-@pytest.mark.parametrize("problem", ["disc", "top", "four-bar", "bicycle"])
+@pytest.mark.parametrize(
+    "problem",
+    ["disc", "top", "four-bar", "bicycle"]
+    + [
+        pytest.param(name, marks=pytest.mark.slow)
+        for name in ("squeezer", "governor", "slider-crank")
+    ],
+)
 def test_both_plants_give_the_known_answers(problem):
     figures = cosim.verify([problem]).figures[problem]
     assert {figure.plant for figure in figures} == {"exact", "engine"}
     assert [figure for figure in figures if not figure.passed] == []
+
+
+@pytest.mark.slow
+def test_the_engine_meets_exudyn_after_five_seconds_of_the_slider_crank():
+    figures = list(machines.engine_against_exudyn("slider-crank", {"engine.step": 5e-5}))
+    assert [figure.passed for figure in figures] == [True] * 4
+
+
+@pytest.mark.slow
+def test_the_governors_stiffness_is_seen(spoil):
+    assert all(figure.passed for figure in machines.governor_exact())
+    spoil("governor.toml", '"8e5 N/m"', '"7e5 N/m"')
+    assert not all(figure.passed for figure in machines.governor_exact())
 
 
 def test_the_command_prints_json(capsys):

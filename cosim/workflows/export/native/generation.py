@@ -4,17 +4,18 @@ import math
 from collections.abc import Iterable, Sequence
 
 import casadi as ca
+import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.parameters import Parameter
-from cosim.base.signals import Scalar
+from cosim.base.signals import Array, Scalar
 from cosim.plants.analytic import plant as integration
 from cosim.plants.analytic import takeoff
 from cosim.plants.analytic.model import Model
 from cosim.robot.measurements import continuous
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import start_of
-from cosim.symbolic.expressions import column, function
+from cosim.symbolic.expressions import Buffered, column, function
 from cosim.workflows.export.native.description import listed_parameters
 
 
@@ -43,7 +44,9 @@ def model_source(
         "switching": model.switching,
         "leap": integration.leap(model),
     }
-    equations, work = _equations(plant, arguments, results)
+    stiff = _is_stiff(model, start[: state.numel()], period)
+    implicit = column(integration.implicit_step(model, scenario.accuracy) if stiff else [0])
+    equations, work, pointers = _equations(plant, arguments, results, implicit)
 
     parameters = listed_parameters(scenario, plant, tunable)
     names = [signal.name for signal in robot.measurements]
@@ -59,6 +62,12 @@ def model_source(
         "SAMPLED": int(model.sampled),
         "UPRIGHT": len(robot.upright),
         "WORK": work,
+        "POINTERS": pointers,
+        "STIFF": int(stiff),
+        "FEW": integration.FEW,
+        "PATIENCE": integration.PATIENCE,
+        "UNSTABLE": _number(integration.UNSTABLE),
+        "DEARER": _number(integration.DEARER),
         "STARTS_STANDING": int(stands),
         "HALVINGS": takeoff.HALVINGS,
         "BUDGET": integration.most_steps(period),
@@ -94,12 +103,23 @@ def model_source(
     return "\n".join(lines)
 
 
-def _equations(plant: str, arguments: list[Scalar], results: dict[str, Scalar]) -> tuple[str, int]:
-    generator, work = ca.CodeGenerator("model"), 1
-    for name, result in results.items():
+def _is_stiff(model: Model, start: Array, period: float) -> bool:
+    """Whether the implicit method, which is slow to compile, could take over near the start."""
+    slopes = ca.jacobian(model.unsaturated, model.state)
+    at = Buffered([model.state, model.inputs, model.symbols.step], [slopes])
+    matrix = np.nan_to_num(at(start, 0.0, period)[0], posinf=0, neginf=0).reshape(len(start), -1)
+    return bool(np.abs(np.linalg.eigvals(matrix)).max() * period > integration.FEW)
+
+
+def _equations(
+    plant: str, arguments: list[Scalar], results: dict[str, Scalar], implicit: Scalar
+) -> tuple[str, int, int]:
+    """The C, and the most numbers and pointers that a call needs as work space."""
+    generator, work, pointers = ca.CodeGenerator("model"), 1, len(arguments)
+    for name, result in (results | {"implicit": implicit}).items():
         simplified = function(arguments, [result])
         operations = map(simplified.instruction_id, range(simplified.n_instructions()))
-        if ca.OP_CALL in operations:
+        if name in results and ca.OP_CALL in operations:
             raise InputError(
                 f"the {plant} model calls Python code or a function such as an interpolant, "
                 "which cannot become C. Write it in arithmetic and NumPy's functions, "
@@ -108,7 +128,8 @@ def _equations(plant: str, arguments: list[Scalar], results: dict[str, Scalar]) 
         named = ca.Function(f"model_{name}", arguments, [simplified(*arguments)])
         generator.add(named)
         work = max(work, named.sz_w())
-    return generator.dump(), work
+        pointers = max(pointers, named.sz_arg(), named.sz_res())
+    return generator.dump(), work, pointers
 
 
 def _table(declaration: str, entries: Iterable[str], spare: str = "0") -> str:

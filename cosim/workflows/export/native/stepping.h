@@ -1,4 +1,5 @@
-/* Steps the model of model.h as cosim's own plant does: Dormand-Prince 5(4) with error control. */
+/* Steps the model of model.h as cosim's own plant does, with error control: by Dormand-Prince
+   5(4), and implicitly while it is stiff. */
 
 #include <math.h>
 #include <string.h>
@@ -14,7 +15,9 @@ typedef struct {
     /* What the equations take: clipped commands, disturbances, changes of the parameters. */
     double given[INPUTS + 3 * SPELLS + TUNABLE + 1];
     double step, origin, time;
-    int standing;
+    int standing, implicit;
+    int limited; /* whether stability limited the last explicit step */
+    double stable_step, lead; /* the explicit method's step, and how far the other method is ahead */
     const char *reason, *detail; /* of the stop, once there is one */
     double work[WORK];
 } Plant;
@@ -22,8 +25,9 @@ typedef struct {
 typedef int Equation(const casadi_real **, casadi_real **, casadi_int *, casadi_real *, int);
 
 static void call(Equation *equation, Plant *p, const double *at, double step, double *result) {
-    const casadi_real *arguments[3] = {at, p->given, &step};
-    equation(arguments, &result, 0, p->work, 0);
+    const casadi_real *arguments[POINTERS] = {at, p->given, &step};
+    casadi_real *results[POINTERS] = {result};
+    equation(arguments, results, 0, p->work, 0);
 }
 
 static void start(Plant *p) {
@@ -99,10 +103,17 @@ static double overshoots(Plant *p, double length, const double *end) {
 
 /* Tries one step, and returns its estimated error as a share of what is allowed. */
 static double attempt(Plant *p, double length, double *end) {
-    double slopes[7][STATES], squares = 0, leap;
+    double slopes[7][STATES], last[STATES], squares = 0, leap, pulled = 0, moved = 0;
     memcpy(end, p->now, sizeof p->now);
+    if (p->implicit) {
+        double found[STATES + 1];
+        call(model_implicit, p, p->now, length, found);
+        memcpy(end, found, sizeof last);
+        return found[STATES];
+    }
     call(model_slope, p, end, length, slopes[0]);
     for (int stage = 0; stage < 6; stage++) {
+        memcpy(last, end, sizeof last);
         for (int i = 0; i < STATES; i++) {
             double sum = 0;
             for (int k = 0; k <= stage; k++) sum += STAGES[stage][k] * slopes[k][i];
@@ -115,7 +126,10 @@ static double attempt(Plant *p, double length, double *end) {
         for (int k = 0; k < 7; k++) sum += ERRORS[k] * slopes[k][i];
         double share = length * sum / (TOLERANCE * (1 + RELATIVE * fabs(end[i])));
         squares += share * share;
+        pulled += (slopes[6][i] - slopes[5][i]) * (slopes[6][i] - slopes[5][i]);
+        moved += (end[i] - last[i]) * (end[i] - last[i]);
     }
+    p->limited = length * length * pulled > UNSTABLE * UNSTABLE * moved;
     call(model_leap, p, p->now, length, &leap);
     return sqrt(squares + leap * leap + overshoots(p, length, end));
 }
@@ -133,6 +147,16 @@ static int accept_step(Plant *p, const double *end, double length) {
     memcpy(p->now, end, STATES * sizeof(double));
     memcpy(p->now + STATES, observed, OUTPUTS * sizeof(double));
     return 1;
+}
+
+/* Weighs a step that was accepted, and takes up the other method if that is well ahead. */
+static void choose_method(Plant *p, double length) {
+    if (!p->implicit) p->stable_step = length;
+    double vote = p->implicit ? 1 - length / (DEARER * p->stable_step) : p->limited ? 1 : -1;
+    p->lead = fmax(p->lead + vote, 0);
+    if (p->lead < PATIENCE) return;
+    p->implicit = !p->implicit;
+    p->lead = 0;
 }
 
 static int integrate(Plant *p, double remaining) {
@@ -154,6 +178,7 @@ static int integrate(Plant *p, double remaining) {
         }
         if (!accept_step(p, end, length)) return 0;
         p->step = length * (ratio ? fmin(5, 0.95 * pow(ratio, -0.2)) : 5);
+        if (STIFF && (p->implicit || pieces > FEW)) choose_method(p, length);
         if (pieces == 1) return 1;
         remaining -= length;
     }
