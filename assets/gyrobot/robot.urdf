@@ -6,7 +6,7 @@
       <mass value="4.4" />
       <inertia ixx="0.012" ixy="0.0" ixz="0.0" iyy="0.012" iyz="0.0" izz="0.012" />
     </inertial>
-    <visual>
+    <visual name="chassis">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-frame-chassis-v0.stl" />
@@ -15,7 +15,7 @@
         <color rgba="0.78 0.8 0.83 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="drive_motor">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-frame-drive_motor-v1.stl" />
@@ -24,7 +24,7 @@
         <color rgba="0.1 0.36 0.72 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="belt">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-frame-belt-v2.stl" />
@@ -33,7 +33,7 @@
         <color rgba="0.11 0.12 0.14 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="tilt_servo">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-frame-tilt_servo-v3.stl" />
@@ -42,7 +42,7 @@
         <color rgba="0.36 0.39 0.44 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="battery">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-frame-battery-v4.stl" />
@@ -51,7 +51,7 @@
         <color rgba="0.1 0.36 0.72 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="battery_straps">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-frame-battery_straps-v5.stl" />
@@ -67,7 +67,7 @@
       <mass value="1.25" />
       <inertia ixx="0.018062500000000002" ixy="0.0" ixz="0.0" iyy="0.036125000000000004" iyz="0.0" izz="0.018062500000000002" />
     </inertial>
-    <visual>
+    <visual name="rim">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-wheel-rim-v0.stl" />
@@ -76,7 +76,7 @@
         <color rgba="0.11 0.12 0.14 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="axle">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-wheel-axle-v1.stl" />
@@ -85,7 +85,7 @@
         <color rgba="0.36 0.39 0.44 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="ribs">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-wheel-ribs-v2.stl" />
@@ -94,7 +94,7 @@
         <color rgba="0.78 0.8 0.83 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="rolling_mark">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-wheel-rolling_mark-v3.stl" />
@@ -103,7 +103,7 @@
         <color rgba="1.0 0.45 0.08 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="shell">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-wheel-shell-v4.stl" />
@@ -125,7 +125,7 @@
       <mass value="0.05" />
       <inertia ixx="0.0001" ixy="0.0" ixz="0.0" iyy="0.0001" iyz="0.0" izz="0.0001" />
     </inertial>
-    <visual>
+    <visual name="gimbal_ring">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/2-gimbal-gimbal_ring-v0.stl" />
@@ -134,7 +134,7 @@
         <color rgba="0.85 0.18 0.14 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="pivots">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/2-gimbal-pivots-v1.stl" />
@@ -150,7 +150,7 @@
       <mass value="2.4" />
       <inertia ixx="0.0015000000000000002" ixy="0.0" ixz="0.0" iyy="0.0030000000000000005" iyz="0.0" izz="0.0015000000000000002" />
     </inertial>
-    <visual>
+    <visual name="disc">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/3-flywheel-disc-v0.stl" />
@@ -159,7 +159,7 @@
         <color rgba="0.88 0.67 0.22 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="shaft">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/3-flywheel-shaft-v1.stl" />
@@ -168,7 +168,7 @@
         <color rgba="0.36 0.39 0.44 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="spin_mark">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/3-flywheel-spin_mark-v2.stl" />

@@ -6,7 +6,7 @@
       <mass value="1.79" />
       <inertia ixx="0.03" ixy="0.0" ixz="0.0" iyy="0.03" iyz="0.0" izz="0.04" />
     </inertial>
-    <visual>
+    <visual name="cage">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-cage-v0.stl" />
@@ -15,7 +15,7 @@
         <color rgba="0.13 0.14 0.16 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="feet">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-feet-v1.stl" />
@@ -24,7 +24,7 @@
         <color rgba="1.0 0.45 0.08 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="front_arm">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-front_arm-v2.stl" />
@@ -33,7 +33,7 @@
         <color rgba="1.0 0.45 0.08 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="arms">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-arms-v3.stl" />
@@ -42,7 +42,7 @@
         <color rgba="0.78 0.8 0.83 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="motors">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-motors-v4.stl" />
@@ -51,7 +51,7 @@
         <color rgba="0.36 0.39 0.44 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="propellers">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-propellers-v5.stl" />
@@ -60,7 +60,7 @@
         <color rgba="0.13 0.14 0.16 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="electronics">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-electronics-v6.stl" />
@@ -69,7 +69,7 @@
         <color rgba="0.08 0.5 0.28 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="battery">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-battery-v7.stl" />
@@ -78,7 +78,7 @@
         <color rgba="0.1 0.36 0.72 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="propeller_discs">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-propeller_discs-v8.stl" />

@@ -6,7 +6,7 @@
       <mass value="0.54" />
       <inertia ixx="0.00066796875" ixy="0.0" ixz="0.0" iyy="0.0008949908088235294" iyz="0.0" izz="0.001484375" />
     </inertial>
-    <visual>
+    <visual name="chassis">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-chassis-v0.stl" />
@@ -15,7 +15,7 @@
         <color rgba="0.1 0.36 0.72 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="motors">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-motors-v1.stl" />
@@ -24,7 +24,7 @@
         <color rgba="0.78 0.8 0.83 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="gearboxes">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-gearboxes-v2.stl" />
@@ -33,7 +33,7 @@
         <color rgba="0.36 0.39 0.44 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="battery">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-battery-v3.stl" />
@@ -42,7 +42,7 @@
         <color rgba="0.11 0.12 0.14 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="circuit">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-circuit-v4.stl" />
@@ -51,7 +51,7 @@
         <color rgba="0.08 0.5 0.28 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="magnet">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/0-body-magnet-v5.stl" />
@@ -67,7 +67,7 @@
       <mass value="0.03" />
       <inertia ixx="4.6875000000000004e-06" ixy="0.0" ixz="0.0" iyy="9.375000000000001e-06" iyz="0.0" izz="4.6875000000000004e-06" />
     </inertial>
-    <visual>
+    <visual name="tyre">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-left_wheel-tyre-v0.stl" />
@@ -76,7 +76,7 @@
         <color rgba="0.11 0.12 0.14 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="hub">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-left_wheel-hub-v1.stl" />
@@ -85,7 +85,7 @@
         <color rgba="0.78 0.8 0.83 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="rolling_mark">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/1-left_wheel-rolling_mark-v2.stl" />
@@ -107,7 +107,7 @@
       <mass value="0.03" />
       <inertia ixx="4.6875000000000004e-06" ixy="0.0" ixz="0.0" iyy="9.375000000000001e-06" iyz="0.0" izz="4.6875000000000004e-06" />
     </inertial>
-    <visual>
+    <visual name="tyre">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/2-right_wheel-tyre-v0.stl" />
@@ -116,7 +116,7 @@
         <color rgba="0.11 0.12 0.14 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="hub">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/2-right_wheel-hub-v1.stl" />
@@ -125,7 +125,7 @@
         <color rgba="0.78 0.8 0.83 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="rolling_mark">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/2-right_wheel-rolling_mark-v2.stl" />
@@ -147,7 +147,7 @@
       <mass value="0.0" />
       <inertia ixx="0.0" ixy="0.0" ixz="0.0" iyy="0.0" iyz="0.0" izz="0.0" />
     </inertial>
-    <visual>
+    <visual name="felt">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/3-eraser-felt-v0.stl" />
@@ -156,7 +156,7 @@
         <color rgba="0.36 0.39 0.44 1.0" />
       </material>
     </visual>
-    <visual>
+    <visual name="holder">
       <origin xyz="0.0 0.0 0.0" rpy="0.0 0.0 0.0" />
       <geometry>
         <mesh filename="meshes/3-eraser-holder-v1.stl" />

@@ -48,7 +48,8 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
 
 def first_contact(run: Recording) -> int:
     """The sample of the first slip, lift-off, impact or joint stop; without one, the count."""
-    starts = (event.start for event in run.events if event.kind not in ("saturation", "empty"))
+    no_contact = ("saturation", "empty", "interference")  # links pass through each other
+    starts = (event.start for event in run.events if event.kind not in no_contact)
     return int(run.t.searchsorted(min(starts, default=np.inf)))
 
 

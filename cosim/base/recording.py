@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 StopReason: TypeAlias = Literal[
     "finished", "fell", "outside_model", "step_too_coarse", "diverged", "controller_error"
 ]
-EventKind: TypeAlias = Literal["slip", "lift_off", "impact", "saturation", "joint_stop", "empty"]
+EventKind: TypeAlias = Literal[
+    "slip", "lift_off", "impact", "saturation", "joint_stop", "empty", "interference"
+]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from cosim.cli.terminal import Outcome, columns
 from cosim.cli.warnings import warning_lines
 
 if TYPE_CHECKING:
+    from cosim.base.clearance import Clearance
     from cosim.mechanism.parts import Joint
     from cosim.workflows.inspection import Inspection
 
@@ -23,12 +24,20 @@ def declare(parser: ArgumentParser) -> None:
         metavar="OUT.html",
         help="also write a 3D page of frames, joint axes, collision shapes and inertia boxes",
     )
+    parser.add_argument(
+        "--clearance",
+        action="store_true",
+        help="also find the least distance between each two links over the joints' ranges",
+    )
     declare_reading(parser)
 
 
 def execute(options: Namespace) -> Outcome:
-    seen = cosim.inspect(options.file, draw=options.draw, **reading(options))
+    seen = cosim.inspect(
+        options.file, draw=options.draw, clearance=options.clearance, **reading(options)
+    )
     parts = [_whole(seen), _tree(seen), _inertias(seen), _findings(seen)]
+    parts += [_clearance(seen.clearance)] if seen.clearance else []
     parts += [f"Written: {options.draw}\n"] if options.draw else []
     return Outcome("\n".join(parts), seen.summary())
 
@@ -75,6 +84,16 @@ def _inertias(seen: "Inspection") -> str:
         for name, tensor in [*tensors, ("(whole)", seen.inertia)]
     ]
     return "Inertia about the centre of mass [kg m^2]\n" + columns([("link", *_ENTRIES), *rows])
+
+
+def _clearance(found: "Clearance") -> str:
+    rows = [(p.subject, p.size, " and ".join(p.parts), p.pose) for p in found.pairs]
+    text = "Clearance over the joints' ranges\n"
+    header = ("links", "least distance", "closest parts", "at")
+    text += columns([header, *rows]) if rows else "No pair of links is left to measure.\n"
+    omitted = [(" and ".join(each.links), each.reason) for each in found.left_out]
+    omitted += [(link, "it has no shape") for link in found.shapeless]
+    return text + (f"\nNot measured\n{columns(omitted)}" if omitted else "")
 
 
 def _findings(seen: "Inspection") -> str:

@@ -63,6 +63,8 @@ def _add_link(robot: Element, link: Link, stem: str, folder: Path) -> None:
             name = f"{stem}-{_slug(shape.name) or tag}-{tag[0]}{number}"
             _add_origin(part, shape.pose)
             _add_geometry(SubElement(part, "geometry"), shape, f"meshes/{name}.stl", folder)
+            if tag == "visual" and shape.name:
+                part.set("name", shape.name)
             if tag == "visual":
                 material = SubElement(part, "material", name=name)
                 SubElement(material, "color", rgba=_text(shape.colour))

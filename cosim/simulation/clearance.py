@@ -22,10 +22,10 @@ def with_clearance(
     scenario: BuiltScenario,
     run: Recording,
     metrics: Collection[str],
-    repeat: Callable[[], Recording | None],
+    repeat: Callable[[], Recording | None] | None,
     is_coarse: bool,
 ) -> tuple[Recording, list[str]]:
-    """Also returns warnings. `repeat` gives the run at every step, where the samples are too few."""
+    """Also returns warnings. `repeat` gives the run at every step, if the samples are too few."""
     # Imported late: the libraries for meshes are slow to load.
     from cosim.analysis.clearance.survey import Survey
 
@@ -41,7 +41,7 @@ def with_clearance(
     levers = survey.levers()
     # Between close samples, even a kink leaves the chord by under half their second difference.
     bend = (np.abs(np.diff(positions, 2, axis=0)) @ levers).max(initial=0.0) / 2
-    if (is_coarse or bend > _BEND) and (dense := repeat()):
+    if repeat and (is_coarse or bend > _BEND) and (dense := repeat()):
         measured = np.column_stack([dense[signal.name] for signal in robot.measurements])
         later = t > dense.duration + 1e-12
         finer = _positions(robot, dense.t, configurations(robot, measured))

@@ -1,12 +1,14 @@
 """What a CAD export holds: its tree, mass properties and findings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cosim.analysis.clearance.request import Request
+from cosim.base.clearance import Clearance
 from cosim.base.errors import InputError
 from cosim.base.files import replacing_file
 from cosim.base.package_paths import located
@@ -51,6 +53,7 @@ class Inspection:
     links: Mapping[str, LinkFacts]  # each after its parent
     findings: tuple[Finding, ...]
     mechanism: Mechanism = field(repr=False)
+    clearance: Clearance | None = None  # over the joints' ranges, if it was asked for
 
     @property
     def warnings(self) -> list[str]:
@@ -79,6 +82,7 @@ class Inspection:
             "links": {name: _link_summary(link) for name, link in self.links.items()},
             "joints": {joint.name: _joint_summary(joint) for joint in self.mechanism.descent},
             "findings": [asdict(found) | {"file": str(found.file)} for found in self.findings],
+            **({"clearance": self.clearance.summary()} if self.clearance else {}),
         }
 
 
@@ -89,15 +93,23 @@ def inspect(
     arguments: Mapping[str, object] | None = None,
     packages: Mapping[str, str | Path] | None = None,
     repair_inertia: bool = False,
+    clearance: bool = False,
 ) -> Inspection:
     """Read an export, and write a 3D page of it to `draw`. A refused one raises InputError.
 
     `arguments` are for xacro, and `packages` gives the folders of ROS packages, both by name.
+    `clearance` finds the least distance between each two links over the joints' ranges.
     """
     if draw is not None and Path(draw).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{draw} is not a web page. Give --draw a name that ends in .html.")
     options = ReadOptions(arguments or {}, packages or {}, repair_inertia)
     inspection = inspect_imported(read_cad(located(str(file)), options=options))
+    if clearance:
+        # Imported late: the libraries for meshes are slow to load.
+        from cosim.analysis.clearance.survey import Survey, rest_positions
+
+        survey = Survey(inspection.mechanism, Request(), rest_positions(inspection.mechanism))
+        inspection = replace(inspection, clearance=survey.over_ranges())
     if draw is not None:
         from cosim.display.report.inspection import inspection_html
 
@@ -105,7 +117,8 @@ def inspect(
             raise InputError(f"{draw} is a folder. Name a file with --draw.")
         poses = {name: link.pose for name, link in inspection.links.items()}
         with replacing_file(Path(draw)) as partial:
-            partial.write_text(inspection_html(inspection.mechanism, poses), encoding="utf-8")
+            page = inspection_html(inspection.mechanism, poses, inspection.clearance)
+            partial.write_text(page, encoding="utf-8")
     return inspection
 
 

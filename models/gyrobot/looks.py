@@ -54,6 +54,9 @@ def _wheel(p: GyrobotParameters, mm: float) -> tuple[Shape, ...]:
     cap = _cap_outline(p.wheel_radius, segments=6)
     lens = [(radius, -y) for radius, y in reversed(cap[1:])] + cap
     half_width = cap[-1][1]
+    # A solid lens would interfere with everything inside it.
+    cavity = turned(np.multiply(lens, 0.99), AXLE, sections=WHEEL_SECTIONS)
+    cavity.invert()
     # The axle is two stubs, because the flywheel takes up the middle.
     stubs = [rod((0, s * 38 * mm, 0), (0, s * half_width, 0), 5 * mm) for s in SIDES]
     hub = [(0, -4), (17, -4), (17, 1), (12, 3), (0, 3)]
@@ -67,7 +70,7 @@ def _wheel(p: GyrobotParameters, mm: float) -> tuple[Shape, ...]:
         to_shape("ribs", ALUMINIUM, *_ribs(cap, 1.3 * mm, range(1, RIBS))),
         to_shape("rolling_mark", ORANGE, *_ribs(cap, 2.4 * mm, range(1))),
         # Last, so that viewers that draw in order show the rest through it.
-        to_shape("shell", GLASS, turned(lens, AXLE, sections=WHEEL_SECTIONS)),
+        to_shape("shell", GLASS, turned(lens, AXLE, sections=WHEEL_SECTIONS), cavity),
     )
 
 

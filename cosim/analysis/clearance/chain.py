@@ -1,6 +1,7 @@
 """The joints between two links, and how fast each can change the distance between them."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -58,10 +59,14 @@ class Chain:
         if count and self.turns[0]:
             rows[:, 0] = np.minimum(rows[:, 0], one.spin_rate(points[0], axes[0]))
         if count and self.turns[-1]:
-            turn = self._end[:3, :3]
-            own = other.spin_rate(-self._end[:3, 3] @ turn, self._axes[-1] @ turn)
-            rows[:, -1] = np.minimum(rows[:, -1], own)
+            rows[:, -1] = np.minimum(rows[:, -1], other.spin_rate(*self.last_axis))
         return np.where(self.turns, rows, 1.0)
+
+    @cached_property
+    def last_axis(self) -> tuple[Array, Array]:
+        """A point on the last joint's axis, and its direction, in the last link's frame."""
+        turn = self._end[:3, :3]
+        return -self._end[:3, 3] @ turn, self._axes[-1] @ turn
 
 
 def radii(corners: Array, points: Array, axes: Array) -> Array:

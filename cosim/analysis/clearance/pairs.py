@@ -15,6 +15,7 @@ from cosim.analysis.clearance.solids import Solid
 from cosim.base.clearance import PRECISION, Approach, Omission
 from cosim.base.signals import Array
 from cosim.base.summaries import some
+from cosim.base.units import show
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.tree import rigid_tree
@@ -22,6 +23,7 @@ from cosim.mechanism.tree import rigid_tree
 Parts = tuple[Solid, Solid]
 # Parts that meet only beyond this share of the links' radius about their joint are no bearing.
 _HUB = 0.8
+_END_FLOAT = 2e-4  # [m] along a joint's axis, which parts two faces that are drawn flush
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Pair:
     chain: Chain
     columns: list[int]  # of the chain's joints, among the movable ones
     parts: list[Parts]
+    # These are cut back from a bearing, so a distance between them would only measure the cut.
+    only_interference: bool = False
 
     def approach(self, found: Probe, at_least: float, time: float | None) -> Approach:
         names = (joint.name for joint in self.chain.joints)
@@ -66,15 +70,28 @@ def choose(
         ignored = [parts for parts in asked if _among(request.ignore, links, parts)]
         kept = [parts for parts in asked if parts not in ignored]
         fits: list[Parts] = []
+        is_hinged = False
         if {body[link] for link in links} in looped:
             fits = [p for p in kept if probe(chain, p, start[columns]).distance < PRECISION]
         elif chain.joints and not any(shapes_of(mechanism.link(k)) for k in chain.through):
             size = _radius(chain, solids(links[0]), solids(links[1]))
             fits = [parts for parts in kept if _is_fit(chain, parts, size)]
+            is_hinged = chain.turns.tolist() == [True]
         # What is asked for by name is measured, if nothing else would be.
         if request.pairs and len(fits) == len(kept):
             fits = []
-        for left, why in ((ignored, "ignored by the scenario"), (fits, "in touch at their joint")):
+        reasons = {"ignored by the scenario": ignored}
+        outer = []
+        for parts in fits:
+            why = "in touch at their joint"
+            if is_hinged and (cut := _off_the_bearing(chain, parts)):
+                outer.append((parts[0], cut[0]))
+                beyond = f", beyond {show(cut[1], 'm')} from its axis" * bool(cut[1])
+                why += f", so searched for interference only{beyond}"
+            reasons.setdefault(why, []).append(parts)
+        if outer:
+            pairs.append(Pair(links, chain, columns, outer, only_interference=True))
+        for why, left in reasons.items():
             if left:
                 named = dict.fromkeys(f"{one.name} with {other.name}" for one, other in left)
                 what = "all of both" if len(left) == len(every) else some(named, 12)
@@ -135,3 +152,24 @@ def _is_fit(chain: Chain, parts: Parts, size: float) -> bool:
             touches = found.points
         nearest = min(nearest, radii(touches, points, axes).min())
     return not chain.turns.all() or nearest < _HUB * size
+
+
+def _off_the_bearing(chain: Chain, parts: Parts) -> tuple[Solid, float] | None:
+    """The second part without what always touches the first, and the radius of that cut."""
+    (one, other), (point, axis) = parts, chain.last_axis
+    pose = chain.place(next(_poses(chain)))[0]
+    if not one.crosses(other, pose) and one.buried(other, pose) is not None:
+        return None
+
+    def always_touching(shift: float) -> float:
+        reaches = []
+        for positions in _poses(chain):
+            pose, points, axes = chain.place(positions)
+            pose[:3, 3] += shift * axes[0]
+            reaches.append(radii(one.crossings(other, pose, 20_000), points, axes).max(initial=0))
+        return float(min(reaches))
+
+    radius, shift = min((always_touching(shift), shift) for shift in (_END_FLOAT, -_END_FLOAT))
+    # The corners of a square boss reach √2 times as far as its sides.
+    outer = other.beyond(1.5 * radius, point, axis, shift)
+    return outer and (outer, 1.5 * radius)

@@ -10,15 +10,16 @@ from functools import cached_property
 import fcl
 import numpy as np
 from scipy.spatial import ConvexHull
-from trimesh import Trimesh, graph
+from trimesh import Trimesh, graph, remesh
 
 from cosim.base.signals import Array
 from cosim.mechanism.meshing import placed, rod, to_trimesh
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Capsule, Cylinder, Geometry, Shape, Sphere
+from cosim.mechanism.shapes import Capsule, Cylinder, Geometry, Mesh, Shape, Sphere
 
 _SAG = 1e-5  # [m] of a cylinder's facets
 _SPECK = 1e-8  # [m] the width of the triangle that stands for a point or a line
+_DIVISIONS = 4
 _TOUCHING = 1e-7  # [m]
 
 
@@ -57,6 +58,11 @@ class Solid:
         distance = apart - self.radius - other.radius
         return (distance if distance > _TOUCHING else 0.0), points
 
+    def crosses(self, other: "Solid", pose: Array) -> bool:
+        if self.radius or other.radius:
+            return not self.gap(other, pose)[0]
+        return bool(fcl.collide(self._at(np.eye(4)), other._at(pose)))
+
     def crossings(self, other: "Solid", pose: Array, most: int) -> Array:
         """Points at which the surfaces cross."""
         if self.radius or other.radius:
@@ -64,7 +70,14 @@ class Solid:
             return points[: 0 if distance else 1]
         found = fcl.CollisionResult()
         fcl.collide(self._at(np.eye(4)), other._at(pose), fcl.CollisionRequest(most, True), found)
-        return np.array([contact.pos for contact in found.contacts]).reshape(-1, 3)
+        if not (contacts := found.contacts):
+            return np.empty((0, 3))
+        # FCL's own points are corners of the triangles, which may be far from where they cross.
+        ours = self._vertices[self._faces[[contact.b1 for contact in contacts]]]
+        theirs = other._vertices[other._faces[[contact.b2 for contact in contacts]]]
+        theirs = theirs @ pose[:3, :3].T + pose[:3, 3]
+        points = np.vstack([_piercings(ours, theirs), _piercings(theirs, ours)])
+        return points if len(points) else self.gap(other, pose)[1][:1]
 
     def buried(self, other: "Solid", pose: Array) -> Array | None:
         """A point of either that is inside the other, for surfaces that do not cross."""
@@ -94,6 +107,27 @@ class Solid:
                 rates[blunt] = np.minimum(rates[blunt], along[blunt] / cosine[blunt])
             self._spins[key] = float(rates.max())
         return self._spins[key]
+
+    def beyond(self, radius: float, point: Array, axis: Array, shift: float) -> "Solid | None":
+        """What is farther than `radius` from an axis, moved along that axis by `shift`."""
+        vertices, faces = self._vertices, self._faces
+        if radius:
+            # Only the triangles at the cut are divided, so that a long one is not lost whole.
+            outer = []
+            for _ in range(_DIVISIONS):
+                corners = vertices[faces]
+                away = np.linalg.norm(np.cross(corners - point, axis), axis=2)
+                sides = np.cross(corners - np.roll(corners, 1, axis=1), axis)
+                clear = away.min(axis=1) - np.linalg.norm(sides, axis=2).max(axis=1) / 2 > radius
+                outer.append(corners[clear])
+                if not len(faces := faces[~clear & (away.max(axis=1) > radius)]):
+                    break
+                vertices, faces = remesh.subdivide(vertices, faces)[:2]
+            vertices = np.vstack(outer).reshape(-1, 3)
+            faces = np.arange(len(vertices)).reshape(-1, 3)
+        if not len(faces) or self.radius:
+            return None
+        return Solid(self.name, Shape(Mesh(vertices + shift * axis, faces)))
 
     def _at(self, pose: Array) -> fcl.CollisionObject:
         self._body.setTransform(fcl.Transform(pose[:3, :3], pose[:3, 3]))
@@ -131,6 +165,21 @@ class Solid:
         volumes = (a * np.cross(b, c)).sum(axis=1)
         angles = np.arctan2(volumes, 1 + (a * b + b * c + c * a).sum(axis=1))
         return bool(abs(angles.sum()) > 0.95 * math.tau)
+
+
+def _piercings(triangles: Array, targets: Array) -> Array:
+    """Where the edges of each triangle pass through its target."""
+    sides = np.roll(targets, -1, axis=1) - targets
+    normals = np.cross(sides[:, 0], sides[:, 1])[:, None]
+    heights = ((triangles - targets[:, :1]) * normals).sum(axis=2)
+    drops = heights - np.roll(heights, -1, axis=1)
+    share = np.divide(heights, drops, out=np.full_like(drops, -1.0), where=drops != 0)
+    points = triangles + share[..., None] * (np.roll(triangles, -1, axis=1) - triangles)
+    inward = np.einsum(
+        "tpsk,tsk->tps", points[:, :, None] - targets[:, None], np.cross(normals, sides)
+    )
+    inside = (inward >= -1e-9 * (normals**2).sum(axis=2, keepdims=True)).all(axis=2)
+    return np.asarray(points[inside & (share >= 0) & (share <= 1)])
 
 
 def _core(geometry: Geometry) -> tuple[Trimesh, float]:

@@ -16,7 +16,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.parts import Joint
 
 # Halvings for each pair, and then for one that matters. Counts, so that results repeat.
-_GLANCE, _EFFORT = 40, 3000
+_GLANCE, _EFFORT, _SPARE = 40, 3000, 400
 _MOST_LOOKS = 2000  # for the times at which a pair is in touch
 
 
@@ -50,9 +50,11 @@ class Survey:
             own = positions[:, pair.columns]
             track = Track.through(t, own, pair.chain.turns)
             searches.append(Search(pair.chain, pair.parts, track, own[0]))
-        _settle(searches, [pair.links in wanted for pair in self._pairs], _EFFORT)
+        _settle(self._pairs, searches, wanted, _EFFORT, _SPARE)
         found, events = [], []
         for pair, search in zip(self._pairs, searches, strict=True):
+            if pair.only_interference and search.best.distance:
+                continue
             best = search.best if search.best.distance else search.first_touch(_EFFORT)
             found.append(pair.approach(best, search.at_least, best.time))
             if not best.distance:
@@ -73,10 +75,12 @@ class Survey:
             Search(p.chain, p.parts, _ranges(mechanism, p.chain.joints), self._start[p.columns])
             for p in pairs
         ]
-        _settle(searches, [False] * len(pairs), _EFFORT // 6)
+        _settle(pairs, searches, (), _EFFORT // 6, _EFFORT // 2)
         found = []
         for pair, search in zip(pairs, searches, strict=True):
             best = search.best
+            if pair.only_interference and best.distance:
+                continue
             if not best.distance:
                 # Where they first touch on the way from the start says more than a deep overlap.
                 way = np.array([self._start[pair.columns], best.positions])
@@ -89,8 +93,11 @@ class Survey:
         return self._clearance(found, omitted)
 
     def _clearance(self, found: list[Approach], omitted: list[Omission]) -> Clearance:
+        closest: dict[tuple[str, str], Approach] = {}
+        for pair in sorted(found, key=lambda pair: (pair.distance, pair.time or 0.0)):
+            closest.setdefault(pair.links, pair)
         return Clearance(
-            tuple(sorted(found, key=lambda pair: (pair.distance, pair.time or 0.0))),
+            tuple(closest.values()),
             (*self._omitted, *omitted),
             shapeless(self._mechanism, self._request),
         )
@@ -103,24 +110,39 @@ def rest_positions(mechanism: Mechanism) -> Array:
     return np.array([gear * np.clip(0.0, *travel(lead)) + shift for lead, gear, shift in leaders])
 
 
-def _settle(searches: Sequence[Search], wanted: Sequence[bool], effort: int) -> None:
-    for search in searches:
-        search.refine(_GLANCE)
-    for search, in_full in sorted(
-        zip(searches, wanted, strict=True), key=lambda item: item[0].best.distance
-    ):
-        least = min(each.best.distance for each in searches)
-        search.refine(effort, np.inf if in_full else least + TOLERANCE * (not least))
+def _settle(
+    pairs: Sequence[Pair],
+    searches: Sequence[Search],
+    wanted: Collection[tuple[str, str]],
+    effort: int,
+    spare: int,
+) -> None:
+    """`spare` halvings are shared among the pairs that are not the closest."""
+    measured = {}
+    for pair, search in zip(pairs, searches, strict=True):
+        if pair.only_interference:
+            search.refine(effort // 3, enough=0.0)
+        else:
+            search.refine(_GLANCE)
+            measured[search] = pair.links in wanted
+    for search in sorted(measured, key=lambda search: search.best.distance):
+        least = min(each.best.distance for each in measured)
+        search.refine(effort, np.inf if measured[search] else least)
+    unsure = [search for search in measured if search.best.distance - search.at_least > TOLERANCE]
+    for search in unsure:
+        search.refine(spare // len(unsure))
 
 
 def _touches(pair: Pair, t: Array, positions: Array, first: float) -> Iterator[Event]:
     """From the first touch, which may be between samples, and then as the samples show."""
     later = np.flatnonzero(t > first)
-    later = later[np.unique(np.linspace(0, len(later) - 1, min(len(later), _MOST_LOOKS), dtype=int))]
+    later = later[
+        np.unique(np.linspace(0, len(later) - 1, min(len(later), _MOST_LOOKS), dtype=int))
+    ]
     parts, touching = list(pair.parts), [True]
     for row in positions[later]:
         pose = pair.chain.place(row)[0]
-        hit = next((p for p in parts if len(p[0].crossings(p[1], pose, 1))), None)
+        hit = next((p for p in parts if p[0].crosses(p[1], pose)), None)
         # A part gets inside another only from a pose at which they touch.
         if hit is None and touching[-1]:
             hit = next((p for p in parts if p[0].buried(p[1], pose) is not None), None)
@@ -139,7 +161,11 @@ def _leader(mechanism: Mechanism, joint: Joint) -> tuple[Joint, float, float]:
     if not joint.mimic:
         return joint, 1.0, 0.0
     leader, gear, shift = _leader(mechanism, mechanism.joint(joint.mimic.joint))
-    return leader, joint.mimic.multiplier * gear, joint.mimic.multiplier * shift + joint.mimic.offset
+    return (
+        leader,
+        joint.mimic.multiplier * gear,
+        joint.mimic.multiplier * shift + joint.mimic.offset,
+    )
 
 
 def _ranges(mechanism: Mechanism, joints: Sequence[Joint]) -> Ranges:

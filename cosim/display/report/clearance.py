@@ -17,7 +17,6 @@ from cosim.base.clearance import Approach, Clearance
 from cosim.base.markup import Html, folded, note, section, table, tag
 from cosim.base.plotting import style
 from cosim.base.signals import Array
-from cosim.base.units import show
 from cosim.display.scene.meshes import triangulate
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.meshing import placed

@@ -9,9 +9,11 @@ import numpy as np
 import viser
 from scipy.spatial.transform import Rotation
 
+from cosim.base.clearance import Clearance
 from cosim.base.signals import Array
 from cosim.display.browser.server import local_server
 from cosim.display.browser.stage import Rgb
+from cosim.display.report.clearance import clearance_section
 from cosim.display.scene.meshes import Part, triangulate
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
@@ -27,20 +29,24 @@ _KEY = {
 }
 _STYLE = """body{margin:0;height:100vh;display:flex;flex-direction:column;font:15px sans-serif}
 header{padding:10px 16px}h1{font-size:19px;margin:0 0 6px}span{margin-right:16px}
-iframe{flex:1;border:0}"""
+iframe{flex:1;border:0;min-height:70vh}section{padding:0 16px}svg{max-width:100%;height:auto}
+td,th{padding:2px 16px 2px 0;text-align:left}"""
 
 
-def inspection_html(mechanism: Mechanism, poses: Mapping[str, Pose]) -> str:
+def inspection_html(
+    mechanism: Mechanism, poses: Mapping[str, Pose], clearance: Clearance | None = None
+) -> str:
     with local_server() as server:
         _draw(server, mechanism, poses)
         scene = server.get_scene_serializer().as_html()
     key = "".join(f'<span><b style="color:rgb{c}">■</b> {what}</span>' for what, c in _KEY.items())
     name = escape(mechanism.name)
+    closest = clearance_section(mechanism, {"the joints' ranges": clearance})
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{name}</title>'
         f"<style>{_STYLE}</style><header><h1>{name}</h1>{key}"
         "<span>link frames: x red, y green, z blue</span></header>"
-        f'<iframe title="3D view" srcdoc="{escape(scene)}"></iframe></html>'
+        f'<iframe title="3D view" srcdoc="{escape(scene)}"></iframe>{closest}</html>'
     )
 
 

@@ -73,7 +73,7 @@ def test_names_are_unique_and_only_the_shell_is_see_through():
     shapes = [shape for shapes in LOOKS.values() for shape in shapes]
     assert len({shape.name for shape in shapes}) == len(shapes)
     assert [shape.name for shape in shapes if shape.colour[3] < 1] == ["shell"]
-    assert sum(len(shape.geometry.faces) for shape in shapes) < 6000
+    assert sum(len(shape.geometry.faces) for shape in shapes) < 7000
 
 
 @pytest.mark.parametrize(("lean", "on_the_rim"), [(0, True), (44, True), (52, False)])
