@@ -97,6 +97,8 @@ class Effects:
     ) -> None:
         self.loads: list[Load] = []
         self.efforts: list[tuple[str, Scalar]] = []
+        # Each element, with its own among those loads and efforts.
+        self.parts: list[tuple[Element, list[Load], list[tuple[str, Scalar]]]] = []
         # Each with its element, and the signal of the effort that it takes.
         self.held_rates: list[tuple[HeldRate, Element, Signal]] = []
         self.armatures: dict[str, float] = {}  # by joint
@@ -193,6 +195,7 @@ class Effects:
         names = [state.name for state in element.states]
         action = _traced(element, motion, _state(element, levels, self._bus), command)
         _check(mechanism, label, action, names)
+        loads, efforts = len(self.loads), len(self.efforts)
         self.loads += [
             replace(load, force=_vector(label, load.force), torque=_vector(label, load.torque))
             for load in action.loads
@@ -203,6 +206,7 @@ class Effects:
                 self._driving[joint] = self._driving.get(joint, 0.0) + effort
             if not (_drives(element) and joint in self._geared):
                 self.efforts.append((joint, effort))
+        self.parts.append((element, self.loads[loads:], self.efforts[efforts:]))
         for constraint in action.constraints:
             self._add_constraint(element, constraint)
         self.rates |= {f"{label}_{name}": _number(label, action.rates[name]) for name in names}

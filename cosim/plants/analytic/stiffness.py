@@ -1,7 +1,7 @@
 """The quickest mode of a machine's elements and damped joints, which limits the engine's step."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -10,7 +10,7 @@ from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import Effects
 from cosim.mechanism.elements.actuators import Motor, Thruster
-from cosim.mechanism.elements.element import Element, LawElement
+from cosim.mechanism.elements.element import LawElement
 from cosim.mechanism.elements.magnet import Magnet
 from cosim.mechanism.elements.wheel_friction import WheelFriction
 from cosim.mechanism.forces import Load
@@ -34,19 +34,6 @@ class Mode(NamedTuple):
     time: float  # [s] its time constant, or what it takes to turn through a radian
     longest: float  # [s] the step that follows it well
     cause: str  # names the element or joint that takes most part
-
-
-class _Attributed(Effects):
-    """Also keeps what each element applies."""
-
-    def __init__(self, *arguments: Any) -> None:
-        self.parts: list[tuple[Element, list[Load], list[tuple[str, Scalar]]]] = []
-        super().__init__(*arguments)
-
-    def _add(self, element: Element, *arguments: Any, **options: Any) -> None:
-        loads, efforts = len(self.loads), len(self.efforts)
-        super()._add(element, *arguments, **options)
-        self.parts.append((element, self.loads[loads:], self.efforts[efforts:]))
 
 
 def has_stiffness(mechanism: Mechanism) -> bool:
@@ -89,7 +76,7 @@ class _Linearised:
         rates, armatures = dict[str, Scalar](), dict[str, float]()
         if stiff:
             outside = ca.SX.zeros(3 * len(mechanism.disturbances))
-            effects = _Attributed(mechanism, at.motion, symbols.levels, outside)
+            effects = Effects(mechanism, at.motion, symbols.levels, outside)
             rates, armatures = effects.rates, effects.armatures
             for element, loads, efforts in effects.parts:
                 if type(element) not in _SOFT:
