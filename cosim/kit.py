@@ -4,9 +4,10 @@ from abc import abstractmethod
 from typing import Any
 
 from cosim.base.parameters import parameter
-from cosim.mechanism.decor import Ink, Propeller
+from cosim.mechanism.decor import Ink, Propeller, Sleeve, Tie
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor, Thruster
+from cosim.mechanism.elements.bushing import Bushing
 from cosim.mechanism.elements.element import (
     Action,
     Armature,
@@ -20,6 +21,7 @@ from cosim.mechanism.elements.element import (
 )
 from cosim.mechanism.elements.magnet import Magnet
 from cosim.mechanism.elements.rotor import Rotor
+from cosim.mechanism.elements.springs import Cable, Spring
 from cosim.mechanism.forces import Load
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.kinematics import Motion
@@ -34,6 +36,8 @@ __all__ = [
     "Action",
     "Armature",
     "Box",
+    "Bushing",
+    "Cable",
     "Capsule",
     "Cylinder",
     "DryFriction",
@@ -59,9 +63,12 @@ __all__ = [
     "Rotor",
     "Shape",
     "Skid",
+    "Sleeve",
     "Sphere",
+    "Spring",
     "State",
     "Thruster",
+    "Tie",
     "Upright",
     "Wheel",
     "World",

@@ -12,6 +12,7 @@ from cosim.plants.analytic.models import design_model
 from cosim.plants.analytic.trim import trim
 from cosim.robot.interface import Robot
 from cosim.robot.reference import Reference
+from cosim.robot.spinning import without_spinning_imbalance
 
 # One value per input, in order; or by name, where the rest are zero; or the only input's value.
 Command: TypeAlias = Sequence[float] | Array | Mapping[str, float] | float
@@ -52,7 +53,8 @@ class Setup:
         """Return "exact", "published" or "linear", to trim and linearise."""
         if name not in self._models:
             about = self.about if name == "linear" else self.start
-            self._models[name] = design_model(_balanced(self.robot), name, about)
+            robot = _balanced(without_spinning_imbalance(self.robot, about))
+            self._models[name] = design_model(robot, name, about)
         return self._models[name]
 
     @cached_property

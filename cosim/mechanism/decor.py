@@ -40,7 +40,7 @@ class Tie:
     other: str = ""
     other_point: Vector = ORIGIN
     length: float = 0.0  # [m] unstretched, if known. A line sags when its ends are nearer
-    colour: Colour = (0.85, 0.55, 0.1, 1.0)
+    colour: Colour = (0.15, 0.55, 0.2, 1.0)
 
 
 @dataclass(frozen=True)

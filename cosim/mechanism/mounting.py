@@ -9,7 +9,8 @@ from cosim.base.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.bushing import DIRECTIONS, Bushing, sides_of
 from cosim.mechanism.parts import Joint, Link
-from cosim.mechanism.pose import Pose, vector
+from cosim.mechanism.pose import ORIGIN, Pose, vector
+from cosim.mechanism.tree import rigid_tree
 
 
 def with_bushings_freed(mechanism: Mechanism) -> Mechanism:
@@ -44,6 +45,26 @@ def _directions(joint: Joint, free: Sequence[str]) -> list[str]:
     return [each for each in DIRECTIONS if each != own and (each in free or not free)]
 
 
+def _check_inertia(mechanism: Mechanism, joint: Joint, directions: Sequence[str]) -> None:
+    """A point mass or a thin rod may do on a hinge, but not where it can turn every way."""
+    slide = replace(joint, kind="prismatic")  # so that a fixed joint's child is a body too
+    joints = tuple(slide if each is joint else each for each in mechanism.joints)
+    tree = rigid_tree(replace(mechanism, joints=joints))
+    index = tree.placements[joint.child][0]
+    if any(body.parent == index for body in tree.bodies):
+        return
+    inertia = tree.bodies[index].inertia
+    moment = inertia.mass * np.cross(np.eye(3), inertia.com)
+    spatial = np.block([[inertia.mass * np.eye(3), -moment], [moment, inertia.about(ORIGIN)]])
+    own = {"fixed": [], "prismatic": [joint.axis + ORIGIN], "revolute": [ORIGIN + joint.axis]}
+    motions = np.array([*(np.eye(6)[DIRECTIONS.index(d)] for d in directions), *own[joint.kind]])
+    if np.linalg.matrix_rank(motions @ spatial @ motions.T) < len(motions):
+        raise InputError(
+            f"link {joint.child!r} lacks the mass or the inertia to move in "
+            f"{', '.join(directions)}. Give it an <inertial>, or list fewer directions in free."
+        )
+
+
 def freed(mechanism: Mechanism, name: str, free: Sequence[str], stem: str = "") -> Mechanism:
     """Put slides and hinges, STEM_x to STEM_rz, between a joint and its parent.
 
@@ -54,6 +75,7 @@ def freed(mechanism: Mechanism, name: str, free: Sequence[str], stem: str = "") 
     if joint.parent == carrier:
         return mechanism
     directions = _directions(joint, free)
+    _check_inertia(mechanism, joint, directions)
     links = [seat, *(f"{stem}_{each}_frame" for each in directions[:-1]), carrier]
     chain = [
         Joint(

@@ -232,6 +232,12 @@ def test_the_bearing_carries_the_imbalance_times_the_speed_squared(scenario):
     meets(given, {"spin_reaction_force": lambda t: 5e-4 * 100**2 + 0 * t})
 
 
+def test_a_point_mass_cannot_be_freed_to_turn(scenario):
+    bob = robot(BASE, link("a", 1, (0, 0, 0), "0.1 0 -0.2"), joint("j", "base", "a"))
+    with pytest.raises(cosim.InputError, match="'a' lacks the mass or the inertia"):
+        cosim.run(scenario(bob, bushings=[MOUNT]))
+
+
 @pytest.mark.parametrize(
     ("keys", "said"),
     [

@@ -47,7 +47,7 @@ def rig(
     """`rest` has one pose of each link. With the robot's `size` [m], it sets the proportions."""
     follow: Callable[[Track, Track], list[Track]]
     if isinstance(drawn, Sleeve):
-        radius = 0.06 * size
+        radius = 0.04 * size
         parts = [_rod(radius, -radius, radius, drawn.colour)]
         parts.append(_rod(0.45 * radius, -1.6 * radius, 1.6 * radius, _STEEL))
         follow = partial(_sleeve, drawn)

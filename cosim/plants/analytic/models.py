@@ -12,6 +12,7 @@ from cosim.plants.analytic.linearisation import DesignModel, Singular
 from cosim.plants.analytic.linearised import linearised_model
 from cosim.plants.analytic.model import Guard, Model
 from cosim.robot.interface import Robot
+from cosim.robot.spinning import without_spinning_imbalance
 from cosim.symbolic.reuse import per_structure
 
 
@@ -38,7 +39,8 @@ def build_model(robot: Robot, name: str, about: Reading) -> Model:
         return written_model(robot, equations) if equations else exact_model(robot)
     nonlinear = "published" if equations else "exact"
     try:
-        return linearised_model(design_model(robot, nonlinear, about), about)
+        design = design_model(without_spinning_imbalance(robot, about), nonlinear, about)
+        return replace(linearised_model(design, about), robot=robot)
     except Singular:
         # It ends at its start, and the other plants are compared all the same.
         never = Guard(ca.SX(-1), "there is no linear model at gimbal lock")
