@@ -278,3 +278,20 @@ def test_loads_are_judged_explained_and_stored(tmp_path):
     assert result.explanation.splits["exact"]["pivot_reaction_force"].cause == "step_size"
     assert result.runs["exact"].metrics["pivot_reaction_force_peak"] == pytest.approx(2.8 * G, 1e-3)
     assert "pivot_reaction_force" not in result.runs["linear"]
+
+
+@pytest.mark.slow
+def test_two_steering_servos_can_fight_and_one_cannot():
+    hinges = [f"{side}_steering_hinge_joint" for side in ("left", "right")]
+    for count in (1, 2):
+        servos = {hinge: {"mode": "rate"} for hinge in (*hinges[:count], "left_rear_wheel_joint")}
+        robot = "package://pybullet_data/racecar/racecar.urdf"
+        built = load_scenario(scenario(robot, loads=False, world="floor", actuators=servos))
+        said = " ".join(warning for warning in built.warnings if "undetermined" in warning)
+        assert [hinge in said for hinge in hinges] == [count == 2] * 2
+
+
+@pytest.mark.slow
+def test_a_blow_on_a_stop_is_flagged():
+    keys = scenario(pendulum(limits=(0.0, 1.0)), 0.4, initial={"pivot": 0.5})
+    assert any("no definite force" in warning for warning in cosim.run(keys).warnings)

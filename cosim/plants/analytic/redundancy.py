@@ -37,6 +37,7 @@ class _Functions(NamedTuple):
     rows: Buffered  # positions → the Jacobian, the gaps, the velocities' effect, and the size
     preload: Buffered  # positions, multipliers → every site's vectors
     signals: tuple[Signal, ...]  # of each entry of those
+    points: int  # how many rows are velocities of points; the rest are rates of joints
     with_gap: tuple[int, ...]  # the rows that hold a position
     held: tuple[str, ...]  # the joints of the last rows
     sliding: tuple[bool, ...]  # whether each velocity is a linear one
@@ -51,16 +52,19 @@ def undetermined(robot: Robot, start: Reading, held: Sequence[str]) -> Undetermi
     if not (mechanism.wheels or mechanism.skids or mechanism.loops or _is_geared(mechanism)):
         return Undetermined(frozenset(), ())
     functions = _functions(robot, tuple(held))
-    points = 3 * len(mechanism.wheels) + len(mechanism.skids) + 3 * len(mechanism.loops)
+    (first,) = functions.start(list(start))
     loads: set[Signal] = set()
-    fighting = np.zeros(len(functions.held), bool)
-    for positions in _poses(functions, functions.start(list(start))[0], points):
-        jacobian, _, _, weights, size = _scaled(functions, positions, points)
+    fighting = np.array(_locking(functions, first), bool)
+    fighting &= fighting.sum() > 1
+    for positions in _poses(functions, first):
+        jacobian, _, _, weights, size = _scaled(functions, positions)
+        # Nothing need ever steer a car into a pose that locks it.
+        is_usual = len(_freedoms(functions, positions)) >= len(_freedoms(functions, first))
         levers = np.array([size if s.unit == "N m" else 1.0 for s in functions.signals])
         for preload in _null_space(jacobian.T):
             (changes,) = functions.preload(positions, preload * weights * size)
             loads.update(np.array(functions.signals)[np.abs(changes) > _FELT * levers])
-            fighting |= np.abs(preload[len(preload) - len(fighting) :]) > _FELT
+            fighting |= is_usual & (np.abs(preload[len(preload) - len(fighting) :]) > _FELT)
     holds = (name for name, fights in zip(functions.held, fighting, strict=True) if fights)
     return Undetermined(frozenset(loads), tuple(dict.fromkeys(holds)))
 
@@ -69,38 +73,50 @@ def _is_geared(mechanism: Mechanism) -> bool:
     return any(joint.mimic for joint in mechanism.joints)
 
 
-def _poses(functions: _Functions, positions: Array, points: int) -> Iterator[Array]:
+def _poses(functions: _Functions, positions: Array) -> Iterator[Array]:
     """The start, and where a few random strides that keep to the constraints lead from it."""
     yield positions
-    random, with_gap = np.random.default_rng(0), list(functions.with_gap)
+    random = np.random.default_rng(0)
     for _ in range(_POSES):
-        jacobian, _, effect, _, _ = _scaled(functions, positions, points)
-        free = _null_space(jacobian[: len(jacobian) - len(functions.held)])
-        if not len(free):
-            return
-        way = random.normal(size=len(free)) @ free
-        moved = positions + effect @ way * (_STRIDE / np.abs(way).max())
-        for _ in range(20):
-            jacobian, gaps, effect, weights, _ = _scaled(functions, moved, points)
-            gaps = gaps * weights[with_gap]
-            correction = np.linalg.pinv(jacobian[with_gap], _REDUNDANT) @ gaps
-            moved = moved - effect @ correction
-            if np.abs(correction).max() < 1e-9:
-                break
-        if np.abs(gaps).max(initial=0.0) < _REDUNDANT:
-            positions = moved
+        if len(free := _freedoms(functions, positions)):
+            positions = _stride(functions, positions, random.normal(size=len(free)) @ free)
             yield positions
 
 
-def _scaled(
-    functions: _Functions, positions: Array, points: int
-) -> tuple[Array, Array, Array, Array, float]:
-    """`rows` with a Jacobian of pure numbers, then the factor on each of its rows, and the size.
+def _locking(functions: _Functions, positions: Array) -> list[bool]:
+    """Whether each held joint, by moving while the others stay, takes a freedom away.
 
-    The first `points` rows are velocities of points, and the rest are rates of joints.
+    One of a car's two steered wheels does. Their motors then fight unless they move in step.
     """
+    jacobian, count = _scaled(functions, positions)[0], len(_freedoms(functions, positions))
+    ways = np.linalg.pinv(jacobian, _REDUNDANT).T[len(jacobian) - len(functions.held) :]
+    return [len(_freedoms(functions, _stride(functions, positions, way))) < count for way in ways]
+
+
+def _freedoms(functions: _Functions, positions: Array) -> Array:
+    """The velocities that the constraints allow, if no joint is held."""
+    jacobian = _scaled(functions, positions)[0]
+    return _null_space(jacobian[: len(jacobian) - len(functions.held)])
+
+
+def _stride(functions: _Functions, positions: Array, way: Array) -> Array:
+    """A pose further along these velocities, or the same one if its gaps cannot be closed there."""
+    with_gap, effect = list(functions.with_gap), _scaled(functions, positions)[2]
+    moved: Array = positions + effect @ way * (_STRIDE / (np.abs(way).max() or 1.0))
+    for _ in range(20):
+        jacobian, gaps, effect, weights, _ = _scaled(functions, moved)
+        gaps = gaps * weights[with_gap]
+        correction = np.linalg.pinv(jacobian[with_gap], _REDUNDANT) @ gaps
+        if np.abs(correction).max() < 1e-9:
+            break
+        moved = moved - effect @ correction
+    return moved if np.abs(gaps).max(initial=0.0) < _REDUNDANT else positions
+
+
+def _scaled(functions: _Functions, positions: Array) -> tuple[Array, Array, Array, Array, float]:
+    """`rows` with a Jacobian of pure numbers, then the factor on each row, and the size."""
     jacobian, gaps, effect, (size,) = functions.rows(positions)
-    size = size or 1.0
+    size, points = size or 1.0, functions.points
     units = np.where(functions.sliding, size, 1.0)
     jacobian = jacobian.reshape(-1, len(units)) * units
     weights = np.full(len(jacobian), 1 / size)
@@ -147,6 +163,7 @@ def _functions(robot: Robot, servos: tuple[str, ...]) -> _Functions:
         ),
         preload=Buffered([at.positions, multipliers], [column(vectors[s] for s in signals)]),
         signals=tuple(signal for signal in signals for _ in range(vectors[signal].numel())),
+        points=points,
         with_gap=tuple(i for i, row in enumerate(rows) if row.position is not None),
         held=held,
         sliding=(*root, *(joint.kind == "prismatic" for joint in at.tree.joints)),

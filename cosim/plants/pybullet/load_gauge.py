@@ -23,8 +23,8 @@ from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import Buffered, column, constant
 
-# A constraint learns of its path's curve only by drifting from it. This many steps into a moving
-# start, what is left of that is under 0.02 % of the force that the curve takes.
+# A constraint learns of its path's curve only by drifting from it. A wheel takes one step for that.
+# A loop is within 0.02 % after this many, so its loads at a moving start are extrapolated back.
 _SETTLED = 30
 
 # Steps the engine through a period, and calls its argument after each step.
@@ -86,10 +86,9 @@ class LoadGauge:
     def read_start(self, period: Period, inputs: Sequence[float]) -> None:
         """Loads exist only after a step, so the first come from a trial, which spends the world."""
         state, mechanism = self._state(), self._mechanism
-        curved = (mechanism.loops or mechanism.wheels or mechanism.skids) and any(
-            state[7:13] + state[14::3]
-        )
-        steps = [_SETTLED, 2 * _SETTLED] if curved else [1]
+        steps = [1]
+        if any(state[7:13] + state[14::3]):
+            steps = [_SETTLED, 2 * _SETTLED] if mechanism.loops else [2]
         found: list[Array] = []
         watch = self._reader(inputs, steps, found.append)
         while len(found) < len(steps):

@@ -61,8 +61,9 @@ def _chosen(record: Section, robot: Robot) -> list[Site]:
         return []
     known, given = sites(robot.mechanism), record.raw("loads")
     if given is True:
-        fixed = [joint.name for joint in robot.mechanism.joints if joint.kind == "fixed"]
-        moving = [site for site in known if site.name not in fixed]
+        # The slides and hinges that a bushing adds are no parts of the machine.
+        own = {joint.name for joint in (robot.bare or robot.mechanism).movable_joints}
+        moving = [site for site in known if site.name in own or "moment" not in site.kinds]
         if not moving:
             record.warn("loads", "no joint moves, so none is recorded. List fixed joints by name.")
         return moving
