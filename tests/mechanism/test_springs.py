@@ -1,6 +1,8 @@
 """Springs, cables, bushings and imbalance against closed forms, on both plants."""
 
 import math
+import runpy
+import shutil
 
 import casadi as ca
 import numpy as np
@@ -98,6 +100,16 @@ def test_a_damper_that_is_harder_one_way(scenario):
     for start, c in ((0.5, 8), (-0.5, 2)):
         given = scenario(SLIDE, springs=[damper], initial={"j_rate": start})
         meets(given, {"j_rate": lambda t, start=start, c=c: start * np.exp(-c * t)})
+
+
+def test_leaving_a_table_is_reported(scenario):
+    spring = {**ENDS, "stiffness_table": [[-0.03, -12], [0.05, 20]]}
+    within, beyond = (
+        cosim.run(scenario(SLIDE, springs=[spring], initial={"j": start}), plant="exact").warnings
+        for start in (0.03, 0.05)
+    )
+    assert not any("extrapolated" in warning for warning in within)
+    assert "'s' reached -50 mm, but its stiffness_table runs from -30 mm to 50 mm" in str(beyond)
 
 
 def test_a_cable_only_pulls(scenario):
@@ -230,6 +242,30 @@ def test_the_bearing_carries_the_imbalance_times_the_speed_squared(scenario):
         record={"rate": "1 kHz", "loads": True},
     )
     meets(given, {"spin_reaction_force": lambda t: 5e-4 * 100**2 + 0 * t})
+
+
+@pytest.mark.slow
+def test_they_are_fitted_printed_and_exported(scenario, tmp_path):
+    mount = {"name": "m", "joint": "j", "free": ["y", "ry"], "stiffness": 800, "damping": 4}
+    given = scenario(
+        ROTOR.replace('name="spin" type="continuous"', 'name="spin" type="prismatic"'),
+        gravity=0,
+        bushings=[{**mount, "angular_stiffness": 3}],
+        springs=[{**ENDS, "link": "disc", "stiffness_table": [[-1, -100], [0, 0], [1, 400]]}],
+        cables=[{**ENDS, "name": "c", "stiffness": 50}],
+        initial={"j_y": 0.02, "j_ry": 0.3},
+    )
+    fit = cosim.fit(given, "m_stiffness_y", overrides={"engine.parameters.m_stiffness_y": 900})
+    assert fit.overrides["parameters.m_stiffness_y"] == approx(900, rel=5e-3)
+    (tmp_path / "printed.py").write_text(cosim.derive_equations(given).python)
+    applied = runpy.run_path(str(tmp_path / "printed.py"))["applied"]
+    assert applied([0.02, 0.3, 0], [0, 0, 0], []) == approx([-0.02 * 1250, -0.9, -0.02 * 400])
+    if shutil.which("cc"):
+        cosim.export_fmu(given, tmp_path / "m.fmu", plant="exact")
+        run = pytest.importorskip("fmpy").simulate_fmu(
+            str(tmp_path / "m.fmu"), stop_time=0.3, output_interval=0.005
+        )
+        assert run["j_y"] == approx(cosim.run(given, plant="exact").runs["exact"]["j_y"], abs=1e-7)
 
 
 def test_a_point_mass_cannot_be_freed_to_turn(scenario):

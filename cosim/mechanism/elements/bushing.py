@@ -133,9 +133,9 @@ def _rotation_vector(rotation: Scalar) -> tuple[Scalar, Scalar]:
     """The axis times the angle a, and (1 - (a/2) cot(a/2)) / a², both smooth through zero."""
     sine = ca.inv_skew(rotation)
     cosine, square = (ca.trace(rotation) - 1) / 2, ca.sumsqr(sine)
-    small = ca.logic_and(square < _SMALL, cosine > 0)
+    small = (square < _SMALL) * (cosine > 0)
     size = ca.sqrt(ca.if_else(small, 1, square) + 1e-300)
     angle = ca.atan2(size, cosine)
     scale = ca.if_else(small, 1 + square / 6, angle / size)
-    bend = ca.if_else(small, 1 / 12, (1 - angle / 2 / ca.tan(angle / 2)) / angle**2)
+    bend = ca.if_else(small, 1 / 12, (1 - angle / 2 * (1 + cosine) / size) / angle**2)
     return scale * sine, bend

@@ -92,11 +92,13 @@ class Spring(Element):
         parting -= near.velocity_at(near.direction(self.point))
         span = ca.sqrt(ca.sumsqr(line) + _LEAST_SPAN**2)
         along = line / span
-        tension, energy = self.pull(span - self._free_length, ca.dot(along, parting))
+        rate = ca.dot(along, parting)
+        tension, energy = self.pull(span - self._free_length, rate)
         loads = [Load(link=self.link, point=self.point, force=tension * along)]
         if self.other:
             loads.append(Load(link=self.other, point=self.other_point, force=-tension * along))
         outputs = {"force": Output(tension, "N"), "length": Output(span, "m")}
+        outputs["stretch_rate"] = Output(rate, "m/s")
         return Action(loads=loads, outputs=outputs, energy=energy)
 
 
