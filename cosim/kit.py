@@ -20,6 +20,7 @@ from cosim.mechanism.elements.element import (
     quantity,
 )
 from cosim.mechanism.elements.magnet import Magnet
+from cosim.mechanism.elements.prescribed import PrescribedMotion
 from cosim.mechanism.elements.rotor import Rotor
 from cosim.mechanism.elements.springs import Cable, Spring
 from cosim.mechanism.forces import Load
@@ -59,6 +60,7 @@ __all__ = [
     "NewRobot",
     "Output",
     "Pose",
+    "PrescribedMotion",
     "Propeller",
     "Rotor",
     "Shape",

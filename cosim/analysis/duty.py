@@ -10,6 +10,7 @@ from cosim.base.recording import Recording
 from cosim.base.signals import Array, Signal
 from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.elements.bus import Powered
+from cosim.mechanism.elements.dc_motor import DCMotor
 from cosim.mechanism.elements.element import Element
 from cosim.mechanism.elements.rotor import Rotor
 from cosim.robot.interface import Robot
@@ -34,11 +35,12 @@ class Drive:
     def speed_unit(self) -> str:
         return "m/s" if self.effort and self.effort.unit == "N" else "rad/s"
 
-    @property
-    def envelope(self) -> tuple[tuple[float, float], ...]:
+    def envelope(self, run: Recording) -> tuple[tuple[float, float], ...]:
         """The corners (speed, greatest effort) of its limit. The last speed may be infinite."""
         if own := getattr(self.element, "envelope", None):
-            return tuple((float(speed), float(effort)) for speed, effort in own())
+            on_battery = isinstance(self.element, DCMotor) and "battery_voltage" in run
+            corners = own(float(run["battery_voltage"].max()) or math.inf) if on_battery else own()
+            return tuple((float(speed), float(effort)) for speed, effort in corners)
         limit = getattr(self.element, "limit", math.inf)
         return ((0.0, limit), (math.inf, limit)) if limit < math.inf else ()
 

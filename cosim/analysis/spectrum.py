@@ -11,6 +11,7 @@ _FEWEST_SAMPLES = 16
 _PADDING = 4  # points to a bin, so that a peak between two bins is under 1 % low
 _LOBE = 2  # bins from a Hann window's peak to its first zero
 _LEAST_CYCLES = 2  # with fewer, a swing cannot be told from a drift
+_IMPURITY = 0.05  # of the power; with more it takes another cycle, or a step would pass for a sine
 _ROUNDING = 1e-12  # of the signal's size
 
 
@@ -49,10 +50,11 @@ def spectrum(t: Array, values: Array, start: float = 0.0, above: float = 0.0) ->
         return Spectrum(frequencies, amplitudes)
     width = 1 / (count * period)
     frequency = _refined(time, values, window, float(frequencies[peak]), width)
-    if frequency < _LEAST_CYCLES * width:
+    coefficients, left = _fit(time, values, window, frequency)
+    is_pure = window @ left**2 < _IMPURITY * window @ rest**2
+    if frequency < (_LEAST_CYCLES + (not is_pure)) * width:
         return Spectrum(frequencies, amplitudes)
-    amplitude = math.hypot(*_fit(time, values, window, frequency)[0][2:])
-    return Spectrum(frequencies, amplitudes, frequency, amplitude)
+    return Spectrum(frequencies, amplitudes, frequency, math.hypot(*coefficients[2:]))
 
 
 def _fit(

@@ -77,7 +77,7 @@ def sizing_of(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Sizing 
         paths = {plant: duty(scenario.robot_of(plant), drive, run) for plant, run in runs.items()}
         kept = {plant: _outline(*path) for plant, path in paths.items() if path}
         unit = drive.effort.unit if drive.effort else "N"
-        return MotorDuty(unit, drive.speed_unit, figures, drive.envelope, kept)
+        return MotorDuty(unit, drive.speed_unit, figures, drive.envelope(runs[lead]), kept)
 
     def spectra(name: str) -> SignalSpectra:
         curves = {

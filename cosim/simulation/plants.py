@@ -14,12 +14,12 @@ from cosim.base.signals import Reading
 from cosim.plants.analytic.disturbed import disturbed_model
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.model import Model
-from cosim.plants.analytic.models import build_model
+from cosim.plants.analytic.models import build_model, model_names
 from cosim.plants.analytic.plant import ModelPlant, implicit_stepper
 from cosim.plants.fmu.plant import FmuModel, FmuPlant
 from cosim.plants.protocol import Plant
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import starting_point
+from cosim.robot.measurements import prescribed_motions, starting_point
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.robots import checked_start, read_initial
 from cosim.symbolic.reuse import per_structure
@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 def check_plant(scenario: BuiltScenario, name: str) -> None:
     if name not in (ENGINE, *scenario.models):
+        if name in model_names(scenario.robot) and prescribed_motions(scenario.robot):
+            raise InputError(f"the {name} model cannot follow a prescribed motion. Use exact.")
         raise unknown("plant", name, (ENGINE, *scenario.models))
 
 

@@ -5,10 +5,10 @@ import numpy as np
 
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
-from cosim.mechanism.constraints import constraints
+from cosim.mechanism.constraints import Constraint, constraints
 from cosim.plants.analytic.exact import Coordinates
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import continuous, measurement_column
+from cosim.robot.measurements import continuous, measurement_column, prescribed_motions
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.delivery import Delivery
 from cosim.symbolic.expressions import Buffered, column, entries
@@ -40,12 +40,16 @@ class Projection:
 
     def __init__(self, robot: Robot) -> None:
         at = Coordinates(robot.mechanism)
+        y = ca.SX.sym("y", len(robot.measurements))
+        reading, state = robot.reading(entries(y)), [at.positions, at.velocities, y]
         rows = constraints(robot.mechanism, at.motion)
+        for motion in prescribed_motions(robot):
+            (position, rate), name = motion.at(reading[f"{motion.label}_clock"]), motion.joint
+            joint = at.motion.rates[name] - rate, at.motion.joints[name] - position
+            rows.append(Constraint(f"the motion of {name!r}", *joint))
         self._needed = bool(rows)
         if not rows:
             return
-        y = ca.SX.sym("y", len(robot.measurements))
-        reading, state = robot.reading(entries(y)), [at.positions, at.velocities]
         gaps = column([at.norm_error, *(r.position for r in rows if r.position is not None)])
         slips = column(row.velocity for row in rows)
         mass, _ = at.inertial_terms(robot.mechanism, robot.effects.armatures)
@@ -53,20 +57,20 @@ class Projection:
         measured = measurement_column(robot, robot.measure(at.motion), levels)
         self._count = at.positions.numel()
         self._state = Buffered([y], [at.of(robot.configure(reading))])
-        self._gaps = Buffered([at.positions], [gaps, ca.jacobian(gaps, at.positions)])
+        self._gaps = Buffered([at.positions, y], [gaps, ca.jacobian(gaps, at.positions)])
         self._slips = Buffered(state, [slips, ca.jacobian(slips, at.velocities), mass])
-        self._measured = Buffered([*state, y], [continuous(robot, measured, y)])
+        self._measured = Buffered(state, [continuous(robot, measured, y)])
 
     def __call__(self, measured: Array) -> Array:
         if not self._needed:
             return measured
         positions, velocities = np.split(self._state(measured)[0], [self._count])
         for _ in range(_NEWTON_STEPS):
-            gaps, slopes = self._gaps(positions)
+            gaps, slopes = self._gaps(positions, measured)
             if np.abs(gaps).max(initial=0.0) < 1e-15:
                 break
             positions -= _least(slopes.reshape(len(gaps), -1), gaps)
-        slips, slopes, mass = self._slips(positions, velocities)
+        slips, slopes, mass = self._slips(positions, velocities, measured)
         scaling = np.linalg.inv(np.linalg.cholesky(mass.reshape(len(velocities), -1))).T
         velocities -= scaling @ _least(slopes.reshape(len(slips), -1) @ scaling, slips)
         return self._measured(positions, velocities, measured)[0]

@@ -70,6 +70,7 @@ def test_the_torque_meets_its_closed_form(rig, motion, course):
     assert exact["j"] == approx(position, abs=1e-6)
     assert exact["j_torque"] == approx(torque, abs=1e-6)
     assert fine["j"] == approx(position, abs=1e-9)
+    assert fine["j_torque"][0] == fine["j_torque"][1]
     extrapolated = 2 * fine["j_torque"] - coarse["j_torque"]
     assert extrapolated[1:] == approx(torque[1:], abs=1e-3 * np.abs(torque).max())
 
@@ -90,6 +91,7 @@ def table(tmp_path, rows=201, digits=12):
     return {"file": str(tmp_path / "m.csv")}
 
 
+@pytest.mark.slow
 def test_a_table_gives_the_torque_of_the_curve_that_it_samples(rig, tmp_path):
     cosim.run(rig(table(tmp_path)), plant="exact", out=tmp_path / "out")
     result = cosim.load(tmp_path / "out")
@@ -121,6 +123,20 @@ def test_the_clock_is_no_state_of_a_design_and_needs_no_sensor(rig):
     sensors = [{"kind": "encoder", "joint": name} for name in "jk"]
     run = cosim.run(rig(later, hanging=True, sensors=sensors)).runs["engine"]
     assert run["j_clock_estimate"][:-1] == approx(run.t[:-1])
+
+
+@pytest.mark.slow
+def test_a_fit_keeps_the_motions_time_in_every_window(rig, tmp_path):
+    scenario = rig(SINE, hanging=True, joints={"k": {"damping": 0.02}})
+    run = cosim.run(scenario, plant="exact", overrides={"parameters.k_damping": 0.03}).runs["exact"]
+    log = tmp_path / "log.csv"
+    np.savetxt(log, np.column_stack([run.t, run["k"]]), delimiter=",", header="t,k", comments="")
+    fit = cosim.fit(scenario, "k_damping", log=log)
+    assert fit.overrides["parameters.k_damping"] == approx(0.03, rel=1e-4)
+    with pytest.raises(cosim.InputError, match="no motion is left free"):
+        cosim.fit(rig(SINE), "a_mass")
+    with pytest.raises(cosim.InputError, match="cannot follow a prescribed motion"):
+        cosim.run(rig(SINE), plant="linear")
 
 
 @pytest.mark.slow

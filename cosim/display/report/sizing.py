@@ -46,7 +46,8 @@ _SPECTRUM = {"frequency": "Dominant frequency", "amplitude": "Its amplitude"}
 
 _OF_MOTORS = (
     "Effort is the torque or force at the joint, after any gearbox. Energy is what an electric "
-    "motor draws, less what it returns; for any other it is the work done in driving."
+    "motor draws, less what it returns; for any other it is the work done in driving. A limit is that "
+    "of a cold motor at the run's highest supply voltage."
 )
 _OF_BATTERY = "Life is how long a full battery would last at this run's mean current."
 _OF_BEARINGS = "A dash marks a load that rigid bodies leave undetermined, or that a joint lacks."
@@ -82,7 +83,7 @@ def _of_spectra(sizing: Sizing) -> str:
     above = f", above {sizing.spectra_above:g} Hz" if sizing.spectra_above else ""
     return (
         f"From {tables.seconds(sizing.spectra_from)} on, less the trend, under a Hann window. "
-        f"A dash means that no sine of two cycles or more dominates{above}."
+        f"A dash means that no sine dominates{above}, or that it has too few cycles or samples."
     )
 
 

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass, field
 
 import casadi as ca
+import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array, Reading, Scalar
 from cosim.mechanism.elements.element import Action, Element, HeldRate, State, quantity
 from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.world import World
-from cosim.symbolic.expressions import column
+from cosim.symbolic.expressions import column, constant, entries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,22 +120,41 @@ class StepMotion(PrescribedMotion):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SplineMotion(PrescribedMotion):
-    """Cubic pieces. A row has a piece's first time, then its coefficients from the cube down."""
+    """Cubic pieces between knots. Each row has a time, a position and a rate."""
 
-    pieces: Array = field(repr=False)
+    knots: Array = field(repr=False)
 
     def at(self, t: Scalar) -> tuple[Scalar, Scalar]:
-        first, a, b, c, d = ca.vertsplit(_piece(self.pieces.tolist(), t))
-        s = t - first
-        return ((a * s + b) * s + c) * s + d, (3 * a * s + 2 * b) * s + c
+        begin, position, rate, end, next_position, next_rate = _around(self.knots, t)
+        s, span = t - begin, end - begin
+        slope = (next_position - position) / span
+        square = (3 * slope - 2 * rate - next_rate) / span
+        cube = (rate + next_rate - 2 * slope) / span**2
+        return ((cube * s + square) * s + rate) * s + position, (
+            3 * cube * s + 2 * square
+        ) * s + rate
 
 
-def _piece(rows: list[list[float]], t: Scalar) -> Scalar:
-    """The row in force at this time, found by halving."""
-    if len(rows) == 1:
-        return column(rows[0])
-    half = len(rows) // 2
-    return ca.if_else(t < rows[half][0], _piece(rows[:half], t), _piece(rows[half:], t))
+def _around(knots: Array, t: Scalar) -> list[Scalar]:
+    """The rows before and after this time, as one list.
+
+    An expression cannot index an array. Choosing a block of rows first, and by products in place
+    of branches, keeps a long table quick to compile.
+    """
+    pieces = len(knots) - 1
+    size = math.isqrt(pieces)
+    firsts = np.minimum(np.arange(0, pieces, size), pieces - size)
+    blocks = np.array([knots[first : first + size + 1].ravel() for first in firsts])
+    block = constant(blocks.T) @ _chosen(constant(knots[firsts, 0]), t)
+    rows = ca.reshape(block, 3, size + 1)
+    piece = _chosen(rows[0, :size].T, t)
+    return entries(column([rows[:, :size] @ piece, rows[:, 1:] @ piece]))
+
+
+def _chosen(times: Scalar, t: Scalar) -> Scalar:
+    """A 1 for the last of these times that has come, or else for the first, and 0 for the rest."""
+    begun = [t >= time for time in entries(times)[1:]]
+    return column([1, *begun]) - column([*begun, 0])
 
 
 def _least_jerk(elapsed: Scalar, rise: float) -> tuple[Scalar, Scalar]:

@@ -50,6 +50,9 @@ class EnginePlant:
         audit = Audit(mechanism, reported, symbols, self._drive.abrupt, period)
         diagnostics = {ENERGY: audit.energy + effects.energy}
         diagnostics |= {signal: reported.efforts[c.joint] for c, _, signal in effects.held_rates}
+        # A prescribed motion's effort, like a contact force, exists only after a step.
+        held = enumerate(effects.held_rates, len(robot.measurements) + 1)
+        self._prescribed = [place for place, (c, _, _) in held if c.position is not None]
         self._contacts_start = len(robot.measurements) + len(diagnostics)
         touching = contact_signals(mechanism)
         of_links = [signal for signal in touching if signal != CONTACT_FORCE]
@@ -112,12 +115,18 @@ class EnginePlant:
 
     def reset(self, start: Reading) -> None:
         first_contacts = self._first_contacts(start)
+        if self._prescribed and not first_contacts:
+            self._begin(start)
+            self._step(self._resting_inputs(start), 0.0)
+        first_efforts = {place: self._values[place] for place in self._prescribed}
         if self._gauge:
             self._begin(start)
             resting = self._resting_inputs(start)
             self._gauge.read_start(lambda watch: self._step(resting, 0.0, watch), resting)
         self._begin(start)
         self._values[self._contacts_start : self._contacts_end] = first_contacts
+        for place, effort in first_efforts.items():
+            self._values[place] = effort
 
     def _first_contacts(self, start: Reading) -> list[float]:
         """Contact forces exist only after a step, so the first come from a trial period."""

@@ -64,8 +64,8 @@ def _motion(
     shape = table.choice("shape", [*_SHAPES, "table"], "table" if "file" in table else None)
     if shape == "table":
         table.only(["shape", "file", "column", "smoothing"])
-        pieces = _pieces(table, joint, unit, top.number("duration", "s", sign="positive"))
-        return SplineMotion(name=name, joint=joint, pieces=pieces)
+        knots = _knots(table, joint, unit, top.number("duration", "s", sign="positive"))
+        return SplineMotion(name=name, joint=joint, knots=knots)
     for key in ("name", "joint"):
         if key in table:
             raise table.error(key, "the table's heading names the joint. Remove this.")
@@ -88,7 +88,7 @@ def _motion(
     return motion
 
 
-def _pieces(table: Section, joint: str, unit: str, duration: float) -> Array:
+def _knots(table: Section, joint: str, unit: str, duration: float) -> Array:
     """A cubic spline through the file's rows, which goes on at its last rate after them."""
     # Imported late: SciPy is slow to load, and most scenarios have no table.
     from scipy.interpolate import PPoly, splrep
@@ -112,18 +112,19 @@ def _pieces(table: Section, joint: str, unit: str, duration: float) -> Array:
             )
     with warnings.catch_warnings(action="ignore"):  # that the smoothing asked for is not quite met
         spline = PPoly.from_spline(splrep(t, positions, s=len(t) * smoothing**2))
-    used = (np.diff(spline.x) > 0) & (spline.x[1:] > 0)
-    pieces = np.column_stack([spline.x[:-1], spline.c.T])[used]
+    times = np.unique(spline.x)
+    times = times[max(np.searchsorted(times, 0.0, "right") - 1, 0) :]
+    knots = np.column_stack([times, spline(times), spline(times, 1)])
     remedy = f'Set smoothing to the size of their error, such as "1e-4 {unit}", or raise it.'
-    if len(pieces) > _MOST_PIECES:
-        message = f"the rows take {len(pieces)} pieces to follow, and {_MOST_PIECES} is the most."
+    if (pieces := len(times) - 1) > _MOST_PIECES:
+        message = f"the rows take {pieces} pieces to follow, and {_MOST_PIECES} is the most."
         raise table.error("file", f"{message} {remedy}")
     # Noise reverses the acceleration from row to row, which a motion that they resolve does not.
-    bends = pieces[:, 2]
+    bends = spline(times, 2)
     if len(bends) > 20 and np.std(np.diff(bends)) > 0.5 * np.std(bends) > 1e-6:
         message = "noise, rounding or corners in the rows make up much of the torque."
         table.warn("file", f"{message} {remedy}")
-    return np.vstack([pieces, [t[-1], 0.0, 0.0, spline(t[-1], 1), spline(t[-1])]])
+    return np.vstack([knots, np.add(knots[-1], [1.0, knots[-1, 2], 0.0])])
 
 
 def check_motions(top: Section, robot: Robot, start: Reading, duration: float, rate: float) -> None:

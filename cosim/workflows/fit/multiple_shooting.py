@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cosim.base.errors import InputError
 from cosim.base.signals import Array
 from cosim.workflows.fit.prediction import NUDGE, Predictor
 from cosim.workflows.fit.windows import Window
@@ -34,6 +35,8 @@ class Shot:
     def linearise(self, model: Predictor) -> None:
         self.start = model(self.window, self.start)[0]
         self._freedoms, errors = model.freedoms(self.window, self.start), self.errors(model)
+        if not len(self._freedoms):
+            raise InputError("no motion is left free, so no parameter shows in it. Free a joint.")
         nudged = [self.errors(model, self.start + NUDGE * way) for way in self._freedoms]
         self._slopes = (np.stack(nudged, axis=-1) - errors[..., None]) / NUDGE
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.base.signals import Array, Scalar
+from cosim.mechanism.effects import clock_names
 from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.rosenbrock import rosenbrock_step
 from cosim.robot.measurements import continuous
@@ -62,6 +63,8 @@ class Predictor:
         self._project: Any = (
             per_structure(Projection)(scenario.robot) if name == "exact" else np.asarray
         )
+        clocks = clock_names(scenario.robot.mechanism)
+        self._clocks = [signal.name in clocks for signal in scenario.robot.measurements]
         self._plans: dict[tuple[Window, float], tuple[Array, NDArray[np.intp]]] = {}
 
     def __call__(self, window: Window, start: Array) -> Array:
@@ -86,6 +89,7 @@ class Predictor:
         return None
 
     def _first(self, window: Window, start: Array) -> Array:
+        start = np.where(self._clocks, window.t[0], start)
         return self._model.begin(self._project(start), self._plan(window)[0][0])[0]
 
     def _path(self, window: Window, start: Array) -> Array:
