@@ -81,8 +81,10 @@ def _runs(result: "Result") -> str:
     for plant, run in result.runs.items():
         error = run.metrics.get("tracking_max")
         tracking = "" if error is None else f"tracking error up to {show(error, 'm')}"
+        closest = [f"{p.subject}: {p.size}" for p in run.clearance.pairs] if run.clearance else []
+        notes = [tracking, *(f"closest are {pair}" for pair in closest[:1]), run.stop.detail]
         ending = f"{run.stop.reason} at {run.stop.time:.5g} s"
-        rows.append((plant, ending, "; ".join(filter(None, [tracking, run.stop.detail]))))
+        rows.append((plant, ending, "; ".join(filter(None, notes))))
     return "Runs\n" + columns(rows)
 
 

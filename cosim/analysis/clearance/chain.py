@@ -62,6 +62,20 @@ class Chain:
             rows[:, -1] = np.minimum(rows[:, -1], other.spin_rate(*self.last_axis))
         return np.where(self.turns, rows, 1.0)
 
+    def floor(self, one: Solid, other: Solid) -> float:
+        """If every joint turns about one direction, the gap along it, which no motion changes."""
+        pose, _, axes = self.place(np.zeros(len(self.joints)))
+        if not self.joints or not self.turns.all():
+            return 0.0
+        ours, theirs = one.corners, other.corners @ pose[:3, :3].T + pose[:3, 3]
+        # Exports round their angles, which leaves the axes slightly askew.
+        askew = np.linalg.norm(np.cross(axes, axes[0]), axis=1).sum()
+        size = sum(np.linalg.norm(each[:3, 3]) for each in (*self._origins, self._end))
+        size += np.linalg.norm(other.corners, axis=1).max()
+        near, far = ours @ axes[0], theirs @ axes[0]
+        gap = max(far.min() - near.max(), near.min() - far.max()) - one.radius - other.radius
+        return float(gap - 4 * askew * size)
+
     @cached_property
     def last_axis(self) -> tuple[Array, Array]:
         """A point on the last joint's axis, and its direction, in the last link's frame."""

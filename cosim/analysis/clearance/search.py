@@ -37,10 +37,7 @@ class _Cell:
     region: Region
     levers: Array
     reach: float
-
-    @property
-    def bound(self) -> float:
-        return self.probe.distance - self.reach
+    bound: float
 
 
 class Search:
@@ -50,6 +47,7 @@ class Search:
         self, chain: Chain, parts: Sequence[tuple[Solid, Solid]], region: Region, start: Array
     ) -> None:
         self._chain = chain
+        self._floors = {pair: chain.floor(*pair) for pair in parts}
         self.best = min((probe(chain, pair, start) for pair in parts), key=lambda p: p.distance)
         self._whole = [self._cell(pair, region) for pair in parts] if self.best.distance else []
         self._cells = self._whole
@@ -114,7 +112,9 @@ class Search:
             self.best = found
         levers = self._chain.levers(*parts, placed)
         reaches = region.reach(levers)
-        return _Cell(found, region, levers[reaches.argmin()], float(reaches.min()))
+        reach, floor = float(reaches.min()), self._floors[parts]
+        bound = max(found.distance - reach, floor if floor > 0 else -np.inf)
+        return _Cell(found, region, levers[reaches.argmin()], reach, bound)
 
 
 def probe(chain: Chain, parts: tuple[Solid, Solid], positions: Array) -> Probe:

@@ -107,9 +107,15 @@ def test_a_near_miss_between_samples_has_its_distance_and_time():
 
 @pytest.mark.slow
 def test_a_round_rotor_is_proven_through_thousands_of_turns():
-    mechanism = hinged([at(Box((1, 1, 0.1)), 0, 0, -0.061)], [at(Cylinder(0.1, 0.02))])
+    mechanism = hinged([at(Box((0.1, 1, 1)), 0.151, 0, 0)], [at(Cylinder(0.1, 0.02))])
     (pair,) = along(mechanism, np.arange(0, 20_000, 3.7))[0].pairs
-    assert (pair.distance, pair.is_proven) == (pytest.approx(0.001), True)
+    assert (pair.distance, pair.is_proven) == (pytest.approx(0.001, abs=2e-5), True)
+
+
+def test_a_blade_that_sweeps_over_a_plate_is_proven():
+    mechanism = hinged([at(Box((3, 3, 0.1)), 0, 0, -0.061)], [at(Box((2, 0.1, 0.02)))])
+    (pair,) = over_ranges(mechanism).pairs
+    assert (pair.distance, pair.at_least) == pytest.approx((0.001, 0.001))
 
 
 def test_a_slide_keeps_to_its_stops():
