@@ -119,7 +119,7 @@ def measure(
 
 def _spectral(run: Recording, wanted: Iterable[str], request: SizingRequest) -> dict[str, float]:
     parts = (metric.rpartition("_") for metric in wanted)
-    found = {}
+    found: dict[str, float | None] = {}
     for signal in {signal for signal, _, key in parts if key in _SPECTRAL and signal in run}:
         if each := spectrum(run.t, run[signal], request.start, request.above):
             found |= {f"{signal}_frequency": each.frequency, f"{signal}_amplitude": each.amplitude}

@@ -90,7 +90,8 @@ def sizing_units(robot: Robot) -> dict[str, str]:
 
 def sizing_metrics(robot: Robot, run: Recording, wanted: Iterable[str]) -> dict[str, float]:
     """Those among `wanted` that this run can give, and perhaps others."""
-    found, wanted = {}, set(wanted)
+    found: dict[str, float] = {}
+    wanted = set(wanted)
     for drive in drives(robot) if wanted else ():
         if wanted & drive.metric_units.keys():
             found |= duty_metrics(robot, drive, run)

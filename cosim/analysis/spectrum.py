@@ -38,7 +38,7 @@ def spectrum(t: Array, values: Array, start: float = 0.0, above: float = 0.0) ->
     window, time = np.hanning(count), t - t.mean()
     rest = _fit(time, values, window)[1]
     amplitudes = 2 * np.abs(np.fft.rfft(window * rest, _PADDING * count)) / window.sum()
-    frequencies = np.fft.rfftfreq(_PADDING * count, period)
+    frequencies = np.fft.rfftfreq(_PADDING * count, period).astype(np.float64)
     if np.abs(rest).max() <= _ROUNDING * np.abs(values).max():
         return Spectrum(frequencies, amplitudes, None, 0.0)
 

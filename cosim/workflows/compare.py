@@ -24,7 +24,6 @@ from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
 from cosim.results.folder import check_destination, saving, write_report, write_runs
 from cosim.results.result import Result
-from cosim.results.sizing import sizing_of
 from cosim.results.thinning import thinned_result
 from cosim.results.verdict import checks, verdict
 from cosim.robot.interface import Robot
@@ -39,6 +38,7 @@ from cosim.simulation.plants import check_plant, plant_model
 from cosim.simulation.step_search import with_step
 from cosim.workflows import replay as replaying
 from cosim.workflows.explain import procedure as explaining
+from cosim.workflows.sizing import sizing_of
 
 
 def run(

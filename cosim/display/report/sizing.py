@@ -46,8 +46,8 @@ _SPECTRUM = {"frequency": "Dominant frequency", "amplitude": "Its amplitude"}
 
 _OF_MOTORS = (
     "Effort is the torque or force at the joint, after any gearbox. Energy is what an electric "
-    "motor draws, less what it returns; for any other it is the work done in driving. A limit is that "
-    "of a cold motor at the run's highest supply voltage."
+    "motor draws, less what it returns; for any other it is the work done in driving. "
+    "A limit is that of a cold motor at the run's highest supply voltage."
 )
 _OF_BATTERY = "Life is how long a full battery would last at this run's mean current."
 _OF_BEARINGS = "A dash marks a load that rigid bodies leave undetermined, or that a joint lacks."

@@ -45,7 +45,7 @@ def _duty_panel(axes: Axes, motor: MotorDuty) -> None:
     for plant, path in paths.items():
         # A motor that holds one speed and one torque has a point for a path.
         still = len(path) and (np.ptp(path, axis=0) <= 0.01 * np.ptp(box, axis=0)).all()
-        marks = {"marker": "o", "markevery": [0]} if still else {}
+        marks: dict[str, Any] = {"marker": "o", "markevery": [0]} if still else {}
         axes.plot(*path.T, **style.stroke(pen(plant)), **marks, gid=f"duty-{plant}")
     say_cut_off(axes, [list(paths)[index] for index in wild])
     if motor.envelope:
