@@ -84,13 +84,23 @@ def _poses(functions: _Functions, positions: Array) -> Iterator[Array]:
 
 
 def _locking(functions: _Functions, positions: Array) -> list[bool]:
-    """Whether each held joint, by moving while the others stay, takes a freedom away.
+    """Whether each held joint, by moving alone, takes a freedom away however the free ones follow.
 
     One of a car's two steered wheels does. Their motors then fight unless they move in step.
     """
-    jacobian, count = _scaled(functions, positions)[0], len(_freedoms(functions, positions))
-    ways = np.linalg.pinv(jacobian, _REDUNDANT).T[len(jacobian) - len(functions.held) :]
-    return [len(_freedoms(functions, _stride(functions, positions, way))) < count for way in ways]
+    jacobian, _, effect, _, _ = _scaled(functions, positions)
+    firm = len(jacobian) - len(functions.held)
+    preloads, freedoms = _null_space(jacobian[:firm].T), _null_space(jacobian[:firm])
+
+    def conflict(way: Array) -> Array:
+        """How fast the redundant constraints come to disagree, going this way."""
+        ahead, behind = (_scaled(functions, positions + effect @ way * h)[0] for h in (1e-5, -1e-5))
+        return np.ravel(preloads @ (ahead - behind)[:firm] @ freedoms.T / 2e-5)
+
+    mended = [conflict(way) for way in _null_space(jacobian)]
+    lasting = _null_space(np.reshape(mended, (len(mended), len(preloads) * len(freedoms))))
+    ways = np.linalg.pinv(jacobian, _REDUNDANT).T[firm:]
+    return [bool(np.linalg.norm(lasting @ conflict(way)) > _FELT) for way in ways]
 
 
 def _freedoms(functions: _Functions, positions: Array) -> Array:

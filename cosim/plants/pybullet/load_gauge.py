@@ -12,7 +12,7 @@ import casadi as ca
 import numpy as np
 
 from cosim.base.signals import Array, Scalar
-from cosim.mechanism.kinematics import Frame
+from cosim.mechanism.description import Mechanism
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.reaction_loads import Wrench, applied_wrenches, reaction_loads
 from cosim.plants.bullet import bullet
@@ -44,13 +44,11 @@ class LoadGauge:
         wrenches = list(applied_wrenches(motion, symbols.now.loads))
         for index, name in enumerate(self._touching):
             wrenches.append(Wrench(name, constant(ORIGIN), *ca.vertsplit(contacts[:, index], 3)))
-        for link in mechanism.links:
-            inertia = link.inertia
-            old, new = (m.link(link.name).moved(inertia.frame) for m in (motion, after.motion))
-            gained = (new.velocity - old.velocity) / step
-            force = inertia.mass * (constant(mechanism.world.gravity) - gained)
-            torque = (_spin(old, inertia.tensor) - _spin(new, inertia.tensor)) / step
-            wrenches.append(Wrench(link.name, old.position, force, torque))
+        gains = (_momenta(mechanism, after, step) - _momenta(mechanism, before, step)) / step
+        for link, gain in zip(mechanism.links, ca.vertsplit(gains, 6), strict=True):
+            force = link.inertia.mass * constant(mechanism.world.gravity) - gain[:3]
+            centre = motion.link(link.name).point(link.inertia.com)
+            wrenches.append(Wrench(link.name, centre, force, -gain[3:]))
         # PyBullet reports the force on a constraint's second link.
         forces = [-loops[:, index] for index in range(len(mechanism.loops))]
         found = reaction_loads(mechanism, motion, wrenches, forces, robot.loads)
@@ -136,6 +134,14 @@ class LoadGauge:
         return sums.ravel()
 
 
-def _spin(centre: Frame, tensor: Array) -> Scalar:
-    """The angular momentum about the mass centre."""
-    return centre.rotation @ (constant(tensor) @ (centre.rotation.T @ centre.angular_velocity))
+def _momenta(mechanism: Mechanism, reported: Reported, step: float) -> Scalar:
+    """Each link's momentum, and its angular momentum about its mass centre.
+
+    PyBullet's velocities are those of the step just taken, so they belong to its middle pose.
+    """
+    parts = []
+    for link in mechanism.links:
+        centre = reported.motion.link(link.name).moved(link.inertia.frame)
+        spin = constant(link.inertia.tensor) @ (centre.rotation.T @ centre.angular_velocity)
+        parts += [link.inertia.mass * centre.velocity, centre.rotation @ spin]
+    return column(parts) - step / 2 * reported.rates_of(column(parts))
