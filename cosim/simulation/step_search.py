@@ -18,7 +18,8 @@ Attempt = Callable[[BuiltScenario], tuple[Recording, Halt | None]]
 
 _MOST_TRIES = 4
 _SAMPLES = 100  # of a run, at which its modes are found
-_UNRESOLVED = 1e-6  # [s] a model cannot afford to follow a mode this quick
+# [s] Quicker modes defeat a model. It passes over a decay, but follows each swing of a vibration.
+_QUICKEST_SWING, _QUICKEST_DECAY = 1e-5, 1e-12
 
 
 def with_step(scenario: BuiltScenario, step: float | None) -> BuiltScenario:
@@ -57,10 +58,9 @@ def workable_run(scenario: BuiltScenario, attempt: Attempt, advise: bool) -> Rec
 
 def with_stiff_cause(scenario: BuiltScenario, run: Recording) -> Recording:
     """A model's run that could not be integrated names the element or joint that is too quick."""
-    if run.stop.detail == UNINTEGRABLE and (mode := _mode(scenario, run, [-1], _UNRESOLVED)):
-        # The implicit method passes over a decay, but has to follow every swing of a vibration.
-        rings = mode.longest < mode.time / 4 and mode.time < _UNRESOLVED
-        if rings or mode.time < _UNRESOLVED**2:
+    if run.stop.detail == UNINTEGRABLE and (mode := _mode(scenario, run, [-1], _QUICKEST_SWING)):
+        rings = mode.longest < mode.time / 4
+        if mode.time < (_QUICKEST_SWING if rings else _QUICKEST_DECAY):
             detail = f"{mode.cause}, which is too quick to integrate; soften it, or make it rigid"
             return replace(run, stop=replace(run.stop, detail=detail))
     return run

@@ -26,6 +26,7 @@ STAGES = (
 ERRORS = (71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40)
 # Positions grow with the run and must stay as accurate, so size loosens the tolerance but little.
 RELATIVE = 1e-3
+SHORTEST = 1e-20  # [s] a jump in a rate is crossed by a step of the tolerance over its size
 RUNAWAY = 1e9
 UNINTEGRABLE = "the equations are singular, not finite or too stiff to integrate"
 _MOST_STEPS_PER_SECOND = 2e6
@@ -183,7 +184,7 @@ class ModelPlant:
             ratio, margin = verdict()
             if not ratio <= 1:
                 self._step = length * (max(0.1, 0.9 * ratio**-0.2) if ratio > 1 else 0.1)
-                if self._step < 1e-15:
+                if self._step < SHORTEST:
                     break
                 continue
             if margin < 0:

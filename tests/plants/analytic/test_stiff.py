@@ -111,6 +111,17 @@ def test_dry_friction_sticks_and_slips_beside_damping_of_50_ns(rig):
     assert steps < 2000
 
 
+def test_a_jump_in_a_quick_windings_voltage_is_crossed(rig):
+    """A lossy gear's driver asks for another voltage whenever the joint turns back."""
+    text = MOTOR.replace('"voltage"', '"position"\nkp = 5\nefficiency = 0.8').split("steps")[0]
+    path = rig(text + "steps = [{at = 0, j_command = 0.1}]")
+    run, steps = counted(path, {"actuators.j.inductance": 1e-11})
+    ideal, _ = counted(path, {"actuators.j.inductance": 0})
+    assert run["j_rate"].min() < 0
+    assert run["j"] == approx(ideal["j"], abs=1e-6)
+    assert steps < 3000
+
+
 def test_a_limited_servo_holds_and_gives_way_beside_stiff_damping(rig):
     text = """
         [joints.j]

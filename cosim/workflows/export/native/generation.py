@@ -74,6 +74,7 @@ def model_source(
         "PERIOD": _number(period),
         "TOLERANCE": _number(scenario.accuracy),
         "RELATIVE": _number(integration.RELATIVE),
+        "SHORTEST": _number(integration.SHORTEST),
         "RUNAWAY": _number(integration.RUNAWAY),
     }
     bounds = [actuator.bounds for actuator in robot.mechanism.actuators]

@@ -173,7 +173,7 @@ static int integrate(Plant *p, double remaining) {
         double ratio = attempt(p, length, end);
         if (!(ratio <= 1)) {
             p->step = length * (ratio > 1 ? fmax(0.1, 0.9 * pow(ratio, -0.2)) : 0.1);
-            if (p->step < 1e-15) break;
+            if (p->step < SHORTEST) break;
             continue;
         }
         if (!accept_step(p, end, length)) return 0;
