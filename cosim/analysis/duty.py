@@ -64,7 +64,8 @@ def drives(robot: Robot) -> list[Drive]:
             effort = None
         elif effort and effort.role == "input" and element.lag:
             effort = robot.levels[name]
-        electrical = isinstance(element, Powered)
+        is_bare = isinstance(element, Rotor) and element.efficiency is None
+        electrical = isinstance(element, Powered) and not is_bare
         if electrical or (effort and (element.input or effort.name in held)):
             found.append(Drive(element, joint, effort, electrical))
     return found

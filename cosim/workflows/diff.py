@@ -25,7 +25,7 @@ from cosim.scenario.toml.urdf_robot import names_urdf
 from cosim.simulation.loop import Progress
 from cosim.workflows.compare import compare
 from cosim.workflows.inspection import inspect_imported
-from cosim.workflows.linearize import Linearization, linearize
+from cosim.workflows.linearize import Linearization, NothingFree, linearize
 
 _ROUNDING = 1e-6  # of a quantity's size; an STL holds seven digits
 _FLOORS = {"m": 1e-8, "rad": 1e-9, "kg m^2": 1e-13}
@@ -121,7 +121,10 @@ def diff(
     as_table = isinstance(top.values.get("cad"), dict)
     key = "robot" if names_urdf(top) else "cad.file" if as_table else "cad"
     requests = [{**(overrides or {}), key: Path(path).resolve()} for path in (old, new)]
-    linear = tuple(linearize(scenario, overrides=request) for request in requests)
+    try:
+        linear = tuple(linearize(scenario, overrides=request) for request in requests)
+    except NothingFree:
+        linear = ()
     results = tuple(compare(scenario, overrides=r, progress=progress) for r in requests)
     masked = [
         f"the scenario sets parameters.{name}, so both revisions run with that value."
@@ -131,7 +134,9 @@ def diff(
     return replace(
         found,
         changes=(*found.changes, *_changes(*map(_outcomes, results))),
-        warnings=tuple(dict.fromkeys([*masked, *results[1].warnings, *linear[1].warnings])),
+        warnings=tuple(
+            dict.fromkeys([*masked, *results[1].warnings, *(linear[1].warnings if linear else ())])
+        ),
         results=results,
         linear=linear,
     )

@@ -105,6 +105,10 @@ class Linearization(LinearModel):
         }
 
 
+class NothingFree(InputError):
+    """Every joint is held or prescribed, so there are no modes."""
+
+
 def linearize(
     scenario: Source,
     *,
@@ -125,7 +129,7 @@ def linearize(
         found = trim(design, request.near, request.given)
     linear = linear_at(design, found.point)
     if not linear.states:
-        raise InputError("the constraints leave nothing free to move. Free a joint.")
+        raise NothingFree("the constraints leave nothing free to move. Free a joint.")
     warnings = (*loaded.warnings, *shortcomings(design, found, linear), *_left_out(loaded))
     if sticky := ", ".join(map(repr, robot.effects.frictions)):
         warnings += (

@@ -63,6 +63,9 @@ class WheelMotor(Motor):
 
     top_rate: float = quantity("rad/s", "positive")
 
+    def envelope(self) -> list[tuple[float, float]]:
+        return [(0.0, self.limit), (self.top_rate / 2, self.limit), (self.top_rate, 0.0)]
+
     def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
         ideal, rate = super().act(motion, state, command), motion.rates[self.name]
         share = ca.fmin(ca.fmax(2 * ca.fabs(rate) / self.top_rate - 1, 0), 1)

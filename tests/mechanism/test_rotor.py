@@ -90,6 +90,18 @@ def test_trim_finds_the_hover_from_rest(rig):
     assert a == approx(2 * 16 * math.sqrt(9 / 16))
 
 
+def test_a_quadrotor_is_trimmed_with_every_propeller_turning_forwards(tmp_path):
+    (tmp_path / "q.urdf").write_text(robot(link("a")))
+    places = [(0.2, 0, "cw"), (-0.2, 0, "cw"), (0, 0.2, "ccw"), (0, -0.2, "ccw")]
+    propellers = [
+        PROPELLER | {"name": f"p{n}", "position": [x, y, 0], "spin": spin}
+        for n, (x, y, spin) in enumerate(places)
+    ]
+    scenario = {"robot": str(tmp_path / "q.urdf"), "world": "free", "duration": 1, "gravity": 9}
+    linear = cosim.linearize(scenario | {"propellers": propellers, "trim": {"z": 3}})
+    assert list(linear.point.inputs) == approx([3 / 8] * 4)
+
+
 @pytest.mark.parametrize(
     ("stated", "message"),
     [

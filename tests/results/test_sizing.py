@@ -99,6 +99,16 @@ def test_a_sine_motion_at_a_slow_recording_rate(rig):
         assert result.sizing.motors["j"].paths[plant][:, 1].max() == approx(torque, rel=1e-3)
 
 
+@pytest.mark.slow
+def test_diff_compares_what_two_revisions_ask_of_a_motor(rig, tmp_path):
+    scenario = rig(motions={"j": {"shape": "move", "to": 1, "rise": 1}})
+    heavier = link("a", moments=(0.015,) * 3)
+    (tmp_path / "b.urdf").write_text(robot('<link name="base"/>', heavier, joint("j", "base", "a")))
+    found = cosim.diff(scenario["robot"], tmp_path / "b.urdf", scenario=scenario)
+    ratios = {c.quantity: c.new[0] / c.old[0] for c in found.changes if c.subject == "engine run"}
+    assert [ratios[f"j_{key}"] for key in ("torque_rms", "energy")] == approx([1.5, 1.5])
+
+
 def test_propellers_draw_on_the_battery(rig):
     propeller = {"name": "p", "link": "a", "spin": "cw", "diameter": 0.25, "top_speed": 800}
     propeller |= {"thrust": 16, "power": 256}

@@ -80,14 +80,15 @@ class Rotor(Powered):
     def thrust_at(self, level: Scalar) -> Scalar:
         """[N] at this share of its top speed."""
         if self.thrust_coefficient is not None:
-            return self.thrust_coefficient * (level * self.top_speed) ** 2
-        return self.thrust * level**2
+            return self.thrust_coefficient * self.top_speed**2 * _square(level)
+        return self.thrust * _square(level)
 
     def torque_at(self, level: Scalar) -> Scalar:
         """[N m] that the shaft carries at this share of its top speed."""
         if self.torque_coefficient is not None:
-            return self.torque_coefficient * (level * self.top_speed) ** 2
-        return (self.torque if self.power is None else self.power / self.top_speed) * level**2
+            return self.torque_coefficient * self.top_speed**2 * _square(level)
+        most = self.torque if self.power is None else self.power / self.top_speed
+        return most * _square(level)
 
     def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
         if isinstance(state.supply, ca.SX):
@@ -115,3 +116,8 @@ class Rotor(Powered):
             "power": Output(torque * speed / (self.efficiency or 1.0), "W"),
         }
         return Action(loads=[load], outputs=outputs)
+
+
+def _square(level: Scalar) -> Scalar:
+    """It keeps the sign, or a trim could settle on a propeller that lifts by turning backwards."""
+    return level * ca.fabs(level)
