@@ -23,6 +23,8 @@ _MOST_TITLE_ROWS = 100
 _ALIASES = {"time": "t", "timestamp": "t"}
 _WITH_UNIT = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\)|/(.*))")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?")
+# How a cell of numbers begins, however it shows a minus. "1/s" and "(1)" are units.
+_NO_UNIT = re.compile(r"(?:[-+−]|\((?!1\)))?[.,]?\d(?!/)")
 _RAISED = re.compile(r"(?<=[0-9.,])(?=[⁰¹²³⁴⁵⁶⁷⁸⁹₀-₉])")
 # Reads as a decimal, and equally as thousands.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -170,7 +172,7 @@ def _read_body(
                 "separate the columns by semicolons."
             )
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
-        if not lines and not any(re.match(r"[-+.,]?\d(?!/)", cell) for cell in row.values()):
+        if not lines and not any(_NO_UNIT.match(cell) for cell in row.values()):
             stated |= {name: cell.strip("[]()") for name, cell in row.items() if cell}
             continue
         for name, cell in row.items():

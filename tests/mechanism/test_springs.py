@@ -72,6 +72,7 @@ def test_a_spring_with_a_damper(scenario):
     meets(scenario(SLIDE, springs=[spring], initial={"j": 0.05}), forms)
 
 
+@pytest.mark.slow
 def test_a_spring_of_no_length_between_two_free_masses(scenario):
     parts = link("a"), link("b", 3), joint("j", "a", "b", "prismatic")
     spring = {"link": "a", "other": "b", "length": 0, "stiffness": 300}
@@ -82,7 +83,7 @@ def test_a_spring_of_no_length_between_two_free_masses(scenario):
 
 def test_tables_from_a_file_and_inline(scenario, tmp_path):
     """Four times as stiff in compression, so it comes back half as far."""
-    (tmp_path / "k.csv").write_text("Stretch [mm];Force [kN]\n10;0,004\n0;0\n-20;-0,032\n")
+    (tmp_path / "k.csv").write_text("Stretch [mm];Force [kN]\n−20;−0,032\n0;0\n10;0,004\n", "utf-8")
     spring = {**ENDS, "stiffness_table": str(tmp_path / "k.csv")}
 
     def x(t):
@@ -96,7 +97,7 @@ def test_tables_from_a_file_and_inline(scenario, tmp_path):
 
 @pytest.mark.slow
 def test_a_damper_that_is_harder_one_way(scenario):
-    damper = {"link": "a", "other_point": [0, -1, 0], "damping_table": [[-1, -2], [0, 0], [1, 8]]}
+    damper = {"link": "a", "other_point": [0, -1, 0], "damping_table": [[1, 8], [0, 0], [-1, -2]]}
     for start, c in ((0.5, 8), (-0.5, 2)):
         given = scenario(SLIDE, springs=[damper], initial={"j_rate": start})
         meets(given, {"j_rate": lambda t, start=start, c=c: start * np.exp(-c * t)})
@@ -161,6 +162,7 @@ def test_a_bushing_frees_a_fixed_joint(scenario, axis, inertia):
     meets(scenario(BLOCK, bushings=[MOUNT], initial=initial), forms)
 
 
+@pytest.mark.slow
 def test_a_bushing_acts_in_its_own_axes(scenario):
     turned = {"rpy": [0, 0, "30 deg"], "other_rpy": [0, 0, "30 deg"]}
     bushing = {"link": "a", "stiffness": [800, 400, 0], **turned}
@@ -248,7 +250,7 @@ def test_the_bearing_carries_the_imbalance_times_the_speed_squared(scenario):
 def test_they_are_fitted_printed_and_exported(scenario, tmp_path):
     mount = {"name": "m", "joint": "j", "free": ["y", "ry"], "stiffness": 800, "damping": 4}
     given = scenario(
-        ROTOR.replace('name="spin" type="continuous"', 'name="spin" type="prismatic"'),
+        ROTOR.replace('"continuous">', '"prismatic"><limit lower="-1" upper="1"/>'),
         gravity=0,
         bushings=[{**mount, "angular_stiffness": 3}],
         springs=[{**ENDS, "link": "disc", "stiffness_table": [[-1, -100], [0, 0], [1, 400]]}],
