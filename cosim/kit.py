@@ -7,7 +7,10 @@ from cosim.base.parameters import parameter
 from cosim.mechanism.decor import Ink, Propeller, Sleeve, Tie
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor, Thruster
+from cosim.mechanism.elements.battery import Battery
+from cosim.mechanism.elements.bus import Powered
 from cosim.mechanism.elements.bushing import Bushing
+from cosim.mechanism.elements.dc_motor import DCMotor
 from cosim.mechanism.elements.element import (
     Action,
     Armature,
@@ -22,6 +25,7 @@ from cosim.mechanism.elements.element import (
 from cosim.mechanism.elements.magnet import Magnet
 from cosim.mechanism.elements.prescribed import PrescribedMotion
 from cosim.mechanism.elements.rotor import Rotor
+from cosim.mechanism.elements.servo import PositionServo
 from cosim.mechanism.elements.springs import Cable, Spring
 from cosim.mechanism.forces import Load
 from cosim.mechanism.inertia import Inertia
@@ -36,11 +40,13 @@ from cosim.robot.interface import Upright
 __all__ = [
     "Action",
     "Armature",
+    "Battery",
     "Box",
     "Bushing",
     "Cable",
     "Capsule",
     "Cylinder",
+    "DCMotor",
     "DryFriction",
     "Element",
     "HeldRate",
@@ -60,6 +66,8 @@ __all__ = [
     "NewRobot",
     "Output",
     "Pose",
+    "PositionServo",
+    "Powered",
     "PrescribedMotion",
     "Propeller",
     "Rotor",

@@ -121,6 +121,7 @@ class Effects:
                 _state(element, levels, bus),
                 _command(element, levels),
             ),
+            levels,
         )
         for element in mechanism.acting:
             if _drives(element):

@@ -34,8 +34,12 @@ def bus_readings(
     elements: Sequence[Element],
     state_of: Callable[[Element], Reading],
     action_of: Callable[[Element, Mapping[str, Scalar]], Action],
+    known: Mapping[str, Scalar],
 ) -> dict[str, Scalar]:
-    """What the elements on the bus read beside their states."""
+    """What the elements on the bus read beside their states.
+
+    The voltage is solved for, unless `known` has it by its signal's name.
+    """
     supplies = [element for element in elements if isinstance(element, Supply)]
     if not supplies:
         return {"supply": math.inf}
@@ -48,7 +52,14 @@ def bus_readings(
             raise InputError(f"element {element.label!r} is powered, so must output its power.")
         power += outputs["power"].value
     current = power / ca.fmax(voltage, _DEAD)
-    unloaded, resistance = supplies[0].source(state_of(supplies[0]))
+    level = known.get(f"{supplies[0].label}_voltage")
+    if level is None:
+        level = _balance(voltage, current, *supplies[0].source(state_of(supplies[0])))
+    return {"supply": level, "draw": ca.substitute(current, voltage, level)}
+
+
+def _balance(voltage: Scalar, current: Scalar, unloaded: Scalar, resistance: Scalar) -> Scalar:
+    """The value of the symbol `voltage` at which the supply gives this current."""
     error = voltage - unloaded + resistance * current
     both = column([error, ca.densify(ca.jacobian(error, voltage))])
     # From no load downwards, since a constant power can also be met at a low voltage.
@@ -56,4 +67,4 @@ def bus_readings(
     for _ in range(_ITERATIONS if resistance else 0):
         miss, slope = entries(ca.substitute(both, voltage, level))
         level = ca.fmax(level - miss / ca.fmax(slope, 0.1), level / 2)
-    return {"supply": level, "draw": ca.substitute(current, voltage, level)}
+    return level

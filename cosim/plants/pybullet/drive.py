@@ -132,7 +132,8 @@ class Drive:
         self._planned = not (
             efforts or self._servos or self._frictions or self.abrupt or any(self._reads)
         )
-        self._planned &= self._steps <= _MOST_PLANNED
+        # Nor is a battery's voltage, which is solved for at every step, quick to write out.
+        self._planned &= self._steps <= _MOST_PLANNED and not slow_states(mechanism)
         if self._planned:
             one_step, plan, latest = function([inputs, carried], [applied, updated]), [], carried
             for _ in range(self._steps):

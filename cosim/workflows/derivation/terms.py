@@ -8,6 +8,7 @@ from cosim.base.signals import Scalar, Signal
 from cosim.mechanism.constraints import Constraint, constraints
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import Effects
+from cosim.mechanism.elements.bus import Supply
 from cosim.mechanism.kinematics import Frame, Motion
 from cosim.plants.analytic.exact import Coordinates, applied_forces
 from cosim.robot.interface import Robot
@@ -68,11 +69,16 @@ def derive(robot: Robot) -> Terms:
     order = ("heading", "roll", "pitch") if leans else ("heading", "pitch", "roll")
     # An element's own state is given to the terms as an input is.
     states = [signal for name, signal in robot.levels.items() if name in robot.effects.rates]
-    at, u = _Readable(mechanism, order), ca.SX.sym("u", len(mechanism.actuators) + len(states))
+    # So is a battery's voltage, which is the root of an equation and has no formula.
+    supplies = [
+        Signal(f"{e.label}_voltage", "V") for e in mechanism.acting if isinstance(e, Supply)
+    ]
+    given = [*supplies, *states]
+    at, u = _Readable(mechanism, order), ca.SX.sym("u", len(mechanism.actuators) + len(given))
     q, v = at.positions, at.velocities
     names = (
         *(actuator.name for actuator in mechanism.actuators),
-        *(signal.name for signal in states),
+        *(signal.name for signal in given),
     )
     levels = dict(zip(names, entries(u), strict=True))
     effects = Effects(mechanism, at.motion, levels)
@@ -127,7 +133,7 @@ def derive(robot: Robot) -> Terms:
             "heading about z. Its velocities are in its own axes."
         )
     names = tuple(row.name for row in rows)
-    vectors = _vectors(robot, at) | {"u": (*robot.inputs, *states)}
+    vectors = _vectors(robot, at) | {"u": (*robot.inputs, *given)}
     return Terms(mechanism.name, vectors, note, names, tuple(terms), tuple(expand.factors))
 
 

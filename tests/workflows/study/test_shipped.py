@@ -7,9 +7,12 @@ import pytest
 import cosim
 
 LAP = "gyrobot/fastest-lap"
+# These need elements, which no published model has. tests/models/test_electric.py tries them.
+ELECTRIC = ("gyrobot/smallest-tilt-motor", "qball2/flight-time", "wallbot/area-per-charge")
+STUDIES = [name for name in cosim.catalogue().studies if name not in (LAP, *ELECTRIC)]
 
 
-@pytest.mark.parametrize("name", [name for name in cosim.catalogue().studies if name != LAP])
+@pytest.mark.parametrize("name", STUDIES)
 def test_a_shipped_study_judges_its_designs(name):
     result = cosim.study(name, overrides={"plant": "published", "duration": 0.05}, jobs=1)
     assert result.counts["success"]
