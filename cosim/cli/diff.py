@@ -75,7 +75,7 @@ def _modes(found: "Difference") -> str:
         for linear in found.linear
     )
     if not found.linear:
-        return "No motion is left free, so there are no modes."
+        return "No motion is left free, so there are no modes.\n"
     rows = [("old", "new"), *zip_longest(*sides, fillvalue="")]
     return "Modes of exact [1/s], fastest first\n" + columns(rows)
 

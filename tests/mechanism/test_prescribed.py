@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from pytest import approx
 from urdfs import joint, link, robot
 
 import cosim
+import cosim.kit
 
 # A bar hangs from the joint `j`: 1 kg at 0.2 m.
 INERTIA, WEIGHT = 0.01 + 0.2**2, 0.2 * 9.81
@@ -73,6 +75,21 @@ def test_the_torque_meets_its_closed_form(rig, motion, course):
     assert fine["j_torque"][0] == fine["j_torque"][1]
     extrapolated = 2 * fine["j_torque"] - coarse["j_torque"]
     assert extrapolated[1:] == approx(torque[1:], abs=1e-3 * np.abs(torque).max())
+
+
+@pytest.mark.slow
+def test_a_users_curve_takes_the_joints_friction_and_armature_too(rig):
+    @dataclass(frozen=True, kw_only=True)
+    class Speeding(cosim.kit.PrescribedMotion):
+        def at(self, t):
+            return t + t**2, 1 + 2 * t
+
+    laws = {"j": {"friction": 0.3, "armature": 0.2}}
+    scenario = rig(None, motions={}, elements=[Speeding(joint="j")], joints=laws)
+    for plant, error in (("exact", 1e-6), ("engine", 5e-3)):
+        run = cosim.run(scenario, plant=plant).runs[plant]
+        torque = 2 * (INERTIA + 0.2) + 0.3 + WEIGHT * np.sin(run.t + run.t**2)
+        assert run["speeding_torque"][1:] == approx(torque[1:], abs=error)
 
 
 def test_a_slide_takes_a_force_and_moves_on_from_its_initial_place(rig):

@@ -90,6 +90,7 @@ def test_trim_finds_the_hover_from_rest(rig):
     assert a == approx(2 * 16 * math.sqrt(9 / 16))
 
 
+@pytest.mark.slow
 def test_a_quadrotor_is_trimmed_with_every_propeller_turning_forwards(tmp_path):
     (tmp_path / "q.urdf").write_text(robot(link("a")))
     places = [(0.2, 0, "cw"), (-0.2, 0, "cw"), (0, 0.2, "ccw"), (0, -0.2, "ccw")]
