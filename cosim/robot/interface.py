@@ -65,6 +65,8 @@ class Robot(ABC):
     derived_signals: Sequence[Signal] = ()
     # Those of `parameters` that are its elements' numbers.
     element_parameters: Sequence[str] = ()
+    # The mechanism before a scenario's elements, which may move its masses and split its joints.
+    bare: Mechanism | None = None
     # The reaction loads that a scenario records.
     loads: tuple[Signal, ...] = ()
     # Whether a scenario's `cad` has replaced the body that `build` gives.
