@@ -169,10 +169,17 @@ def test_a_linear_model_has_the_spring_and_says_that_it_lacks_the_friction():
     assert any("dry friction of 'j'" in warning for warning in linear.warnings)
 
 
-def test_fit_finds_a_friction_that_no_table_declares():
+@pytest.mark.parametrize(("name", "value"), [("j_dry_friction", 0.05), ("j_drag", 0.002)])
+def test_fit_finds_what_no_table_declares(name, value):
     stated = {"robot": rotor(com=(0, 0, -0.1)), "duration": 1.0, "initial": {"j": 1.0}}
-    stated |= {"engine": {"parameters": {"j_dry_friction": 0.05}}}
-    fit = cosim.fit(stated, "j_dry_friction", overrides={"parameters.j_dry_friction": 0.02})
+    fit = cosim.fit(stated | {"engine": {"parameters": {name: value}}}, name)
+    assert fit.overrides[f"parameters.{name}"] == approx(value, rel=0.01)
+
+
+def test_fit_finds_a_friction_from_a_log(tmp_path):
+    stated = {"robot": rotor(com=(0, 0, -0.1)), "duration": 1.0, "initial": {"j": 1.0}}
+    cosim.run(stated | {"joints": {"j": {"friction": 0.05}}}, plant="exact", out=tmp_path / "real")
+    fit = cosim.fit(stated, "j_dry_friction", log=tmp_path / "real/exact.csv")
     assert fit.overrides["parameters.j_dry_friction"] == approx(0.05, rel=0.01)
 
 

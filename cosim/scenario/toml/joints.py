@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from cosim.base.parameters import describe, identifier
+from cosim.base.parameters import Parameter, describe, identifier
 from cosim.base.section import Section
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import unit_of
@@ -14,7 +14,7 @@ from cosim.mechanism.elements.joint_law import JointLaw
 from cosim.mechanism.parts import Joint
 
 
-def _keys(kind: type[Element]) -> dict[str, Mapping[str, str]]:
+def _keys(kind: type[Element]) -> dict[str, Mapping[str, Any]]:
     return {field.name: field.metadata for field in fields(kind) if "unit" in field.metadata}
 
 
@@ -31,6 +31,22 @@ def stated_dampings(top: Section, defaults: Any) -> dict[str, float]:
         for joint in tables
         if (name := f"{identifier(joint)}_damping") in own and "damping" in tables.table(joint)
     }
+
+
+def unlisted_joint_parameters(mechanism: Mechanism) -> list[Parameter]:
+    """Those that a joint gets once the scenario names one, as they are until then."""
+    return [
+        Parameter(
+            f"{identifier(joint.name)}_{key}",
+            joint.damping if key == "damping" else 0.0,
+            unit_of(mechanism, joint.name, about["unit"]),
+            "assumed",
+            f"the {key.replace('_', ' ')} of {joint.name}",
+            about["sign"],
+        )
+        for joint in mechanism.movable_joints
+        for key, about in _LAW.items()
+    ]
 
 
 def with_joint_laws(

@@ -9,6 +9,7 @@ from cosim.base.parameters import Parameter, describe
 from cosim.base.signals import Array
 from cosim.robot.body_parameters import names_body_parameter, unlisted_parameters
 from cosim.scenario.scenario import BuiltScenario
+from cosim.scenario.toml.joints import unlisted_joint_parameters
 from cosim.scenario.toml.reader import with_robot
 
 OPTION = "published."
@@ -18,6 +19,8 @@ def read_unknowns(scenario: BuiltScenario, names: Sequence[str]) -> list[Paramet
     known = {p.name: p for p in (*describe(scenario.robot.parameters), *_options(scenario))}
     if any(map(names_body_parameter, names)):
         known = {p.name: p for p in unlisted_parameters(scenario.robot)} | known
+    joints = unlisted_joint_parameters(scenario.robot.mechanism)
+    known = {p.name: p for p in joints if {p.name, scenario_key(p.name)} & set(names)} | known
     if not known:
         raise InputError(f"{scenario.name} has no parameters to fit. Declare some on its robot.")
     if not names:
