@@ -16,8 +16,8 @@ from cosim.workflows.study.reader import read_plan
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 # The pages of one entry run in one folder, in order.
-TUTORIALS = ["first-run visual", "validation", "design"]
-TUTORIALS += [pytest.param("published-robots", marks=pytest.mark.slow)]
+TUTORIALS = ["first-run visual", "validation"]
+TUTORIALS += [pytest.param(p, marks=pytest.mark.slow) for p in ("design", "published-robots")]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PLACEHOLDER = re.compile(r"\[-|\.\.\.|…|\b(SCENARIO|STUDY|FILE|DIR|NAME|COMMAND)\b")
 

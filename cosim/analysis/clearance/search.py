@@ -65,7 +65,9 @@ class Search:
 
         self._halve(halvings, is_open, lambda cell: cell.bound)
         # Where the proof is out of reach, the best pose so far is still worth improving.
-        self._halve(min(halvings, 60), is_open, lambda cell: cell.probe.distance - cell.reach / 20)
+        self._halve(
+            min(halvings // 2, 60), is_open, lambda cell: cell.probe.distance - cell.reach / 20
+        )
 
     def first_touch(self, halvings: int) -> Probe:
         """Of parts that are known to touch somewhere on a track."""

@@ -117,17 +117,24 @@ def _settle(
     effort: int,
     spare: int,
 ) -> None:
-    """`spare` halvings are shared among the pairs that are not the closest."""
-    measured = {}
+    """`effort` halvings go to the closest pair and each one wanted. Others share theirs."""
+    measured, cut = {}, sum(pair.only_interference for pair in pairs)
     for pair, search in zip(pairs, searches, strict=True):
         if pair.only_interference:
-            search.refine(effort // 3, enough=0.0)
+            search.refine(effort // max(cut // 2, 3), enough=0.0)
         else:
-            search.refine(_GLANCE)
+            search.refine(min(_GLANCE, effort // len(pairs) + 2))
             measured[search] = pair.links in wanted
-    for search in sorted(measured, key=lambda search: search.best.distance):
-        least = min(each.best.distance for each in measured)
-        search.refine(effort, np.inf if measured[search] else least)
+    ranked = sorted(measured, key=lambda search: search.best.distance)
+    for search in ranked:
+        if measured[search] or search is ranked[0]:
+            search.refine(effort)
+    # In rounds, so that what a quick proof leaves over goes to the hard ones.
+    for _ in range(4):
+        least = min((each.best.distance for each in ranked), default=0.0)
+        rivals = [s for s in ranked if s.best.distance and s.at_least <= max(least - TOLERANCE, 0)]
+        for search in rivals:
+            search.refine(effort // len(rivals) + 1, enough=least)
     unsure = [search for search in measured if search.best.distance - search.at_least > TOLERANCE]
     for search in unsure:
         search.refine(spare // len(unsure))

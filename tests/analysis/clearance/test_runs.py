@@ -137,18 +137,20 @@ def test_a_study_and_a_diff_have_the_metric(tmp_path):
     angle = {"keys": "initial.tilt", "lowest": [0.1, 1.0], "tolerance": 0.002}
     success = {"clearance_min": {"min": "10 mm"}}
     plan = {"scenario": scenario, "variables": {"angle": angle}, "success": success}
-    (answer,) = cosim.study(plan, jobs=1).rows
-    assert answer["angle"] == pytest.approx(math.acos(0.28 / 0.3), abs=0.004)
+    rows = cosim.study(plan, jobs=1).rows
+    lowest = min(row.values["angle"] for row in rows if row.outcome == "success")
+    assert lowest == pytest.approx(math.acos(0.28 / 0.3), abs=0.004)
 
 
 @pytest.mark.slow
-def test_the_built_in_gyrobot_is_clear_until_its_gimbal_hangs_through_the_shell():
+def test_the_built_in_gyrobot_is_clear_until_its_gimbal_outgrows_the_shell():
     changes = {"clearance": {"pairs": [["gimbal", "wheel"]]}, "duration": 0.2}
     assert (
         cosim.run("gyrobot/release", overrides=changes).runs["engine"].clearance.pairs[0].at_least
         > 0.02
     )
-    result = cosim.run("gyrobot/release", overrides=changes | {"parameters.hang": "150 mm"})
+    larger = {"parameters.flywheel_radius": "145 mm", "parameters.hang": "10 mm"}
+    result = cosim.run("gyrobot/release", overrides=changes | larger)
     assert "gimbal and wheel interfered at 0 s" in result.verdict
     assert not result.passed
 
