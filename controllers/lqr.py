@@ -11,6 +11,7 @@ from cosim.base.units import to_si
 from cosim.control.controller import Setup
 from cosim.control.readings import needed_values
 from cosim.controllers.design import discretise, lqr
+from cosim.mechanism.effects import slow_states
 from cosim.plants.analytic.linearisation import LinearModel
 from cosim.plants.analytic.modes import dominant, without_rounding
 from cosim.plants.analytic.trim import differences, linear_at, shortcomings, trim
@@ -79,6 +80,9 @@ def _checked(scales: Mapping[str, object], robot: Robot) -> dict[str, float]:
 def _gains(robot: Robot, linear: LinearModel, chosen: Mapping[str, float], period: float) -> Array:
     """From the deviation of every measurement to that of the inputs."""
     a, b = without_rounding(linear.A), without_rounding(linear.B)
+    # A charge or a temperature drifts whatever is done, so is nothing to regulate.
+    moving = np.isin(linear.states, slow_states(robot.mechanism), invert=True)[:, None]
+    a, b = a * moving, b * moving
     reached = _reachable(a, b)
     _refuse_growth(a, reached, linear.states)
     scales = _default_scales(robot, linear.states)

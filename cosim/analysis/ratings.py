@@ -6,6 +6,7 @@ import numpy as np
 
 from cosim.base.recording import Recording
 from cosim.base.units import FREEZING
+from cosim.mechanism.elements.battery import Battery
 from cosim.mechanism.elements.dc_motor import DCMotor
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.robot.interface import Robot
@@ -39,5 +40,21 @@ def overheated(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:
                     f"its maximum of {most - FREEZING:.4g} °C, and reached "
                     f"{run[name].max() - FREEZING:.4g} °C. Lower its current_limit, or choose a "
                     "larger motor or gear."
+                )
+                break
+
+
+def overloaded(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:
+    """For a battery pulled below half its voltage, where more current gives less power."""
+    for battery in (each for each in robot.mechanism.acting if isinstance(each, Battery)):
+        volts, amps = f"{battery.label}_voltage", f"{battery.label}_current"
+        for plant, run in runs.items():
+            if volts not in run:
+                continue
+            if (past := np.flatnonzero(battery.resistance * run[amps] > run[volts])).size:
+                yield (
+                    f"On {plant} at {run.t[past[0]]:.4g} s, the load pulled the battery below half "
+                    "its voltage. Real drivers would cut out, and the figures from there on are "
+                    "unsure. Lower its resistance, or set the motors' current_limit."
                 )
                 break

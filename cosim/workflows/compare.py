@@ -12,7 +12,7 @@ from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.extrapolation import extrapolated
 from cosim.analysis.gaps import gaps
 from cosim.analysis.load_doubts import doubtful_loads
-from cosim.analysis.ratings import overheated, passed_bounds
+from cosim.analysis.ratings import overheated, overloaded, passed_bounds
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html
 from cosim.base.parameters import describe
@@ -170,6 +170,7 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     warnings += passed_bounds(robot, runs)
     warnings += doubtful_loads(scenario.engine_robot, runs.get(ENGINE))
     warnings += overheated(robot, runs)
+    warnings += overloaded(robot, runs)
     warnings += extrapolated(robot, runs)
     saturated = {e.subject for run in runs.values() for e in run.events if e.kind == "saturation"}
     warnings += weak_motors(robot, scenario.setup.start, saturated)

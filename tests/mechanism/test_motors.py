@@ -2,6 +2,7 @@
 
 import math
 
+import casadi as ca
 import numpy as np
 import pytest
 from pytest import approx
@@ -9,7 +10,9 @@ from urdfs import joint, link, robot
 
 import cosim
 from cosim.base.units import conversion, to_si
+from cosim.mechanism.elements.bus import balance
 from cosim.mechanism.elements.dc_motor import DCMotor
+from cosim.mechanism.elements.servo import clipped
 from cosim.mechanism.world import World
 
 INERTIA, K, R, GEAR, VOLTS = 0.01, 0.02, 2.0, 30, 12.0
@@ -75,6 +78,7 @@ def test_a_geared_motor_starts_from_rest(rig):
     meets(rig(MOTOR | {"rotor_inertia": "100 g cm^2"}, {"j_voltage": 99}), expected)
 
 
+@pytest.mark.slow
 def test_inductance_makes_the_current_a_state(rig):
     henries = 0.02
     values, vectors = np.linalg.eig([[0, GEAR * K / INERTIA], [-GEAR * K / henries, -R / henries]])
@@ -87,6 +91,7 @@ def test_inductance_makes_the_current_a_state(rig):
     meets(rig(MOTOR | {"inductance": "20 mH"}, {"j_voltage": VOLTS}), expected)
 
 
+@pytest.mark.slow
 def test_a_current_limit_gives_a_ramp_until_the_supply_binds(rig):
     slope, knee = GEAR * K * 2 / INERTIA, (VOLTS - 2 * R) / (GEAR * K)
     lag, until = INERTIA * R / (GEAR * K) ** 2, knee / slope
@@ -99,6 +104,7 @@ def test_a_current_limit_gives_a_ramp_until_the_supply_binds(rig):
     assert run["j_current"].max() == approx(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("volts", "gain"), [(3.0, 0.8), (0.3, 1 / 0.6)])
 def test_gears_lose_power_in_both_directions(rig, volts, gain):
     """The lift rises on the higher voltage, and drives its motor on the lower."""
@@ -128,11 +134,13 @@ def test_a_driver_gives_the_commanded_torque_as_far_as_the_supply_allows(rig):
     assert (event.kind, event.start) == ("saturation", approx(knee * INERTIA, abs=run.t[1]))
 
 
+@pytest.mark.slow
 def test_a_speed_loop_follows_a_commanded_rate(rig):
     scenario = rig(MOTOR | {"mode": "rate", "kd": 0.2}, {"j_rate_command": 5})
     meets(scenario, lambda t: {"j_rate": 5 * (1 - np.exp(-0.2 * t / INERTIA))})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("motor", [{}, MOTOR])
 def test_a_critically_damped_position_servo(rig, motor):
     scenario = rig(motor | {"mode": "position", "kp": 4, "kd": 0.4}, {"j_command": 0.5})
@@ -158,6 +166,7 @@ def test_a_stalled_winding_warms_and_its_current_falls(rig):
     assert any("winding of 'j' passed its maximum of 80 °C" in w for w in result.warnings)
 
 
+@pytest.mark.slow
 def test_a_battery_adds_its_resistance_and_gives_the_charge_that_flows(rig):
     battery = {"voltage": 10, "capacity": "1 mAh", "resistance": 1}
     lag = INERTIA * (R + 1) / (GEAR * K) ** 2
@@ -173,6 +182,7 @@ def test_a_battery_adds_its_resistance_and_gives_the_charge_that_flows(rig):
     meets(rig(MOTOR, {"j_voltage": VOLTS}, battery=battery), expected)
 
 
+@pytest.mark.slow
 def test_the_bus_balances_for_any_number_of_rotors_and_any_sag():
     """Under a constant power P, the voltage is the higher root of V² − E V + R P."""
     rng = np.random.default_rng(3)
@@ -193,6 +203,46 @@ def test_the_bus_balances_for_any_number_of_rotors_and_any_sag():
         run = exact(scenario).runs["exact"]
         assert run["battery_voltage"][-1] == approx(6 * (1 + math.sqrt(1 - share)), rel=1e-9)
         assert run["battery_power"][-1] == approx(power, rel=1e-9)
+
+
+@pytest.mark.parametrize(("count", "resistance"), [(1, 0.3), (1, 30.0), (4, 0.1)])
+def test_the_bus_balances_wherever_its_drivers_saturate(count, resistance):
+    volts, motors = ca.SX.sym("v"), ca.SX.sym("m", count, 3)
+    applied = clipped(motors[:, 2], volts)
+    current = ca.sum1(applied * (applied - motors[:, 0]) / motors[:, 1]) / volts
+    level = balance(volts, current, 12.0, resistance)
+    miss = level - 12 + resistance * ca.substitute(current, volts, level)
+    solve = ca.Function("solve", [motors], [level, miss])
+    for drawn in np.random.default_rng(1).uniform([-12, 0.3, -14], [12, 3, 14], (200, count, 3)):
+        found, missed = map(float, solve(drawn))
+        assert abs(missed) < 1e-6 or (found < 1e-5 and missed > 0)
+
+
+def test_a_battery_pulled_below_half_its_voltage_is_named(rig):
+    battery = {"voltage": 9, "capacity": "500 mAh", "resistance": 4}
+    result = exact(rig(MOTOR, {"j_voltage": 6}, 0.01, battery=battery))
+    assert result.runs["exact"]["battery_voltage"][1] == approx(3, rel=0.1)
+    assert any("below half its voltage" in warning for warning in result.warnings)
+
+
+@pytest.mark.slow
+def test_it_is_part_of_the_equations_the_trim_and_the_fmu(rig, tmp_path):
+    heat = {"thermal_resistance": 9, "thermal_time": 100, "inductance": 0.01, "gear": 100}
+    battery = {"voltage": 12, "capacity": 50, "resistance": 0.5}
+    scenario = rig(MOTOR | heat, {"j_voltage": 11.5}, lift=True, battery=battery)
+    assert "battery_voltage" in cosim.derive_equations(scenario).inputs
+    held = exact(scenario | {"controller": {"use": "lqr"}}).runs["exact"]
+    assert held["j_current"][-1] == approx(WEIGHT / (100 * K), rel=0.02)
+
+    fmpy = pytest.importorskip("fmpy")
+    scenario["actuators"]["j"]["efficiency"] = 0.95
+    run, path = exact(scenario).runs["exact"], tmp_path / "m.fmu"
+    cosim.export_fmu(scenario, path, plant="exact")
+    found = fmpy.simulate_fmu(
+        str(path), stop_time=0.2, output_interval=0.005, start_values={"j_voltage": 11.5}
+    )
+    for name in ("j", "j_current", "j_temperature", "battery_charge"):
+        assert found[name] == approx(run[name], rel=1e-6, abs=1e-8)
 
 
 @pytest.mark.parametrize("plant", ["exact", "engine"])

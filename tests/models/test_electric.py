@@ -46,15 +46,15 @@ def test_the_flight_time_is_the_charge_over_the_current_of_hover():
             return capacity / (power / volts + 0.3)
 
         life, fall = quad(seconds, 0, 1)[0], math.sqrt(2 * 0.7 / 9.81)
-        assert row.metrics["battery_life"] == approx(life, abs=0.011)
-        assert row.metrics["duration"] == approx(life + fall, abs=0.011)
+        assert row.finding.metrics["battery_life"] == approx(life, abs=0.011)
+        assert row.finding.metrics["duration"] == approx(life + fall, abs=0.011)
 
 
 def test_the_wiped_area_is_the_batterys_energy_over_that_of_one_rectangle():
     changes = {"plant": "exact", "variables.speed.values": [0.3]}
     (row,) = cosim.study("wallbot/area-per-charge", overrides=changes, jobs=1).rows
     assert row.outcome == "success"
-    area = 0.24 / (0.5 - row.metrics["battery_charge_final"])
-    stored, taken = 7.7 * 0.5 * 3600, row.metrics["battery_power_mean"] * 18
+    area = 0.24 / (0.5 - row.finding.metrics["battery_charge_final"])
+    stored, taken = 7.7 * 0.5 * 3600, row.finding.metrics["battery_power_mean"] * 18
     assert area == approx(0.24 * stored / taken, rel=0.01)
     assert area == approx(203, rel=0.01)  # the engine's answer, which the manual gives

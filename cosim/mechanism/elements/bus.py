@@ -11,8 +11,9 @@ from cosim.base.signals import Reading, Scalar
 from cosim.mechanism.elements.element import Action, Element
 from cosim.symbolic.expressions import column, entries
 
-# Newton's method doubles its digits each time, and a load that the supply limits is linear.
-_ITERATIONS = 6
+_ITERATIONS = 10  # enough unless several motors all but short the supply, which gets a warning
+_FLATTEST = 1e-3  # the least slope that a step is taken along
+_COLLAPSED, _SETTLED = 1e-7, 1e-9  # shares of the voltage with no load
 _DEAD = 1e-9  # [V] keeps the current finite at no voltage
 
 
@@ -52,19 +53,29 @@ def bus_readings(
             raise InputError(f"element {element.label!r} is powered, so must output its power.")
         power += outputs["power"].value
     current = power / ca.fmax(voltage, _DEAD)
+    unloaded, resistance = supplies[0].source(state_of(supplies[0]))
     level = known.get(f"{supplies[0].label}_voltage")
     if level is None:
-        level = _balance(voltage, current, *supplies[0].source(state_of(supplies[0])))
-    return {"supply": level, "draw": ca.substitute(current, voltage, level)}
+        level = balance(voltage, current, unloaded, resistance) if resistance else ca.SX(unloaded)
+    draw = ca.substitute(current, voltage, level)
+    # Motors driven backwards can take more than a short circuit gives. Their drivers pass the rest.
+    return {"supply": level, "draw": ca.fmin(draw, unloaded / resistance) if resistance else draw}
 
 
-def _balance(voltage: Scalar, current: Scalar, unloaded: Scalar, resistance: Scalar) -> Scalar:
-    """The value of the symbol `voltage` at which the supply gives this current."""
+def balance(voltage: Scalar, current: Scalar, unloaded: Scalar, resistance: Scalar) -> Scalar:
+    """The value of the symbol `voltage` at which the supply gives this current, or nearly zero.
+
+    Newton's method starts from no load, since a constant power can also be met at a low voltage.
+    Each load has a kink where its driver saturates, so a step out of the bracket bisects instead.
+    """
     error = voltage - unloaded + resistance * current
     both = column([error, ca.densify(ca.jacobian(error, voltage))])
-    # From no load downwards, since a constant power can also be met at a low voltage.
-    level = ca.SX(unloaded)
-    for _ in range(_ITERATIONS if resistance else 0):
+    level, low, high = ca.SX(unloaded), ca.SX(0), ca.SX(math.inf)
+    for _ in range(_ITERATIONS):
         miss, slope = entries(ca.substitute(both, voltage, level))
-        level = ca.fmax(level - miss / ca.fmax(slope, 0.1), level / 2)
+        low, high = ca.if_else(miss < 0, level, low), ca.if_else(miss < 0, high, level)
+        step = miss / ca.fmax(slope, _FLATTEST)
+        guess = ca.fmax(level - step, _COLLAPSED * unloaded)
+        trusted = (low < guess) * (guess < high) + (ca.fabs(guess - level) <= _SETTLED * unloaded)
+        level = ca.if_else(trusted, guess, (low + ca.fmin(high, 3 * level)) / 2)
     return level
