@@ -228,7 +228,7 @@ def test_a_battery_pulled_below_half_its_voltage_is_named(rig):
 @pytest.mark.slow
 def test_it_is_part_of_the_equations_the_trim_and_the_fmu(rig, tmp_path):
     heat = {"thermal_resistance": 9, "thermal_time": 100, "inductance": 0.01, "gear": 100}
-    battery = {"voltage": 12, "capacity": 50, "resistance": 0.5}
+    battery = {"voltage": 12, "capacity": 50, "resistance": 0.1}
     scenario = rig(MOTOR | heat, {"j_voltage": 11.5}, lift=True, battery=battery)
     assert "battery_voltage" in cosim.derive_equations(scenario).inputs
     held = exact(scenario | {"controller": {"use": "lqr"}}).runs["exact"]
@@ -269,6 +269,13 @@ def test_a_motor_too_weak_for_its_load_is_named(rig, motor, command, holds):
     found = [w for w in exact(rig(motor, {command: 12}, 0.02, True)).warnings if "weak" in w]
     assert len(found) == bool(holds)
     assert all("'j'" in w and f"takes 9.81 N, and it holds {holds}." in w for w in found)
+
+
+def test_a_batterys_sag_weakens_a_motor_that_has_backlash(rig):
+    motor = MOTOR | {"gear": 90, "rotor_inertia": 1e-4}
+    battery, gap = {"voltage": 12, "capacity": 99, "resistance": 1}, {"j": {"backlash": "1 mm"}}
+    result = exact(rig(motor, {"j_voltage": 12}, 0.01, True, battery=battery, joints=gap))
+    assert any("takes 9.81 N, and it holds 7.2 N" in warning for warning in result.warnings)
 
 
 def test_every_pair_of_data_sheet_figures_gives_the_same_motor():

@@ -11,6 +11,8 @@ from cosim.base.signals import Reading
 from cosim.base.units import show
 from cosim.mechanism.elements.actuators import JointDrive, Motor
 from cosim.mechanism.elements.battery import Battery
+from cosim.mechanism.elements.dc_motor import DCMotor
+from cosim.mechanism.elements.element import Transmission
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.linearisation import DesignModel
 from cosim.plants.analytic.trim import is_rate
@@ -26,9 +28,9 @@ def weak_motors(robot: Robot, start: Reading, saturated: Collection[str]) -> Ite
     Statics takes a derivation, so an ideal motor is checked only if it is among the `saturated`.
     """
     acting = robot.mechanism.acting
-    supply = min((e.voltage for e in acting if isinstance(e, Battery)), default=math.inf)
+    battery = next((e for e in acting if isinstance(e, Battery)), None)
     strengths = {
-        drive.name: drive.holding(supply)
+        drive.name: drive.holding(_stall_voltage(drive, battery))
         for drive in acting
         if isinstance(drive, JointDrive)
         and (drive.name in saturated or not isinstance(drive, Motor))
@@ -45,11 +47,21 @@ def weak_motors(robot: Robot, start: Reading, saturated: Collection[str]) -> Ite
             )
 
 
+def _stall_voltage(drive: JointDrive, battery: Battery | None) -> float:
+    """The most that a full battery can put across this winding alone."""
+    if battery is None or not isinstance(drive, DCMotor):
+        return math.inf
+    ratio = battery.resistance / drive.winding.resistance
+    # Past a ratio of one, the driver does best by taking the battery's greatest power.
+    return battery.voltage / (1 + ratio if ratio <= 1 else 2 * math.sqrt(ratio))
+
+
 def _loads_at_rest(robot: Robot, start: Reading) -> dict[str, float]:
     """By joint, beyond its own friction. Empty if the motors cannot hold the pose in one way."""
     mechanism = robot.mechanism
     names = [e.name for e in mechanism.acting if isinstance(e, JointDrive)]
-    others = tuple(e for e in mechanism.elements if not isinstance(e, JointDrive | Battery))
+    replaced = (JointDrive, Battery, Transmission)
+    others = tuple(e for e in mechanism.elements if not isinstance(e, replaced))
     motors = tuple(Motor(name=name) for name in names)
     ideal = robot.replaced(
         mechanism=replace(mechanism, actuators=motors, elements=others, disturbances=())
