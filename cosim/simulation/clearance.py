@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosim.analysis.clearance.request import INTERFERENCES, LEAST, metrics_of
 from cosim.base.clearance import PRECISION, Clearance
@@ -72,7 +73,7 @@ def _positions(robot: Robot, t: Array, configuration: Array) -> Array:
     return positions
 
 
-def _corners(t: Array, moves: Array, samples: Array) -> Array:
+def _corners(t: Array, moves: Array, samples: NDArray[np.intp]) -> NDArray[np.intp]:
     """The samples, and enough other rows that straight lines between them follow `moves` [m]."""
     kept = np.unique(np.minimum(samples, len(t) - 1))
     while True:

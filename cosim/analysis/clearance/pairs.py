@@ -110,9 +110,9 @@ def travel(joint: Joint) -> tuple[float, float]:
     """A joint's range, of at most one turn. A slide without limits stays at zero."""
     if joint.kind == "prismatic":
         return joint.limits or (0.0, 0.0)
-    if joint.limits and joint.limits[1] - joint.limits[0] < math.tau:
-        return joint.limits
-    return -math.pi, math.pi
+    low, high = joint.limits or (-math.inf, math.inf)
+    first = max(low, min(-math.pi, high - math.tau))
+    return first, min(first + math.tau, high)
 
 
 def _among(listed: tuple[tuple[Side, Side], ...], links: tuple[str, str], parts: Parts) -> bool:
@@ -172,4 +172,4 @@ def _off_the_bearing(chain: Chain, parts: Parts) -> tuple[Solid, float] | None:
     radius, shift = min((always_touching(shift), shift) for shift in (_END_FLOAT, -_END_FLOAT))
     # The corners of a square boss reach √2 times as far as its sides.
     outer = other.beyond(1.5 * radius, point, axis, shift)
-    return outer and (outer, 1.5 * radius)
+    return (outer, 1.5 * radius) if outer else None

@@ -51,11 +51,15 @@ class Survey:
             track = Track.through(t, own, pair.chain.turns)
             searches.append(Search(pair.chain, pair.parts, track, own[0]))
         _settle(self._pairs, searches, wanted, _EFFORT, _SPARE)
-        found, events = [], []
+        found, events = [], list[Event]()
         for pair, search in zip(self._pairs, searches, strict=True):
             if pair.only_interference and search.best.distance:
                 continue
             best = search.best if search.best.distance else search.first_touch(_EFFORT)
+            # The search drops whole turns, which matter to a joint with stops.
+            own = [np.interp(best.time, t, positions[:, column]) for column in pair.columns]
+            stopped = [joint.limits is not None for joint in pair.chain.joints]
+            best = replace(best, positions=np.where(stopped, own, best.positions))
             found.append(pair.approach(best, search.at_least, best.time))
             if not best.distance:
                 events += _touches(pair, t, positions[:, pair.columns], best.time)

@@ -20,7 +20,7 @@ from cosim.base.signals import Array
 from cosim.display.scene.meshes import triangulate
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.meshing import placed
-from cosim.mechanism.pose import Pose
+from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Shape
 
 COLOURS, GAP = ("#0072b2", "#e69f00"), "#d1127a"
@@ -66,9 +66,10 @@ def closest_figure(mechanism: Mechanism, pair: Approach) -> Figure:
     """The two links, a section through their closest points, and that section enlarged."""
     chain = Chain(mechanism, *pair.links)
     pose, _, axes = chain.place(np.array([pair.joints[joint.name] for joint in chain.joints]))
+    frames = Pose(), Pose(vector(pose[:3, 3]), pose[:3, :3])
     shapes = [
         [shape.moved(frame) for _, shape in shapes_of(mechanism.link(link))]
-        for link, frame in zip(pair.links, (Pose(), Pose(pose[:3, 3], pose[:3, :3])), strict=True)
+        for link, frame in zip(pair.links, frames, strict=True)
     ]
     meshes = [[placed(outline(s.geometry), s.pose) for s in group] for group in shapes]
     points = np.array(pair.points)
@@ -130,7 +131,7 @@ def _draw_links(axes: Axes, shapes: list[list[Shape]], centre: Array) -> None:
     every, shades = np.vstack(triangles), np.column_stack([np.vstack(colours), opacity])
     order = every[..., 2].mean(axis=1).argsort()
     faces = PolyCollection(
-        every[order, :, :2], facecolors=shades[order], linewidths=0, antialiaseds=False
+        list(every[order, :, :2]), facecolors=shades[order], linewidths=0, antialiaseds=False
     )
     faces.set_rasterized(True)
     axes.add_collection(faces)

@@ -27,7 +27,7 @@ def read_clearance(top: Section, robot: Robot) -> tuple[Request | None, dict[str
     request = Request(pairs, _pairs(table, "ignore", mechanism))
     if not request.links(mechanism):
         raise table.error(
-            None, "no two links with shapes move relative to each other. Give the links visuals."
+            None, "no two links with shapes move relative to each other. Give them visuals."
         )
     return request, request.metric_units(mechanism)
 

@@ -1,6 +1,7 @@
 """Distances against formulas."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -118,6 +119,13 @@ def test_a_blade_that_sweeps_over_a_plate_is_proven():
     assert (pair.distance, pair.at_least) == pytest.approx((0.001, 0.001))
 
 
+def test_a_joint_of_several_turns_is_reported_within_its_stops():
+    base, arm = [at(Sphere(0.01), 0, -0.223, 0)], [at(Sphere(0.01), 0.2, 0, 0)]
+    mechanism = hinged(base, arm, limits=(0, 8))
+    for found in (over_ranges(mechanism), along(mechanism, [0, 6])[0]):
+        assert found.pairs[0].joints["hinge"] == pytest.approx(1.5 * math.pi, abs=0.01)
+
+
 def test_a_slide_keeps_to_its_stops():
     stop, ball = at(Box((1, 1, 0.1)), 0, 0, 0.3), at(Sphere(0.02))
     (pair,) = over_ranges(hinged([stop], [ball], "prismatic", limits=(-0.1, 0.2))).pairs
@@ -135,6 +143,7 @@ def test_a_shaft_in_its_bearing_is_left_out_but_not_the_rest_of_its_link():
     assert abs(found.pairs[0].joints["hinge"] - math.pi / 2) == pytest.approx(0.1, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("height", "clashes"), [(0.0, True), (-0.02, False)])
 def test_links_of_one_mesh_each_are_searched_away_from_their_bearing(height, clashes):
     """At a height of -0.02 the post's top is flush with the arm's underside."""
@@ -165,6 +174,26 @@ def two_arms(**second):
         Joint("b", "revolute", "base", "right", Pose((0.15, 0, 0)), Z, **second),
     )
     return links, joints
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_path_has_the_least_distance_that_a_formula_gives(seed):
+    t, corners = np.arange(12.0), np.random.default_rng(seed).normal(0, 9, (12, 2))
+    links, (a, b) = two_arms()
+    tilted = replace(b, origin=Pose.from_rpy((0.2, 0, 0.12), (0.4, 0.3, 0)))
+    survey = Survey(Mechanism("m", links, (a, tilted)), Request(), corners[0])
+    (pair,) = survey.along(t, corners)[0].pairs
+
+    def distance(times):
+        angles = (np.interp(times, t, column) for column in corners.T)
+        left, right = (0.1 * np.column_stack([np.cos(q), np.sin(q), 0 * q]) for q in angles)
+        right = right @ tilted.origin.rotation.T + tilted.origin.position
+        return np.linalg.norm(left - right, axis=1) - 0.02
+
+    least = distance(np.linspace(0, 11, 400_000)).min()
+    assert pair.at_least <= least == pytest.approx(pair.distance, abs=5e-5)
+    assert distance([pair.time]) == pytest.approx([pair.distance], abs=1e-7)
 
 
 def test_a_geared_joint_follows_its_leader():
