@@ -5,8 +5,14 @@ import pytest
 import cosim
 from cosim.scenario.toml.reader import load_scenario
 
+# A battery's equations take seconds to compile.
+SCENARIOS = [
+    pytest.param(name, marks=[pytest.mark.slow] * name.endswith(("/electric", "/spin-up")))
+    for name in cosim.catalogue().scenarios
+]
 
-@pytest.mark.parametrize("name", cosim.catalogue().scenarios)
+
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_a_built_in_scenario_passes_its_own_checks(name):
     judged = [plant for plant in load_scenario(name).expectations if plant != "engine"]
     result = cosim.compare(name, models=judged)
