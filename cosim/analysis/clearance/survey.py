@@ -57,9 +57,9 @@ class Survey:
                 continue
             best = search.best if search.best.distance else search.first_touch(_EFFORT)
             # The search drops whole turns, which matter to a joint with stops.
-            own = [np.interp(best.time, t, positions[:, column]) for column in pair.columns]
+            then = [np.interp(best.time, t, positions[:, column]) for column in pair.columns]
             stopped = [joint.limits is not None for joint in pair.chain.joints]
-            best = replace(best, positions=np.where(stopped, own, best.positions))
+            best = replace(best, positions=np.where(stopped, then, best.positions))
             found.append(pair.approach(best, search.at_least, best.time))
             if not best.distance:
                 events += _touches(pair, t, positions[:, pair.columns], best.time)
