@@ -7,6 +7,8 @@ cosim or its URDFs. The data are those of the IFToMM library of multibody benchm
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import exudyn
 import numpy as np
@@ -20,11 +22,16 @@ X, Y, Z = np.eye(3)
 Output = exudyn.OutputVariableType
 
 
-def governor(system):
+# By signal: the body, what its sensor reads, and what turns those rows into the signal.
+Signals = dict[str, tuple[Any, Any, Callable[[Any], Any]]]
+Problem = Callable[[Any], Signals]
+
+
+def governor(system: Any) -> Signals:
     """Two arms with a 5 kg ball each hang from a spinning shaft, and lift a sleeve by springs."""
     spin, droop = 2 * math.pi * Z, math.radians(30)
 
-    def body(inertia, at, rotation=None):
+    def body(inertia: Any, at: Any, rotation: Any = None) -> Any:
         return system.CreateRigidBody(
             inertia=inertia,
             referencePosition=at,
@@ -61,7 +68,7 @@ def governor(system):
     }
 
 
-def slider_crank(system):
+def slider_crank(system: Any) -> Signals:
     """A crank about x drives a slider along x, by a rod with a ball and a universal joint."""
     pivot, pin, wrist = np.array([[0, 0.1, 0.12], [0, 0.1, 0.2], [0.2, 0, 0]])
     along = (pin - wrist) / 0.3
@@ -108,7 +115,7 @@ def slider_crank(system):
     }
 
 
-def solve(problem, times, step):
+def solve(problem: Problem, times: list[float], step: float) -> dict[str, Any]:
     container = exudyn.SystemContainer()
     system = container.AddSystem()
     signals = problem(system)
@@ -134,7 +141,7 @@ def solve(problem, times, step):
     return found
 
 
-def print_answers(name, problem, times):
+def print_answers(name: str, problem: Problem, times: list[float]) -> None:
     """The method is of second order, so two steps extrapolate, and a third shows what is left."""
     coarse, middle, fine = (solve(problem, times, step) for step in STEPS)
     for signal in fine:

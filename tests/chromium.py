@@ -47,4 +47,4 @@ def page(browser):
     page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
     yield page
     page.close()
-    assert errors == []
+    assert errors == [], errors

@@ -115,6 +115,10 @@ class Robot(ABC):
         """Return each of `derived_signals`, computed from a whole run."""
         return {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Expressions cannot be pickled, and are traced again when they are needed."""
+        return {name: value for name, value in vars(self).items() if name != "effects"}
+
     def replaced(self, **attributes: Any) -> Self:
         """Return a copy with these attributes, such as `mechanism`. This robot stays as it is."""
         other = copy(self)

@@ -108,6 +108,9 @@ class Fmu:
             factor = conversion(own, unit)
             if base is None or math.isclose(base.factor, parse_unit(own).factor, rel_tol=1e-4):
                 return factor, 0.0
+            if math.isclose(base.factor, parse_unit(own).factor, rel_tol=5e-3):
+                # A definition rounded to three digits is still the one that the FMU works by.
+                return factor * base.factor / parse_unit(own).factor, 0.0
             raise self._table.error(
                 "use",
                 f"{self.path.name} defines {own} as {base.factor:g} in SI units, not as "

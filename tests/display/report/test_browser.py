@@ -6,6 +6,7 @@ from dataclasses import replace
 import chromium
 import made_up
 import numpy as np
+import pytest
 from chromium import until
 from PIL import Image
 
@@ -29,6 +30,7 @@ def moved_from(first):
     return lambda pixels: min((pixels & ~first).sum(), (first & ~pixels).sum()) > 30
 
 
+@pytest.mark.slow
 def test_the_report_opens_offline_with_its_verdict_and_a_moving_robot(page, tmp_path):
     result = made_up.arm(NAMES)
     report = tmp_path / "report.html"
@@ -46,6 +48,7 @@ def test_the_report_opens_offline_with_its_verdict_and_a_moving_robot(page, tmp_
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
 
 
+@pytest.mark.slow
 def test_the_viewer_jumps_to_an_event_in_both_scene_and_plots(page):
     result = made_up.arm(NAMES)
     engine = replace(result.runs["engine"], events=(Event("impact", NAMES[1], 1.5, 1.6),))

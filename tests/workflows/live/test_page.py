@@ -48,6 +48,7 @@ def unused_port():
         return listener.getsockname()[1]
 
 
+@pytest.mark.slow
 def test_an_operator_pauses_pushes_and_leaves(page, command, unused_port, tmp_path):
 
     def press(label):
