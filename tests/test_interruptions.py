@@ -136,6 +136,7 @@ def limit_files(size, fatal=False):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_kill_leaves_the_old_output_or_the_new_and_the_next_command_tidies_up(kind, write, out):
     old, new = old_and_new(write, kind, out)
     counter, rng, seen = itertools.count(), random.Random(8), []

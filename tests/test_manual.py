@@ -156,6 +156,7 @@ def test_a_whole_scenario_or_study_loads(text, tmp_path):
 
 
 @pytest.mark.parametrize("pages", TUTORIALS)
+@pytest.mark.slow
 def test_a_tutorial_runs_word_for_word(pages, tmp_path, monkeypatch, capsys):
     """`sh` and `python` blocks run, and a `toml` block headed by a file's name is saved.
 

@@ -20,6 +20,7 @@ print(json.dumps(summary(cosim.compare("reaction-wheel/balance", overrides=chang
 """
 
 
+@pytest.mark.slow
 def test_the_example_installs_and_passes_its_own_scenario(tmp_path):
     source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
     flags = ["--quiet", "--no-index", "--no-build-isolation", "--target", site]

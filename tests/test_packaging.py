@@ -100,6 +100,7 @@ for name, module in list(sys.modules.items()):
 
 # With -m the user's folder comes first on the import path.
 @pytest.mark.parametrize("launcher", ["cosim", "python -m cosim"])
+@pytest.mark.slow
 def test_a_comparison_runs_beside_a_users_own_modules(prefix, users_folder, launcher):
     program, *arguments = launcher.split()
     arguments += ["compare", "gyrobot/release", "--out", "out", "--json"]

@@ -164,7 +164,8 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     parameters = describe(robot.parameters)
-    warnings = [*shortened, *scenario.warnings, *lost_estimates(robot, runs)]
+    # What this run showed comes before what reading found, since the terminal shows only a few.
+    warnings = [*shortened, *lost_estimates(robot, runs)]
     warnings += between.warnings
     warnings += aliased_rotors(scenario, runs)
     warnings += passed_bounds(robot, runs)
@@ -174,6 +175,7 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     warnings += extrapolated(robot, runs)
     saturated = {e.subject for run in runs.values() for e in run.events if e.kind == "saturation"}
     warnings += weak_motors(robot, scenario.setup.start, saturated)
+    warnings += scenario.warnings
     if apart := disagreement(scenario, runs, found):
         warnings.insert(0, apart.warning)
     if "linear" in runs and "published" not in scenario.models:

@@ -115,6 +115,7 @@ class C:
     assert tmp_path / "gains" in reads.files
 
 
+@pytest.mark.slow
 def test_a_study_repeats_only_after_an_edit_to_a_file_that_it_read(tmp_path):
     project(tmp_path, OPENS, {"gains": "1", "study.toml": STUDY + "values = [0.1]"})
 

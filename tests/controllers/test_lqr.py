@@ -88,6 +88,7 @@ def ending(setup):
         (flyer(), {"roll": 0.3, "x": 0.3}, {"z": 0.5}, {"roll": 0, "x": 0, "z": 0.5}),
     ],
 )
+@pytest.mark.slow
 def test_the_engine_settles_at_the_trim(mechanism, initial, trim, end):
     y = ending(setup_of(mechanism, initial, trim))
     assert {name: y[name] for name in end} == pytest.approx(end, abs=5e-3)

@@ -32,6 +32,7 @@ def run(folder, line=PLAIN, plant="published", old=PLAIN):
         "sin, cos = np.linalg.solve(np.eye(2), [np.sin(x.swing), np.cos(x.swing)])",
     ],
 )
+@pytest.mark.slow
 def test_equations_that_cannot_be_traced_are_called(tmp_path, line, plant):
     traced, called = run(tmp_path, plant=plant), run(tmp_path, line, plant)
     assert called["swing"] == pytest.approx(traced["swing"], abs=1e-7)

@@ -283,6 +283,7 @@ def test_a_mapping_without_objects_can_be_repeated(tmp_path):
     assert np.array_equal(first.runs["exact"].data, again.runs["exact"].data)
 
 
+@pytest.mark.slow
 def test_a_study_sends_objects_to_its_workers_and_never_reuses_their_runs(tmp_path):
     def sweep(torque):
         return cosim.Study(

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 # In a process of its own: one with the test runner's threads would not fork.
 SCRIPT = """
 import sys, cosim
@@ -20,6 +22,7 @@ class Law:
 """
 
 
+@pytest.mark.slow
 def test_runs_side_by_side_give_the_numbers_of_runs_alone(tmp_path):
     (tmp_path / "law.py").write_text(LAW)
     command = [sys.executable, "-c", SCRIPT, str(tmp_path / "law.py")]

@@ -60,6 +60,7 @@ def explained(scenario, model, changes):
         (WALLBOT, "published", {"engine.parameters.mass": 0.66}, "parameters"),
     ],
 )
+@pytest.mark.slow
 def test_a_planted_fault_is_named_first(scenario, model, changes, cause):
     explanation = explained(scenario, model, changes).explanation
     assert explanation.cause(model) == cause, explanation.sentences

@@ -29,6 +29,7 @@ def folder(tmp_path_factory):
     return cosim.run("qball2/hover", overrides={"duration": 0.1}, out=out).folder
 
 
+@pytest.mark.slow
 def test_the_command_serves_without_the_engine_until_interrupted(folder):
     command = [sys.executable, "-c", WITHOUT_ENGINE, "view", str(folder), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as viewer:

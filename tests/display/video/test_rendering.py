@@ -67,6 +67,7 @@ def test_a_ghost_that_departs_shows_in_its_colour(film):
     assert (change[..., 0] - change[..., 2] > 30).sum() > 50
 
 
+@pytest.mark.slow
 def test_several_processes_paint_the_same_frames_in_order(film, monkeypatch):
     monkeypatch.setattr(workers, "_WORTH_A_PROCESS", 1)
     alone, shared = ([f.tobytes() for f in workers.painted(film, range(3), n)] for n in (1, 2))

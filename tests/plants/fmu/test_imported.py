@@ -189,6 +189,7 @@ def controlled(rotor, fmu, **more):
     return cosim.run(rotor, plant="exact", overrides=changes).runs["exact"]
 
 
+@pytest.mark.slow
 def test_the_example_matches_the_built_in_pd():
     assert runpy.run_path(str(EXAMPLE / "balance.py"))["main"]() < 1e-9
 

@@ -26,6 +26,7 @@ def test_a_robot_lying_on_the_floor_is_not_judged(tmp_path, capsys):
     assert "<strong>Not judged</strong>" in (out / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_study_says_that_a_run_which_finished_had_fallen(tmp_path):
     (tmp_path / "study.toml").write_text(
         f"format = 1\nscenario = '{CASES / 'fallen-pass/s.toml'}'\n"

@@ -37,6 +37,7 @@ def coloured_pixels(display):
     return np.ptp(np.asarray(ImageGrab.grab(xdisplay=display)), axis=2) > 60
 
 
+@pytest.mark.slow
 def test_the_window_draws_the_robot_and_closing_it_changes_no_number(display, monkeypatch):
     show, shown = Window.show, []
 

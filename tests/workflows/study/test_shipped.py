@@ -13,6 +13,7 @@ STUDIES = [name for name in cosim.catalogue().studies if name not in (LAP, *ELEC
 
 
 @pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.slow
 def test_a_shipped_study_judges_its_designs(name):
     result = cosim.study(name, overrides={"plant": "published", "duration": 0.05}, jobs=1)
     assert result.counts["success"]

@@ -30,6 +30,7 @@ class C:
 """
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_and_a_dead_worker_is_a_row(study_file, no_plots, tmp_path):
     text = '[variables.case]\nkeys = "controller.case"\nvalues = [0, 1, 2, 3]'
     file, out = study_file(text, '[controller]\nuse = "c.py:C"\n', c=LOGGING), tmp_path / "out"
@@ -76,6 +77,7 @@ use = "c.py:C"
 """
 
 
+@pytest.mark.slow
 def test_a_cluster_gets_the_files_and_gives_the_same_rows(tmp_path, no_plots):
     distributed = pytest.importorskip("distributed")
     folder, out = tmp_path / "study", tmp_path / "out"
