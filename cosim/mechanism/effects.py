@@ -44,6 +44,12 @@ def signal_of(mechanism: Mechanism, element: Element, name: str, unit: str, role
     return Signal(f"{element.label}_{name}", unit_of(mechanism, joint, unit), role)
 
 
+def effort_signal(mechanism: Mechanism, joint: str, stem: str) -> Signal:
+    """STEM_torque, or STEM_force if the joint slides, as a diagnostic."""
+    name, unit = ("force", "N") if slides(mechanism, joint) else ("torque", "N m")
+    return Signal(f"{stem}_{name}", unit, "diagnostic")
+
+
 def state_names(mechanism: Mechanism) -> list[str]:
     """The elements' states: each lagged actuator's level by its name, then the rest by signal."""
     lags = [actuator.name for actuator in mechanism.actuators if actuator.lag]
@@ -174,19 +180,17 @@ class Effects:
 
     def _add_constraint(self, element: Element, each: HeldRate | DryFriction | Armature) -> None:
         joint, label = each.joint, element.label
-        effort = "force" if slides(self._mechanism, joint) else "torque"
-        unit = unit_of(self._mechanism, joint, "{effort}")
         if isinstance(each, Armature):
             if each.inertia:
                 self.armatures[joint] = self.armatures.get(joint, 0.0) + each.inertia
         elif isinstance(each, DryFriction):
             # Not JOINT_friction_force, which a link of the same name has for its contact.
-            signal = Signal(f"{joint}_dry_friction_{effort}", unit, "diagnostic")
+            signal = effort_signal(self._mechanism, joint, f"{joint}_dry_friction")
             earlier = self.frictions.get(joint, (0.0, signal))[0]
             self.frictions[joint] = earlier + _number(label, each.limit), signal
             self._shares[joint] = self._shares.get(joint, 0.0) + each.share
         else:
-            signal = Signal(f"{label}_{effort}", unit, "diagnostic")
+            signal = effort_signal(self._mechanism, joint, label)
             self.held_rates.append((replace(each, rate=_number(label, each.rate)), element, signal))
 
     def _add(

@@ -15,7 +15,7 @@ from cosim.base.signals import ENERGY, Array, Reading, Scalar, Signal, reading_t
 from cosim.mechanism.contact_signals import contact_signals
 from cosim.mechanism.decor import Decor
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.effects import Effects, signal_of
+from cosim.mechanism.effects import Effects, effort_signal, signal_of
 from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.elements.element import Element
 from cosim.mechanism.kinematics import Motion, State
@@ -203,9 +203,7 @@ class Robot(ABC):
 
     def effort(self, joint: str) -> Signal:
         """The torque or force in a joint's motor, as a diagnostic."""
-        if self.mechanism.joint(joint).kind == "prismatic":
-            return Signal(f"{joint}_force", "N", "diagnostic")
-        return Signal(f"{joint}_torque", "N m", "diagnostic")
+        return effort_signal(self.mechanism, joint, joint)
 
 
 def _general_effects(mechanism: Mechanism, states: Sequence[str]) -> Effects:

@@ -83,8 +83,8 @@ class Drive:
 
     def __init__(self, mechanism: Mechanism, layout: Layout, step: float, period: float) -> None:
         self._steps = round(period / step)
-        reported = Reported(layout)
-        symbols = ElementSymbols(mechanism, reported)
+        self.reported = reported = Reported(layout)
+        self.symbols = symbols = ElementSymbols(mechanism, reported)
         states = symbols.stepped(step)
         # A force acts through the whole step; a servo's target is for the end of it.
         during = at_end = symbols.now

@@ -18,7 +18,7 @@ from cosim.mechanism.reaction_loads import Wrench, applied_wrenches, reaction_lo
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.layout import Layout
-from cosim.plants.pybullet.state import Reported
+from cosim.plants.pybullet.state import Reported, read_state
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import Buffered, column, constant
@@ -114,13 +114,7 @@ class LoadGauge:
         return watch
 
     def _state(self) -> tuple[float, ...]:
-        robot, client = self._world.robot, self._world.client
-        position, attitude = bullet.getBasePositionAndOrientation(robot, client)
-        velocity, spin = bullet.getBaseVelocity(robot, client)
-        state: tuple[float, ...] = position + attitude + velocity + spin
-        for joint in bullet.getJointStates(robot, self._joints, client) if self._joints else ():
-            state += (joint[0], joint[1], joint[3])
-        return state
+        return read_state(self._world, self._joints)
 
     def _contacts(self) -> Array:
         """For each link that can touch, the force and its moment about the world's origin."""

@@ -10,17 +10,16 @@ from cosim.base.errors import InputError
 from cosim.base.signals import ENERGY, Reading, Scalar
 from cosim.base.units import show
 from cosim.mechanism.contact_signals import CONTACT_FORCE, contact_signals
-from cosim.plants.bullet import bullet
 from cosim.plants.engine_settings import Solver
 from cosim.plants.protocol import Halt, TooCoarse
 from cosim.plants.pybullet.contacts import Contacts, MomentumBalance, Touch
-from cosim.plants.pybullet.drive import Drive, ElementSymbols
+from cosim.plants.pybullet.drive import Drive
 from cosim.plants.pybullet.energy_audit import Audit, allowance
 from cosim.plants.pybullet.joint_constraints import add_armatures
 from cosim.plants.pybullet.layout import lay_out
 from cosim.plants.pybullet.load_gauge import LoadGauge
 from cosim.plants.pybullet.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
-from cosim.plants.pybullet.state import Reported, set_start
+from cosim.plants.pybullet.state import Reported, read_state, set_start
 from cosim.plants.pybullet.stops import arrester
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.interface import Robot
@@ -40,11 +39,11 @@ class EnginePlant:
         self._world: EngineWorld | None = None
         self._period = period
 
-        reported = Reported(self._layout)
+        reported = self._drive.reported
         self._tunnelling = Tunnelling(mechanism, reported, solver.step, period) or None
         self._fastest_spin = GREATEST_TURN / solver.step
         # Its states are those at the sample before; `states` are those of this one.
-        symbols = ElementSymbols(mechanism, reported)
+        symbols = self._drive.symbols
         states = ca.SX.sym("z", symbols.states.numel())
         previous, effects = ca.SX.sym("y", len(robot.measurements)), symbols.effects(states)
         audit = Audit(mechanism, reported, symbols, self._drive.abrupt, period)
@@ -229,15 +228,10 @@ class EnginePlant:
         world = self._world
         assert world is not None
         robot, client = world.robot, world.client
-        position, attitude = bullet.getBasePositionAndOrientation(robot, client)
-        velocity, spin = bullet.getBaseVelocity(robot, client)
-        state = position + attitude + velocity + spin
-        if self._joints:
-            for joint in bullet.getJointStates(robot, self._joints, client):
-                state += (joint[0], joint[1], joint[3])
+        state = read_state(world, self._joints)
         if world.scenery.bounded:
-            travel = math.hypot(*velocity) * self._period
-            far = abs(position[0]) + self._reach, abs(position[1]) + self._reach
+            travel = math.hypot(*state[7:10]) * self._period
+            far = abs(state[0]) + self._reach, abs(state[1]) + self._reach
             world.scenery.follow(robot, world.surfaces, travel, far)
         self._state: tuple[float, ...] = state
         forces = self._contacts.read()

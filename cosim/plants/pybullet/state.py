@@ -1,5 +1,7 @@
 """The engine's state as PyBullet reports it, and the kinematics of that."""
 
+from collections.abc import Sequence
+
 import casadi as ca
 
 from cosim.base.signals import Scalar
@@ -40,6 +42,18 @@ class Reported:
         positions = column([self.pose, *self.motion.joints.values()])
         rates = column([self.twist[:3], turning[1:], turning[0], *self.motion.rates.values()])
         return ca.jtimes(values, positions, rates)
+
+
+def read_state(world: EngineWorld, joints: Sequence[int]) -> tuple[float, ...]:
+    """The values of `Reported`'s symbols, in their order. `joints` are PyBullet's numbers."""
+    robot, client = world.robot, world.client
+    position, attitude = bullet.getBasePositionAndOrientation(robot, client)
+    velocity, spin = bullet.getBaseVelocity(robot, client)
+    state: tuple[float, ...] = position + attitude + velocity + spin
+    if joints:
+        for joint in bullet.getJointStates(robot, joints, client):
+            state += (joint[0], joint[1], joint[3])
+    return state
 
 
 def set_start(world: EngineWorld, layout: Layout, motion: Motion) -> None:
