@@ -34,6 +34,7 @@ class Mechanism:
     disturbances: tuple[Disturbance, ...] = ()
     decor: tuple[Decor, ...] = ()
     elements: tuple[Element, ...] = ()  # any others; those that take a command join `actuators`
+    self_collisions: tuple[tuple[str, str], ...] = ()  # the pairs of links that collide, by name
 
     def __post_init__(self) -> None:
         for element in (*self.actuators, *self.elements):
