@@ -1,0 +1,1 @@
+"""Where two shapes touch: gaps, normals and points of contact, as expressions."""
