@@ -21,7 +21,10 @@ def ball_of(skid: Skid) -> Wheel:
 
 @numeric
 def colliding_links(mechanism: Mechanism) -> list[Link]:
-    """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest."""
+    """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest.
+
+    A link that a compliant element carries is not among them.
+    """
     found = {}
     for wheel in mechanism.wheels:
         # A cylinder as long as twice its collision margin is a torus with that crown radius.
@@ -33,4 +36,5 @@ def colliding_links(mechanism: Mechanism) -> list[Link]:
         shape = Shape(Sphere(skid.radius), Pose(skid.centre))
         found[skid.link] = replace(mechanism.link(skid.link), collisions=(shape,), friction=0.0)
     others = [link for link in mechanism.links if link.collisions and link.name not in found]
-    return [*found.values(), *others]
+    compliant = {element.link for element in mechanism.compliant}
+    return [*found.values(), *(link for link in others if link.name not in compliant)]

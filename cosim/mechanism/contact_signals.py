@@ -17,7 +17,7 @@ class LinkSignals(NamedTuple):
 
 
 def link_signals(mechanism: Mechanism) -> dict[str, LinkSignals]:
-    """For each link that has something to touch."""
+    """For each link that has something to touch rigidly. A compliant one's come from its element."""
     if not (mechanism.world.has_surface or mechanism.world.obstacles):
         return {}
     ends = ("normal_force", "friction_force", "grip")
@@ -30,4 +30,5 @@ def link_signals(mechanism: Mechanism) -> dict[str, LinkSignals]:
 def contact_signals(mechanism: Mechanism) -> tuple[Signal, ...]:
     """Every link's in turn, then the total, which a robot with a fixed base does not have."""
     each = tuple(signal for signals in link_signals(mechanism).values() for signal in signals)
-    return (*each, CONTACT_FORCE) if each and mechanism.world.floating else each
+    touches = each or mechanism.compliant
+    return (*each, CONTACT_FORCE) if touches and mechanism.world.floating else each

@@ -7,6 +7,7 @@ from itertools import count
 
 from cosim.base.errors import InputError, unknown
 from cosim.mechanism.decor import Decor
+from cosim.mechanism.elements.compliant import Compliant
 from cosim.mechanism.elements.disturbances import Disturbance
 from cosim.mechanism.elements.element import Element, LawElement
 from cosim.mechanism.forces import ForceLaw
@@ -35,6 +36,9 @@ class Mechanism:
     decor: tuple[Decor, ...] = ()
     elements: tuple[Element, ...] = ()  # any others; those that take a command join `actuators`
     self_collisions: tuple[tuple[str, str], ...] = ()  # the pairs of links that collide, by name
+    # The wheels and skids that an element carries. They are moved here from the rigid ones.
+    compliant_wheels: tuple[Wheel, ...] = ()
+    compliant_skids: tuple[Skid, ...] = ()
 
     def __post_init__(self) -> None:
         for element in (*self.actuators, *self.elements):
@@ -46,6 +50,7 @@ class Mechanism:
         named = _named(self.elements, {actuator.name for actuator in self.actuators})
         object.__setattr__(self, "actuators", (*self.actuators, *(e for e in named if e.input)))
         object.__setattr__(self, "elements", tuple(e for e in named if not e.input))
+        self._sort_supports()
         for kind, parts in (("link", self.links), ("joint", self.joints)):
             names = [part.name for part in parts]
             if len(set(names)) < len(names):
@@ -69,6 +74,36 @@ class Mechanism:
             parents[joint.child] = joint
         if len(self.joints) != len(self.links) - 1 or len(self.descent) != len(self.joints):
             raise InputError(f"the links of {self.name!r} are not one tree. Join them with joints.")
+
+    def _sort_supports(self) -> None:
+        links = [self.link(element.link).name for element in self.compliant]
+        for name in links:
+            if links.count(name) > 1:
+                raise InputError(f"link {name!r} has two compliant contacts or tyres. Remove one.")
+        for rigid, soft in (("wheels", "compliant_wheels"), ("skids", "compliant_skids")):
+            if links or getattr(self, soft):
+                both = {s.link: s for s in getattr(self, soft) if s.link in links}
+                loose = [s for s in getattr(self, soft) if s.link not in links]
+                both |= {s.link: s for s in getattr(self, rigid) if s.link in links}
+                kept = [s for s in getattr(self, rigid) if s.link not in links]
+                object.__setattr__(self, rigid, (*kept, *loose))
+                object.__setattr__(self, soft, tuple(both.values()))
+
+    @property
+    def compliant(self) -> tuple[Compliant, ...]:
+        """The elements that carry a link in place of rigid contact."""
+        return tuple(e for e in (*self.forces, *self.elements) if isinstance(e, Compliant))
+
+    @property
+    def rigid(self) -> "Mechanism":
+        """The same without those, so that every link touches rigidly."""
+        if not self.compliant:
+            return self
+        return replace(
+            self,
+            forces=tuple(law for law in self.forces if not isinstance(law, Compliant)),
+            elements=tuple(e for e in self.elements if not isinstance(e, Compliant)),
+        )
 
     def link(self, name: str) -> Link:
         for link in self.links:

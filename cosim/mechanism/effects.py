@@ -11,6 +11,7 @@ from cosim.base.signals import Reading, Role, Scalar, Signal, reading_type
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import JointDrive
 from cosim.mechanism.elements.bus import Powered, Supply, bus_readings
+from cosim.mechanism.elements.compliant import Compliant, Footing
 from cosim.mechanism.elements.element import (
     Action,
     Armature,
@@ -20,6 +21,7 @@ from cosim.mechanism.elements.element import (
     Output,
     Transmission,
 )
+from cosim.mechanism.footing import footing
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
 from cosim.symbolic.expressions import column, entries, traced_whole
@@ -91,7 +93,8 @@ class Effects:
     """The elements' actions on one motion.
 
     `levels` has each actuator's command after its lag, and each other state by its signal.
-    `outside` holds the disturbances' vectors, one after another.
+    `outside` holds the disturbances' vectors, one after another. `footings` has, by link, what
+    compliant elements are to touch in place of what they do.
     """
 
     def __init__(
@@ -100,6 +103,7 @@ class Effects:
         motion: Motion,
         levels: Mapping[str, Scalar],
         outside: Scalar = None,
+        footings: Mapping[str, Footing] | None = None,
     ) -> None:
         self.loads: list[Load] = []
         self.efforts: list[tuple[str, Scalar]] = []
@@ -132,6 +136,9 @@ class Effects:
         for element in mechanism.acting:
             if _drives(element):
                 self._add(element, rotors, levels, _command(element, levels))
+            elif isinstance(element, Compliant):
+                under = footings[element.link] if footings else footing(mechanism, element, motion)
+                self._add(element, motion, levels, under)
             elif not isinstance(element, Transmission):
                 self._add(element, motion, levels, None)
         earlier = len(self.outputs)
@@ -142,6 +149,12 @@ class Effects:
         self._add_load_friction()
         for index, source in enumerate(mechanism.disturbances):
             self._add(source, motion, levels, outside[3 * index : 3 * index + 3])
+
+    @property
+    def compliant_force(self) -> Scalar:
+        """The sum of the compliant contacts' forces, in world axes."""
+        found = (loads for element, loads, _ in self.parts if isinstance(element, Compliant))
+        return sum((load.force for loads in found for load in loads), ca.SX.zeros(3))
 
     def rotor_energy(self, motion: Motion) -> Scalar:
         """The armatures' kinetic energy [J]."""
@@ -217,6 +230,8 @@ class Effects:
         self.rates |= {f"{label}_{name}": _number(label, action.rates[name]) for name in names}
         for name, output in action.outputs.items():
             signal = signal_of(mechanism, element, name, output.unit, "diagnostic")
+            if isinstance(element, Compliant):
+                signal = replace(signal, name=f"{element.link}_{name}")
             self.outputs[signal] = _number(label, output.value)
         self.energy += _number(label, action.energy)
 

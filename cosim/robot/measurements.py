@@ -10,6 +10,7 @@ from cosim.mechanism.elements.prescribed import PrescribedMotion
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
+from cosim.robot.settling import placed
 from cosim.symbolic.expressions import Buffered, column, entries, evaluate, traced_whole, unwrapped
 from cosim.symbolic.reuse import per_structure
 
@@ -66,7 +67,8 @@ def _prescribed_start(robot: Robot) -> dict[str, float]:
 def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     """Return every measurement at the start of a run, given the scenario's `[initial]`."""
     initial = {**_prescribed_start(robot), **initial}
-    state, names = robot.place(initial), [joint.name for joint in robot.mechanism.movable_joints]
+    state = placed(robot, initial)
+    names = [joint.name for joint in robot.mechanism.movable_joints]
     root = state.position, state.quaternion, state.velocity, state.angular_velocity
     joints = [*(state.joints[name] for name in names), *(state.rates[name] for name in names)]
     usual = {

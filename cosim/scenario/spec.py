@@ -61,6 +61,8 @@ class Scenario(Spec):
     springs: Sequence[Table] | None = None  # and dampers, between two points
     cables: Sequence[Table] | None = None
     bushings: Sequence[Table] | None = None  # between two frames, or on a joint
+    contacts: Sequence[Table] | None = None  # compliant, each in place of a link's rigid contact
+    tyres: Sequence[Table] | None = None  # each on a wheel
     imbalance: Mapping[str, Quantity] | None = None  # of a rotor, by its joint
     elements: Sequence[Part] | None = None  # of your own
 
@@ -86,7 +88,7 @@ class Scenario(Spec):
 
     # The plants, what is recorded of them, and how they are judged.
     engine: Table | None = None  # its step, iterations and own parameters
-    exact: Table | None = None  # the models' accuracy
+    exact: Table | None = None  # the models' accuracy, and the exact model's contact
     published: Part | None = None  # equations, or an FMU
     linear: Part | None = None  # a linear system
     record: Table | None = None  # its rate, by default the controller's, and reaction loads

@@ -13,6 +13,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import unit_of
 from cosim.mechanism.elements.catalogue import tables
 from cosim.mechanism.elements.element import Element
+from cosim.scenario.toml.compliant import read_stiffness
 from cosim.scenario.toml.curves import read_curve
 
 _ACCEPTED = 'a class that derives from cosim.kit.Element, an instance of one, or "file.py:Class"'
@@ -103,6 +104,8 @@ def _value(table: Section, field: Field[Any], kind: Any, mechanism: Mechanism, j
             raise table.error(name, str(unknown(what, table.text(name), known)))
     if "columns" in field.metadata:
         return read_curve(table, name, field.metadata["columns"])
+    if "raised" in field.metadata:
+        return read_stiffness(table)
     if name in ("axis", "direction"):
         return table.direction(name)
     unit = unit_of(mechanism, joint, field.metadata.get("unit", "1"))
