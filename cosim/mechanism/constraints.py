@@ -51,3 +51,8 @@ def constraints(mechanism: Mechanism, motion: Motion) -> list[Constraint]:
         if joint.held_rate is not None:
             rows.append(Constraint(f"the rate of {joint.name!r}", rate - joint.held_rate))
     return rows
+
+
+def supporting_rows(mechanism: Mechanism) -> int:
+    """How many of `constraints` belong to wheels and skids."""
+    return 3 * len(mechanism.wheels) + len(mechanism.skids)

@@ -11,6 +11,8 @@ from cosim.base.document import Document
 from cosim.base.errors import InputError, unknown
 from cosim.base.section import Section
 from cosim.base.signals import Reading
+from cosim.plants.analytic.contact.plant import ContactPlant, can_touch, implicit_with_footing
+from cosim.plants.analytic.contact.stepper import ContactStepper
 from cosim.plants.analytic.disturbed import disturbed_model
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.model import Model
@@ -56,8 +58,15 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
         return EnginePlant(_exposed(scenario, name), period, scenario.solver)
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
-    plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)
-    plant.derive_implicit = lambda: from_model(implicit_stepper, scenario, name, scenario.accuracy)
+    plant: ModelPlant
+    robot, implicit = _exposed(scenario, name), implicit_stepper
+    if name == "exact" and not scenario.ideal_contact and can_touch(robot.mechanism):
+        plant = touching = from_model(ContactPlant, scenario, name, period, scenario.accuracy)
+        touching.derive_contact = lambda: ContactStepper(robot, period, scenario.accuracy)
+        implicit = implicit_with_footing
+    else:
+        plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)
+    plant.derive_implicit = lambda: from_model(implicit, scenario, name, scenario.accuracy)
     if plant.sampled and scenario.sampling.per_period > 1:
         raise InputError(
             f"the {name} model is in discrete time, so it has no values between control periods. "

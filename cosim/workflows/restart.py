@@ -6,7 +6,7 @@ import numpy as np
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.mechanism.constraints import Constraint, constraints
-from cosim.plants.analytic.exact import Coordinates
+from cosim.plants.analytic.dynamics import Coordinates
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import continuous, measurement_column, prescribed_motions
 from cosim.scenario.scenario import ENGINE, BuiltScenario

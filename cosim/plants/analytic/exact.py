@@ -1,31 +1,26 @@
 """The exact model: rigid-body equations derived from any mechanism, with ideal rolling."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
 
 import casadi as ca
 
-from cosim.base.signals import ENERGY, Scalar
-from cosim.mechanism.constraints import Constraint, constraints
+from cosim.base.signals import Scalar, Signal
+from cosim.mechanism.collisions import supporting_links
+from cosim.mechanism.constraints import Constraint
+from cosim.mechanism.contact_signals import link_signals
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.effects import Effects, clock_names, state_names
-from cosim.mechanism.kinematics import Motion, State
-from cosim.mechanism.tree import rigid_tree
+from cosim.mechanism.effects import clock_names, state_names
 from cosim.plants.analytic.constrained import ConstrainedSystem
+from cosim.plants.analytic.dynamics import Coordinates, Dynamics, applied_forces
 from cosim.plants.analytic.guards import clearances
-from cosim.plants.analytic.joint_loads import joint_loads
-from cosim.plants.analytic.model import Guard, Model, Symbols
+from cosim.plants.analytic.joint_loads import support_wrenches
+from cosim.plants.analytic.model import Guard, Model
 from cosim.plants.analytic.reactions import contact_forces
-from cosim.plants.analytic.rigid_body import mass_and_bias, spatial_inertia
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import measurement_column
 from cosim.symbolic.expressions import (
     column,
-    constant,
     entries,
-    quaternion_product,
-    rotation_from_quaternion,
     traced_whole,
 )
 
@@ -36,129 +31,22 @@ _RECOVERY = 10.0
 _RECOVERY_PER_RADIAN = 10.0
 # Drift past this [m, rad or per second] means that the constraints contradict each other.
 _BROKEN = 1e-3
+_ADRIFT = 1e-4  # [m or m/s] a support that is further from rolling is in the air, or slides
+_ROUNDING = 1e-8  # [N/kg] so that a force of zero is not a negative one
 _UNSOLVED = 1e-3  # of the limits: a larger miss means that the active set was not found
-
-
-class Coordinates:
-    """Symbols for a mechanism's positions and velocities, and its kinematics in them.
-
-    A floating root adds its position and quaternion, and its velocities in its own axes.
-    """
-
-    def __init__(self, mechanism: Mechanism) -> None:
-        self.tree, self.floating = rigid_tree(mechanism), mechanism.world.floating
-        self.names = [joint.name for joint in self.tree.joints]
-        self.angles, rates = ca.SX.sym("q", len(self.names)), ca.SX.sym("v", len(self.names))
-        self.positions, self.velocities, self.position_rates = self.angles, rates, rates
-        root, self.norm_error = State().root, column([])
-        if self.floating:
-            position, quaternion = ca.SX.sym("p", 3), ca.SX.sym("e", 4)
-            linear, angular = ca.SX.sym("vb", 3), ca.SX.sym("wb", 3)
-            rotation = rotation_from_quaternion(quaternion)
-            root = State(
-                position=position,
-                quaternion=quaternion,
-                velocity=rotation @ linear,
-                angular_velocity=rotation @ angular,
-            ).root
-            turning = quaternion_product(quaternion, column([0, angular])) / 2
-            self.positions = column([position, quaternion, self.angles])
-            self.velocities = column([linear, angular, rates])
-            self.position_rates = column([root.velocity, turning, rates])
-            self.norm_error = ca.sumsqr(quaternion) - 1
-        self.motion = Motion(self.tree, root, self._named(self.angles), self._named(rates))
-
-    @cached_property
-    def inertias(self) -> list[Scalar]:
-        """Each body's spatial inertia. Assign expressions to make them vary."""
-        return [spatial_inertia(body.inertia) for body in self.tree.bodies]
-
-    def _named(self, symbols: Scalar) -> dict[str, Scalar]:
-        return dict(zip(self.names, entries(symbols), strict=True))
-
-    def of(self, state: State) -> Scalar:
-        """The positions, then the velocities, of this state."""
-        positions = [state.joints[name] for name in self.names]
-        velocities = [state.rates[name] for name in self.names]
-        if self.floating:
-            back = state.root.rotation.T
-            positions = [state.position, state.quaternion, *positions]
-            velocities = [back @ state.velocity, back @ state.angular_velocity, *velocities]
-        return column(positions + velocities)
-
-    def generalised(self, efforts: Iterable[tuple[str, Scalar]]) -> Scalar:
-        """Values by joint, as a column with a row for each velocity."""
-        rows, first = [0] * self.velocities.numel(), self.velocities.numel() - len(self.names)
-        for joint, effort in efforts:
-            rows[first + self.names.index(joint)] += effort
-        return column(rows)
-
-    def inertial_terms(
-        self, mechanism: Mechanism, armatures: Mapping[str, float]
-    ) -> tuple[Scalar, Scalar]:
-        """The mass matrix, and the bias of gravity, centrifugal and Coriolis forces."""
-        gravity = self.motion.bodies[0].rotation.T @ constant(mechanism.world.gravity)
-        mass, bias = mass_and_bias(
-            self.tree, self.inertias, self.angles, self.velocities, gravity, self.floating
-        )
-        return mass + ca.diag(self.generalised(armatures.items())) if armatures else mass, bias
-
-
-def applied_forces(
-    mechanism: Mechanism, at: Coordinates, levels: dict[str, Scalar], outside: Scalar = None
-) -> Scalar:
-    """The generalised forces of the elements and of joint damping."""
-    speeds: list[Scalar] = []
-    efforts: list[Scalar] = []
-    effects = Effects(mechanism, at.motion, levels, outside)
-    for load in effects.loads:
-        frame = at.motion.link(load.link)
-        speeds.append(load.twist(frame))
-        efforts += load.in_world(frame)
-    for joint in at.tree.joints:
-        speeds.append(at.motion.rates[joint.name])
-        efforts.append(-joint.damping * speeds[-1])
-    for name, effort in effects.efforts:
-        speeds.append(at.motion.rates[name])
-        efforts.append(effort)
-    if not speeds:
-        return ca.SX.zeros(at.velocities.numel())
-    return ca.jtimes(column(speeds), at.velocities, column(efforts), True)
 
 
 def exact_model(
     robot: Robot, at: Coordinates | None = None, applied: Callable[..., Scalar] = applied_forces
 ) -> Model:
     """`at` and `applied` let a caller vary the inertias and the forces."""
-    mechanism, symbols = robot.mechanism, Symbols(robot)
-    at = at or Coordinates(mechanism)
-    outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
-    effects = Effects(mechanism, at.motion, symbols.levels, outside)
-    state_rates = symbols.element_rates(effects)
-    # Servos of unlimited torque are constraints like any other; the limited ones come last.
-    held = sorted(effects.held_rates, key=lambda each: each[0].limit < math.inf)
-    servos = [servo for servo, _, _ in held]
-    limits = [servo.limit for servo in servos if servo.limit < math.inf]
-    rows = constraints(mechanism, at.motion) + [
-        Constraint(
-            f"the rate of {servo.joint!r}",
-            at.motion.rates[servo.joint] - servo.rate,
-            None
-            if servo.position is None or servo.limit < math.inf
-            else at.motion.joints[servo.joint] - servo.position,
-            feedforward=ca.densify(ca.jacobian(servo.rate, symbols.element_state) @ state_rates),
-        )
-        for servo in servos
-    ]
-    firm, driven = rows[: len(rows) - len(limits)], len(rows)
-    # Dry friction is a servo to a rate of zero, which gives way at its limit.
-    rows += [Constraint(f"the friction of {j!r}", at.motion.rates[j]) for j in effects.frictions]
-    limits += [limit for limit, _ in effects.frictions.values()]
+    dynamics, mechanism = Dynamics(robot, at, applied), robot.mechanism
+    at, symbols, effects = dynamics.at, dynamics.symbols, dynamics.effects
+    rows, firm, driven, limits = dynamics.rows, dynamics.firm, dynamics.driven, dynamics.limits
+    mass, force, state_rates = dynamics.mass, dynamics.force, dynamics.state_rates
     slips = column(row.velocity for row in rows)
     gaps = column(row.position for row in rows if row.position is not None)
 
-    mass, bias = at.inertial_terms(mechanism, effects.armatures)
-    force = applied(mechanism, at, symbols.levels, outside) - bias
     system = ConstrainedSystem(mass, ca.jacobian(slips, at.velocities), limits, mechanism.mass)
     ideal = column(row.feedforward for row in rows)
     if rows:
@@ -182,13 +70,16 @@ def exact_model(
     times = [symbols.levels[name] for name in clocks]
     running = column(float(name not in clocks) for name in state_names(mechanism))
 
-    jump = None
-    if any(s.limit == math.inf and ca.depends_on(s.rate, symbols.inputs) for s in servos):
+    jump, jolt = None, 0.0
+    if any(s.limit == math.inf and ca.depends_on(s.rate, symbols.inputs) for s in dynamics.servos):
         rigid = ConstrainedSystem(
             mass, ca.jacobian(slips[: len(firm)], at.velocities), [], mechanism.mass
         )
         impulse, _ = rigid.solve(ca.SX.zeros(force.numel()), -slips[: len(firm)])
         jump = column([at.positions, at.velocities + impulse, symbols.element_state])
+        if mechanism.wheels:
+            hubs = column(at.motion.link(wheel.link).velocity for wheel in mechanism.wheels)
+            jolt = ca.norm_inf(ca.jtimes(hubs, at.velocities, impulse))
 
     # A servo that cannot hold its rate is dragged past it, and its effort reverses just there.
     pairs = zip(entries(holding)[len(firm) :], limits, strict=False)
@@ -199,36 +90,29 @@ def exact_model(
         guards.append(Guard(margin, "which of its joints stick could not be determined"))
 
     driftless, reactions = system.solve(force, ideal - catch_up)
-    moving, changing = column([at.positions, at.velocities]), column([at.position_rates, driftless])
-    loads = joint_loads(robot, at.motion, moving, changing, effects.loads, reactions)
-    efforts = entries(reactions)[driven - len(servos) : driven]
-    frictions = zip(effects.frictions.values(), entries(reactions)[driven:], strict=True)
-    if len(mechanism.wheels) + len(mechanism.skids) > 1:
-        reactions = system.least(reactions)
+    wrenches = support_wrenches(mechanism, at.motion, reactions) if robot.loads else []
+    several = len(mechanism.wheels) + len(mechanism.skids) > 1
+    contacts = contact_forces(
+        mechanism, at.motion, system.least(reactions) if several else reactions
+    )
+    others = column(entries(reactions)[dynamics.supporting :])
     with traced_whole(robot):
-        start, signals = robot.configure(symbols.start), robot.measure(at.motion)
+        start = robot.configure(symbols.start)
     return Model(
         robot=robot,
         symbols=symbols,
-        state=column([at.positions, at.velocities, symbols.element_state]),
+        state=dynamics.state,
         start=column([at.of(start), symbols.element_start]),
         derivative=column([at.position_rates, accelerations, state_rates]),
         unsaturated=column([at.position_rates, unlimited, state_rates * running]),
-        measurements=measurement_column(robot, signals, symbols.levels),
+        measurements=dynamics.measurements(),
         residuals=column([at.norm_error, gaps, slips[:driven, :], *times]),
-        outside=outside,
+        outside=dynamics.outside,
         jump=jump,
-        diagnostics={
-            ENERGY: at.motion.energy(mechanism.world.gravity)
-            + effects.energy
-            + effects.rotor_energy(at.motion),
-            **{signal: effort for (_, _, signal), effort in zip(held, efforts, strict=True)},
-            **contact_forces(mechanism, at.motion, reactions),
-            **effects.outputs,
-            **{signal: effort for (_, signal), effort in frictions},
-            **loads,
-        },
+        jolt=jolt,
+        diagnostics=dynamics.diagnostics(driftless, others, contacts, wrenches),
         guards=guards,
+        footing=_footing(mechanism, rows[: dynamics.supporting], contacts),
         switches=column(row.velocity for row in rows[len(firm) :]),
         switching=ca.SX(overloads) > 0,
     )
@@ -239,6 +123,20 @@ def _recovery(row: Constraint) -> Scalar:
         return _RECOVERY * row.velocity
     rate = ca.sqrt(_RECOVERY**2 + _RECOVERY_PER_RADIAN**2 * row.turning)
     return 2 * rate * row.velocity + rate**2 * row.position
+
+
+def _footing(
+    mechanism: Mechanism, rows: Sequence[Constraint], contacts: Mapping[Signal, Scalar]
+) -> list[Guard]:
+    """Ideal rolling is Coulomb's law while each support is down, pressed on and gripping."""
+    if not rows:
+        return []
+    drifts = [row.velocity for row in rows] + [r.position for r in rows if r.position is not None]
+    signals, margins = link_signals(mechanism), [_ADRIFT - ca.norm_inf(column(drifts))]
+    forces = [contacts[signals[link].normal] for link in sorted(supporting_links(mechanism))]
+    forces += [contacts[signals[wheel.link].grip] for wheel in mechanism.wheels]
+    margins += [force + _ROUNDING * mechanism.mass for force in forces]
+    return [Guard(ca.mmin(column(margins)), "a wheel or skid slipped or lifted")]
 
 
 def _holds(row: Constraint) -> Guard:

@@ -67,9 +67,11 @@ class Model:
     residuals: Scalar = field(default_factory=lambda: column([]))  # zero in every valid state
     outside: Scalar = field(default_factory=lambda: column([]))  # symbols for the disturbances
     jump: Scalar | None = None  # the state just after the inputs change, if that can differ
+    jolt: Scalar = 0.0  # [m/s] by how much that changes the speed of a wheel over the surface
     sampled: bool = False  # whether `jump` is its law of motion, in discrete time
     diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
     guards: Sequence[Guard] = ()
+    footing: Sequence[Guard] = ()  # where one is breached it runs on, but real wheels would not
     # While `switching` is true, the derivative jumps where one of `switches` changes sign.
     switches: Scalar = field(default_factory=lambda: column([]))
     switching: Scalar = 0.0

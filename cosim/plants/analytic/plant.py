@@ -134,6 +134,8 @@ class ModelPlant:
     stiff; whoever copies a plant for other numbers must replace it.
     """
 
+    _stands = True  # whether a robot that starts on the floor is held there until it lifts
+
     def __init__(self, model: Model, period: float, tolerance: float) -> None:
         self.diagnostics = tuple(model.diagnostics)
         self._period, self._step = period, period
@@ -142,8 +144,10 @@ class ModelPlant:
         self._breaches = [guard.breach for guard in model.guards]
         observe, state = observer(model), model.state
         self._begin = beginning(model, observe, period)
-        self._jump = None if model.jump is None else Buffered([state, model.inputs], [model.jump])
-        self._stand = Standing(model) if can_stand(model.robot.mechanism) else None
+        self._jump: Buffered | None = None
+        if model.jump is not None:
+            self._jump = Buffered([state, model.inputs], [model.jump, model.jolt])
+        self._stand = Standing(model) if self._stands and can_stand(model.robot.mechanism) else None
         self._standing: Standing | None = None
         self._explicit, self._size = _explicit_stepper(model, observe, tolerance), state.numel()
         self._implicit: tuple[Buffered, object] | None = None
@@ -158,20 +162,16 @@ class ModelPlant:
         self._now[:] = self._begin(list(start))[0]
         self._step = self._period
         self._standing = self._stand if self._stand and self._stand.holds(self._state) else None
+        self._eventful = bool(self._jump or self._standing)
 
     def observe(self) -> list[float]:
         values: list[float] = self._observed()
         return values
 
     def advance(self, inputs: Sequence[float]) -> None:
-        if self._jump:
-            self._state[:] = self._jump(self._state, inputs)[0]
         remaining = self._period
-        if self._standing:
-            remaining = self._standing.advance(self._now, inputs, remaining)
-            if not remaining:
-                return
-            self._standing = None
+        if self._eventful and not (remaining := self._begin_period(inputs)):
+            return
         run, pack, given, verdict, now, after = self._quick
         for tried in self._tries:
             pieces = math.ceil(remaining / self._step)
@@ -188,7 +188,8 @@ class ModelPlant:
                     break
                 continue
             if margin < 0:
-                raise self._breach(int(self._margins.argmin()))
+                self._breach(int(self._margins.argmin()), inputs, remaining)
+                return
             now[:] = after
             growth = 0.95 * ratio**-0.2 if ratio else 5.0
             self._step = length * (growth if growth < 5.0 else 5.0)
@@ -202,6 +203,15 @@ class ModelPlant:
 
     def close(self) -> None:
         pass
+
+    def _begin_period(self, inputs: Sequence[float]) -> float:
+        """Do what comes before integrating, and return how much of the period is left."""
+        if self._jump:
+            self._state[:] = self._jump(self._state, inputs)[0]
+        remaining = self._period
+        if self._standing and (remaining := self._standing.advance(self._now, inputs, remaining)):
+            self._standing, self._eventful = None, bool(self._jump)
+        return remaining
 
     def _use(self, stepper: Buffered) -> None:
         (self._now, given), (after, verdict, self._margins, *_) = stepper.inputs, stepper.outputs
@@ -229,7 +239,8 @@ class ModelPlant:
         self._now[:] = now
         return True
 
-    def _breach(self, index: int) -> Halt:
+    def _breach(self, index: int, inputs: Sequence[float], remaining: float) -> None:
+        """The next step would breach this guard. Finish the period some other way, or end."""
         if index < len(self._breaches):
-            return Halt("outside_model", self._breaches[index])
-        return Halt("diverged", f"a state passed {RUNAWAY:.0e}")
+            raise Halt("outside_model", self._breaches[index])
+        raise Halt("diverged", f"a state passed {RUNAWAY:.0e}")

@@ -12,13 +12,13 @@ import casadi as ca
 import numpy as np
 
 from cosim.base.signals import Array, Reading, Signal
-from cosim.mechanism.constraints import constraints
+from cosim.mechanism.constraints import constraints, supporting_rows
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.reaction_loads import reaction_vectors, signals_of, sites
-from cosim.plants.analytic.exact import Coordinates
-from cosim.plants.analytic.joint_loads import constraint_wrenches
+from cosim.plants.analytic.dynamics import Coordinates
+from cosim.plants.analytic.joint_loads import loop_forces, support_wrenches
 from cosim.robot.interface import Robot
-from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.expressions import Buffered, column, entries
 from cosim.symbolic.reuse import per_structure
 
 # Lengths are in units of the mechanism's size. An export's rounded angles tilt a plane by 1e-5.
@@ -151,8 +151,9 @@ def _functions(robot: Robot, servos: tuple[str, ...]) -> _Functions:
     held = (*steady, *servos)
     slips = column([*(row.velocity for row in rows), *(motion.rates[name] for name in held)])
     multipliers = ca.SX.sym("lambda", slips.numel())
-    wrenches, loop_forces = constraint_wrenches(mechanism, motion, multipliers)
-    vectors = reaction_vectors(mechanism, motion, wrenches, loop_forces)
+    wrenches = support_wrenches(mechanism, motion, multipliers)
+    pins = loop_forces(mechanism, entries(multipliers)[supporting_rows(mechanism) :])
+    vectors = reaction_vectors(mechanism, motion, wrenches, pins)
     signals = [signal for site in sites(mechanism) for signal in signals_of(site)]
     places = [wrench.point for wrench in wrenches] + [body.position for body in motion.bodies[1:]]
     places += [motion.link(loop.link).point(loop.point) for loop in mechanism.loops]

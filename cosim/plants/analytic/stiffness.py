@@ -14,7 +14,7 @@ from cosim.mechanism.elements.element import LawElement
 from cosim.mechanism.elements.magnet import Magnet
 from cosim.mechanism.elements.wheel_friction import WheelFriction
 from cosim.mechanism.forces import Load
-from cosim.plants.analytic.exact import Coordinates
+from cosim.plants.analytic.dynamics import Coordinates
 from cosim.plants.analytic.model import Symbols
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import Buffered, column

@@ -53,3 +53,14 @@ def read_bounds(section: Section, name: str, unit: str) -> Bounds:
     if not table or (low is not None and high is not None and low > high):
         raise section.error(name, "give min, max or both, with min the smaller.")
     return Bounds(low, high)
+
+
+def read_ideal_contact(exact: Section, expectations: Mapping[str, Expectation]) -> bool:
+    """Contact is ideal by default if `exact` is expected to end at a touch, or to lack grip."""
+    expected = expectations.get("exact", Expectation((), {}))
+    lacks_grip = any(
+        name.rpartition("_")[0].endswith(("_grip", "_normal_force")) and (bounds.high or 0) < 0
+        for name, bounds in expected.metrics.items()
+    )
+    usual = "ideal" if "outside_model" in expected.stops or lacks_grip else "coulomb"
+    return exact.choice("contact", ("coulomb", "ideal"), usual) == "ideal"

@@ -32,7 +32,7 @@ from cosim.scenario.imperfections import applied_signals
 from cosim.scenario.scenario import BuiltScenario, Expectation, in_world
 from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
-from cosim.scenario.toml.checks import read_expectations, read_tolerances
+from cosim.scenario.toml.checks import read_expectations, read_ideal_contact, read_tolerances
 from cosim.scenario.toml.clearance import read_clearance, without_interference
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
 from cosim.scenario.toml.equations import read_equations, runnable_models, with_equations
@@ -40,7 +40,13 @@ from cosim.scenario.toml.loads import read_loads
 from cosim.scenario.toml.motions import check_motions
 from cosim.scenario.toml.python_robot import registered_name
 from cosim.scenario.toml.robot_file import refuse_reading_keys
-from cosim.scenario.toml.robots import checked_start, read_initial, read_robots, warn_of_moved_start
+from cosim.scenario.toml.robots import (
+    checked_start,
+    loose_at,
+    read_initial,
+    read_robots,
+    warn_of_moved_start,
+)
 from cosim.scenario.toml.sensors import read_sensing
 from cosim.scenario.toml.sizing import read_sizing
 from cosim.scenario.toml.surroundings import read_surroundings, warn_of_false_contacts
@@ -88,7 +94,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     top = Section(document)
     engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
     engine.only(["step", "iterations", "parameters"])
-    exact.only(["accuracy"])
+    exact.only(["accuracy", "contact"])
 
     # What needs no robot comes first, and the path and the controller's design last: those,
     # and reading CAD, can take long.
@@ -117,7 +123,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         engine_parts = engine_parts and (engine_parts[0].replaced(loads=loads), engine_parts[1])
     robot = in_world(nominal, world)
     engine_robot = in_world(*engine_parts) if engine_parts else robot
-    models = runnable_models(top, robot)
+    models = runnable_models(top, robot, bool(loose_at(robot, start)))
     ticks = read_ticks(top, rate, len(robot.measurements), len(models))
     check_motions(top, robot, start, ticks / rate, rate * sampling.per_period)
     engine_start = start
@@ -173,6 +179,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         spells=spells,
         solver=solver,
         accuracy=max(accuracy, 1e-13),
+        ideal_contact=read_ideal_contact(exact, expectations),
         models=models,
         tolerances=tolerances,
         expectations=expectations,

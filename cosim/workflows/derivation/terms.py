@@ -10,7 +10,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import Effects
 from cosim.mechanism.elements.bus import Supply
 from cosim.mechanism.kinematics import Frame, Motion
-from cosim.plants.analytic.exact import Coordinates, applied_forces
+from cosim.plants.analytic.dynamics import Coordinates, applied_forces
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import column, constant, entries, rotation_about
 from cosim.workflows.derivation.expansion import Call, Expansion, Sum, Variable, too_large

@@ -16,7 +16,7 @@ from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.plants.analytic.constrained import ConstrainedSystem
-from cosim.plants.analytic.exact import Coordinates
+from cosim.plants.analytic.dynamics import Coordinates
 from cosim.symbolic.expressions import Buffered, column, constant, evaluate
 
 LAG = 0.02

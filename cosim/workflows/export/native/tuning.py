@@ -19,7 +19,8 @@ from cosim.base.parameters import Parameter, describe
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.tree import rigid_tree
-from cosim.plants.analytic.exact import Coordinates, applied_forces, exact_model
+from cosim.plants.analytic.dynamics import Coordinates, applied_forces
+from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.rigid_body import spatial_inertia
 from cosim.plants.analytic.takeoff import Standing, can_stand
