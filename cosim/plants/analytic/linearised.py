@@ -6,6 +6,7 @@ import numpy as np
 from cosim.base.signals import Reading
 from cosim.plants.analytic.linearisation import DesignModel
 from cosim.plants.analytic.model import Model, Symbols
+from cosim.plants.analytic.resting import resting_guards
 from cosim.plants.analytic.takeoff import airborne_guards
 from cosim.symbolic.expressions import column, constant
 
@@ -25,6 +26,9 @@ def linearised_model(design: DesignModel, about: Reading) -> Model:
 
     derivative = expansion(drift, linear.A, linear.B)
     measured = expansion(list(point.measurements), linear.C, linear.D)
+    guards = airborne_guards(design.robot, measured, design.source)
+    if not guards and not design.missing:
+        guards = resting_guards(design.robot, about, measured)
     return Model(
         robot=design.robot,
         symbols=symbols,
@@ -33,6 +37,6 @@ def linearised_model(design: DesignModel, about: Reading) -> Model:
         derivative=derivative,
         unsaturated=derivative,
         measurements=measured,
-        guards=airborne_guards(design.robot, measured, design.source),
+        guards=guards,
         source=design.source,
     )

@@ -15,6 +15,7 @@ from cosim.base.signals import Array, Reading, Signal
 from cosim.mechanism.effects import slow_states
 from cosim.mechanism.elements.rotor import Rotor
 from cosim.plants.analytic.linearisation import DesignModel, LinearModel, OperatingPoint
+from cosim.plants.analytic.resting import unmodelled_contacts
 from cosim.robot.interface import Robot, is_servo
 
 _STEADY = 1e-7  # the largest acceleration that counts as none, in SI units
@@ -87,7 +88,8 @@ def linear_at(design: DesignModel, point: OperatingPoint) -> LinearModel:
 
 def shortcomings(design: DesignModel, result: Trim, linear: LinearModel) -> list[str]:
     """Every reason why this linear model does not describe motion near its operating point."""
-    robot, point, found = design.robot, result.point, []
+    robot, point = design.robot, result.point
+    found = [] if design.missing else unmodelled_contacts(robot, point.measurements, result.steady)
     if not result.steady:
         found.append(
             f"the operating point is not steady: {result.unrest}. The eigenvalues say nothing of "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import casadi as ca
 import numpy as np
@@ -12,15 +13,16 @@ from cosim.base.units import show
 from cosim.mechanism.collisions import supporting_links
 from cosim.mechanism.constraints import Constraint, constraints
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.extent import lowest
 from cosim.mechanism.kinematics import Motion
+from cosim.robot.generic.footing import heights, resting_normal
 from cosim.robot.generic.newton import MET, STRIDE, Gaps
-from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.expressions import Buffered, column, constant
 
 # [m or rad, or of a rate] How far a typed value may give way, as 1.57 does to a right angle.
 _ROUNDING = 2e-3
 # Of its range: how far inside its stops a joint starts if they exclude zero. On one it may jam.
 _INSIDE = 0.01
+_STANCE = {"z", "roll", "pitch"}
 
 
 def place(
@@ -31,14 +33,42 @@ def place(
     initial: Mapping[str, float],
     asked: Sequence[Scalar],
     still: Sequence[Scalar],
+    still_if_slipping: Sequence[Scalar],
 ) -> dict[str, float]:
     """Return a value for each of the symbols `poses` and `rates`, in which `motion` is written.
 
     The velocities `asked` must be zero, but for rounding. Those in `still` are made zero in turn,
-    where they can be.
+    where they can be. Wheels and skids leave the surface, or slip, only if what is asked rules
+    out all else.
     """
+    bare = replace(mechanism, wheels=(), skids=())
+    supported = bool(supporting_links(mechanism))
+    try:
+        pose = _assemble(mechanism, motion, poses, initial, held=mechanism)
+    except InputError:
+        if not (supported and mechanism.world.floating and _STANCE & set(initial)):
+            raise
+        pose = _assemble(mechanism, motion, poses, initial, held=bare)
+        return _moving(bare, motion, poses, rates, pose, initial, asked, still_if_slipping)
+    try:
+        return _moving(mechanism, motion, poses, rates, pose, initial, asked, still)
+    except InputError:
+        if not (supported and asked):
+            raise
+        return _moving(bare, motion, poses, rates, pose, initial, asked, still_if_slipping)
+
+
+def _moving(
+    mechanism: Mechanism,
+    motion: Motion,
+    poses: Mapping[str, Scalar],
+    rates: Mapping[str, Scalar],
+    pose: Array,
+    initial: Mapping[str, float],
+    asked: Sequence[Scalar],
+    still: Sequence[Scalar],
+) -> dict[str, float]:
     rows = constraints(mechanism, motion)
-    pose = _assemble(mechanism, motion, poses, [r for r in rows if r.position is not None], initial)
     q, v = column(poses.values()), column(rates.values())
     firm = [*(row.velocity for row in rows), *asked]
     wanted = column([*firm, *still])
@@ -92,18 +122,24 @@ def _assemble(
     mechanism: Mechanism,
     motion: Motion,
     poses: Mapping[str, Scalar],
-    rows: Sequence[Constraint],
     initial: Mapping[str, float],
+    held: Mechanism,
 ) -> Array:
+    """The pose that meets the constraints of `held`, with no part of `mechanism` buried."""
     names, q = list(poses), column(poses.values())
+    rows = [row for row in constraints(held, motion) if row.position is not None]
     stops = {joint.name: joint.limits for joint in mechanism.movable_joints if joint.limits}
     wanted = np.array([initial.get(n, _neutral(*stops.get(n, (0, 0)))) for n in names], float)
     pose: Array = np.clip(wanted, *_bounds(mechanism, names))
     _check_stops(mechanism, names, wanted, _ROUNDING)
     if rows:
-        pose = _nearest(mechanism, names, rows, q, pose, initial)
+        pose = _nearest(held, names, rows, q, pose, initial)
     if mechanism.world.has_surface and mechanism.world.floating:
-        _rest_on_surface(mechanism, motion, q, pose, names.index("z"), "z" in initial)
+        lowers = not supporting_links(held)
+        if not _STANCE & set(initial) and _may_tip(mechanism):
+            tipped = _tipped(mechanism, motion, names, q, pose)
+            pose, lowers = tipped, lowers or not np.array_equal(tipped, pose)
+        _rest_on_surface(mechanism, motion, q, pose, names.index("z"), "z" in initial, lowers)
     return pose
 
 
@@ -195,21 +231,42 @@ def _steered(
     return pose
 
 
+def _may_tip(mechanism: Mechanism) -> bool:
+    """Whether it might stand on feet or casters, other than by a full set of wheels and skids."""
+    supports, world = supporting_links(mechanism), mechanism.world
+    others = any(link.collisions for link in mechanism.links if link.name not in supports)
+    pressed = world.kind == "floor" and world.gravity[2] < 0 and mechanism.mass > 0
+    return others and pressed and len(supports) < 3 and bool(mechanism.movable_joints)
+
+
+def _tipped(
+    mechanism: Mechanism, motion: Motion, names: Sequence[str], q: Scalar, pose: Array
+) -> Array:
+    root = motion.link(mechanism.root).rotation
+    rotation = Buffered([q], [root])(pose)[0].reshape(3, 3)
+    joints = {j.name: float(pose[names.index(j.name)]) for j in mechanism.movable_joints}
+    normal = resting_normal(mechanism, rotation, joints)
+    return Gaps(root[2, :].T - constant(normal), q).closed(pose, np.isin(names, ("roll", "pitch")))
+
+
 def _rest_on_surface(
-    mechanism: Mechanism, motion: Motion, q: Scalar, pose: Array, z: int, z_is_set: bool
+    mechanism: Mechanism,
+    motion: Motion,
+    q: Scalar,
+    pose: Array,
+    z: int,
+    z_is_set: bool,
+    lowers: bool,
 ) -> None:
-    """Stand a robot without wheels or skids on its lowest point, and let none start buried."""
-    touching = supporting_links(mechanism)
-    shapes = [(k.name, s) for k in mechanism.links if k.name not in touching for s in k.collisions]
-    if not shapes:
+    """Stand a robot on its lowest point if `lowers`, and let none start buried."""
+    if not (shapes := heights(mechanism, motion)):
         return
-    lows = column(lowest(s.geometry, motion.link(link).moved(s.pose)) for link, s in shapes)
-    heights = Buffered([q], [lows])(pose)[0]
-    if not touching and (not z_is_set or -_ROUNDING <= heights.min() < -MET):
-        pose[z] -= heights.min()
-    elif heights.min() < -MET:
+    lows = Buffered([q], [column(height for _, height in shapes)])(pose)[0]
+    if lowers and (not z_is_set or -_ROUNDING <= lows.min() < -MET):
+        pose[z] -= lows.min()
+    elif lows.min() < -MET:
         raise InputError(
-            f"link {shapes[int(heights.argmin())][0]!r} would start {show(-heights.min(), 'm')} "
+            f"link {shapes[int(lows.argmin())][0]!r} would start {show(-lows.min(), 'm')} "
             f"inside the {mechanism.world.kind}. Start it higher or more upright."
         )
 

@@ -130,8 +130,13 @@ class MechanismRobot(Robot):
             if "speed" in initial:
                 asked.append(speed - initial["speed"])
                 still.append(ca.dot(left, state.velocity))
-        still += rates.values()
-        return self.configure(place(self.mechanism, motion, poses, rates, initial, asked, still))
+        # Once wheels may slip they no longer move the root, and each follows it as well as it can.
+        slipping = [*still, *(rate for name, rate in rates.items() if name in _ROOT)]
+        for wheel in self.mechanism.wheels:
+            ahead = ca.cross(motion.link(wheel.link).direction(wheel.axis), NORMAL)
+            slipping.append(ca.dot(ahead, motion.touch(wheel)[1]))
+        orders = [*still, *rates.values()], [*slipping, *rates.values()]
+        return self.configure(place(self.mechanism, motion, poses, rates, initial, asked, *orders))
 
     def _axes(self, motion: Motion, heading: Scalar) -> tuple[Scalar, Scalar]:
         """The level forward direction, and the axle, which points left."""

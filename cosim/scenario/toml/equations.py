@@ -60,9 +60,14 @@ def _check_coverage(top: Section, robot: Robot) -> None:
                     )
 
 
-def runnable_models(top: Section, robot: Robot) -> tuple[str, ...]:
-    """`linear` is by default the linearisation of `published`, which an FMU does not have."""
+def runnable_models(top: Section, robot: Robot, loose: bool) -> tuple[str, ...]:
+    """`linear` is by default the linearisation of `published`, which an FMU does not have.
+
+    `loose` says that a wheel or skid starts slipping or in the air.
+    """
     dropped = {}
+    if loose:
+        dropped["linear"] = "it cannot start with a wheel slipping or in the air"
     if prescribed_motions(robot) and not robot.supplied:
         dropped = dict.fromkeys(("published", "linear"), "it cannot follow a prescribed motion")
     if isinstance(robot.supplied, FmuModel):

@@ -14,9 +14,10 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor, Thruster
 from cosim.mechanism.elements.element import Element
 from cosim.robot.element_parameters import ElementParameters
+from cosim.robot.generic.footing import loose_supports
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import prescribed_motions, starting_point
+from cosim.robot.measurements import motion_of, prescribed_motions, starting_point
 from cosim.robot.mounted import mounted
 from cosim.scenario.toml.bodies import refuse_unknown_parameters, with_bodies
 from cosim.scenario.toml.cad_body import with_cad
@@ -190,6 +191,13 @@ def checked_start(table: Section, robot: Robot) -> Reading:
     return start
 
 
+def loose_at(robot: Robot, reading: Reading) -> str:
+    """The wheels and skids that slip or are off the surface, as a phrase; or nothing."""
+    if not isinstance(robot, MechanismRobot):
+        return ""
+    return ", ".join(loose_supports(robot.mechanism, motion_of(robot, robot.configure(reading))))
+
+
 def warn_of_moved_start(table: Section, robot: Robot, start: Reading) -> None:
     """State where the start is not what was typed, or not zero where nothing was.
 
@@ -214,4 +222,10 @@ def warn_of_moved_start(table: Section, robot: Robot, start: Reading) -> None:
             None,
             f"to fit its stops, contacts and linkages, the robot starts with {', '.join(moved)}. "
             "Set other values under [initial] if that is not meant.",
+        )
+    if loose := loose_at(robot, start):
+        table.warn(
+            None,
+            f"these values do not let every wheel roll, so the robot starts with {loose}. Only the "
+            "engine and exact can start so. Set fewer values if that is not meant.",
         )

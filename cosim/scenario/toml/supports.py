@@ -114,9 +114,13 @@ def _recognised(
     named = {*top.table("wheels"), *(skid.link for skid in mechanism.skids)}
     found = [wheel for wheel in (*stance.wheels(), *eccentric) if wheel.link not in named]
     if top.table("initial").number("z", "m", -stance.ground) > 1e-6 - stance.ground:
-        if found:
+        # A ball touches alike as a wheel and as a shape.
+        if any(wheel.crown < wheel.radius for wheel in found) or len(found) > 1:
             top.table("initial").warn(
-                "z", "the robot starts in the air, so no wheel or caster is recognised."
+                "z",
+                "the robot starts in the air, so no wheel or caster is recognised: each touches "
+                "by its own shape and friction. Declare them under [wheels] and [skids] if they "
+                "should be thin rims and frictionless balls.",
             )
         return mechanism
     mechanism = replace(mechanism, wheels=(*mechanism.wheels, *found))

@@ -3,7 +3,7 @@
 from cosim.base.section import Section
 from cosim.control.controller import TrimRequest
 from cosim.robot.interface import Robot
-from cosim.scenario.toml.robots import checked_start
+from cosim.scenario.toml.robots import checked_start, loose_at
 
 
 def read_trim(top: Section, robot: Robot) -> TrimRequest | None:
@@ -11,4 +11,9 @@ def read_trim(top: Section, robot: Robot) -> TrimRequest | None:
     if "trim" not in top:
         return None
     table = top.table("trim")
-    return TrimRequest(checked_start(table, robot), tuple(table))
+    near = checked_start(table, robot)
+    if loose := loose_at(robot, near):
+        raise table.error(
+            None, f"these values leave {loose}, and a trim needs rolling. Set fewer of them."
+        )
+    return TrimRequest(near, tuple(table))

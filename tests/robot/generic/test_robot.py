@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from machines import cart, disc, four_wheeler, parallelogram, pendulum, vehicle
+from machines import cart, disc, parallelogram, pendulum, vehicle
 from pytest import approx
 
 from cosim.base.errors import InputError
@@ -94,8 +94,8 @@ def test_a_body_without_wheels_stands_on_its_lowest_point():
 @pytest.mark.parametrize(
     ("mechanism", "initial", "message"),
     [
-        (four_wheeler(), {"wz": 1.0}, "rolling of .* wz = 1"),
-        (cart(), {"z": 1.0}, "z = 1"),
+        (cart(), {"speed": 1.0, "vx": 2.0}, "cannot hold with vx = 2, speed = 1"),
+        (cart(), {"z": -1.0}, "inside the floor"),
         (cart(), {"sped": 1.0}, "Did you mean 'speed'"),
         (parallelogram(), {"crank": 0.5, "rocker": 0.1}, "the loop"),
         (pendulum(limits=(-1, 1)), {"pivot": 2.0}, "past its stop"),

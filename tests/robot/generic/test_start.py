@@ -8,7 +8,6 @@ from pytest import approx
 from urdfs import collision, joint, link, pendulum, robot
 
 import cosim
-from cosim.base.errors import InputError
 from cosim.scenario.toml.reader import load_scenario
 
 FLOOR = 'world = "floor"\n'
@@ -103,9 +102,10 @@ def test_a_steered_car_starts_with_its_axles_through_one_point(write, typed):
     assert "steer_r = 14." in said
 
 
-def test_wheels_steered_alike_cannot_roll(write):
-    with pytest.raises(InputError, match="cannot hold with speed = 1"):
-        started(write(car(), FLOOR + "[initial]\nspeed = 1\nsteer_l = 0.3\nsteer_r = 0.3"))
+def test_wheels_steered_alike_start_slipping(write):
+    y, said = started(write(car(), FLOOR + "[initial]\nspeed = 1\nsteer_l = 0.3\nsteer_r = 0.3"))
+    assert (y.vx, y.wz, y.rear_l_rate, y.front_l_rate) == approx((1, 0, 20, 20 * math.cos(0.3)))
+    assert "starts with 'front_l_tyre' slipping at 296 mm/s, 'front_r_tyre' slipping" in said
 
 
 def test_typed_values_give_way_by_their_rounding(write):
