@@ -1,26 +1,28 @@
 """Slip, lift-off, impact, saturation, joint stops and an empty battery, found in a recording."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TypeAlias
 
-import casadi as ca
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from cosim.analysis.motions import sampled
 from cosim.base.recording import Event, EventKind, Recording
+from cosim.base.signals import Array
 from cosim.mechanism.collisions import colliding_links, supporting_links
 from cosim.mechanism.contact_signals import CONTACT_FORCE, link_signals
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.elements.battery import Battery
-from cosim.mechanism.parts import Wheel
+from cosim.mechanism.parts import Joint, Wheel
 from cosim.robot.interface import Robot, is_servo
-from cosim.robot.measurements import motion_at
-from cosim.symbolic.expressions import Buffered
 
 Mask: TypeAlias = NDArray[np.bool_]
 Finding: TypeAlias = tuple[EventKind, str, Mask]
+
+BLOWS = ("impact", "joint_stop")  # which change a velocity at once
+CONTACT_KINDS = (*BLOWS, "slip", "lift_off")
 
 _AT_LIMIT = 1e-6  # the share of a force or a command within which it is at its limit
 _SLIDING = 1e-3  # [m/s]
@@ -36,7 +38,7 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
         *_impacts(mechanism, run),
         *_slips_and_lifts(robot, run),
         *_saturations(robot, run),
-        *_stops(mechanism, run),
+        *_stops(robot, run),
         *_shortages(mechanism, run),
     )
     for kind, subject, mask in findings:
@@ -46,11 +48,10 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     return tuple(sorted(found, key=lambda event: event.start))
 
 
-def first_contact(run: Recording) -> int:
-    """The sample of the first slip, lift-off, impact or joint stop; without one, the count."""
-    no_contact = ("saturation", "empty", "interference")  # links pass through each other
-    starts = (event.start for event in run.events if event.kind not in no_contact)
-    return int(run.t.searchsorted(min(starts, default=np.inf)))
+def first_contact(*runs: Recording, kinds: Collection[str] = CONTACT_KINDS) -> int:
+    """The first sample with a contact event in any run; without one, the first run's count."""
+    starts = (event.start for run in runs for event in run.events if event.kind in kinds)
+    return int(runs[0].t.searchsorted(min(starts, default=np.inf)))
 
 
 def touches(run: Recording, count: int | None = None) -> bool:
@@ -79,12 +80,9 @@ def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
                 yield "lift_off", link.name, normal <= 0
 
 
-def _sliding(robot: Robot, wheel: Wheel, run: Recording, rows: Mask) -> list[bool]:
-    y = ca.SX.sym("y", len(robot.measurements))
-    _, velocity = motion_at(robot, y).touch(wheel)
-    speed = Buffered([y], [ca.norm_2(velocity[:2])])
-    measured = np.column_stack([run[signal.name][rows] for signal in robot.measurements])
-    return [speed(row)[0][0] > _SLIDING for row in measured]
+def _sliding(robot: Robot, wheel: Wheel, run: Recording, rows: Mask) -> Mask:
+    slips = sampled(robot, run, rows, lambda motion: [motion.touch(wheel)[1][:2]])
+    return np.greater(np.linalg.norm(slips, axis=1), _SLIDING)
 
 
 def _impacts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
@@ -134,8 +132,29 @@ def _shortages(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
             yield "empty", element.label, run[f"{element.label}_charge"] <= 0
 
 
-def _stops(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
-    for joint, position in zip(mechanism.movable_joints, run.configuration.T[7:], strict=True):
+def _stops(robot: Robot, run: Recording) -> Iterator[Finding]:
+    joints = robot.mechanism.movable_joints
+    for joint, position in zip(joints, run.configuration.T[7:], strict=True):
         if joint.limits:
-            room = np.minimum(position - joint.limits[0], joint.limits[1] - position)
-            yield "joint_stop", joint.name, room <= _AT_STOP
+            rooms = {1: position - joint.limits[0], -1: joint.limits[1] - position}
+            found = [
+                (room <= _AT_STOP) | _left_again(robot, joint, run, room, inwards)
+                for inwards, room in rooms.items()
+            ]
+            yield "joint_stop", joint.name, found[0] | found[1]
+
+
+def _left_again(robot: Robot, joint: Joint, run: Recording, room: Array, inwards: int) -> Mask:
+    """Where a joint struck its stop since the last sample, and is already on its way back."""
+    struck = np.zeros(len(room), dtype=bool)
+    # Those samples that follow one from which the stop was within reach.
+    near = (room[1:-1] > _AT_STOP) & (room[1:-1] < 2 * (room[:-2] - room[1:-1]))
+    rows = 2 + np.flatnonzero(near & (room[2:] > _AT_STOP))
+    if len(rows):
+        around = (rows[:, None] + [-2, -1, 0]).ravel()
+        rates = sampled(robot, run, around, lambda motion: [motion.rates[joint.name]])
+        earlier, before, after = inwards * run.t[1] * rates.reshape(-1, 3).T  # as travel per sample
+        due = room[rows - 1] + before + (before - earlier) / 2 < 0
+        # It leaves from rest, so it is no further off than its rate has taken it.
+        struck[rows] = due & (room[rows] <= after) & (after - before > 3 * abs(before - earlier))
+    return struck

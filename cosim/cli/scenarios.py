@@ -65,6 +65,8 @@ def outcome(result: "Result") -> Outcome:
     parts += [_runs(result), _gaps(result), _checks(result)]
     if result.explanation:
         parts.append(paragraphs("Why they differ", result.explanation.sentences))
+        if result.explanation.events:
+            parts.append("First contact events\n" + columns(result.explanation.event_rows()[:7]))
     if result.horizons:
         parts.append(
             paragraphs("Replay", [horizon.sentence for horizon in result.horizons.values()])

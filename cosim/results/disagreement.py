@@ -38,11 +38,11 @@ class Disagreement(NamedTuple):
 def disagreement(
     scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Gap]]
 ) -> Disagreement | None:
-    """The gap that is largest for its signal's motion, before the first contact event."""
+    """The gap that is largest for its signal's motion, before either plant's first contact."""
     if "exact" not in gaps:
         return None
     engine, exact = runs[ENGINE], runs["exact"]
-    count = min(first_contact(engine), len(exact.t))
+    count = min(first_contact(engine, exact), len(exact.t))
     # The engine may be a sample ahead into whatever ended `exact`.
     count -= count == len(exact.t) and exact.stop.reason == "outside_model"
     if count < 2:

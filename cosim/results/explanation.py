@@ -9,13 +9,19 @@ from cosim.base.summaries import brief
 from cosim.base.units import show
 
 # "parameters" is what `[engine.parameters]` changes. "integration" is the error in solving `exact`,
-# as "step_size" is the engine's. "unresolved" is what no run can split.
+# as "step_size" is the engine's. "contact" is what a model misses because its contact is ideal, and
+# "engine_contact" is the engine's own error in contact. "timing" is a jump that one plant has made
+# and the other is about to. "indeterminate" is what rigid bodies leave open, and "unresolved" is
+# what no run can split.
 Cause: TypeAlias = Literal[
     "linearisation",
     "simplification",
     "parameters",
     "integration",
     "contact",
+    "engine_contact",
+    "timing",
+    "indeterminate",
     "step_size",
     "unresolved",
 ]
@@ -50,6 +56,54 @@ class Convergence:
     from_exact: float | None  # the largest distance of the extrapolated engine from `exact`
 
 
+@dataclass(frozen=True)
+class StateAfter:
+    """One signal on both plants, each equally long after its own event."""
+
+    unit: str
+    before: float  # on `exact`, at the last sample before the event
+    exact: float
+    engine: float
+    gap: float  # as between runs, so not always the difference of two angles
+
+
+@dataclass(frozen=True)
+class EventPair:
+    """A contact event on `exact` and in the engine. A time [s] is None where there was none."""
+
+    kind: str  # that of an Event, or "grip" for the end of a slip
+    subject: str
+    exact: float | None
+    engine: float | None
+    finest: float | None  # in the engine at its shortest step
+    located: bool  # whether the times are found between the samples, or are those of samples
+    after: Mapping[str, StateAfter]  # by signal
+
+    @property
+    def time(self) -> float:
+        return min(time for time in (self.exact, self.engine) if time is not None)
+
+    @property
+    def delay(self) -> float | None:
+        """[s] of the engine after `exact`."""
+        return None if self.exact is None or self.engine is None else self.engine - self.exact
+
+    @property
+    def most_changed(self) -> str | None:
+        """Of the rates. A metre counts as a radian."""
+        changes = {name: abs(s.exact - s.before) for name, s in self._rates.items()}
+        return max(changes, key=changes.__getitem__, default=None)
+
+    @property
+    def furthest_apart(self) -> str | None:
+        """Of the rates."""
+        return max(self._rates, key=lambda name: abs(self.after[name].gap), default=None)
+
+    @property
+    def _rates(self) -> dict[str, StateAfter]:
+        return {name: state for name, state in self.after.items() if state.unit.endswith("/s")}
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
     steps: tuple[float, ...]  # [s] at which the engine ran
@@ -58,6 +112,7 @@ class Explanation:
     leading: Mapping[str, str]  # by model, the signal that tells most
     recommended_step: float | None  # [s] None if no step is known to meet the tolerances
     sentences: tuple[str, ...]
+    events: tuple[EventPair, ...] = ()  # the first of them, in order of time
 
     def cause(self, model: str) -> Cause:
         """The first cause of this model's gap."""
@@ -78,5 +133,41 @@ class Explanation:
                 "steps": list(self.steps),
                 "convergence": {name: asdict(c) for name, c in self.convergence.items()},
                 "recommended_step": self.recommended_step,
+                "events": [asdict(pair) for pair in self.events],
             },
         }
+
+    def event_rows(self) -> list[tuple[str, ...]]:
+        """A table of the events in words, with its heading first."""
+        heading = ("Event", "Of", "exact", "Engine", "At step / 4")
+        return [
+            (*heading, "Just after: exact, engine", "Largest gap then"),
+            *map(_row, self.events),
+        ]
+
+
+def _row(pair: EventPair) -> tuple[str, ...]:
+    def when(time: float | None) -> str:
+        if time is None:
+            return "none"
+        if pair.exact is None:
+            return f"{time:.5g} s"
+        late = time - pair.exact
+        if not pair.located and abs(late) < 1e-9:
+            return "same sample"
+        return f"{'+' * (late > 0)}{show(late, 's', 2)}"
+
+    changed = apart = "–"
+    if (name := pair.most_changed) and (worst := pair.furthest_apart):
+        state = pair.after[name]
+        changed = f"{name} {show(state.exact, state.unit, 4)}, {show(state.engine, state.unit, 4)}"
+        apart = f"{worst} {show(abs(pair.after[worst].gap), pair.after[worst].unit, 2)}"
+    return (
+        pair.kind.replace("_", " "),
+        pair.subject,
+        "none" if pair.exact is None else f"{pair.exact:.5g} s",
+        when(pair.engine),
+        "–" if pair.exact is None else when(pair.finest),
+        changed,
+        apart,
+    )

@@ -161,7 +161,7 @@ def test_a_model_that_ends_at_its_start_is_not_said_to_agree():
     changes = {"initial": {"vx": 1}, "duration": 0.1, "tolerance": {"exact": {"z": "1 mm"}}}
     explanation = explained("qball2/drop", "exact", changes).explanation
     assert "nothing was compared" in explanation.sentences[0]
-    assert not any("within" in sentence for sentence in explanation.sentences)
+    assert not any("of exact" in sentence for sentence in explanation.sentences)
     assert explanation.recommended_step is None
 
 

@@ -1,4 +1,4 @@
-"""The report's explanation: words, a stacked plot, and the engine's convergence."""
+"""The report's explanation: words, a stacked plot, paired events and the engine's convergence."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,10 +16,13 @@ _COLOURS: dict[Cause, str] = {
     "parameters": "#d55e00",
     "integration": "#0072b2",
     "contact": "#e69f00",
+    "engine_contact": "#8c510a",
+    "timing": "#f0e442",
+    "indeterminate": "#6a51a3",
     "step_size": "#56b4e9",
     "unresolved": "#aab2bd",
 }
-_MOST_POINTS = 500
+_MOST_POINTS, _FIRST_EVENTS = 500, 8
 
 
 def cause_section(result: Result) -> Html:
@@ -33,6 +36,7 @@ def cause_section(result: Result) -> Html:
         *(tag("p", sentence) for sentence in explanation.sentences),
         tag("figure", figure),
         note("The bands sum to the gap. One below zero hides part of the others."),
+        *_events(explanation),
         folded("Each gap at its largest, by cause", _parts(result, explanation)),
         folded("The engine's convergence", _convergence(result, explanation)),
     )
@@ -68,6 +72,18 @@ def _stack(axes: Axes, split: Split) -> None:
             edge += band
     axes.plot(t, above + below, color=style.INK, linewidth=1)
     axes.set_ylabel(f"[{unit or '1'}]")
+
+
+def _events(explanation: Explanation) -> list[Html]:
+    heading, *rows = explanation.event_rows()
+    if not rows:
+        return []
+    meaning = note(
+        "The engine's times are counted from those of exact. Each plant's state is taken one "
+        "sample after its own event: the rate that changed most, and the rate that differs most."
+    )
+    shown, more = rows[:_FIRST_EVENTS], rows[_FIRST_EVENTS:]
+    return [table(heading, shown), meaning, folded("Later events", table(heading, more))]
 
 
 def _parts(result: Result, explanation: Explanation) -> Html:

@@ -1,30 +1,52 @@
 """Splits a gap into causes, by the differences between neighbours on the ladder of plants.
 
-The rungs are linear, published, exact, a finer exact, the engine's limit at a step of zero, and the
-engine.
+The rungs are linear, published, exact with ideal contact, exact, a finer exact, the engine's limit
+at a step of zero, and the engine.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cosim.analysis.convergence import extrapolate
-from cosim.analysis.events import first_contact, touches
+from cosim.analysis.events import Mask
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.results.explanation import Cause, Convergence, Split
 
-# The runs that an explanation needs beside the plants' own.
+# The runs that an explanation needs beside the plants' own. The scenario's `exact` has either ideal
+# or Coulomb contact, and the other is run too if the robot has anything to touch.
 HALF_STEP, QUARTER_STEP = "engine at half the step", "engine at a quarter of the step"
+IDEAL, COULOMB = "exact with ideal contact", "exact with Coulomb contact"
 MATCHED = "exact with the engine's parameters"
 REFINED = "exact at a finer accuracy"
+ENGINES = ("engine", HALF_STEP, QUARTER_STEP)
 
-# What separates each rung from the next one up.
-_ABOVE: dict[str, Cause] = {"linear": "linearisation", "published": "simplification"}
-# Without convergence, the finest run stands in for the limit only after a contact, and where the
-# engine's runs agree among themselves to this share of their distance from `exact`.
-_SETTLED = 0.25
+# The models that may be there, from the lowest up, each with what separates it from the next.
+_RUNGS: dict[str, Cause] = {
+    "linear": "linearisation",
+    "published": "simplification",
+    IDEAL: "contact",
+    "exact": "parameters",
+    COULOMB: "parameters",
+    MATCHED: "integration",
+}
+# A gap stands out from the spread of the engine's runs, or from what went before, at this ratio.
+_STANDS_OUT = 4.0
+# The engine's runs close in on `exact` if a quarter of the step leaves this share of the distance.
+_CLOSER = 0.6
+
+
+class Contacts(NamedTuple):
+    """Where contact bears on a comparison. A sample that never comes is the count of samples."""
+
+    first: int  # the sample of the first slip, lift-off, touch or stop on either plant
+    first_blow: int
+    indeterminate: int  # the sample from which rigid bodies leave the motion open
+    # By run, the samples at which either it or the engine has had a blow that the other awaits.
+    out_of_step: Mapping[str, Mask]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,44 +57,90 @@ class Ladder:
     rungs: Sequence[tuple[str, Array, Cause]]  # each with the cause up to the next
     engine: Array
     convergence: Convergence
-    spread: Array  # of the engine's three runs
-    first_contact: int  # the sample of the engine's first slip, lift-off, impact or stop
+    extrapolated: int  # the samples up to which the limit is more than the finest run
+    spread: Array  # of the engine's three runs, the largest so far
+    # The largest of each from `exact`, blows aligned, if that went on past a contact.
+    distances: tuple[float, ...]
+    contacts: Contacts
+    mistimed: Mask  # where a blow has made the signal jump on only one of `exact` and the engine
 
     def split(self, model: str, unit: str) -> Split:
-        first = [name for name, _, _ in self.rungs].index(model)
-        below = self.rungs[first][1]
-        gap = below - self.engine
+        rungs = self.rungs[[name for name, _, _ in self.rungs].index(model) :]
+        gap = rungs[0][1] - self.engine
         count = int(np.isfinite(gap).all(axis=1).sum())
         size = np.linalg.norm(gap[:count], axis=1)
         along = gap[:count] / np.where(size > 0, size, 1.0)[:, None]
+        before = float(size[: self.contacts.first].max(initial=0.0))
         series: dict[Cause, Array] = {}
-        rungs = self.rungs[first:]
-        uppers = [values for _, values, _ in rungs[1:]] + [self.engine]
-        for (_, lower, cause), upper in zip(rungs, uppers, strict=True):
-            series[cause] = np.nan_to_num(((lower - upper)[:count] * along).sum(axis=1), nan=0.0)
-        # Until something touches, what is left between `exact` and the engine is not contact's.
-        untouched = np.arange(count) < self.first_contact
-        left = np.where(untouched, series["contact"], 0.0)
-        series["contact"] = np.where(untouched, 0.0, series["contact"])
-        if left.any():
-            series["unresolved"] = left
+
+        def add(cause: Cause, part: Array) -> None:
+            series[cause] = series.get(cause, 0.0) + part
+
+        # From each rung that has a value to the next that has one.
+        lower, adjacent = rungs[0][1][:count], np.ones(count, dtype=bool)
+        uppers = [*((name, values) for name, values, _ in rungs[1:]), ("engine", self.engine)]
+        for (_, _, cause), (name, values) in zip(rungs, uppers, strict=True):
+            known = np.isfinite(values[:count]).all(axis=1)
+            part = np.where(known, ((lower - values[:count]) * along).sum(axis=1), 0.0)
+            if cause == "engine_contact":
+                for share, rows in self._remainder(count).items():
+                    add(share, part * (adjacent & rows))
+            else:
+                add(cause, part * adjacent)
+            # A model that has ended leaves a hole. What a contact opens across it is contact's.
+            opened = self._opened(np.abs(part), before, name) & ~adjacent
+            add("contact", part * opened)
+            add("unresolved", part * ~(adjacent | opened))
+            lower, adjacent = np.where(known[:, None], values[:count], lower), known
+        # Where the motion magnifies every small error, none of them is to blame.
+        scattered = self.scattered[:count]
+        add("unresolved", series["integration"] * scattered)
+        series["integration"] = series["integration"] * ~scattered
+        return self._at_worst(series, size, unit, [values for _, values in uppers])
+
+    def _at_worst(
+        self, series: Mapping[Cause, Array], size: Array, unit: str, uppers: Sequence[Array]
+    ) -> Split:
+        count, worst = len(size), int(size.argmax())
         complete = np.all([np.isfinite(values[:count]).all(axis=1) for values in uppers], axis=0)
-        if not complete.all():
-            rest = np.where(complete, 0.0, size - sum(series.values()))
-            # A gap that opens at a contact, and that every step shows alike, is the contact's.
-            before = size[: self.first_contact].max(initial=0.0)
-            opened = np.maximum(self.spread[:count], before) < _SETTLED * size
-            opened &= ~untouched
-            series["contact"] = series["contact"] + rest * opened
-            series["unresolved"] = left + rest * ~opened
-            series = {cause: part for cause, part in series.items() if part.any()}
-        worst = int(size.argmax())
+        rare = ("engine_contact", "timing", "indeterminate", "unresolved")
+        series = {
+            cause: part
+            for cause, part in series.items()
+            if part.any() or (complete.all() and cause not in rare)
+        }
         parts = sorted(series.items(), key=lambda item: (-item[1][worst], item[0] == "contact"))
         at_worst = {cause: float(part[worst]) for cause, part in parts} or {"unresolved": 0.0}
         if not complete[worst]:
             # There, a zero means "not known".
             at_worst = {cause: part for cause, part in at_worst.items() if part} or at_worst
         return Split(unit, self.t[:count], series, float(self.t[worst]), at_worst)
+
+    def _opened(self, size: Array, before: float, upper: str) -> Mask:
+        """Where a gap up to this rung is far larger than it was `before` any contact."""
+        floor = np.full(len(size), before)
+        if upper in ("limit", "engine"):
+            floor = np.maximum(floor, self.spread[: len(size)])
+            # With `exact` at hand, it is the engine's limit that is missing.
+            floor[np.isfinite(self.exact[: len(size)]).all(axis=1)] = np.inf
+        return (np.arange(len(size)) >= self.contacts.first) & (size > _STANDS_OUT * floor)
+
+    def _remainder(self, count: int) -> dict[Cause, Mask]:
+        """At each sample, what is to blame for the gap between `exact` and the engine's limit."""
+        rows, contacts, mistimed = np.arange(count), self.contacts, self.mistimed[:count]
+        left = _so_far(np.where(self.mistimed[:, None], 0.0, self.exact - self.limit))[:count]
+        before = left[: contacts.first].max(initial=0.0)
+        # A blow falls anywhere within a step, so the step's error after one is not smooth.
+        noise = np.where(rows >= contacts.first_blow, self.spread[:count], 0.0)
+        real = (rows >= contacts.first) & (left > np.maximum(noise, 2 * before)) & ~mistimed
+        is_open = rows >= contacts.indeterminate
+        is_open &= left > 2 * left[: contacts.indeterminate].max(initial=0.0)
+        return {
+            "timing": mistimed,
+            "engine_contact": real & ~is_open,
+            "indeterminate": real & is_open,
+            "unresolved": ~(real | mistimed),
+        }
 
     @property
     def limit(self) -> Array:
@@ -83,11 +151,24 @@ class Ladder:
         """The exact model's values, with the engine's parameters and at the finer accuracy."""
         return self.rungs[-2][1]
 
+    @property
+    def scattered(self) -> Mask:
+        """Where, after a contact, the engine's runs lead neither to `exact` nor anywhere else."""
+        lost = np.isnan(self.limit).any(axis=1) & np.isfinite(self.exact).all(axis=1)
+        return lost & (np.arange(len(self.t)) >= self.contacts.first) & np.isfinite(self.spread)
+
 
 def ladder(
-    runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Array]], columns: Sequence[str]
+    runs: Mapping[str, Recording],
+    gaps: Mapping[str, Mapping[str, Array]],
+    columns: Sequence[str],
+    contacts: Contacts,
+    jumps: bool,
 ) -> Ladder:
-    """The ladder of one signal, or of a position's axes, from each run's gap to the engine."""
+    """The ladder of one signal, or of a position's axes, from each run's gap to the engine.
+
+    `jumps` says whether a blow can change the signal at once, as it does a velocity.
+    """
     t, engine = runs["engine"].t, np.column_stack([runs["engine"][column] for column in columns])
 
     def values(name: str) -> Array:
@@ -97,46 +178,69 @@ def ladder(
             padded[: len(own)] = engine[: len(own)] + own
         return padded
 
-    rungs = [(name, values(name), cause) for name, cause in _ABOVE.items() if name in runs]
-    if MATCHED in runs:
-        rungs.append(("exact", values("exact"), "parameters"))
-    nearest = MATCHED if MATCHED in runs else "exact"
-    solved, refined = values(nearest), values(REFINED)
-    rungs.append((nearest, solved, "integration"))
+    def in_step(found: Array, name: str) -> Array:
+        """As if this run had had its blows when the engine did."""
+        rows = contacts.out_of_step[name]
+        return engine + _bridged(found - engine, rows) if jumps and rows.any() else found
+
+    causes = {name: cause for name, cause in _RUNGS.items() if name in runs}
+    if COULOMB in runs:
+        causes["exact"] = "contact"
+    causes[list(causes)[-1]] = "integration"
+    rungs = [(name, values(name), cause) for name, cause in causes.items()]
+    solved, refined = rungs[-1][1], values(REFINED)
     # The finer run may end a sample sooner or later.
-    rungs.append((REFINED, np.where(np.isfinite(solved + refined), refined, solved), "contact"))
-    engines = [values(name) for name in ("engine", HALF_STEP, QUARTER_STEP)]
-    spread = np.maximum(*(np.linalg.norm(run - engines[2], axis=1) for run in engines[:2]))
-    first = first_contact(runs["engine"])
-    # A stop or a bounce may come and go between samples, and a gentle touch is no event.
-    ended = runs[nearest].stop
-    if ended.reason == "outside_model" and (touches(runs["engine"]) or "its stop" in ended.detail):
-        first = min(first, len(runs[nearest].t))
-    limit, convergence = _limit(engines, rungs[-1][1], spread, first)
-    rungs.append(("limit", limit, "step_size"))
-    return Ladder(t, rungs, engines[0], convergence, spread, first)
+    exact = np.where(np.isfinite(solved + refined), refined, solved)
+    engines = [engine, *(in_step(values(name), name) for name in ENGINES[1:])]
+    spread = np.maximum(*(_so_far(run - engines[2]) for run in engines[:2]))
+    spread[np.isnan(sum(engines)).any(axis=1)] = np.nan
+    aligned = in_step(exact, REFINED)
+    limit, extrapolated, convergence = _limit(
+        engines, aligned, spread, contacts.first, len(runs["exact"].t)
+    )
+    through = np.isfinite(exact[contacts.first + 1 :]).any()
+    distances = tuple(float(_so_far(aligned - run)[-1]) for run in engines if through)
+    mistimed = contacts.out_of_step[REFINED] & jumps
+    limit[mistimed] = np.where(np.isnan(limit), engines[2], limit)[mistimed]
+    rungs += [(REFINED, exact, "engine_contact"), ("limit", limit, "step_size")]
+    return Ladder(
+        t, rungs, engine, convergence, extrapolated, spread, distances, contacts, mistimed
+    )
 
 
 def _limit(
-    engines: Sequence[Array], exact: Array, spread: Array, contact: int
-) -> tuple[Array, Convergence]:
-    """Extrapolate the engine's runs to a step of zero; NaN where that is not possible."""
-    count = min(int(np.isfinite(values).all(axis=1).sum()) for values in engines)
-    modelled = min(count, int(np.isfinite(exact).all(axis=1).sum()))
-    limit = np.full_like(exact, np.nan)
-    # An impact after `exact` has ended does not spoil the smooth motion before it.
-    for span in dict.fromkeys((count, modelled)):
-        found = extrapolate(*(values[:span] for values in engines))
-        if found.converged and span > 1:
-            limit[:span] = found.value
-            apart = _largest(exact - limit) if modelled > 1 else None
-            return limit, Convergence(found.order, True, _largest(engines[0] - limit), apart)
-    finest = engines[2]
-    settled = spread < _SETTLED * np.linalg.norm(exact - finest, axis=1)
-    settled[:contact] = False
-    limit[settled] = finest[settled]
-    order = extrapolate(*(values[:count] for values in engines)).order
-    return limit, Convergence(order, False, float(np.nanmax(spread)), None)
+    engines: Sequence[Array], exact: Array, spread: Array, contact: int, compared: int
+) -> tuple[Array, int, Convergence]:
+    """The engine's runs at a step of zero, NaN where unknown, and how many are extrapolated."""
+    count = int(np.isfinite(spread).sum())
+    modelled = min(count, compared, int(np.isfinite(exact).all(axis=1).sum()))
+    limit, extrapolated = np.full_like(exact, np.nan), 0
+    # An impact does not spoil the smooth motion before it.
+    for span in dict.fromkeys((count, modelled, min(contact, modelled))):
+        if span > 1 and (found := extrapolate(*(run[:span] for run in engines))).converged:
+            limit[:span], extrapolated = found.value, span
+            if span >= modelled:
+                apart = _largest((exact - limit)[:modelled]) if modelled > 1 else None
+                error = _largest(engines[0] - limit)
+                return limit, span, Convergence(found.order, True, error, apart)
+    # After a contact the finest run stands in, if the runs agree or close in on `exact`.
+    coarse, finest = (_so_far(exact - run) for run in (engines[0], engines[2]))
+    usable = (_STANDS_OUT * spread < finest) | (finest <= _CLOSER * coarse)
+    usable[:contact] = False
+    limit[usable] = engines[2][usable]
+    order = extrapolate(*(run[:count] for run in engines)).order
+    return limit, extrapolated, Convergence(order, False, float(np.nanmax(spread)), None)
+
+
+def _bridged(values: Array, rows: Mask) -> Array:
+    """In these rows, the values of the next row that is not one of them."""
+    kept = np.flatnonzero(~rows)
+    return values[kept[np.minimum(kept.searchsorted(np.arange(len(rows))), len(kept) - 1)]]
+
+
+def _so_far(differences: Array) -> Array:
+    """At each sample, the largest size up to it. A gap that passes through zero has not closed."""
+    return np.fmax.accumulate(np.nan_to_num(np.linalg.norm(differences, axis=1)))
 
 
 def _largest(differences: Array) -> float:

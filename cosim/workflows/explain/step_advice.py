@@ -41,6 +41,7 @@ def recommend_step(
     if all(gap.max <= tolerance for _, _, gap, tolerance in judged):
         return step, f"The step of {step * 1e3:g} ms meets every tolerance."
 
+    known = {step / 2: runs[HALF_STEP], step / 4: runs[QUARTER_STEP]}
     # The step's error may hide a model's, so a tolerance that is met can fail at a shorter step.
     shares = 0.5 ** np.arange(_MOST_HALVINGS + 1)
     good = np.ones(len(shares), dtype=bool)
@@ -48,7 +49,11 @@ def recommend_step(
         found, count = ladders[name], len(gap.t)
         if gap.max <= tolerance and not found.convergence.converged:
             continue
-        if not found.convergence.converged or np.isnan(found.limit[:count]).any():
+        if not found.convergence.converged or found.extrapolated < count:
+            # After an impact no error can be predicted, but the runs that were made still tell.
+            for shorter, engine in known.items():
+                if _meets_tolerances(scenario, result, runs, engine):
+                    return shorter, _advice(shorter)
             return None, f"No step can be recommended, since {name} has no known limit."
         own = next(values for rung, values, _ in found.rungs if rung == model)
         lasting, passing = (own - found.limit)[:count], (found.limit - found.engine)[:count]
@@ -60,7 +65,6 @@ def recommend_step(
                 f"No step meets every tolerance with a margin: the {model} model is {left} from "
                 f"the engine in {name} at a step of zero."
             )
-    known = {step / 2: runs[HALF_STEP], step / 4: runs[QUARTER_STEP]}
     for shorter in (step * shares[good][:_MOST_TRIES]).tolist():
         if shorter not in known and scenario.setup.duration / shorter > _MOST_STEPS:
             return None, (
@@ -69,8 +73,12 @@ def recommend_step(
             )
         engine = known.get(shorter) or simulate(with_step(scenario, shorter), ENGINE)
         if _meets_tolerances(scenario, result, runs, engine):
-            return shorter, f"A step that meets every tolerance: --set engine.step={shorter:.10g}"
+            return shorter, _advice(shorter)
     return None, f"No step that was tried, down to {shorter:.3g} s, meets every tolerance."
+
+
+def _advice(step: float) -> str:
+    return f"A step that meets every tolerance: --set engine.step={step:.10g}"
 
 
 def _meets_tolerances(

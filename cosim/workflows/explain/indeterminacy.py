@@ -1,0 +1,92 @@
+"""Finds where rigid bodies leave the motion open, so that two right answers may differ."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cosim.analysis.motions import sampled
+from cosim.base.recording import Recording
+from cosim.base.signals import Array, Scalar
+from cosim.mechanism.collisions import ball_of, colliding_links, supporting_links
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.kinematics import Motion
+from cosim.mechanism.parts import Wheel
+from cosim.mechanism.pose import vector
+from cosim.mechanism.touching.features import Ball, features
+from cosim.robot.interface import Robot
+
+_TOUCHING = 1e-5  # [m]
+_MOVING = 1e-3  # [m/s]
+_PARALLEL = 0.999  # the cosine between two slips, above which the share of the load is of no matter
+_MOST_ROWS = 200
+
+
+class Opening(NamedTuple):
+    time: float
+    why: str
+
+
+def first_opening(robot: Robot, exact: Recording, step: float) -> Opening | None:
+    """Of the contacts with the surface. `step` [s] is the least that the engine can tell apart."""
+    points = list(_points(robot.mechanism)) if robot.mechanism.world.has_surface else []
+    if len(points) < 2 or len(exact.t) < 2:
+        return None
+    found = [*_simultaneous(robot, exact, points, step), *_redundant(robot, exact, points)]
+    return min(found, default=None)
+
+
+def _points(mechanism: Mechanism) -> Iterator[Wheel]:
+    """The wheels, and each skid, sphere and corner as a spherical wheel."""
+    yield from mechanism.wheels
+    yield from map(ball_of, mechanism.skids)
+    for link in colliding_links(mechanism):
+        for shape in () if link.name in supporting_links(mechanism) else link.collisions:
+            for ball in features(shape.geometry, shape.pose):
+                if isinstance(ball, Ball):
+                    yield Wheel(link.name, ball.radius, ball.radius, centre=vector(ball.centre))
+
+
+def _course(robot: Robot, run: Recording, points: Sequence[Wheel], rows: Array) -> Array:
+    """By sample and point: its height, and the three parts of its velocity."""
+
+    def wanted(motion: Motion) -> list[Scalar]:
+        return [value for point in points for value in motion.touch(point)]
+
+    return sampled(robot, run, rows, wanted).reshape(len(rows), len(points), 4)
+
+
+def _simultaneous(
+    robot: Robot, run: Recording, points: Sequence[Wheel], step: float
+) -> Iterator[Opening]:
+    times = [e.start for e in run.events if e.kind == "impact" and e.start > 0][:_MOST_ROWS]
+    if not times:
+        return
+    before = _course(robot, run, points, run.t.searchsorted(times) - 1)
+    for time, (heights, _, _, rising) in zip(times, before.transpose(0, 2, 1), strict=True):
+        falling = rising < -_MOVING
+        arrivals = heights[falling] / -rising[falling]
+        first = arrivals.min(initial=np.inf)
+        if first < 2 * run.t[1] and (count := np.sum(arrivals <= first + step)) > 1:
+            yield Opening(
+                time, f"{count} points strike at once, and their order decides the rebound"
+            )
+
+
+def _redundant(robot: Robot, run: Recording, points: Sequence[Wheel]) -> Iterator[Opening]:
+    """Three points fix their loads. With more, the share matters if they slide different ways."""
+    slipping = np.zeros(len(run.t), dtype=bool)
+    for event in run.events:
+        if event.kind == "slip":
+            slipping[run.t.searchsorted(event.start) : run.t.searchsorted(event.end) + 1] = True
+    rows = np.flatnonzero(slipping)
+    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    if len(points) < 4 or not len(rows):
+        return
+    for row, course in zip(rows, _course(robot, run, points, rows), strict=True):
+        slips = course[np.abs(course[:, 0]) < _TOUCHING, 1:3]
+        speeds = np.linalg.norm(slips, axis=1)
+        ways = slips[speeds > _MOVING] / speeds[speeds > _MOVING, None]
+        if len(slips) > 3 and len(ways) > 1 and (ways @ ways.T).min() < _PARALLEL:
+            why = f"{len(slips)} points share the load, and slide in different directions"
+            yield Opening(float(run.t[row]), why)
