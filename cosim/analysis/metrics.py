@@ -61,16 +61,19 @@ def extremes(
 ) -> dict[str, tuple[str, Callable[[Array], float]]]:
     """Those of a run's metrics that may lie between samples, each with its signal and statistic.
 
-    Inputs are held, set-points exist only at samples, and a contact force is a period's mean.
+    Inputs are held, set-points exist only at samples, and a rigid contact's force is a period's
+    mean.
     """
     moving = {signal.name for signal in (*robot.measurements, *robot.diagnostics)}
     moving |= {signal.name for signal in body_rate_signals(robot)}
+    moving = {name for name in moving if not name.endswith(_OF_CONTACT)}
+    moving |= {signal.name for signal in robot.element_signals.outputs}
     found: dict[str, tuple[str, Callable[[Array], float]]] = {}
     for metric in (metric for metric in metrics if metric in run.metrics):
         signal, _, statistic = metric.rpartition("_")
         if metric == "energy_drift":
             found[metric] = ENERGY.name, _drift
-        elif signal in moving and statistic in _EXTREMES and not signal.endswith(_OF_CONTACT):
+        elif signal in moving and statistic in _EXTREMES:
             found[metric] = signal, _STATISTICS[statistic]
     return found
 
@@ -100,6 +103,7 @@ def measure(
     usual = [
         f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith(_OF_CONTACT)
     ]
+    usual += [f"{element.link}_normal_force_max" for element in robot.mechanism.compliant]
     usual += [f"{name}_min" for name in efforts if name.endswith("_grip")]
     usual += [f"{signal.name}_final" for signal in robot.derived_signals]
     sized = subjects(robot, run, request)

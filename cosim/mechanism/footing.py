@@ -6,7 +6,6 @@ from typing import NamedTuple
 import casadi as ca
 
 from cosim.base.errors import InputError
-from cosim.base.signals import Scalar
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.compliant import Compliant, Footing, Patch
 from cosim.mechanism.elements.tyre import Tyre
@@ -132,13 +131,3 @@ def _rim_touches(wheel: Wheel, frame: Frame, world: World) -> Iterator[Touch]:
 def _spokes(wheel: Wheel) -> tuple[Vector, Vector]:
     pose = Pose.along(wheel.axis)
     return pose.direction((1.0, 0.0, 0.0)), pose.direction((0.0, 1.0, 0.0))
-
-
-def haste(mechanism: Mechanism, patch: Patch) -> Scalar:
-    """[1/s] One over the time in which an open patch could close.
-
-    Towards a convex solid, a straight path closes no sooner than its present approach says.
-    """
-    gap = ca.fmax(-patch.penetration, 0)
-    falling = ca.sqrt(mechanism.world.g / (gap + 1e-3))
-    return (gap > 0) * (ca.fmax(patch.approach, 0) / (gap + 1e-6) + falling / 2)

@@ -7,7 +7,6 @@ import casadi as ca
 import numpy as np
 from scipy.linalg import null_space, orth
 
-from cosim.base.errors import InputError
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.collisions import colliding_links
 from cosim.mechanism.description import Mechanism
@@ -38,15 +37,8 @@ def placed(robot: Robot, initial: Mapping[str, float]) -> State:
     if not mechanism.compliant:
         return robot.place(initial)
     own = {f"{e.label}_{state.name}" for e in mechanism.compliant for state in e.states}
-    initial, rigid = {n: x for n, x in initial.items() if n not in own}, mechanism.rigid
-    try:
-        state = robot.replaced(mechanism=rigid).place(initial)
-    except InputError:
-        # A compliant wheel need not roll: it may start in the air, or skidding.
-        shapes = {link.name: link for link in colliding_links(rigid)}
-        links = tuple(shapes.get(link.name, link) for link in rigid.links)
-        loose = replace(rigid, links=links, wheels=mechanism.wheels, skids=mechanism.skids)
-        state = robot.replaced(mechanism=loose).place(initial)
+    rigid = robot.replaced(mechanism=mechanism.rigid)
+    state = rigid.place({name: value for name, value in initial.items() if name not in own})
     if "z" in initial or not (mechanism.world.floating and mechanism.world.has_surface):
         return state
     return _settled(mechanism, state, tilts=not {"roll", "pitch"} & set(initial))

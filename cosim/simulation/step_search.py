@@ -82,6 +82,14 @@ def _accurate(scenario: BuiltScenario, attempt: Attempt, run: Recording) -> Reco
     return replace(finer, step_cause=f"during the run {cause}")
 
 
+def resolving_step(scenario: BuiltScenario, run: Recording) -> float:
+    """A step that follows the quickest mode of a model's run, which had no use for one."""
+    rows = np.unique(np.linspace(0, len(run.t) - 1, _SAMPLES).astype(int))
+    step = scenario.solver.step
+    mode = _mode(scenario, run, rows, step)
+    return halved_to(step, max(mode.longest, SHORTEST_STEP)) if mode else step
+
+
 def _mode(scenario: BuiltScenario, run: Recording, rows: ArrayLike, step: float) -> Mode | None:
     robot = scenario.robot_of(run.plant)
     columns = [run[signal.name] for signal in (*robot.measurements, *robot.inputs)]

@@ -11,6 +11,7 @@ from cosim.mechanism.constraints import Constraint
 from cosim.mechanism.contact_signals import link_signals
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import clock_names, state_names
+from cosim.plants.analytic.approaches import compliant_guards
 from cosim.plants.analytic.constrained import ConstrainedSystem
 from cosim.plants.analytic.dynamics import Coordinates, Dynamics, applied_forces
 from cosim.plants.analytic.guards import clearances
@@ -85,6 +86,7 @@ def exact_model(
     pairs = zip(entries(holding)[len(firm) :], limits, strict=False)
     overloads = len(effects.frictions) + sum(ca.fabs(effort) > limit for effort, limit in pairs)
     guards = clearances(mechanism, at.motion) + [_holds(row) for row in firm]
+    guards += compliant_guards(mechanism, at.motion)
     if effects.frictions:
         margin = _UNSOLVED - system.shortfall(force, ideal - catch_up - recovery, corrected)
         guards.append(Guard(margin, "which of its joints stick could not be determined"))
@@ -93,7 +95,7 @@ def exact_model(
     wrenches = support_wrenches(mechanism, at.motion, reactions) if robot.loads else []
     several = len(mechanism.wheels) + len(mechanism.skids) > 1
     contacts = contact_forces(
-        mechanism, at.motion, system.least(reactions) if several else reactions
+        mechanism, at.motion, system.least(reactions) if several else reactions, effects
     )
     others = column(entries(reactions)[dynamics.supporting :])
     with traced_whole(robot):

@@ -43,8 +43,8 @@ def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
             axle = motion.link(wheel.link).direction(wheel.axis)
             margin = math.cos(_FLAT) - ca.fabs(axle[2])
             guards.append(Guard(margin, f"wheel {wheel.link!r} fell flat"))
-    for link in mechanism.links:
-        if link.collisions and all(link.name != support.link for support in supports):
+    for link in colliding_links(mechanism):
+        if all(link.name != support.link for support in supports):
             frame, heights = motion.link(link.name), []
             for shape in link.collisions:
                 placed = frame.moved(shape.pose)

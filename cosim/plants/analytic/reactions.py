@@ -9,12 +9,15 @@ from cosim.base.signals import Scalar, Signal
 from cosim.mechanism.bodies import Tree
 from cosim.mechanism.contact_signals import CONTACT_FORCE, contact_signals, link_signals
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.effects import Effects
 from cosim.mechanism.kinematics import NORMAL, Motion
 from cosim.symbolic.expressions import column
 from cosim.symbolic.tape import numeric
 
 
-def contact_forces(mechanism: Mechanism, motion: Motion, reactions: Scalar) -> dict[Signal, Scalar]:
+def contact_forces(
+    mechanism: Mechanism, motion: Motion, reactions: Scalar, effects: Effects
+) -> dict[Signal, Scalar]:
     """`reactions` has a row per constraint. Links that neither roll nor skid touch nothing."""
     forces = {w.link: reactions[3 * i : 3 * i + 3] for i, w in enumerate(mechanism.wheels)}
     for row, skid in enumerate(mechanism.skids, 3 * len(mechanism.wheels)):
@@ -32,8 +35,8 @@ def contact_forces(mechanism: Mechanism, motion: Motion, reactions: Scalar) -> d
             normal, friction = forces[link][2], ca.norm_2(forces[link][:2])
             grip = frictions.get(link, 0.0) * normal - friction
             found |= dict(zip(signals, (normal, friction, grip), strict=True))
-    if forces and CONTACT_FORCE in found:
-        found[CONTACT_FORCE] = ca.norm_2(sum(forces.values()))
+    if (forces or mechanism.compliant) and CONTACT_FORCE in found:
+        found[CONTACT_FORCE] = ca.norm_2(sum(forces.values()) + effects.compliant_force)
     return found
 
 

@@ -14,6 +14,7 @@ from cosim.mechanism.elements.element import LawElement
 from cosim.mechanism.elements.magnet import Magnet
 from cosim.mechanism.elements.wheel_friction import WheelFriction
 from cosim.mechanism.forces import Load
+from cosim.plants.analytic.bracing import bracing
 from cosim.plants.analytic.dynamics import Coordinates
 from cosim.plants.analytic.model import Symbols
 from cosim.robot.interface import Robot
@@ -44,8 +45,9 @@ def has_stiffness(mechanism: Mechanism) -> bool:
 def quickest_mode(robot: Robot, samples: Array, step: float) -> Mode | None:
     """The mode that asks for the shortest step, if one asks for less than `step`.
 
-    Each row of `samples` holds the measurements and then the inputs. Nothing touches, and no
-    loop is closed, which can only make the modes quicker than they are.
+    Each row of `samples` holds the measurements and then the inputs. Nothing touches rigidly, and
+    no loop is closed, which can only make the modes quicker than they are. A compliant contact is
+    also taken at the peak of the blow that it is heading for.
     """
     mechanism = robot.mechanism
     damped = any(joint.damping for joint in mechanism.movable_joints)
@@ -55,8 +57,9 @@ def quickest_mode(robot: Robot, samples: Array, step: float) -> Mode | None:
     linearised, found = _Linearised(robot), None
     with np.errstate(all="ignore"):
         for sample in samples[np.isfinite(samples).all(axis=1)]:
-            if mode := linearised.limiting(sample, found.longest if found else step):
-                found = mode
+            for braced in (False, True) if mechanism.compliant else (False,):
+                if mode := linearised.limiting(sample, found.longest if found else step, braced):
+                    found = mode
     return found
 
 
@@ -74,9 +77,10 @@ class _Linearised:
             if joint.damping
         }
         rates, armatures = dict[str, Scalar](), dict[str, float]()
+        footings, sunk, expected = bracing(mechanism, at.motion)
         if stiff:
             outside = ca.SX.zeros(3 * len(mechanism.disturbances))
-            effects = Effects(mechanism, at.motion, symbols.levels, outside)
+            effects = Effects(mechanism, at.motion, symbols.levels, outside, footings)
             rates, armatures = effects.rates, effects.armatures
             for element, loads, efforts in effects.parts:
                 if type(element) not in _SOFT:
@@ -91,8 +95,9 @@ class _Linearised:
             [column([at.of(robot.configure(symbols.start)), symbols.element_start])],
         )
         self._inputs = slice(symbols.measured.numel(), None)
+        self._expected = Buffered([state], [expected]) if footings else None
         self._terms = Buffered(
-            [state, symbols.inputs],
+            [state, symbols.inputs, sunk],
             [
                 at.inertial_terms(mechanism, armatures)[0],
                 ca.jacobian(at.position_rates, at.velocities),
@@ -101,9 +106,13 @@ class _Linearised:
             ],
         )
 
-    def limiting(self, sample: Array, step: float) -> Mode | None:
+    def limiting(self, sample: Array, step: float, braced: bool) -> Mode | None:
         """The mode that is too quick for this step, if there is one."""
-        terms = self._terms(self._state(sample)[0], sample[self._inputs])
+        state, sunk = self._state(sample)[0].copy(), np.zeros(1)
+        if braced and self._expected:
+            # A blow peaks at rest, where friction is stiffest too.
+            (sunk,), state[self._moving] = self._expected(state), 0.0
+        terms = self._terms(state, sample[self._inputs], sunk)
         # A law may have no slope at rest, as a speed's size has none.
         mass, turning, forces, rates = (np.nan_to_num(t, posinf=0, neginf=0) for t in terms)
         moving, size = self._moving, self._moving.stop + len(rates)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import casadi as ca
 
 from cosim.base.signals import Array, Scalar
+from cosim.mechanism.collisions import supporting_links
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import advanced, state_names
 from cosim.mechanism.extent import lowest
@@ -27,7 +28,7 @@ HALVINGS = 30  # of a period, to find when it lifts off
 
 
 def _unsupported(mechanism: Mechanism) -> bool:
-    return mechanism.world.floating and not mechanism.wheels and not mechanism.skids
+    return mechanism.world.floating and not supporting_links(mechanism.rigid)
 
 
 def _height(mechanism: Mechanism, motion: Motion) -> Scalar:
@@ -57,13 +58,13 @@ def airborne_guards(robot: Robot, measurements: Scalar, equations: object = None
     """For a model with no geometry of its own: a robot that does not roll must touch nothing."""
     if not _unsupported(robot.mechanism) or not _has_height(equations):
         return []
-    return clearances(robot.mechanism, motion_at(robot, measurements))
+    return clearances(robot.mechanism.rigid, motion_at(robot, measurements))
 
 
 def can_stand(mechanism: Mechanism) -> bool:
     """Only a rigid robot can be held at rest: joints would move while it stood."""
     solid = any(link.collisions for link in mechanism.links)
-    rigid = not mechanism.movable_joints
+    rigid = not (mechanism.movable_joints or mechanism.compliant)
     return solid and rigid and mechanism.world.kind == "floor" and _unsupported(mechanism)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from cosim.base.signals import Scalar
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.compliant import Compliant
 from cosim.mechanism.kinematics import Motion
 from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.state import Reported
@@ -39,8 +40,14 @@ class Audit:
         self.energy = motion.energy(mechanism.world.gravity) + symbols.now.rotor_energy(motion)
         self.abrupt_power, self.worked = ca.SX.sym("power"), ca.SX.sym("worked", 2)
         effects = symbols.effects(symbols.after(period / 2))
-        self.loads = effects.loads
-        pushes = [load for load in self.loads if not symbols.reacts(load.force, load.torque)]
+        # Those that are not a contact's, as the balance of momentum needs them.
+        self.loads = [
+            load
+            for element, loads, _ in effects.parts
+            if not isinstance(element, Compliant)
+            for load in loads
+        ]
+        pushes = [load for load in effects.loads if not symbols.reacts(load.force, load.torque)]
         held = [constraint.joint for constraint, _, _ in effects.held_rates]
         held += [joint.name for joint in motion.tree.joints if joint.held_rate is not None]
         efforts = [(name, effort) for name, effort in effects.efforts if not symbols.reacts(effort)]

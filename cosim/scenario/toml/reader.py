@@ -34,6 +34,7 @@ from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import read_expectations, read_ideal_contact, read_tolerances
 from cosim.scenario.toml.clearance import read_clearance, without_interference
+from cosim.scenario.toml.compliant import check_compliance
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
 from cosim.scenario.toml.equations import read_equations, runnable_models, with_equations
 from cosim.scenario.toml.loads import read_loads
@@ -113,6 +114,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     engine_parts = None
     if altered is not nominal:
         engine_parts = altered, read_surroundings(top, altered.mechanism.world)
+    check_compliance(top, in_world(nominal, world).mechanism)
     warn_of_false_contacts(top, in_world(*engine_parts or (nominal, world)).mechanism)
     start = checked_start(top.table("initial"), nominal)
     warn_of_moved_start(top.table("initial"), nominal, start)
