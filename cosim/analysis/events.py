@@ -16,6 +16,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.elements.battery import Battery
 from cosim.mechanism.parts import Joint, Wheel
+from cosim.mechanism.self_collision import paired_links
 from cosim.robot.interface import Robot, is_servo
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -93,9 +94,12 @@ def _impacts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
     }
     if not normals or len(run.t) < 2:
         return
-    if CONTACT_FORCE.name not in run:
-        for link, normal in normals.items():
+    # The total is blind to contact between two links, whose forces cancel.
+    has_total, paired = CONTACT_FORCE.name in run, paired_links(mechanism)
+    for link, normal in normals.items():
+        if link in paired or not has_total:
             yield "impact", link, np.diff((normal > 0).astype(int), prepend=1) > 0
+    if not has_total:
         return
     # A median follows a force that steps and stays, and leaves out one that spikes.
     force = run[CONTACT_FORCE.name]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from cosim.base.signals import Signal
 from cosim.mechanism.collisions import colliding_links
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.self_collision import paired_links
 
-# The size of the sum of all contact forces. The engine's is the mean over a control period.
+# The size of the sum of all contact forces, in which those between two links cancel.
+# The engine's is the mean over a control period.
 CONTACT_FORCE = Signal("contact_force", "N", "diagnostic")
 
 
@@ -18,12 +20,15 @@ class LinkSignals(NamedTuple):
 
 def link_signals(mechanism: Mechanism) -> dict[str, LinkSignals]:
     """For each link that has something to touch rigidly. A compliant one's come from its element."""
-    if not (mechanism.world.has_surface or mechanism.world.obstacles):
+    has_scenery = mechanism.world.has_surface or mechanism.world.obstacles
+    paired = paired_links(mechanism)
+    if not (has_scenery or paired):
         return {}
     ends = ("normal_force", "friction_force", "grip")
     return {
         link.name: LinkSignals(*(Signal(f"{link.name}_{end}", "N", "diagnostic") for end in ends))
         for link in colliding_links(mechanism)
+        if has_scenery or link.name in paired
     }
 
 

@@ -63,6 +63,12 @@ def _hit(mechanism: Mechanism, run: Recording) -> str:
     _, sample, name = min(touches)
     what = "the floor or an obstacle" if mechanism.world.obstacles else "the floor"
     text = f"{name} hit {what if mechanism.world.has_surface else 'an obstacle'}"
+    # A link's force does not say what pressed on it, so name each partner that was pressed too.
+    partners = (k for pair in mechanism.self_collisions if name in pair for k in pair if k != name)
+    if met := [k for k in dict.fromkeys(partners) if run[f"{k}_normal_force"][sample] > 0]:
+        world = mechanism.world
+        text = f"{text} or" if world.has_surface or world.obstacles else f"{name} hit"
+        text += f" {' or '.join(met)}"
     up = _up(run.configuration[[0, sample, -1], 3:7])
     # A lone ball or block tumbles without falling.
     fell = bool(mechanism.movable_joints) and (up[1:] @ up[0] < _TOPPLED).all()

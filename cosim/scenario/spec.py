@@ -54,6 +54,7 @@ class Scenario(Spec):
     loops: Sequence[Table] | None = None  # closed kinematic chains
 
     # What acts on the robot.
+    self_collision: Sequence[Sequence[str]] | None = None  # the pairs of links that collide
     joints: Mapping[str, Table] | None = None  # springs, friction, armature and backlash, by joint
     thrusters: Sequence[Table] | None = None
     propellers: Sequence[Table] | None = None

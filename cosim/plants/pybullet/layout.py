@@ -11,6 +11,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
+from cosim.mechanism.self_collision import colliding_pairs
 from cosim.mechanism.tree import rigid_tree
 from cosim.plants.pybullet.margins import DEFAULT_MARGIN, fitting_margin, inset
 
@@ -27,6 +28,7 @@ class Layout:
     # For each clean link that has shapes, the link of the mechanism that they belong to.
     surfaces: dict[str, str]
     margin: float  # [m] of the base's shapes
+    pairs: tuple[tuple[str, str], ...] = ()  # of `surfaces` that collide with each other alone
 
     def centre(self, body: int) -> Pose:
         """The frame in which PyBullet places and pushes a body: its principal axes."""
@@ -55,6 +57,8 @@ def lay_out(mechanism: Mechanism) -> Layout:
     can_touch = mechanism.world.has_surface or bool(mechanism.world.obstacles)
     for link in colliding_links(mechanism):
         body, pose = tree.placements[link.name]
+        if body == 0 and mechanism.world.anchored:
+            continue  # it may well reach into the surface that it is fixed to
         shapes = link.collisions
         if body == 0 and not links[0].collisions:
             margin = crowns.get(link.name, min(map(fitting_margin, shapes)))
@@ -70,6 +74,24 @@ def lay_out(mechanism: Mechanism) -> Layout:
             name = links[body].name
             links[body] = replace(moved, name=name, inertia=links[body].inertia)
         surfaces[name] = link.name
+    pairs = []
+    for one, other in colliding_pairs(mechanism):
+        pairs.append((f"pair{len(links)}", f"pair{len(links) + 1}"))
+        # PyBullet takes the product of the two sides' values.
+        sides = one, replace(other, friction=1.0, restitution=1.0)
+        for name, link in zip(pairs[-1], sides, strict=True):
+            body, pose = tree.placements[link.name]
+            shapes = tuple(inset(shape).moved(pose) for shape in link.collisions)
+            links.append(replace(link, name=name, inertia=Inertia(), visuals=(), collisions=shapes))
+            joints.append(Joint(name, "fixed", f"body{body}", name))
+            surfaces[name] = link.name
+    if not mechanism.world.floating and any(
+        j.kind == "fixed" and j.parent == "body1" for j in joints
+    ):
+        # On a fixed base PyBullet takes whatever is welded to its link 0 as static, and lets that
+        # pass through other static things. So link 0 must be one that does stand still.
+        links.append(Link("spacer"))
+        joints.insert(0, Joint("spacer", "fixed", "body0", "spacer"))
     if len(tree.joints) > _MOST_JOINTS:
         raise InputError(
             f"{mechanism.name!r} has {len(tree.joints)} moving joints, and the engine takes "
@@ -79,9 +101,11 @@ def lay_out(mechanism: Mechanism) -> Layout:
         raise InputError(
             f"{mechanism.name!r} has {len(links)} links that move or collide, and the engine takes "
             f"{_MOST_LINKS}. Merge links that are fixed together, or remove their collision shapes."
+            + " Each pair in self_collision counts as two."
+            * bool(pairs)
         )
     clean = Mechanism("robot", tuple(links), tuple(joints), mechanism.world)
-    return Layout(tree, clean, surfaces, margin)
+    return Layout(tree, clean, surfaces, margin, tuple(pairs))
 
 
 def _principal(inertia: Inertia) -> Inertia:

@@ -54,7 +54,7 @@ def check_loaded(layout: Layout, robot: int, index: Mapping[str, int], client: i
 
 def _users_name(layout: Layout, clean: str) -> str:
     if not clean.startswith("body"):
-        return layout.surfaces[clean]
+        return layout.surfaces.get(clean, clean)
     body = int(clean.removeprefix("body"))
     return next(name for name, (owner, _) in layout.tree.placements.items() if owner == body)
 
@@ -62,7 +62,7 @@ def _users_name(layout: Layout, clean: str) -> str:
 def _check_friction(layout: Layout, link: Link) -> None:
     """PyBullet reports a friction as given, and clamps it only in its solver."""
     world = layout.clean.world
-    can_touch = link.collisions and (world.has_surface or world.obstacles)
+    can_touch = link.collisions and (world.has_surface or world.obstacles or layout.pairs)
     if can_touch and link.friction > GREATEST_FRICTION:
         raise InputError(
             f"link {layout.surfaces[link.name]!r} has a friction of {link.friction:g}, and "

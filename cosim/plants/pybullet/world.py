@@ -15,6 +15,7 @@ from cosim.plants.pybullet.couplings import add_couplings
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.readback import check_loaded
 from cosim.plants.pybullet.scenery import Scenery
+from cosim.plants.pybullet.self_contact import SELF_COLLISION, SelfContact
 
 
 class EngineWorld:
@@ -32,7 +33,9 @@ class EngineWorld:
             self.robot = bullet.loadURDF(
                 str(write_urdf(layout.clean, Path(folder))),
                 useFixedBase=not mechanism.world.floating,
-                flags=bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_IMPLICIT_CYLINDER,
+                flags=bullet.URDF_USE_INERTIA_FROM_FILE
+                | bullet.URDF_USE_IMPLICIT_CYLINDER
+                | (SELF_COLLISION if layout.pairs else 0),
                 physicsClientId=client,
             )
         # PyBullet numbers the links in its own order; a joint has its child's number.
@@ -46,6 +49,11 @@ class EngineWorld:
         add_couplings(mechanism, layout, self.robot, self.index, client)
         # By PyBullet's number, the link of the mechanism whose shapes it has.
         self.surfaces = {self.index[name]: link for name, link in layout.surfaces.items()}
+        self.self_contact = SelfContact(layout, self.robot, self.index, client)
+        # Those that collide with the scenery.
+        self.outer = [link for link in self.surfaces if link not in self.self_contact.partners]
+        for link in self.self_contact.partners if mechanism.world.has_surface else ():
+            self.scenery.floors.enable(self.robot, link, False)
         for joint in layout.tree.joints:
             held = joint.held_rate is not None
             bullet.setJointMotorControl2(

@@ -14,6 +14,7 @@ from cosim.mechanism.pose import Pose, vector
 from cosim.mechanism.shapes import Cylinder, Mesh, Shape
 from cosim.robot.generic.supports import ENGINE_CROWN, Stance
 from cosim.robot.generic.wheel_alignment import ROUNDING
+from cosim.scenario.toml.self_collision import stated_links
 
 
 def as_standing(mechanism: Mechanism, initial: Section) -> Mechanism:
@@ -88,18 +89,19 @@ def _with_rims(mechanism: Mechanism) -> Mechanism:
 def with_hollows(top: Section, mechanism: Mechanism) -> Mechanism:
     """Split concave meshes, which is slow, only if there is something to reach into them."""
     replaced = {support.link for support in mechanism.wheels + mechanism.skids}
+    uneven, paired = [key for key in ("obstacles", "ground") if key in top], stated_links(top)
     concave = [
         link.name
         for link in mechanism.links
         if link.name not in replaced
+        and (uneven or link.name in paired)
         and any(isinstance(shape.geometry, ConcaveHull) for shape in link.collisions)
     ]
-    uneven = [key for key in ("obstacles", "ground") if key in top]
-    if not concave or not uneven:
+    if not concave:
         return mechanism
     if not can_split():
         top.warn(
-            uneven[0],
+            uneven[0] if uneven else "self_collision",
             f"nothing can enter the hollows of {', '.join(map(repr, concave))}, as each mesh "
             f"collides as its convex hull. Run {INSTALL}.",
         )

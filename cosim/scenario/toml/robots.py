@@ -28,6 +28,7 @@ from cosim.scenario.toml.joints import stated_dampings, with_joint_laws
 from cosim.scenario.toml.magnitudes import check_magnitudes
 from cosim.scenario.toml.motions import with_motions
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
+from cosim.scenario.toml.self_collision import with_self_collisions
 from cosim.scenario.toml.urdf_robot import check_footing, names_urdf, read_urdf_robot
 
 _VISIBLE = 1e-4  # [m, rad or per second]
@@ -88,7 +89,7 @@ def _robot(
     mechanism = with_drives(top, released(table, mechanism), actuators)
     own = [a.name for a in mechanism.actuators if ideal.get(a.name) is type(a)]
     mechanism = with_imbalances(top, mechanism, renamed)
-    mechanism = with_motions(top, mechanism, renamed)
+    mechanism = with_self_collisions(top, with_motions(top, mechanism, renamed))
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
     numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
     for each in changes:

@@ -22,6 +22,7 @@ from cosim.scenario.toml.attachments import read_attachments
 from cosim.scenario.toml.bushings import with_freed_joints
 from cosim.scenario.toml.collision_shapes import with_hollows
 from cosim.scenario.toml.robot_file import read_robot_file
+from cosim.scenario.toml.self_collision import stated_links
 from cosim.scenario.toml.supports import read_supports
 from cosim.scenario.toml.surroundings import read_world
 
@@ -78,6 +79,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     kind: WorldKind = "free" if imported.base == "free" else "fixed"
     world = read_world(top, World(kind, anchored=imported.base == "anchored"))
     touching = world.has_surface or bool(world.obstacles) or "obstacles" in top
+    touching |= bool(stated_links(top))
     _pass_on_warnings(top, imported, world, touching)
     mechanism = with_freed_joints(top, replace(_locked(top, imported.mechanism), world=world))
     mechanism = read_attachments(top, mechanism)
@@ -107,10 +109,10 @@ def _anchored(top: Section, mechanism: Mechanism) -> Mechanism:
     if not mechanism.movable_joints:
         message = "the robot is anchored to the world, so nothing can move. Set anchored = false."
         raise top.error("world", message)
-    placements = rigid_tree(mechanism).placements
+    placements, paired = rigid_tree(mechanism).placements, stated_links(top)
     links = (
         link
-        if placements[link.name][0]
+        if placements[link.name][0] or link.name in paired
         else replace(link, visuals=link.visuals or link.collisions, collisions=())
         for link in mechanism.links
     )

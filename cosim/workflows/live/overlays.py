@@ -109,8 +109,10 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
         pressing = math.hypot(*touch.normal)
         normal = np.divide(touch.normal, pressing)
         velocity = link.velocity + np.cross(link.spin, point - link.position)
+        if other := now.links.get(touch.other):
+            velocity = velocity - other.velocity - np.cross(other.spin, point - other.position)
         sliding = velocity - normal * (velocity @ normal)
-        limit = mechanism.link(touch.link).friction * pressing
+        limit = pressing * min(mechanism.link(k).friction for k in (touch.link, touch.other) if k)
         if math.hypot(*touch.friction) > 0.98 * limit > 0 and math.hypot(*sliding) > _SLIDING:
             found["Slip"].append((point, sliding))
     for each in mechanism.actuators:
