@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from cosim.analysis.compliant_events import compliant_events
 from cosim.analysis.motions import sampled
 from cosim.base.recording import Event, EventKind, Recording
 from cosim.base.signals import Array
@@ -35,8 +36,13 @@ _JOLT, _SHARPNESS = 0.02, 2.0
 def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     """In order of time. Each spans the samples that show it; what a plant lacks is passed over."""
     mechanism, found = robot.mechanism, []
+    compliant = list(compliant_events(robot, run))
+    # The total force shows a compliant link's impact too, and would blame a rigid link.
+    known = np.any([0 * run.t, *(mask for kind, _, mask in compliant if kind == "impact")], axis=0)
+    known |= np.append(False, known[:-1])
     findings = (
-        *_impacts(mechanism, run),
+        *((kind, link, mask & ~known) for kind, link, mask in _impacts(mechanism, run)),
+        *compliant,
         *_slips_and_lifts(robot, run),
         *_saturations(robot, run),
         *_stops(robot, run),

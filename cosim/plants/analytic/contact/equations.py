@@ -6,10 +6,11 @@ from typing import NamedTuple
 import casadi as ca
 
 from cosim.base.signals import Scalar, Signal
-from cosim.mechanism.contact_signals import contact_signals, link_signals
+from cosim.mechanism.contact_signals import CONTACT_FORCE, contact_signals, link_signals
 from cosim.mechanism.effects import advanced
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.reaction_loads import Wrench
+from cosim.plants.analytic.approaches import compliant_guards
 from cosim.plants.analytic.dynamics import Dynamics
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import continuous
@@ -35,6 +36,7 @@ class Equations(NamedTuple):
     names: list[str]  # of the rows
     firm: int  # how many rows have no limit; they come first
     placed: list[int]  # the rows that have a position error
+    haste: Buffered | None  # from a state, how soon a compliant contact could close [1/s]
 
 
 @per_structure
@@ -66,6 +68,7 @@ def contact_equations(robot: Robot) -> Equations:
     states = advanced(symbols.element_state, dynamics.state_rates, step)
     moved = column([at.positions + step * at.position_rates, at.velocities, states])
     after = function([state, inputs, step], terms)(moved, inputs, step)
+    hastes = column(guard.haste for guard in compliant_guards(robot.mechanism, at.motion))
     return Equations(
         Buffered([state, column([step, inputs])], after).compile(),
         _observer(dynamics, inputs, len(rows)),
@@ -74,6 +77,7 @@ def contact_equations(robot: Robot) -> Equations:
         [row.name for row in rows],
         firm,
         [index for index, row in enumerate(rows) if row.position is not None],
+        Buffered([state], [ca.mmax(hastes)]).compile() if hastes.numel() else None,
     )
 
 
@@ -88,6 +92,10 @@ def _observer(dynamics: Dynamics, inputs: Scalar, rows: int) -> Buffered:
         Wrench(link, constant(ORIGIN), wrenches[6 * i : 6 * i + 3], wrenches[6 * i + 3 : 6 * i + 6])
         for i, link in enumerate(links)
     ]
+    if robot.mechanism.compliant and CONTACT_FORCE in contacts:
+        rigid = sum((touch.force for touch in touches), constant(ORIGIN))
+        total = rigid + dynamics.effects.compliant_force
+        contacts[CONTACT_FORCE] += ca.norm_2(total) - ca.norm_2(rigid)
     diagnostics = dynamics.diagnostics(accelerations, reactions, contacts, touches)
     measured = continuous(robot, dynamics.measurements(), previous)
     return Buffered(

@@ -75,6 +75,8 @@ class ContactStepper:
             if remaining <= 0:
                 return state
             step = min(landing, remaining / math.ceil(remaining / self._step))
+            if haste := self._system.equations.haste:
+                step /= max(1.0, step * haste(state)[0][0])
             for contact, (gap, rate) in survey.items():
                 if gap > _TOUCHING and gap + rate * step < 0 and contact not in self._loaded:
                     step = gap / -rate
