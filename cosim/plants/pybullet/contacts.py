@@ -14,6 +14,7 @@ from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.pose import ORIGIN, Vector, vector
 from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.sliding import Sliding
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.symbolic.expressions import column, constant
 
@@ -37,8 +38,8 @@ class Contacts:
     read and the mean is given.
     """
 
-    def __init__(self, mechanism: Mechanism, world: EngineWorld) -> None:
-        self._world = world
+    def __init__(self, mechanism: Mechanism, world: EngineWorld, sliding: Sliding) -> None:
+        self._world, self._sliding = world, sliding
         reported = link_signals(mechanism)
         links = [link for link in colliding_links(mechanism) if link.name in reported]
         slots = {link.name: (3 * i, link.friction) for i, link in enumerate(links)}
@@ -97,16 +98,14 @@ class Contacts:
         return max((-float(point[8]) for point in points), default=0.0)
 
     def touches(self) -> list[Touch]:
-        points = bullet.getContactPoints(self._world.robot, physicsClientId=self._world.client)
+        points = [p for p in self._world.scenery.contact_points(self._world.robot) if p[9] > 0]
+        frictions = [np.multiply(p[10], p[11]) + np.multiply(p[12], p[13]) for p in points]
+        for link, point, force in self._sliding.applied:
+            if own := [(math.dist(p[5], point), i) for i, p in enumerate(points) if p[3] == link]:
+                frictions[min(own)[1]] += force
         return [
-            Touch(
-                self._world.surfaces[p[3]],
-                p[5],
-                vector(np.multiply(p[9], p[7])),
-                vector(np.multiply(p[10], p[11]) + np.multiply(p[12], p[13])),
-            )
-            for p in points
-            if p[9] > 0
+            Touch(self._world.surfaces[p[3]], p[5], vector(np.multiply(p[9], p[7])), vector(along))
+            for p, along in zip(points, frictions, strict=True)
         ]
 
     def _keep_step(self) -> None:
@@ -115,8 +114,7 @@ class Contacts:
     def _last_step(self) -> list[float]:
         if not self._slots:
             return self._untouched
-        # Against any body and between any links. Keywords would take a fifth longer.
-        self._points = bullet.getContactPoints(self._world.robot, -1, -2, -2, self._world.client)
+        self._points = self._world.scenery.contact_points(self._world.robot)
         if not self._points:
             return self._untouched
         values, slots, hypot = self._untouched.copy(), self._slots, math.hypot
@@ -136,6 +134,11 @@ class Contacts:
                 z = z + one * u[2] + other * v[2]
                 sums[slot] = x, y, z
                 values[slot + 1] = hypot(x, y, z)
+        for link, _, (fx, fy, fz) in self._sliding.applied:
+            slot = slots[link][0]
+            x, y, z = sums.get(slot, ORIGIN)
+            sums[slot] = x + fx, y + fy, z + fz
+            values[slot + 1] = hypot(*sums[slot])
         self._pressing = pressing
         return values
 

@@ -6,7 +6,6 @@ the axis, and know no joint inside a body that was merged.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -18,6 +17,7 @@ from cosim.mechanism.reaction_loads import Wrench, applied_wrenches, reaction_lo
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.layout import Layout
+from cosim.plants.pybullet.sliding import Sliding
 from cosim.plants.pybullet.state import Reported, read_state
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.interface import Robot
@@ -62,9 +62,10 @@ class LoadGauge:
         self._is_size = [s.name.endswith(("_force", "_moment", "_radial")) for s in robot.loads]
         self.values: list[float] = [0.0] * len(robot.loads)
 
-    def attach(self, world: EngineWorld, carried: Array) -> None:
+    def attach(self, world: EngineWorld, sliding: Sliding, carried: Array) -> None:
         """`carried` begins with the elements' states, and is kept up to date."""
         self._world, self._states = world, carried[: self._loads.inputs[2].size]
+        self._sliding = sliding
         self._joints, client = list(world.joints.values()), world.client
         numbers = range(bullet.getNumConstraints(client))
         self._loops = [
@@ -119,12 +120,14 @@ class LoadGauge:
     def _contacts(self) -> Array:
         """For each link that can touch, the force and its moment about the world's origin."""
         world, sums = self._world, np.zeros((len(self._touching), 6))
-        points: Any = bullet.getContactPoints(world.robot, physicsClientId=world.client)
+        points = world.scenery.contact_points(world.robot)
         for _, _, _, link, _, (x, y, z), _, n, _, normal, one, u, other, v in points:
             if normal:
                 fx, fy, fz = (normal * n[i] + one * u[i] + other * v[i] for i in range(3))
                 wrench = fx, fy, fz, y * fz - z * fy, z * fx - x * fz, x * fy - y * fx
                 sums[self._touching.index(world.surfaces[link])] += wrench
+        for link, point, force in self._sliding.applied:
+            sums[self._touching.index(world.surfaces[link])] += *force, *np.cross(point, force)
         return sums.ravel()
 
 

@@ -18,6 +18,7 @@ from cosim.plants.pybullet.energy_audit import Audit, allowance
 from cosim.plants.pybullet.joint_constraints import add_armatures
 from cosim.plants.pybullet.layout import lay_out
 from cosim.plants.pybullet.load_gauge import LoadGauge
+from cosim.plants.pybullet.sliding import Sliding
 from cosim.plants.pybullet.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
 from cosim.plants.pybullet.state import Reported, read_state, set_start
 from cosim.plants.pybullet.stops import arrester
@@ -147,6 +148,8 @@ class EnginePlant:
         watch = contacts.watcher(contact_force)
         if gauge:
             watch = _both(watch, gauge) if watch else gauge
+        if slide := self._sliding.watcher():
+            watch = _both(slide, watch) if watch else slide
         if arrest := self._arrest:
             watch = _both(watch, arrest) if watch else arrest
         self._sample(inputs, self._advance(self._state, inputs, watch))
@@ -164,14 +167,15 @@ class EnginePlant:
         self._world = EngineWorld(mechanism, self._layout, self._solver)
         self._joints = list(self._world.joints.values())
         self._reach = self._world.reach(self._layout) if self._world.scenery.bounded else math.inf
-        self._contacts = Contacts(mechanism, self._world)
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
+        self._sliding = Sliding(mechanism, self._world, self._solver.step, self._period)
+        self._contacts = Contacts(mechanism, self._world, self._sliding)
         rates = {joint: evaluate(motion.rates[joint]).item() for joint in self._drive.armatures}
         add_armatures(self._world, self._drive.armatures, rates)
         self._advance = self._drive.attach(self._world)
         if self._gauge:
-            self._gauge.attach(self._world, self._drive.carried)
+            self._gauge.attach(self._world, self._sliding, self._drive.carried)
         self._arrest = arrester(mechanism, self._drive.held, self._world, self._solver.step)
         if self._arrest:
             self._arrest()

@@ -1,12 +1,15 @@
 """What stands still in the engine: the surface, or a board, and the obstacles."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
 
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.world import Bump, World
 from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.floors import Floors
 from cosim.plants.pybullet.margins import DEFAULT_MARGIN, fitting_margin
 
 _BOARD_THICKNESS = 0.05  # [m]
@@ -22,17 +25,28 @@ class Scenery:
     def __init__(self, world: World, client: int) -> None:
         self._client = client
         self._over: dict[int, bool] = {}
-        self._all_over = False
+        self._solids = bool(world.obstacles)
         self.bounded = world.has_surface and world.board is not None
+        self._all_over = not self.bounded
+        add_plane = None
         if world.has_surface:
             plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
-            self._plane = self._place(plane, Pose())
+            add_plane = partial(self._place, plane, Pose())
+        self.floors = Floors(add_plane, client)
         if world.has_surface and world.board:
             self._corner = world.board[0] / 2, world.board[1] / 2
             slab = Box((*world.board, _BOARD_THICKNESS))
             self._slab = self._add(Shape(slab, Pose((0.0, 0.0, -_BOARD_THICKNESS / 2))))
         for obstacle in world.obstacles:
             self._add(obstacle)
+
+    def contact_points(self, robot: int) -> Sequence[Any]:
+        """PyBullet's contact points in the latest step, with the forces that act on the robot."""
+        # Against any body and between any links. Keywords would take a fifth longer.
+        points: Sequence[Any] = bullet.getContactPoints(robot, -1, -2, -2, self._client)
+        if self._all_over and not self._solids:
+            return points
+        return [p if p[2] in self.floors else _with_true_friction(p) for p in points]
 
     def follow(
         self,
@@ -53,7 +67,7 @@ class Scenery:
             over = -x < low[0] and high[0] < x and -y < low[1] and high[1] < y and high[2] > 0
             if over is not self._over.get(link):
                 self._over[link] = over
-                bullet.setCollisionFilterPair(robot, self._plane, link, -1, over, self._client)
+                self.floors.enable(robot, link, over)
                 bullet.setCollisionFilterPair(robot, self._slab, link, -1, not over, self._client)
         self._all_over = all(self._over.values())
 
@@ -98,3 +112,14 @@ class Scenery:
             body, -1, lateralFriction=1.0, restitution=1.0, physicsClientId=self._client
         )
         return body
+
+
+def _with_true_friction(point: Any) -> Any:
+    """Where PyBullet swaps a contact's two bodies it reverses the normal, but not the friction.
+
+    Its two axes and the normal are then a left-handed set.
+    """
+    (nx, ny, nz), (ax, ay, az), (bx, by, bz) = point[7], point[11], point[13]
+    if nx * (ay * bz - az * by) + ny * (az * bx - ax * bz) + nz * (ax * by - ay * bx) >= 0:
+        return point
+    return *point[:10], -point[10], point[11], -point[12], point[13]

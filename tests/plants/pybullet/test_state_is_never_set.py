@@ -14,6 +14,8 @@ READING = ("get", "calculate", "compute", "rayTest", "is", "invert", "multiply",
 ACTING = ("applyExternalForce", "applyExternalTorque", "setJointMotorControl2", "stepSimulation")
 # These choose between a board's two shapes, and restate a setting that all worlds share.
 BOOKKEEPING = ("setCollisionFilterPair", "setPhysicsEngineParameter")
+# A sliding link gets a plane of its own, which is turned within itself to set the friction's axes.
+ON_A_PLANE = ("changeDynamics", "setCollisionFilterGroupMask", "resetBasePositionAndOrientation")
 
 SWING = """<robot name="swing"><link name="base"/>
 <link name="arm"><inertial><origin xyz="0.3 0 0"/><mass value="1"/>
@@ -29,6 +31,7 @@ class Spy:
 
     def __init__(self, monkeypatch):
         self.late, self.calls, self._running = [], Counter(), set()
+        self._planes, self._plane_shapes = set(), set()
         for name in dir(bullet):
             function = getattr(bullet, name)
             if type(function) is type(len) and not name.startswith(READING):
@@ -44,10 +47,21 @@ class Spy:
                 self._running.add(arguments[0])
             elif name == "disconnect":
                 self._running.discard(arguments[0])
+                self._planes = {plane for plane in self._planes if plane[0] != arguments[0]}
+                self._plane_shapes = {s for s in self._plane_shapes if s[0] != arguments[0]}
             elif name not in (*ACTING, *BOOKKEEPING):
                 # By position the client comes last, and one that is left out is 0.
                 last = arguments[-1] if arguments and type(arguments[-1]) is int else 0
-                if named.get("physicsClientId", last) in self._running:
+                client = named.get("physicsClientId", last)
+                if name == "createCollisionShape" and arguments[:1] == (bullet.GEOM_PLANE,):
+                    self._plane_shapes.add((client, result))
+                elif name == "createMultiBody" and (client, *arguments[1:]) in self._plane_shapes:
+                    self._planes.add((client, result))
+                elif name in ON_A_PLANE and (client, arguments[0]) in self._planes:
+                    position, attitude = bullet.getBasePositionAndOrientation(arguments[0], client)
+                    velocity, spin = bullet.getBaseVelocity(arguments[0], client)
+                    assert not any((position[2], *attitude[:2], *velocity, *spin))
+                elif client in self._running:
                     self.late.append(name)
             return result
 

@@ -1,0 +1,76 @@
+"""The surface, as planes that all lie in z = 0: one for all links, and one for each that slides.
+
+PyBullet's friction axes are fixed in the world, but it mirrors them in a body whose anisotropic
+friction is (1, -1, 1). Turning such a plane about its normal turns the axes twice as far, and
+changes nothing else: a plane has no edges, and is given no velocity.
+"""
+
+import math
+from collections.abc import Callable, KeysView, Sequence
+from typing import Any
+
+from cosim.plants.bullet import bullet
+
+
+class Floors:
+    """`make` adds a plane to the world, and is None if the world has no surface."""
+
+    def __init__(self, make: Callable[[], int] | None, client: int) -> None:
+        self._make, self._client = make, client
+        self._shared = make() if make else -1
+        self._bodies = {self._shared}
+        self._own: dict[int, int] = {}
+        self._poses: dict[int, tuple[float, float, float]] = {}  # x, y and heading
+        self._off: set[int] = set()
+
+    def __contains__(self, body: int) -> bool:
+        return body in self._bodies
+
+    @property
+    def links(self) -> KeysView[int]:
+        """Those that have a plane of their own."""
+        return self._own.keys()
+
+    def enable(self, robot: int, link: int, touches: bool) -> None:
+        self._off = self._off - {link} if touches else self._off | {link}
+        plane = self._own.get(link, self._shared)
+        bullet.setCollisionFilterPair(robot, plane, link, -1, touches, self._client)
+
+    def nearest(self, robot: int, reach: float) -> Sequence[Any]:
+        """PyBullet's closest points, for the shapes within `reach` [m] of the surface."""
+        if not self._make:
+            return ()
+        found = bullet.getClosestPoints(robot, self._shared, reach, physicsClientId=self._client)
+        return [point for point in found if point[3] not in self._off]
+
+    def set_axes(self, robot: int, link: int, point: Sequence[float], angle: float) -> None:
+        """Put one of a link's friction axes at this angle from x. `point` is where it touches."""
+        if link not in self._own:
+            self._add(robot, link)
+        # The axes repeat every quarter turn.
+        self.move(link, point, math.remainder(angle / 2 - self._poses[link][2], math.pi / 4))
+
+    def move(
+        self, link: int, about: Sequence[float], turn: float, shift: Sequence[float] = (0.0, 0.0)
+    ) -> None:
+        """Move a link's plane within itself, if it has one."""
+        if link not in self._own:
+            return
+        x, y, heading = self._poses[link]
+        x, y, cos, sin = x - about[0], y - about[1], math.cos(turn), math.sin(turn)
+        x, y = about[0] + shift[0] + cos * x - sin * y, about[1] + shift[1] + sin * x + cos * y
+        heading += turn
+        self._poses[link] = x, y, heading
+        attitude = 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)
+        bullet.resetBasePositionAndOrientation(self._own[link], (x, y, 0.0), attitude, self._client)
+
+    def _add(self, robot: int, link: int) -> None:
+        assert self._make is not None
+        client, touches = self._client, link not in self._off
+        self.enable(robot, link, False)
+        plane = self._own[link] = self._make()
+        self._bodies.add(plane)
+        self._poses[link] = 0.0, 0.0, 0.0
+        bullet.changeDynamics(plane, -1, anisotropicFriction=(1, -1, 1), physicsClientId=client)
+        bullet.setCollisionFilterGroupMask(plane, -1, 0, 0, client)
+        self.enable(robot, link, touches)
