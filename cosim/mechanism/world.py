@@ -7,6 +7,7 @@ from cosim.mechanism.pose import Vector
 from cosim.mechanism.shapes import Mesh, Shape
 
 GRAVITY = 9.81  # [m/s²]
+BOARD_THICKNESS = 0.05  # [m]
 WorldKind = Literal["fixed", "free", "floor", "wall"]
 
 

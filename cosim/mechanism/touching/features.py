@@ -1,17 +1,20 @@
-"""A shape as the balls, rims and edges by which it can touch another."""
+"""A shape as the balls, rims, edges and faces by which it can touch another."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import ConvexHull, QhullError
 
 from cosim.base.signals import Array
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Geometry, Mesh, Sphere
 from cosim.mechanism.touching.hull import corners
 
-# Of a cylinder's radius. Its studs are inside its rims, so that they never touch while it rolls.
+# Of a rim's radius. Its studs are inside it, so that they never touch while it rolls.
 _STUDS = 0.99
+_SLACK = 0.07  # [rad] by which an edge's normal may pass those of its faces
 
 
 class Ball(NamedTuple):
@@ -19,7 +22,6 @@ class Ball(NamedTuple):
 
     centre: Array
     radius: float
-    stud: bool = False  # one of the points on which a cylinder's end lies flat
 
 
 class Rim(NamedTuple):
@@ -38,15 +40,49 @@ class Edge(NamedTuple):
     centre: Array
     half: Array  # from the centre to one end
     radius: float
-    outward: Array  # midway between the faces that meet at it; zero if it is round
-    capped: bool = True  # otherwise a cylinder's side, which ends flat
+    outward: Array  # midway between the normals of the faces that meet at it; zero if it is round
+    spread: float = -1.0  # the least cosine between `outward` and a normal of contact
 
 
-Feature = Ball | Rim | Edge
+class Face(NamedTuple):
+    """A triangle."""
+
+    centre: Array
+    spokes: Array  # as rows, from the centre to its corners, anticlockwise from outside
+
+
+class Solid(NamedTuple):
+    """All within `radius` of a box or a cylinder, which may have no size."""
+
+    centre: Array
+    axes: Array  # as rows
+    half: tuple[float, ...]  # its sizes along them
+    radius: float = 0.0
+    cylinder: bool = False
+
+
+Feature = Ball | Rim | Edge | Face
+
+
+def solid(geometry: Geometry, pose: Pose) -> Solid:
+    """For a mesh, the box around it."""
+    centre, axes = np.array(pose.position), pose.rotation.T
+    match geometry:
+        case Sphere(radius):
+            return Solid(centre, axes, (0.0, 0.0, 0.0), radius)
+        case Capsule(radius, length):
+            return Solid(centre, axes, (0.0, 0.0, length / 2), radius)
+        case Cylinder(radius, length):
+            return Solid(centre, axes, (radius, radius, length / 2), cylinder=True)
+        case Box(size):
+            return Solid(centre, axes, tuple(side / 2 for side in size))
+        case Mesh(vertices):
+            low, high = vertices.min(axis=0), vertices.max(axis=0)
+            return Solid(centre + (low + high) / 2 @ axes, axes, tuple((high - low) / 2))
 
 
 def features(geometry: Geometry, pose: Pose) -> list[Feature]:
-    """In the frame that `pose` is given in. A mesh has only its corners."""
+    """In the frame that `pose` is given in. A mesh has only its corners: see `facets`."""
     centre, axes, none = np.array(pose.position), pose.rotation.T, np.zeros(3)
     match geometry:
         case Sphere(radius):
@@ -57,22 +93,50 @@ def features(geometry: Geometry, pose: Pose) -> list[Feature]:
             return [*ends, Edge(centre, half, radius, none)] if length else [ends[0]]
         case Cylinder(radius, length):
             half = axes[2] * length / 2
-            found: list[Feature] = [Edge(centre, half, radius, none, False)] if length else []
+            found: list[Feature] = [Edge(centre, half, radius, none)] if length else []
             for end in (centre - half, centre + half):
-                found.append(Rim(end, axes, radius))
-                found += [
-                    Ball(end + _STUDS * radius * s, 0.0, True) for s in (*axes[:2], *-axes[:2])
-                ]
+                rim = Rim(end, axes, radius)
+                found += [rim, *studs(rim)]
             return found
         case Box(size):
-            halves = axes * np.divide(size, 2)[:, None]
+            halves, spread = axes * np.divide(size, 2)[:, None], math.cos(math.pi / 4 + _SLACK)
             found = []
             for signs in np.array(list(itertools.product((-1, 0, 1), repeat=3))):
                 place, count = centre + signs @ halves, np.count_nonzero(signs)
                 if count == 3:
                     found.append(Ball(place, 0.0))
-                elif count == 2:
-                    found.append(Edge(place, halves[signs == 0][0], 0.0, signs @ axes / 2**0.5))
+                elif count == 2 and (half := halves[signs == 0][0]).any():
+                    found.append(Edge(place, half, 0.0, signs @ axes / math.sqrt(2), spread))
             return found
         case Mesh(vertices):
             return [Ball(place, 0.0) for place in corners(vertices)[0] @ axes + centre]
+
+
+def studs(rim: Rim) -> list[Ball]:
+    """The points on which a rim lies flat."""
+    spokes = _STUDS * rim.radius * rim.axes[:2]
+    return [Ball(rim.centre + spoke, rim.crown) for spoke in (*spokes, *-spokes)]
+
+
+def facets(points: Array) -> list[Feature]:
+    """The faces and edges of the points' hull; none if it has no volume."""
+    try:
+        hull = ConvexHull(points)
+    except QhullError:
+        return []
+    normals = hull.equations[:, :3]
+    found: list[Feature] = []
+    for index, triangle in enumerate(points[hull.simplices]):
+        centre = triangle.mean(axis=0)
+        spokes = triangle - centre
+        if abs(turn := np.linalg.det([*spokes[:2], normals[index]])) > 1e-14:
+            found.append(Face(centre, spokes if turn > 0 else spokes[::-1]))
+        for opposite, other in enumerate(hull.neighbors[index]):
+            cosine = min(normals[index] @ normals[other], 1.0)
+            if other > index and cosine < 1 - 1e-12:
+                one, two = triangle[opposite - 1], triangle[opposite - 2]
+                outward = normals[index] + normals[other]
+                outward /= np.linalg.norm(outward)
+                spread = math.cos(math.acos(max(cosine, -1.0)) / 2 + _SLACK)
+                found.append(Edge((one + two) / 2, (one - two) / 2, 0.0, outward, spread))
+    return found

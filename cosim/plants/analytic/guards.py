@@ -1,6 +1,7 @@
-"""The edges of the exact model: joint stops, and contacts that it does not have."""
+"""The edges of the ideal equations: joint stops, and contacts that they do not have."""
 
 import math
+from itertools import product
 
 import casadi as ca
 
@@ -8,16 +9,17 @@ from cosim.base.signals import Scalar
 from cosim.mechanism.collisions import ball_of, colliding_links
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.extent import bounding_radius, lowest, thickness
-from cosim.mechanism.kinematics import NORMAL, Motion
+from cosim.mechanism.kinematics import NORMAL, Frame, Motion
 from cosim.mechanism.parts import Wheel
-from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
+from cosim.mechanism.shapes import Geometry, Mesh
+from cosim.mechanism.touching.distance import obstacle_field
+from cosim.mechanism.touching.hull import corners
+from cosim.mechanism.touching.touch import FALLEN
 from cosim.mechanism.world import Bump, World
 from cosim.plants.analytic.model import Guard
 from cosim.symbolic.expressions import column, constant, function
 
 _ROUNDING = 1e-9  # [m or rad] so that starting exactly at a stop is not past it
-# A rim that lies flat has no single point of contact, and that point races round as it nears this.
-_FLAT = math.radians(3)
 
 
 def clearances(mechanism: Mechanism, motion: Motion) -> list[Guard]:
@@ -29,7 +31,7 @@ def clearances(mechanism: Mechanism, motion: Motion) -> list[Guard]:
             guards.append(Guard(margin, f"joint {joint.name!r} reached its stop"))
     if mechanism.world.has_surface:
         guards += _surface(mechanism, motion)
-    return guards + _obstacles(mechanism, motion)
+    return guards + _obstacles(mechanism, motion) + _self_collisions(mechanism, motion)
 
 
 def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
@@ -41,14 +43,14 @@ def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     for wheel in mechanism.wheels:
         if wheel.crown < wheel.radius:
             axle = motion.link(wheel.link).direction(wheel.axis)
-            margin = math.cos(_FLAT) - ca.fabs(axle[2])
+            margin = math.cos(FALLEN) - ca.fabs(axle[2])
             guards.append(Guard(margin, f"wheel {wheel.link!r} fell flat"))
     for link in colliding_links(mechanism):
         if all(link.name != support.link for support in supports):
             frame, heights = motion.link(link.name), []
             for shape in link.collisions:
                 placed = frame.moved(shape.pose)
-                height = lowest(shape.geometry, placed)
+                height = _lowest(shape.geometry, placed)
                 if world.board:
                     beside = _overhang(placed.position, world) - bounding_radius(shape.geometry)
                     height = ca.fmax(height, beside)
@@ -86,7 +88,9 @@ def _obstacles(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     ]
     centre = ca.SX.sym("centre", 3)
     for name, shapes in groups:
-        distance = function([centre], [ca.mmin(column(_distance(centre, s) for s in shapes))])
+        distance = function(
+            [centre], [ca.mmin(column(obstacle_field(s)(centre)[0] for s in shapes))]
+        )
         depth = min(thickness(shape.geometry) for shape in shapes) / 2 + _ROUNDING
         for link in colliding_links(mechanism):
             if not world.floating and motion.tree.placements[link.name][0] == 0:
@@ -103,22 +107,27 @@ def _obstacles(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     return guards
 
 
-def _distance(point: Scalar, obstacle: Shape) -> Scalar:
-    """From a point to an obstacle; zero or less inside it. A mesh is taken as its bounding box."""
-    geometry, pose = obstacle.geometry, obstacle.pose
-    if isinstance(geometry, Bump):
-        return ca.norm_2(point - constant(pose.point(geometry.centre))) - geometry.radius
-    local = constant(pose.rotation.T) @ (point - constant(pose.position))
-    match geometry:
-        case Sphere(radius):
-            return ca.norm_2(local) - radius
-        case Capsule(radius, length):
-            past_end = ca.fmax(ca.fabs(local[2]) - length / 2, 0)
-            return ca.norm_2(column([local[0], local[1], past_end])) - radius
-        case Box(size):
-            beyond = ca.fabs(local) - constant(size) / 2
-        case Cylinder(radius, length):
-            beyond = column([ca.norm_2(local[:2]) - radius, ca.fabs(local[2]) - length / 2])
-        case Mesh(vertices):
-            beyond = ca.fmax(local - vertices.max(axis=0), constant(vertices.min(axis=0)) - local)
-    return ca.norm_2(ca.fmax(beyond, 0))
+def _self_collisions(mechanism: Mechanism, motion: Motion) -> list[Guard]:
+    """Again by the sphere around each shape."""
+    if not mechanism.self_collisions:
+        return []
+    shapes, guards = {link.name: link.collisions for link in colliding_links(mechanism)}, []
+    for one, other in mechanism.self_collisions:
+        gaps, hastes = [], []
+        for a, b in product(shapes.get(one, ()), shapes.get(other, ())):
+            here, there = motion.link(one).moved(a.pose), motion.link(other).moved(b.pose)
+            away = ca.norm_2(here.position - there.position)
+            gaps.append(away - bounding_radius(a.geometry) - bounding_radius(b.geometry))
+            hastes.append(ca.norm_2(here.velocity - there.velocity) / (away + _ROUNDING))
+        if gaps:
+            margin, haste = ca.mmin(column(gaps)) + _ROUNDING, ca.mmax(column(hastes))
+            guards.append(Guard(margin, f"link {one!r} came within reach of link {other!r}", haste))
+    return guards
+
+
+def _lowest(geometry: Geometry, frame: Frame) -> Scalar:
+    """A mesh is thinned to the corners of its hull, and lowered by what that leaves out."""
+    if not isinstance(geometry, Mesh):
+        return lowest(geometry, frame)
+    kept, error = corners(geometry.vertices)
+    return lowest(Mesh(kept, geometry.faces[:0]), frame) - error
