@@ -19,7 +19,7 @@ class LinkSignals(NamedTuple):
 
 
 def link_signals(mechanism: Mechanism) -> dict[str, LinkSignals]:
-    """For each link that has something to touch rigidly. A compliant one's come from its element."""
+    """For each link that has something to touch rigidly. A compliant one's are its element's."""
     has_scenery = mechanism.world.has_surface or mechanism.world.obstacles
     paired = paired_links(mechanism)
     if not (has_scenery or paired):

@@ -23,6 +23,11 @@ def colliding_pairs(mechanism: Mechanism) -> list[tuple[Link, Link]]:
     pairs: dict[frozenset[str], tuple[Link, Link]] = {}
     for names in mechanism.self_collisions:
         for name in names:
+            if any(element.link == name for element in mechanism.compliant):
+                raise InputError(
+                    f"link {name!r} has a compliant contact or a tyre, and links collide with each "
+                    "other only rigidly. Remove that, or the pair."
+                )
             if mechanism.link(name).name not in shaped:
                 raise InputError(
                     f"link {name!r} has no collision shape. Give it one, or name a link that has: "

@@ -28,6 +28,7 @@ class Touch(NamedTuple):
     point: Vector
     normal: Vector
     friction: Vector
+    other: str = ""  # the robot's own link that it touches, if any
 
 
 class Contacts:
@@ -44,6 +45,9 @@ class Contacts:
         links = [link for link in colliding_links(mechanism) if link.name in reported]
         slots = {link.name: (3 * i, link.friction) for i, link in enumerate(links)}
         self._slots = {n: slots[link] for n, link in world.surfaces.items() if link in slots}
+        for one, other in world.self_contact.pairs:
+            friction = min(self._slots[one][1], self._slots[other][1])
+            self._slots |= {n: (self._slots[n][0], friction) for n in (one, other)}
         supports = supporting_links(mechanism)
         self._others = [3 * i for i, link in enumerate(links) if link.name not in supports]
         bounces = any(link.restitution for link in links)
@@ -56,6 +60,8 @@ class Contacts:
 
     def watcher(self, total: float) -> Callable[[], None] | None:
         """What to call after each step, if the total contact force [N] has just been `total`."""
+        if self._world.self_contact.pairs:
+            return self._keep_step  # their forces cancel, so the total gives no sign of them
         latest = self._latest
         if self._all_chatter:
             needed = total > self._light_touch or (latest is not self._untouched and any(latest))
@@ -98,13 +104,21 @@ class Contacts:
         return max((-float(point[8]) for point in points), default=0.0)
 
     def touches(self) -> list[Touch]:
-        points = [p for p in self._world.scenery.contact_points(self._world.robot) if p[9] > 0]
+        world, names = self._world, self._world.surfaces
+        points = world.self_contact.both_sides(world.scenery.contact_points(world.robot))
+        points = [p for p in points if p[9] > 0]
         frictions = [np.multiply(p[10], p[11]) + np.multiply(p[12], p[13]) for p in points]
         for link, point, force in self._sliding.applied:
             if own := [(math.dist(p[5], point), i) for i, p in enumerate(points) if p[3] == link]:
                 frictions[min(own)[1]] += force
         return [
-            Touch(self._world.surfaces[p[3]], p[5], vector(np.multiply(p[9], p[7])), vector(along))
+            Touch(
+                names[p[3]],
+                p[5],
+                vector(np.multiply(p[9], p[7])),
+                vector(along),
+                names[p[4]] if p[2] == world.robot else "",
+            )
             for p, along in zip(points, frictions, strict=True)
         ]
 
@@ -117,6 +131,7 @@ class Contacts:
         self._points = self._world.scenery.contact_points(self._world.robot)
         if not self._points:
             return self._untouched
+        self._points = self._world.self_contact.both_sides(self._points)
         values, slots, hypot = self._untouched.copy(), self._slots, math.hypot
         sums: dict[int, tuple[float, float, float]] = {}
         pressing = 0.0

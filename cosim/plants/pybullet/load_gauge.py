@@ -120,7 +120,7 @@ class LoadGauge:
     def _contacts(self) -> Array:
         """For each link that can touch, the force and its moment about the world's origin."""
         world, sums = self._world, np.zeros((len(self._touching), 6))
-        points = world.scenery.contact_points(world.robot)
+        points = world.self_contact.both_sides(world.scenery.contact_points(world.robot))
         for _, _, _, link, _, (x, y, z), _, n, _, normal, one, u, other, v in points:
             if normal:
                 fx, fy, fz = (normal * n[i] + one * u[i] + other * v[i] for i in range(3))

@@ -169,6 +169,7 @@ class EnginePlant:
         self._reach = self._world.reach(self._layout) if self._world.scenery.bounded else math.inf
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
+        self._world.self_contact.refuse_overlap()
         self._sliding = Sliding(mechanism, self._world, self._solver.step, self._period)
         self._contacts = Contacts(mechanism, self._world, self._sliding)
         rates = {joint: evaluate(motion.rates[joint]).item() for joint in self._drive.armatures}
@@ -204,6 +205,8 @@ class EnginePlant:
         self._earlier = self._state
         if (spin := math.hypot(*self._state[10:13])) > self._fastest_spin:
             raise spin_too_fast(self._layout, spin)
+        if self._layout.pairs:
+            self._world.self_contact.check_speed(self._solver.step, self._period)
         total = self._values[self._contacts_end - 1] if self._has_total else 0.0
         self._step(inputs, total, self._gauge.watcher(inputs) if self._gauge else None)
         values = self._values
@@ -236,7 +239,7 @@ class EnginePlant:
         if world.scenery.bounded:
             travel = math.hypot(*state[7:10]) * self._period
             far = abs(state[0]) + self._reach, abs(state[1]) + self._reach
-            world.scenery.follow(robot, world.surfaces, travel, far)
+            world.scenery.follow(robot, world.outer, travel, far)
         self._state: tuple[float, ...] = state
         forces = self._contacts.read()
         if self._drive.has_friction:
