@@ -5,12 +5,13 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 import viser
-from viser import uplot
 
 from cosim.analysis.gaps import POSITION, gap_units, position_axes
+from cosim.base.plotting.curves import drawable
 from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
+from cosim.display.browser.strips import Curve, Strip
 from cosim.robot.body_rates import body_rate_signals, body_rates
 from cosim.robot.coverage import missing_signals
 from cosim.simulation.loop import Loop
@@ -18,9 +19,11 @@ from cosim.simulation.recorder import set_point
 from cosim.workflows.live.session import Session
 
 _WINDOW = 10.0  # [s]
-_BINS = 150
 _SIGNAL_PLOTS = 2
-_LEAST_SPAN = 0.02  # uPlot writes three decimals, so ticks over less than this would repeat
+_LEAST_SPAN = 0.02  # a smaller range is scaled up, so that its labels stay short and differ
+
+# From a name, each plant's columns, the first sample and the count.
+_Curves = Callable[[str, list[dict[str, Array]], int, int], list[Array]]
 
 
 class Plots:
@@ -31,7 +34,7 @@ class Plots:
         signals = (*session.lead.signals, *body_rate_signals(robot))
         self._units = {s.name: s.unit for s in signals if s.name not in self._missing[0]}
         featured = [name for name in (*robot.featured, *self._units) if name in self._units]
-        pens = {plant: pen(plant) for plant in session.loops} | {"reference": REFERENCE}
+        pens = [*map(pen, session.loops), REFERENCE]
         self._plots = [
             self._add("Signal", list(self._units), name, pens, self._signal)
             for name in list(dict.fromkeys(featured))[:_SIGNAL_PLOTS]
@@ -40,7 +43,7 @@ class Plots:
             lead, ghost = session.loops
             units = gap_units(robot, ghost if self._missing[1] else lead)
             self._units |= units
-            names, pens = list(units), {f"{ghost} − {lead}": Pen(pen(ghost).colour)}
+            names, pens = list(units), [Pen(pen(ghost).colour)]
             self._plots.append(self._add("Gap", names, names[0], pens, self._gap))
 
     def update(self) -> None:
@@ -53,44 +56,23 @@ class Plots:
         ]
         count = len(next(iter(runs[0].values())))
         t = (first + np.arange(count)) / rate
-        for choice, plot, curves_of in self._plots:
-            curves = [_padded(c, count) for c in curves_of(choice.value, runs, first, count)]
-            plot.title, curves = legible(choice.value, self._units[choice.value], curves)
-            # A curve with no number in it would leave uPlot without a range for the others.
-            shown = [True, *(bool(np.isfinite(curve).any()) for curve in curves)]
-            plot.series = tuple({**s, "show": on} for s, on in zip(plot.series, shown, strict=True))
-            plot.data = thinned(t, curves)
+        for choice, plot, pens, curves_of in self._plots:
+            name = choice.value
+            curves = [_padded(c, count) for c in curves_of(name, runs, first, count)]
+            title, curves = legible(name, self._units[name], [drawable(c) for c in curves])
+            drawn = [
+                Curve(style, t, curve)
+                for style, curve in zip(pens, curves, strict=True)
+                if np.isfinite(curve).any()
+            ]
+            strip = Strip(title, "1", drawn or [Curve(pens[0], t, curves[0])], len(curves))
+            plot.content = strip.heading(t[-1]) + strip.window(t[0], t[-1])
 
     def _add(
-        self,
-        label: str,
-        names: list[str],
-        chosen: str,
-        pens: dict[str, Pen],
-        curves: Callable[[str, list[dict[str, Array]], int, int], list[Array]],
-    ) -> tuple[viser.GuiDropdownHandle[str], viser.GuiUplotHandle, Callable[..., list[Array]]]:
+        self, label: str, names: list[str], chosen: str, pens: list[Pen], curves: _Curves
+    ) -> tuple[viser.GuiDropdownHandle[str], viser.GuiHtmlHandle, list[Pen], _Curves]:
         choice = self._gui.add_dropdown(label, names, initial_value=chosen)
-        series = [uplot.Series(label="t [s]")] + [
-            uplot.Series(
-                label=name,
-                stroke=style.colour,
-                width=2,
-                dash=tuple(2 * length for length in style.dashes),
-                points={"show": False},
-            )
-            for name, style in pens.items()
-        ]
-        plot = self._gui.add_uplot(
-            tuple(np.arange(2.0) for _ in series),
-            tuple(series),
-            title=chosen,
-            scales={"x": uplot.Scale(time=False)},
-            axes=(uplot.Axis(size=28), uplot.Axis(size=52)),
-            legend=uplot.Legend(show=False),
-            height=150,
-            padding=(10, 24, 0, 0),  # the top tick's label reaches above the axes
-        )
-        return choice, plot, curves
+        return choice, self._gui.add_html(""), pens, curves
 
     def _signal(
         self, name: str, runs: list[dict[str, Array]], first: int, count: int
@@ -136,7 +118,7 @@ def _columns(loop: Loop, first: int, missing: Collection[str]) -> dict[str, Arra
 
 
 def _rows(loop: Loop, first: int) -> Array:
-    """Two or more at the start: given no span of time, viser's plot loses its axis for good."""
+    """Two or more at the start, since an axis needs a span of time."""
     rows = loop.rows(first)
     if first or len(rows) > 1:
         return rows
@@ -145,17 +127,3 @@ def _rows(loop: Loop, first: int) -> Array:
 
 def _padded(values: Array, count: int) -> Array:
     return np.append(values[:count], np.full(max(0, count - len(values)), np.nan))
-
-
-def thinned(t: Array, curves: list[Array]) -> tuple[Array, ...]:
-    """Keep the samples at each curve's extremes in every bin, so that no spike is lost."""
-    width = len(t) // _BINS
-    if width < 3:
-        return (t, *curves)
-    starts = np.arange(0, len(t) - width + 1, width)
-    kept = [np.array([0]), np.arange(len(starts) * width - 1, len(t))]
-    for curve in curves:
-        bins = np.nan_to_num(curve[: len(starts) * width]).reshape(-1, width)
-        kept += [starts + bins.argmin(axis=1), starts + bins.argmax(axis=1)]
-    samples = np.unique(np.concatenate(kept))
-    return tuple(values[samples] for values in (t, *curves))

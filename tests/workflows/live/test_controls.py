@@ -1,6 +1,7 @@
 """Each control of the ground station, worked as viser works it for a browser."""
 
 import asyncio
+import re
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -186,11 +187,11 @@ def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, na
     desk.step(2)
     desk.use(taken.label, False)
     desk.step(2)
-    for choice, plot, _ in desk.station._plots._plots[1:]:
+    for choice, plot, *_ in desk.station._plots._plots[1:]:
         for option in choice.options:
             choice._impl.value = option
             desk.station._plots.update()
-            assert plot.title.startswith(option) and np.isfinite(plot.data[1]).any()
+            assert f">{option}" in plot.content and re.search(r'points="\d', plot.content)
     if name.startswith("qball2"):
         assert len(desk.node("overlays/Thrust").points) == 4
         desk.use("Thrust", False)

@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import chromium
+import numpy as np
 import pytest
 import urdfs
 from chromium import PATIENCE, until
@@ -23,6 +24,15 @@ RED_BAR = (
     '<visual><origin xyz="0 0 -0.2"/><geometry><box size="0.06 0.06 0.4"/></geometry>'
     '<material name="red"><color rgba="0.9 0.05 0.05 1"/></material></visual>'
 )
+# On the screen: the time and place of each tick, and the points of the first curve.
+PLOT = """heading => {
+    const plot = heading.parentElement.nextElementSibling;
+    const ticks = [...plot.querySelectorAll(".time-tick")].map(tick =>
+        [parseFloat(tick.nextElementSibling.textContent), tick.getBoundingClientRect().left]);
+    const line = plot.querySelector("polyline"), onScreen = line.getScreenCTM();
+    const points = [...line.points].map(point => point.matrixTransform(onScreen));
+    return [ticks, points.map(point => [point.x, -point.y])];
+}"""
 
 
 @pytest.fixture
@@ -73,6 +83,8 @@ def test_an_operator_pauses_pushes_and_leaves(page, command, unused_port, tmp_pa
     clip = {"x": 0, "y": 100, "width": 430, "height": 600}
     hanging = until(lambda: red_pixels(page, clip), lambda pixels: pixels.sum() > 60)
     assert clock() == 0
+    # A busy page takes its backlog at once, and React gives up after 50 rebuilds in a row.
+    page.evaluate("for (const end = Date.now() + 13000; Date.now() < end; );")
 
     page.get_by_role("tab", name="Steer").click(force=True)
     texts = "fields => fields.map(field => field.value)"
@@ -80,10 +92,15 @@ def test_an_operator_pauses_pushes_and_leaves(page, command, unused_port, tmp_pa
     press("Push now")
     press("Resume")
     until(lambda: red_pixels(page, clip), moved_from(hanging))
+    until(clock, lambda t: t > 1)
     pause()
     stopped = clock()
     time.sleep(0.5)
     assert clock() == stopped > 0
+    page.get_by_role("tab", name="Plots").click(force=True)
+    heading = page.get_by_text("hinge [°]", exact=True).first
+    heading.wait_for()
+    ticks, points = map(np.array, heading.evaluate(PLOT))
 
     page.close()
     assert command.wait(PATIENCE) == 0, command.stderr.read()
@@ -93,4 +110,8 @@ def test_an_operator_pauses_pushes_and_leaves(page, command, unused_port, tmp_pa
     run = cosim.load(saved).runs["engine"]
     assert run.t[-1] == pytest.approx(30)
     assert run["hinge"][0] == 0 < 0.1 < run["hinge"].max()
+    t = np.polyval(np.polyfit(ticks[:, 1], ticks[:, 0], 1), points[:, 0])
+    assert (t[0], t[-1]) == pytest.approx((max(0, stopped - 10), stopped), abs=0.05)
+    assert np.ptp(points[:, 0]) > 250 and np.ptp(points[:, 1]) > 60
+    assert np.corrcoef(points[:, 1], np.interp(t, run.t, run["hinge"]))[0, 1] > 0.995
     assert NAME not in (saved / "report.html").read_text(encoding="utf-8")
