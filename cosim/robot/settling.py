@@ -34,12 +34,12 @@ _STEEPEST = 0.1  # [rad] a robot that would tilt further is not standing, but fa
 def placed(robot: Robot, initial: Mapping[str, float]) -> State:
     """The robot's state at the start. A height that is typed is kept."""
     mechanism = robot.mechanism
-    if not mechanism.compliant:
+    if not (mechanism.compliant and mechanism.world.floating):
         return robot.place(initial)
     own = {f"{e.label}_{state.name}" for e in mechanism.compliant for state in e.states}
     rigid = robot.replaced(mechanism=mechanism.rigid)
     state = rigid.place({name: value for name, value in initial.items() if name not in own})
-    if "z" in initial or not (mechanism.world.floating and mechanism.world.has_surface):
+    if "z" in initial or not mechanism.world.has_surface:
         return state
     return _settled(mechanism, state, tilts=not {"roll", "pitch"} & set(initial))
 

@@ -87,18 +87,19 @@ class Tyre(Compliant):
         force += axes @ tread
         torque += ca.cross(offset, axes @ tread)
 
-        # Each resisting torque is a share of a force that sticks like the tread, up to the load.
-        for name, axis, arm, share in (
-            ("rolling_deflection", axle, wheel.radius, self.rolling_resistance),
-            ("turning_deflection", normal, wheel.radius, self._turning_share(wheel.radius)),
+        # Each resisting torque sticks as the tread does, as if it were a force at the radius.
+        turning = self.turning_friction and self.turning_friction / wheel.radius
+        for name, axis, share in (
+            ("rolling_deflection", axle, self.rolling_resistance),
+            ("turning_deflection", normal, turning),
         ):
             if share is not None:
                 held = springs[0] * state[name]
-                wanted = held - self.damping * arm * ca.dot(frame.angular_velocity, axis)
-                resisting = ca.fmin(ca.fmax(wanted, -load), load)
+                wanted = held - self.damping * wheel.radius * ca.dot(frame.angular_velocity, axis)
+                resisting = ca.fmin(ca.fmax(wanted, -share * load), share * load)
                 rates[name] = (resisting - held) / self.damping
-                torque += share * arm * resisting * axis
-                energy += share * held * state[name] / 2
+                torque += wheel.radius * resisting * axis
+                energy += held * state[name] / 2
 
         touching, speed = load > 0, ca.fmax(ca.fabs(rolling + slip[0]), _CRAWL)
         grip = ca.fmax(limit - length(gripping), 0)
@@ -112,9 +113,6 @@ class Tyre(Compliant):
             "slip_angle": Output(ca.atan(slip[1] / speed) * touching, "rad"),
         }
         return Action(loads=self._load(force, torque), rates=rates, energy=energy, outputs=outputs)
-
-    def _turning_share(self, radius: float) -> float | None:
-        return None if self.turning_friction is None else self.turning_friction / radius
 
 
 def _unit(vector: Scalar) -> Scalar:

@@ -1,12 +1,16 @@
 """What `[[contacts]]` and `[[tyres]]` need beyond their fields: a stiffness's unit, and a world."""
 
 import re
+from dataclasses import replace
 
 from cosim.base.section import Section, bounded
-from cosim.base.units import conversion
+from cosim.base.units import conversion, show
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.contact import REFERENCE
+from cosim.mechanism.elements.element import Element
+from cosim.mechanism.elements.tyre import Tyre
 from cosim.mechanism.footing import check_footing
+from cosim.robot.generic.supports import Stance
 
 _RAISED = re.compile(r"(.*/\s*([^\W\d]+))\s*(?:\^|\*\*)\s*(\d+\.?\d*)\s*", re.DOTALL)
 
@@ -38,6 +42,18 @@ def read_stiffness(table: Section) -> float:
             f'State it, as in "1e5 N/mm^{exponent:g}" or "1e9 N/m^{exponent:g}".',
         )
     return stiffness
+
+
+def with_wheel_for(table: Section, element: Element, mechanism: Mechanism) -> Mechanism:
+    """A tyre makes a wheel of a round link that was not recognised, as on a rig or in the air."""
+    supports = (*mechanism.compliant_wheels, *mechanism.compliant_skids)
+    if not isinstance(element, Tyre) or any(each.link == element.link for each in supports):
+        return mechanism
+    wheel = Stance(mechanism).outline(mechanism.link(element.link))
+    if not (wheel and wheel.radius):
+        return mechanism
+    table.warn("link", f"{wheel.link!r} is taken as a wheel of radius {show(wheel.radius, 'm')}.")
+    return replace(mechanism, compliant_wheels=(*mechanism.compliant_wheels, wheel))
 
 
 def check_compliance(top: Section, mechanism: Mechanism) -> None:

@@ -13,7 +13,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import unit_of
 from cosim.mechanism.elements.catalogue import tables
 from cosim.mechanism.elements.element import Element
-from cosim.scenario.toml.compliant import read_stiffness
+from cosim.scenario.toml.compliant import read_stiffness, with_wheel_for
 from cosim.scenario.toml.curves import read_curve
 
 _ACCEPTED = 'a class that derives from cosim.kit.Element, an instance of one, or "file.py:Class"'
@@ -32,6 +32,7 @@ def with_elements(top: Section, mechanism: Mechanism, renamed: Mapping[str, str]
             raise table.error("name", message)
         with table.at():
             mechanism = replace(mechanism, elements=(*mechanism.elements, element))
+        mechanism = with_wheel_for(table, element, mechanism)
     return mechanism
 
 
