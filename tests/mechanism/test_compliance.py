@@ -128,7 +128,7 @@ def test_turning_friction_is_an_arm_times_the_load(scenario):
 
 
 def rig(left, right):
-    """A differential car of 2.2 kg that slides and turns in the plane, each tyre pressed by 20 N."""
+    """A differential car of 2.2 kg that moves in the plane, each tyre pressed by 20 N."""
     wheel = Inertia.diagonal(0.1, (1e-4, 2e-4, 1e-4))
     sides = {"left": (0.1, left), "right": (-0.1, right)}
     return Mechanism(
