@@ -146,6 +146,10 @@ class Explanation:
         ]
 
 
+def short_time(time: float) -> str:
+    return f"{float(f'{time * 1e3:.2g}'):g} ms"
+
+
 def _row(pair: EventPair) -> tuple[str, ...]:
     def when(time: float | None) -> str:
         if time is None:
@@ -155,7 +159,7 @@ def _row(pair: EventPair) -> tuple[str, ...]:
         late = time - pair.exact
         if not pair.located and abs(late) < 1e-9:
             return "same sample"
-        return f"{'+' * (late > 0)}{show(late, 's', 2)}"
+        return f"{'+' * (late > 0)}{short_time(late)}"
 
     changed = apart = "–"
     if (name := pair.most_changed) and (worst := pair.furthest_apart):

@@ -7,13 +7,14 @@ import numpy as np
 from cosim.analysis.events import BLOWS, CONTACT_KINDS
 from cosim.base.recording import Recording
 from cosim.base.units import show
-from cosim.results.explanation import Cause, EventPair, Split
+from cosim.results.explanation import Cause, EventPair, Split, short_time
 from cosim.results.narrative import told
 from cosim.results.verdict import ending
 from cosim.scenario.scenario import ENGINE
 from cosim.workflows.explain.causes import COULOMB, IDEAL, Ladder
 from cosim.workflows.explain.indeterminacy import Opening
 
+_WORTH_NAMING = 1e-4  # of a gap
 _MEANINGS: dict[Cause, str] = {
     "linearisation": "linearisation: the motion strays too far from the operating point",
     "simplification": "simplification: the written equations lack a term that the mechanism has, "
@@ -22,8 +23,8 @@ _MEANINGS: dict[Cause, str] = {
     "integration": "integration: it is the model's own integration error, and no fault of the "
     "engine; lower exact.accuracy",
     "contact": "contact: the robot slips, lifts off or touches something, and this model cannot",
-    "engine_contact": "engine contact: at every step the engine's contact departs alike from the "
-    "law that exact solves",
+    "engine_contact": "engine contact: the engine's runs agree with each other, but after a "
+    "contact not with exact, which solves the same law; a shorter step will not help",
     "timing": "timing: at that sample one plant has had an impact that the other is about to "
     "have, so compare the events",
     "indeterminate": "indeterminate: rigid bodies leave the motion open, so neither plant is shown "
@@ -44,7 +45,7 @@ def cause_sentence(model: str, signal: str, split: Split, end: float) -> str:
     parts = ", ".join(
         f"{cause.replace('_', ' ')} {show(part, split.unit)}"
         for cause, part in split.parts.items()
-        if part
+        if abs(part) >= _WORTH_NAMING * whole
     )
     text = (
         f"The {model} model is {show(whole, split.unit)} from the engine in {signal} at "
@@ -107,9 +108,9 @@ def events_sentence(pairs: Sequence[EventPair], period: float, ideal: bool) -> I
         worst = max(both, key=lambda pair: abs(pair.delay or 0.0))
         apart = abs(worst.delay or 0.0)
         located = all(pair.located for pair in both)
-        when = f"at most {show(apart, 's', 2)} apart ({_named(worst)})"
+        when = f"at most {short_time(apart)} apart ({_named(worst)})"
         if not located and apart < period / 2:
-            when = f"within a sample of {show(period, 's')}"
+            when = f"within a sample of {short_time(period)}"
         count = "1 contact event" if len(both) == 1 else f"{len(both)} contact events"
         parts.append(f"The engine and {exact} have {count} in common, {when}.")
     states = [(p.after[name], name, p) for p in both if (name := p.furthest_apart)]
