@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from cosim.base.errors import unknown
 from cosim.simulation.loop import Progress
-from cosim.workflows.verify import compliance, linkages, machines, rolling
+from cosim.workflows.verify import compliance, contact, linkages, machines, rolling
 from cosim.workflows.verify.figures import Figure, Verification
 from cosim.workflows.verify.trials import UnfinishedError
 
@@ -21,6 +21,7 @@ _PROBLEMS = {
     "squeezer": (machines.squeezer_exact, machines.squeezer_engine),
     "governor": (machines.governor_exact, machines.governor_engine),
     "slider-crank": (machines.slider_crank_exact, machines.slider_crank_engine),
+    **contact.PROBLEMS,
     "hertz": (compliance.hertz_exact, compliance.hertz_engine),
 }
 

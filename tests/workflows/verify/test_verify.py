@@ -29,10 +29,10 @@ def spoil(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "problem",
-    ["disc", "top", "four-bar", "bicycle"]
+    ["disc", "top", "four-bar", "bicycle", "sliding-ball"]
     + [
         pytest.param(name, marks=pytest.mark.slow)
-        for name in ("squeezer", "governor", "slider-crank")
+        for name in ("squeezer", "governor", "slider-crank", "bouncing-ball", "skid-steer")
     ],
 )
 def test_both_plants_give_the_known_answers(problem):
