@@ -72,6 +72,7 @@ class BuiltScenario:
     changes: tuple[Change, ...] = ()  # in order of time
     wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
     model_robot: Robot | None = None  # for `exact` to run in place of the nominal one
+    contact_accuracy: float | None = None  # in place of `accuracy`, for steps through a contact
     ideal_contact: bool = False  # `exact` never slips, and ends at a stop or a touch
     sampling: Sampling = field(default_factory=Sampling)
     clearance: Request | None = None

@@ -62,7 +62,8 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
     robot, implicit = _exposed(scenario, name), implicit_stepper
     if name == "exact" and not scenario.ideal_contact and can_touch(robot.mechanism):
         plant = touching = from_model(ContactPlant, scenario, name, period, scenario.accuracy)
-        touching.derive_contact = lambda: ContactStepper(robot, period, scenario.accuracy)
+        accuracy = scenario.contact_accuracy or scenario.accuracy
+        touching.derive_contact = lambda: ContactStepper(robot, period, accuracy)
         implicit = implicit_with_footing
     else:
         plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)

@@ -36,10 +36,14 @@ _MOST_EVENTS = 50  # that a result keeps; a chattering contact makes thousands
 
 
 def sharpened(scenario: BuiltScenario) -> BuiltScenario:
-    """Tighten the models' accuracy, unless the scenario sets it: that may be the gap's cause."""
+    """Tighten the models' accuracy, unless the scenario sets it: that may be the gap's cause.
+
+    Steps through a contact stay as they are, since they cost far more.
+    """
     if "accuracy" in (scenario.spec.exact or {}):
         return scenario
-    return replace(scenario, accuracy=min(scenario.accuracy, _ACCURACY))
+    finer = min(scenario.accuracy, _ACCURACY)
+    return replace(scenario, accuracy=finer, contact_accuracy=scenario.accuracy)
 
 
 def extra_jobs(scenario: BuiltScenario) -> dict[str, Job]:
@@ -58,7 +62,8 @@ def extra_jobs(scenario: BuiltScenario) -> dict[str, Job]:
         scenario = replace(scenario, model_robot=scenario.engine_robot)
         jobs[MATCHED] = Job(scenario, "exact")
     finer = max(min(scenario.accuracy / 100, _ACCURACY / 10), _FINEST)
-    jobs[REFINED] = Job(replace(scenario, accuracy=finer), "exact")
+    in_contact = max((scenario.contact_accuracy or scenario.accuracy) / 10, _FINEST)
+    jobs[REFINED] = Job(replace(scenario, accuracy=finer, contact_accuracy=in_contact), "exact")
     return jobs
 
 
