@@ -26,8 +26,8 @@ def read_robot_type(top: Section) -> type[Robot]:
         mechanism = replace(given, world=read_world(top, given.world))
         check_base(top, mechanism)
         touching = mechanism.world.has_surface or mechanism.world.obstacles or "obstacles" in top
-        touching = touching or given.self_collisions or "self_collision" in top
-        return robot_class(mechanism, f"the mechanism {given.name!r}", bool(touching))
+        paired = given.self_collisions or "self_collision" in top
+        return robot_class(mechanism, f"the mechanism {given.name!r}", bool(touching or paired))
     if not (inspect.isclass(given) and issubclass(given, Robot)):
         raise top.error(
             "robot",
