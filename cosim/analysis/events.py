@@ -37,11 +37,9 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
     """In order of time. Each spans the samples that show it; what a plant lacks is passed over."""
     mechanism, found = robot.mechanism, []
     compliant = list(compliant_events(robot, run))
-    # The total force shows a compliant link's impact too, and would blame a rigid link.
-    known = np.any([0 * run.t, *(mask for kind, _, mask in compliant if kind == "impact")], axis=0)
-    known |= np.append(False, known[:-1])
+    blows = np.any([0 * run.t, *(mask for kind, _, mask in compliant if kind == "impact")], axis=0)
     findings = (
-        *((kind, link, mask & ~known) for kind, link, mask in _impacts(mechanism, run)),
+        *_impacts(mechanism, run, blows),
         *compliant,
         *_slips_and_lifts(robot, run),
         *_saturations(robot, run),
@@ -92,7 +90,8 @@ def _sliding(robot: Robot, wheel: Wheel, run: Recording, rows: Mask) -> Mask:
     return np.greater(np.linalg.norm(slips, axis=1), _SLIDING)
 
 
-def _impacts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
+def _impacts(mechanism: Mechanism, run: Recording, blows: Mask) -> Iterator[Finding]:
+    """Of the rigid links. `blows` are those on compliant ones."""
     normals = {
         link: run[signals.normal.name]
         for link, signals in link_signals(mechanism).items()
@@ -107,12 +106,21 @@ def _impacts(mechanism: Mechanism, run: Recording) -> Iterator[Finding]:
             yield "impact", link, np.diff((normal > 0).astype(int), prepend=1) > 0
     if not has_total:
         return
-    # A median follows a force that steps and stays, and leaves out one that spikes.
-    force = run[CONTACT_FORCE.name]
-    steady = np.median(sliding_window_view(np.pad(force, 3, "reflect"), 7), axis=1)
-    struck = force - steady > mechanism.mass * max(_JOLT / run.t[1], _SHARPNESS)
+    least = mechanism.mass * max(_JOLT / run.t[1], _SHARPNESS)
+    struck = _spikes(run[CONTACT_FORCE.name]) > least
+    if mechanism.compliant:
+        # The total shows what compliant links carry too, up to a sample later.
+        carried = np.sum([run[f"{e.link}_normal_force"] for e in mechanism.compliant], axis=0)
+        blows = blows | (_spikes(carried) > least / 2)
+        struck &= ~(blows | np.append(False, blows[:-1]))
     # The total cannot tell which of several links was struck.
     yield "impact", next(iter(normals)) if len(normals) == 1 else mechanism.name, struck
+
+
+def _spikes(force: Array) -> Array:
+    """A median follows a force that steps and stays, and leaves out one that spikes."""
+    steady = np.median(sliding_window_view(np.pad(force, 3, "reflect"), 7), axis=1)
+    return np.asarray(force - steady)
 
 
 def _saturations(robot: Robot, run: Recording) -> Iterator[Finding]:

@@ -16,7 +16,8 @@ def doubtful_loads(robot: Robot, engine: Recording | None) -> Iterator[str]:
     if engine is None or not robot.loads:
         return
     blows = [e for e in engine.events if e.kind in ("impact", "joint_stop") and e.start > 0]
-    if blows:
+    compliant = {("impact", element.link) for element in robot.mechanism.compliant}
+    if blows := [e for e in blows if (e.kind, e.subject) not in compliant]:
         what = "an impact" if blows[0].kind == "impact" else "a joint's stop"
         yield (
             f"At {blows[0].start:.4g} s the engine met {what} ({blows[0].subject!r}). A blow "

@@ -17,7 +17,7 @@ def declare(parser: ArgumentParser) -> None:
         "problems",
         nargs="*",
         metavar="PROBLEM",
-        help="disc, top, pendulum, four-bar, bicycle, squeezer, governor or slider-crank "
+        help="disc, top, pendulum, four-bar, bicycle, squeezer, governor, slider-crank or hertz "
         "(default: all)",
     )
 

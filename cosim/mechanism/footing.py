@@ -16,11 +16,10 @@ from cosim.mechanism.shapes import Box, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.touching.distance import direction, obstacle_field, surface
 from cosim.mechanism.touching.features import Ball, features
 from cosim.mechanism.touching.touch import Touch, ball_touch, rim_on_surface, rim_touch
-from cosim.mechanism.world import Bump, World
+from cosim.mechanism.world import BOARD_THICKNESS, Bump, World
 from cosim.symbolic.expressions import constant
 from cosim.symbolic.tape import numeric
 
-_BOARD = 0.05  # [m] as thick as the engine's
 _MOST_PATCHES = 400  # of one link: every one is evaluated at every step
 
 
@@ -107,7 +106,8 @@ def _is_endless(world: World) -> bool:
 def _solids(world: World) -> list[Shape]:
     if not (world.has_surface and world.board):
         return list(world.obstacles)
-    return [Shape(Box((*world.board, _BOARD)), Pose((0.0, 0.0, -_BOARD / 2))), *world.obstacles]
+    slab = Box((*world.board, BOARD_THICKNESS))
+    return [Shape(slab, Pose((0.0, 0.0, -BOARD_THICKNESS / 2))), *world.obstacles]
 
 
 def _rim_touches(wheel: Wheel, frame: Frame, world: World) -> Iterator[Touch]:

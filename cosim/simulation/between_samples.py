@@ -13,9 +13,9 @@ import numpy as np
 from cosim.analysis.gap import Gap
 from cosim.analysis.gaps import differences
 from cosim.analysis.metrics import extremes
+from cosim.analysis.peaks import is_struck, missed_peaks
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
-from cosim.base.units import show
 from cosim.robot.body_rates import body_rates
 from cosim.scenario.sampling import Sampling
 from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario
@@ -25,7 +25,6 @@ from cosim.simulation.plants import can_subdivide
 from cosim.simulation.step_search import resolving_step, with_step
 
 _COARSE = 0.0101  # [s] samples further apart than this may hide a whole swing
-_BLUNT = 0.01  # of a peak: samples that miss more than this do not show it
 _MOST_VALUES = 20_000_000  # kept of one run
 _SAME_RUN = 0.02  # of a signal's range: a repeat that strays further tells nothing of the original
 
@@ -53,9 +52,9 @@ class Between:
         run, metrics = self._runs[plant], dict(self._runs[plant].metrics)
         robot = self._scenario.robot_of(plant)
         # A compliant impact may come and go between two samples, and leave them smooth.
-        struck = [e.link for e in robot.mechanism.compliant if _is_struck(run, e.link)]
-        stems = tuple(f"{link}_" for link in struck)
-        wanted = dict.fromkeys([*bounds, *(name for name in metrics if name.startswith(stems))])
+        struck = [e.link for e in robot.mechanism.compliant if is_struck(run, e.link)]
+        peaks = (f"{link}_{m}" for link in struck for m in ("normal_force_max", "penetration_peak"))
+        wanted = dict.fromkeys([*bounds, *peaks])
         for name, (signal, statistic) in extremes(robot, run, wanted).items():
             pair = (bounds[name].low, bounds[name].high) if name in bounds else ()
             ends = [end for end in pair if end is not None]
@@ -65,8 +64,9 @@ class Between:
                 continue
             if dense := self._repeated(name if name in bounds else "an impact", plant):
                 metrics[name] = float(statistic(np.append(run[signal], dense[signal])))
-        for link in struck:
-            self._warn_of_missed_peak(plant, f"{link}_normal_force")
+        if struck:
+            finest = self._dense(plant) if self._parts > 1 else None
+            self.warnings += missed_peaks(run, finest or run, struck)
         run = replace(run, metrics=metrics)
         if self._scenario.clearance:
             repeat = partial(self._repeated, "clearance", plant) if self._parts > 1 else None
@@ -95,25 +95,6 @@ class Between:
             return gap
         return replace(gap, max=float(sizes.max()), time_of_max=float(ours.t[sizes.argmax()]))
 
-    def _warn_of_missed_peak(self, plant: str, signal: str) -> None:
-        run = self._runs[plant]
-        dense = (self._dense(plant) if self._parts > 1 else None) or run
-        force = np.pad(dense[signal], 1, "edge")
-        at, seen = 1 + int(force[1:-1].argmax()), float(run[signal].max())
-        peak = force[at]
-        # A smooth peak is higher than its highest sample by under an eighth of their curvature.
-        if not 2 * peak - force[at - 1] - force[at + 1] < 8 * _BLUNT * peak:
-            self.warnings.append(
-                f"the peak of {signal} on {plant} is too brief to be found, and may be far above "
-                f"{show(peak, 'N')}. Shorten the run or engine.step, and raise record.rate."
-            )
-        elif seen < (1 - _BLUNT) * peak:
-            self.warnings.append(
-                f"{signal} on {plant} peaks at {show(peak, 'N', 4)} between samples, at "
-                f"{dense.t[at - 1]:.5g} s. {signal}_max has that, but the recording reaches only "
-                f"{show(seen, 'N')}, and its loads miss the blow too. Raise record.rate to see it."
-            )
-
     def _may_pass(self, values: Array, extreme: float, ends: Sequence[float]) -> bool:
         """Between close samples, even a kink goes no further than their second difference."""
         if self._parts == 1 or len(values) < 2:
@@ -133,16 +114,6 @@ class Between:
             )
             self.warnings += [warning] * (warning not in self.warnings)
         return dense
-
-
-def _is_struck(run: Recording, link: str) -> bool:
-    """Whether a compliant link met an impact, or its force is too abrupt at its highest sample."""
-    if f"{link}_normal_force" not in run:
-        return False
-    force = np.pad(run[f"{link}_normal_force"], 1, "edge")
-    at = 1 + int(force[1:-1].argmax())
-    is_abrupt = 2 * force[at] - force[at - 1] - force[at + 1] > 8 * _BLUNT * force[at]
-    return is_abrupt or any((e.kind, e.subject) == ("impact", link) for e in run.events)
 
 
 def _repeat(
