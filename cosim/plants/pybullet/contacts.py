@@ -58,6 +58,11 @@ class Contacts:
         self._points: Sequence[Any] = ()
         self._pressing = 0.0  # [N] the sum of those points' normal forces
 
+    @property
+    def touching(self) -> bool:
+        """Whether anything was near enough to touch at the latest sample."""
+        return self._latest is not self._untouched
+
     def watcher(self, total: float) -> Callable[[], None] | None:
         """What to call after each step, if the total contact force [N] has just been `total`."""
         if self._world.self_contact.pairs:

@@ -18,13 +18,10 @@ class Floors:
     def __init__(self, make: Callable[[], int] | None, client: int) -> None:
         self._make, self._client = make, client
         self._shared = make() if make else -1
-        self._bodies = {self._shared}
+        self.bodies = {self._shared}
         self._own: dict[int, int] = {}
         self._poses: dict[int, tuple[float, float, float]] = {}  # x, y and heading
         self._off: set[int] = set()
-
-    def __contains__(self, body: int) -> bool:
-        return body in self._bodies
 
     @property
     def links(self) -> KeysView[int]:
@@ -69,7 +66,7 @@ class Floors:
         client, touches = self._client, link not in self._off
         self.enable(robot, link, False)
         plane = self._own[link] = self._make()
-        self._bodies.add(plane)
+        self.bodies.add(plane)
         self._poses[link] = 0.0, 0.0, 0.0
         bullet.changeDynamics(plane, -1, anisotropicFriction=(1, -1, 1), physicsClientId=client)
         bullet.setCollisionFilterGroupMask(plane, -1, 0, 0, client)

@@ -148,7 +148,7 @@ class EnginePlant:
         watch = contacts.watcher(contact_force)
         if gauge:
             watch = _both(watch, gauge) if watch else gauge
-        if slide := self._sliding.watcher():
+        if slide := self._sliding.watcher(contacts.touching):
             watch = _both(slide, watch) if watch else slide
         if arrest := self._arrest:
             watch = _both(watch, arrest) if watch else arrest
@@ -170,7 +170,9 @@ class EnginePlant:
         motion = motion_of(robot, robot.configure(start))
         set_start(self._world, self._layout, motion)
         self._world.self_contact.refuse_overlap()
-        self._sliding = Sliding(mechanism, self._world, self._solver.step, self._period)
+        self._sliding = Sliding(
+            mechanism, self._layout, self._world, self._solver.step, self._period
+        )
         self._contacts = Contacts(mechanism, self._world, self._sliding)
         rates = {joint: evaluate(motion.rates[joint]).item() for joint in self._drive.armatures}
         add_armatures(self._world, self._drive.armatures, rates)

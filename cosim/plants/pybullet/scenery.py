@@ -46,7 +46,8 @@ class Scenery:
         points: Sequence[Any] = bullet.getContactPoints(robot, -1, -2, -2, self._client)
         if self._all_over and not self._solids:
             return points
-        return [p if p[2] in self.floors else _with_true_friction(p) for p in points]
+        floors = self.floors.bodies
+        return [p if p[2] in floors else _with_true_friction(p) for p in points]
 
     def follow(
         self,

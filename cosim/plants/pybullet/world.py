@@ -86,6 +86,10 @@ class EngineWorld:
 
     def _configure(self, mechanism: Mechanism, solver: Solver) -> None:
         bounces = any(link.restitution for link in mechanism.links)
+        # Its software renderer would take milliseconds to prepare each body.
+        bullet.configureDebugVisualizer(
+            bullet.COV_ENABLE_TINY_RENDERER, False, physicsClientId=self.client
+        )
         bullet.setGravity(*mechanism.world.gravity, physicsClientId=self.client)
         bullet.setPhysicsEngineParameter(
             fixedTimeStep=solver.step,
