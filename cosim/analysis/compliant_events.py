@@ -25,7 +25,6 @@ def compliant_events(
     links = [element.link for element in mechanism.compliant]
     if not links or f"{links[0]}_penetration" not in run or len(run.t) < 2:
         return
-    supports = {s.link for s in (*mechanism.compliant_wheels, *mechanism.compliant_skids)}
     measured = np.column_stack([run[signal.name] for signal in robot.measurements])
     rows = _patches(robot).each_row(measured).reshape(len(run.t), -1, 3)
     for index, link in enumerate(links):
@@ -38,7 +37,7 @@ def compliant_events(
         normal = run[f"{link}_normal_force"]
         rubs = run[f"{link}_friction_force"] > 0
         yield "slip", link, rubs & (run[f"{link}_grip"] <= 0)
-        if link in supports:
+        if link in mechanism.compliant_supports:
             yield "lift_off", link, normal <= 0
 
 

@@ -95,6 +95,12 @@ class Mechanism:
         return tuple(e for e in (*self.forces, *self.elements) if isinstance(e, Compliant))
 
     @property
+    def compliant_supports(self) -> dict[str, Wheel | Skid]:
+        """By link."""
+        supports: tuple[Wheel | Skid, ...] = (*self.compliant_wheels, *self.compliant_skids)
+        return {support.link: support for support in supports}
+
+    @property
     def rigid(self) -> "Mechanism":
         """The same without those, so that every link touches rigidly."""
         if not self.compliant:

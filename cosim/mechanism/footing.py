@@ -54,8 +54,7 @@ def footing(mechanism: Mechanism, element: Compliant, motion: Motion) -> Footing
 def check_footing(mechanism: Mechanism, element: Compliant) -> None:
     world, link = mechanism.world, mechanism.link(element.link)
     name, solids = link.name, _solids(world)
-    supports = (*mechanism.compliant_wheels, *mechanism.compliant_skids)
-    is_support = any(support.link == name for support in supports)
+    is_support = name in mechanism.compliant_supports
     if isinstance(element, Tyre) and not _wheel(mechanism, link):
         raise InputError(
             f"link {name!r} is not a wheel, so it can have no tyre. Declare [wheels.{name}], or "
@@ -87,9 +86,8 @@ def _wheel(mechanism: Mechanism, link: Link) -> Wheel | None:
 
 
 def _balls(mechanism: Mechanism, link: Link) -> list[_Round]:
-    for support in (*mechanism.compliant_wheels, *mechanism.compliant_skids):
-        if support.link == link.name:
-            return [_Round(support.centre, support.radius)]
+    if support := mechanism.compliant_supports.get(link.name):
+        return [_Round(support.centre, support.radius)]
     return _corners(link)
 
 

@@ -132,5 +132,7 @@ def _load(mechanism: Mechanism, motion: Motion, pivot: Scalar) -> Scalar:
     for load in Effects(mechanism, motion, levels).loads:
         frame = motion.link(load.link)
         wrenches.append((frame.point(load.point), *load.in_world(frame)))
-    moment = sum(ca.cross(point - pivot, force) + torque for point, force, torque in wrenches)
+    moment: Scalar = sum(
+        ca.cross(point - pivot, force) + torque for point, force, torque in wrenches
+    )
     return column([sum(force[2] for _, force, _ in wrenches), moment[:2]])

@@ -111,7 +111,9 @@ class QBall(Robot):
                 "it cannot fly. Lower mass or payload_mass, or raise thrust_gain or the "
                 "rotors' limit."
             )
-        if lowest < p.standing_height - LENGTH_ROUNDING:
+        # A compliant cage stands lower, and a path may begin and end there.
+        floor = reference["z"][0] if self.mechanism.compliant else p.standing_height
+        if lowest < min(floor, p.standing_height) - LENGTH_ROUNDING:
             raise InputError(
                 f"the path goes down to z = {lowest:.4g} m, but the QBall's centre is at "
                 f"{p.standing_height:.4g} m when it stands on the floor. Raise the path."

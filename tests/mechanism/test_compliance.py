@@ -224,6 +224,13 @@ def test_tyres_and_a_rigid_caster_share_the_weight_from_the_start(scenario, plan
 
 
 @slow
+def test_the_load_on_a_spinning_tyre_neither_drives_nor_brakes(scenario):
+    tyres = [{"link": name, **TYRE} for name in ("left", "right")]
+    given = scenario(cart(), tyres=tyres, initial={"speed": 3}, engine={"step": 1.25e-4})
+    assert run(given, "engine")["speed"] == approx(3, rel=1e-4)
+
+
+@slow
 def test_a_compliant_link_falls_off_the_edge_of_a_board():
     ball = Link("ball", Inertia.diagonal(1, (1e-3,) * 3), collisions=(Shape(Sphere(0.05)),))
     mechanism = Mechanism("m", (replace(ball, friction=0),), world=World("floor", board=(0.2, 1)))

@@ -83,6 +83,7 @@ class Drive:
 
     def __init__(self, mechanism: Mechanism, layout: Layout, step: float, period: float) -> None:
         self._steps = round(period / step)
+        self._refreshes = any(layout.tree.placements[e.link][0] for e in mechanism.compliant)
         self.reported = reported = Reported(layout)
         self.symbols = symbols = ElementSymbols(mechanism, reported)
         states = symbols.stepped(step)
@@ -218,6 +219,7 @@ class Drive:
             (world.joints[servo.joint], i, min(servo.limit, UNLIMITED))
             for i, servo in enumerate(self._servos, len(motors))
         ]
+        refreshes, get_link = self._refreshes, bullet.getLinkState
         abrupt = [world.joints[name] for name in self.abrupt]
         brakes = [(add_friction(world, joint), i) for joint, i in self._frictions.items()]
         limits = self._limits = {}
@@ -258,6 +260,10 @@ class Drive:
                     if applied[i] != limits.get(brake):
                         limits[brake] = applied[i]
                         bullet.changeConstraint(brake, maxForce=applied[i], physicsClientId=client)
+                if refreshes:
+                    # PyBullet turns a load by its link's frame of a step ago, until this updates
+                    # it. The load on a spinning tyre would otherwise drive or brake the robot.
+                    get_link(robot, 0, 0, 1, client)
                 for link, part in pushed:
                     if (force := applied[part]) != nothing:
                         push(robot, link, force, ORIGIN, frame, client)

@@ -46,8 +46,7 @@ def read_stiffness(table: Section) -> float:
 
 def with_wheel_for(table: Section, element: Element, mechanism: Mechanism) -> Mechanism:
     """A tyre makes a wheel of a round link that was not recognised, as on a rig or in the air."""
-    supports = (*mechanism.compliant_wheels, *mechanism.compliant_skids)
-    if not isinstance(element, Tyre) or any(each.link == element.link for each in supports):
+    if not isinstance(element, Tyre) or element.link in mechanism.compliant_supports:
         return mechanism
     wheel = Stance(mechanism).outline(mechanism.link(element.link))
     if not (wheel and wheel.radius):
