@@ -24,6 +24,8 @@ def execute(options: Namespace) -> Outcome:
     path, hosted = Path(options.out), options.plant == "engine"
     warnings = write_fmu(options.scenario, path, options.plant, scenarios.overrides(options))
     needs = "Its host needs Python with cosim installed." if hosted else "It needs no Python."
+    if options.plant == "exact":
+        needs += " Its contact is ideal: wheels never slip, and it ends at a stop or an impact."
     data = {"format": 1, "fmu": str(path), "plant": options.plant, "needs_python": hosted}
     parts = [f"Warning: {warning}\n" for warning in warnings]
     parts.append(f"Written: {path}\nFMI 2.0 co-simulation. {needs}\n")

@@ -58,6 +58,17 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
         return EnginePlant(_exposed(scenario, name), period, scenario.solver)
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
+    plant = model_plant(scenario, name, period)
+    if plant.sampled and scenario.sampling.per_period > 1:
+        raise InputError(
+            f"the {name} model is in discrete time, so it has no values between control periods. "
+            f"Set record.rate to {scenario.rate:g} Hz or a whole fraction of that, or give the "
+            "model in continuous time."
+        )
+    return plant
+
+
+def model_plant(scenario: BuiltScenario, name: str, period: float) -> ModelPlant:
     plant: ModelPlant
     robot, implicit = _exposed(scenario, name), implicit_stepper
     if name == "exact" and not scenario.ideal_contact and can_touch(robot.mechanism):
@@ -68,12 +79,6 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
     else:
         plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)
     plant.derive_implicit = lambda: from_model(implicit, scenario, name, scenario.accuracy)
-    if plant.sampled and scenario.sampling.per_period > 1:
-        raise InputError(
-            f"the {name} model is in discrete time, so it has no values between control periods. "
-            f"Set record.rate to {scenario.rate:g} Hz or a whole fraction of that, or give the "
-            "model in continuous time."
-        )
     return plant
 
 

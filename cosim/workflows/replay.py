@@ -13,7 +13,7 @@ from cosim.plants.analytic.plant import ModelPlant
 from cosim.plants.protocol import Halt
 from cosim.results.horizon import Horizon, Stretch
 from cosim.scenario.scenario import BuiltScenario
-from cosim.simulation.plants import plant_model
+from cosim.simulation.plants import model_plant
 from cosim.workflows.restart import Projection, delivered_in
 
 
@@ -36,8 +36,12 @@ def replay(scenario: BuiltScenario, model: str, engine: Recording, interval: flo
     names = [signal.name for signal in robot.measurements]
     truth = np.column_stack([engine[name] for name in names])
     inputs = delivered_in(scenario, engine)
-    plant = ModelPlant(plant_model(scenario, model), period, scenario.accuracy)
+    plant = model_plant(scenario, model, period)
     project = Projection(robot) if model == "exact" else np.asarray
+    # A model that can slip restarts as the engine is; an ideal one as if it had just gripped.
+    loose = [e for e in engine.events if e.kind in ("slip", "lift_off")] * (
+        not scenario.ideal_contact
+    )
     lender, tolerances = _tolerances(scenario, model)
 
     units = gap_units(robot, model)
@@ -47,7 +51,8 @@ def replay(scenario: BuiltScenario, model: str, engine: Recording, interval: flo
     samples: list[int] = []
     stretches, errors = [], []
     for first in range(0, periods, stride):
-        plant.reset(robot.reading(project(truth[first]).tolist()))
+        slips = any(event.start <= engine.t[first] <= event.end for event in loose)
+        plant.reset(robot.reading((truth[first] if slips else project(truth[first])).tolist()))
         rows, stop = _driven(plant, inputs[first : first + stride])
         error = differences(robot, rows[:, : len(names)], truth[first : first + len(rows)], wanted)
         stretches.append(_stretch(first * period, period, error, tolerances, stop))

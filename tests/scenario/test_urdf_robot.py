@@ -35,13 +35,14 @@ def test_a_damped_pendulum_swings_as_its_formula_says(write):
     assert ends == pytest.approx(dict.fromkeys(["engine", "exact", "linear"], angle), rel=5e-4)
 
 
-def test_a_stop_holds_in_the_engine_and_ends_the_exact_run(write):
+def test_a_stop_holds_on_both_plants(write):
     path = write(
         pendulum("revolute", '<limit lower="-0.1" upper="1"/>'), "[initial]\nhinge_rate=-2"
     )
     runs = cosim.compare(path, models=["exact"]).runs
-    assert runs["engine"]["hinge"].min() == pytest.approx(-0.1, abs=1e-3)
-    assert (runs["exact"].stop.reason, runs["exact"].stop.time) == ("outside_model", 0.05)
+    for run in runs.values():
+        assert run.stop.reason == "finished"
+        assert run["hinge"].min() == pytest.approx(-0.1, abs=1e-3)
 
 
 def test_a_thruster_pushes_and_twists_a_free_body(write):

@@ -124,7 +124,7 @@ def test_a_fast_ball_hits_a_thin_wall_on_both_plants(compare):
         'shape = "box"\nsize = [0.002, 2, 2]\nposition = [0.5012, 0, 0]',
     )
     assert result.runs["engine"]["x"][-1] == approx(0.4972, abs=1e-4)
-    assert result.runs["exact"].stop.reason == "outside_model"
+    assert result.runs["exact"]["x"][-1] == approx(0.4972, abs=1e-7)
     assert "could pass through" in result.warnings[0]
 
 

@@ -133,7 +133,8 @@ def test_a_bad_value_is_refused(gyrobot, capsys, name, value, said):
 
 
 def test_a_stop_is_logged_as_in_the_built_in_run(gyrobot, capsys):
-    loop = Loop(load_scenario("gyrobot/balance", {"duration": 20.0}), "exact")
+    ideal = {"duration": 20.0, "exact.contact": "ideal"}
+    loop = Loop(load_scenario("gyrobot/balance", ideal), "exact")
     loop.controller, loop.held = None, [0.0, 1.0]
     loop.advance(10**6)
     assert loop.stop.reason in ("fell", "outside_model")

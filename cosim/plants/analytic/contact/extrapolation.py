@@ -8,6 +8,8 @@ from cosim.base.signals import Array
 from cosim.plants.analytic.plant import RELATIVE
 
 _ORDERS = 6
+_HOPE = 0.4
+_LEAST_GROWTH = {2: 3.0, 3: 2.0, 4: 1.5, 5: 1.0, 6: 0.5}  # so that the higher orders come into use
 
 
 def extrapolated(
@@ -27,9 +29,9 @@ def extrapolated(
         ratio = float(np.abs((row[-1] - table[-1]) * scale).max())
         if ratio <= 1:
             growth = 0.9 * (ratio + 1e-30) ** (-1 / order)
-            return row[-1], min(8.0, max(growth, 2.0 if order < _ORDERS - 1 else 0.5))
-        # Give up once the orders that remain cannot be expected to suffice.
-        if not ratio * min(1.0, ratio / last) ** (_ORDERS - order) <= 1 and order > 2:
+            return row[-1], min(8.0, max(growth, _LEAST_GROWTH[order]))
+        # Give up once the orders that remain cannot be expected to suffice. They gain ever more.
+        if order > 2 and not ratio * min(1.0, _HOPE * ratio / last) ** (_ORDERS - order) <= 1:
             break
         table, last = row, ratio
     return None, 0.3
