@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import casadi as ca
 import numpy as np
@@ -12,6 +13,7 @@ from cosim.mechanism.collisions import ball_of, supporting_links
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.extent import lowest
 from cosim.mechanism.kinematics import Frame, Motion
+from cosim.mechanism.shapes import Mesh
 from cosim.mechanism.tree import rigid_tree
 from cosim.symbolic.expressions import Buffered, column, constant, evaluate
 
@@ -56,19 +58,7 @@ def resting_normal(mechanism: Mechanism, rotation: Array, joints: Mapping[str, f
     It starts from the root's `rotation`, with its joints locked, and stays there if no such rest
     is near.
     """
-    tree, normal = rigid_tree(mechanism), ca.SX.sym("n", 3)
-    still = dict.fromkeys(joints, 0.0)
-    motion = Motion(tree, _levelled(normal, rotation), joints, still)
-    links, lows = zip(*heights(mechanism, motion), strict=True)
-    moment = sum(k.inertia.mass * motion.link(k.name).point(k.inertia.com) for k in mechanism.links)
-    # A shape's depth below the mass centre, times the normal's length, is convex in the normal.
-    # Its gradient leads from the shape's lowest point to the mass centre.
-    depths = (column([moment])[2] / mechanism.mass - column(lows)) * ca.norm_2(normal)
-    gradients = Buffered([normal], [ca.jacobian(depths, normal)])
-
-    def arms(up: Array) -> Array:
-        return gradients(up + _ASKEW)[0].reshape(-1, 3)
-
+    links, arms = _arms(mechanism, rotation, joints)
     up, supports = np.array([0.0, 0.0, 1.0]), len(supporting_links(mechanism))
     most, first = _ONTO_CASTER if supports else _ONTO_FEET, arms(up)
     clear = first[:, 2].max() - first[supports:, 2]
@@ -79,11 +69,43 @@ def resting_normal(mechanism: Mechanism, rotation: Array, joints: Mapping[str, f
         return np.array(rotation[2])
     down = arms(face) @ face
     touching = down > down.max() - _TOUCHING
+    tree = rigid_tree(mechanism)
     inner = {0, *(body.parent for body in tree.bodies[1:])}
     if any(tree.placements[link][0] in inner for link in np.array(links)[touching]):
         most = _ONTO_CASTER
     rests = touching[:supports].all() and face[2] >= math.cos(most)
     return np.array((face if rests else up) @ rotation)
+
+
+def _arms(
+    mechanism: Mechanism, rotation: Array, joints: Mapping[str, float]
+) -> tuple[list[str], Callable[[Array], Array]]:
+    """Each shape's link, and for any normal the vector from its lowest point to the mass centre."""
+    tree, normal, still = rigid_tree(mechanism), ca.SX.sym("n", 3), dict.fromkeys(joints, 0.0)
+    level = Motion(tree, _levelled(constant((0.0, 0.0, 1.0)), rotation), joints, still)
+    moment = sum(k.inertia.mass * level.link(k.name).point(k.inertia.com) for k in mechanism.links)
+    centre = evaluate(column([moment])) / mechanism.mass
+    # Meshes stay numbers: expressions in their thousands of vertices take seconds to build.
+    meshes, plain, replaced = [], [], supporting_links(mechanism)
+    for link in mechanism.links:
+        for shape in link.collisions:
+            if isinstance(shape.geometry, Mesh) and link.name not in replaced:
+                frame = level.link(link.name).moved(shape.pose)
+                points = shape.geometry.vertices @ evaluate(frame.rotation).T
+                meshes.append((link.name, centre - evaluate(frame.position) - points))
+        others = tuple(shape for shape in link.collisions if not isinstance(shape.geometry, Mesh))
+        plain.append(replace(link, collisions=others))
+    tilted = Motion(tree, _levelled(normal, rotation), joints, still)
+    lows = heights(replace(mechanism, links=tuple(plain)), tilted)
+    # A shape's depth below the mass centre, times the normal's length, has that vector as gradient.
+    depths = (ca.dot(constant(centre), normal) - low * ca.norm_2(normal) for _, low in lows)
+    gradients = Buffered([normal], [ca.jacobian(column(depths), normal)])
+
+    def arms(up: Array) -> Array:
+        deepest = (points[(points @ up).argmax()] for _, points in meshes)
+        return np.vstack([gradients(up + _ASKEW)[0].reshape(-1, 3), *deepest])
+
+    return [link for link, _ in lows] + [link for link, _ in meshes], arms
 
 
 def _levelled(normal: Scalar, rotation: Array) -> Frame:

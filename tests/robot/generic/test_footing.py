@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import trimesh
 from pytest import approx
 from scipy.spatial.transform import Rotation
 from urdfs import ALONG_Y, collision, joint, link, pendulum, robot
@@ -76,8 +77,12 @@ def test_every_foot_of_a_tripod_starts_on_the_floor(write, seed, foot):
     assert "the robot starts with roll" in said
 
 
-def test_a_biped_starts_with_its_soles_flat(write):
-    biped = legged('box size="0.2 0.05 0.01"', ("0 0.1 0", "0 -0.1 0"))
+@pytest.mark.parametrize("sole", ['box size="0.2 0.05 0.01"', 'mesh filename="sole.stl"'])
+def test_a_biped_starts_with_its_soles_flat(write, tmp_path, sole):
+    trimesh.creation.cone(0.1, 0.05, 5).apply_translation((0, 0, -0.005)).export(
+        tmp_path / "sole.stl"
+    )
+    biped = legged(sole, ("0 0.1 0", "0 -0.1 0"))
     y, _, _ = started(write(biped, FLOOR + "[initial]\nhip0 = 0.2\nhip1 = 0.2"))
     assert (y.pitch, y.roll, y.z) == approx((-0.2, 0, 0.205), abs=1e-9)
 
