@@ -7,12 +7,10 @@ from typing import Any
 
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
-from cosim.mechanism.world import Bump, World
+from cosim.mechanism.world import BOARD_THICKNESS, Bump, World
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.floors import Floors
 from cosim.plants.pybullet.margins import DEFAULT_MARGIN, fitting_margin
-
-_BOARD_THICKNESS = 0.05  # [m]
 
 
 class Scenery:
@@ -35,8 +33,8 @@ class Scenery:
         self.floors = Floors(add_plane, client)
         if world.has_surface and world.board:
             self._corner = world.board[0] / 2, world.board[1] / 2
-            slab = Box((*world.board, _BOARD_THICKNESS))
-            self._slab = self._add(Shape(slab, Pose((0.0, 0.0, -_BOARD_THICKNESS / 2))))
+            slab = Box((*world.board, BOARD_THICKNESS))
+            self._slab = self._add(Shape(slab, Pose((0.0, 0.0, -BOARD_THICKNESS / 2))))
         for obstacle in world.obstacles:
             self._add(obstacle)
 
