@@ -14,7 +14,7 @@ from cosim.mechanism.touching.hull import corners
 
 # Of a rim's radius. Its studs are inside it, so that they never touch while it rolls.
 _STUDS = 0.99
-_SLACK = 0.07  # [rad] by which an edge's normal may pass those of its faces
+SLACK = 0.07  # [rad] by which an edge's normal may pass those of its faces
 
 
 class Ball(NamedTuple):
@@ -28,7 +28,7 @@ class Rim(NamedTuple):
     """A circle and all within `crown` of it."""
 
     centre: Array
-    axes: Array  # as rows: two radial directions, then the axis
+    axes: Array  # as rows: two radial directions, then the axis, out of a cylinder
     radius: float
     crown: float = 0.0
     wheel: bool = False  # otherwise a cylinder's
@@ -94,12 +94,12 @@ def features(geometry: Geometry, pose: Pose) -> list[Feature]:
         case Cylinder(radius, length):
             half = axes[2] * length / 2
             found: list[Feature] = [Edge(centre, half, radius, none)] if length else []
-            for end in (centre - half, centre + half):
-                rim = Rim(end, axes, radius)
+            for sign in (-1, 1):
+                rim = Rim(centre + sign * half, axes * [[1], [sign], [sign]], radius)
                 found += [rim, *studs(rim)]
             return found
         case Box(size):
-            halves, spread = axes * np.divide(size, 2)[:, None], math.cos(math.pi / 4 + _SLACK)
+            halves, spread = axes * np.divide(size, 2)[:, None], math.cos(math.pi / 4 + SLACK)
             found = []
             for signs in np.array(list(itertools.product((-1, 0, 1), repeat=3))):
                 place, count = centre + signs @ halves, np.count_nonzero(signs)
@@ -137,6 +137,6 @@ def facets(points: Array) -> list[Feature]:
                 one, two = triangle[opposite - 1], triangle[opposite - 2]
                 outward = normals[index] + normals[other]
                 outward /= np.linalg.norm(outward)
-                spread = math.cos(math.acos(max(cosine, -1.0)) / 2 + _SLACK)
+                spread = math.cos(math.acos(max(cosine, -1.0)) / 2 + SLACK)
                 found.append(Edge((one + two) / 2, (one - two) / 2, 0.0, outward, spread))
     return found

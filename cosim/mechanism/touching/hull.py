@@ -1,5 +1,7 @@
 """The few vertices that stand for a mesh's convex hull."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.spatial import ConvexHull
 
@@ -13,7 +15,13 @@ _SEEDS = np.linalg.qr([[3.0, 1.1, 0.7], [-0.9, 2.9, 1.3], [0.4, -1.2, 3.1]])[0]
 
 def corners(vertices: Array) -> tuple[Array, float]:
     """Some of the vertices, and how far any other lies outside a face of their hull [m]."""
-    points = np.unique(vertices, axis=0)
+    return _corners(np.asarray(vertices, float).tobytes())
+
+
+@lru_cache(64)
+def _corners(coordinates: bytes) -> tuple[Array, float]:
+    """Cached by value, since a robot's legs are copies of the same meshes."""
+    points = np.unique(np.frombuffer(coordinates).reshape(-1, 3), axis=0)
     if len(points) <= 4:
         return points, 0.0
     # Joggling lets a flat mesh have a hull.

@@ -10,14 +10,13 @@ import casadi as ca
 from cosim.base.signals import Scalar
 from cosim.mechanism.shapes import Box, Cylinder
 from cosim.mechanism.touching.distance import Field, direction, placed_field, side, surface
-from cosim.mechanism.touching.features import Ball, Edge, Face, Rim, Solid
+from cosim.mechanism.touching.features import SLACK, Ball, Edge, Face, Rim, Solid
 from cosim.mechanism.touching.touch import Touch, ball_touch, levelled, rim_on_surface, rim_touch
 from cosim.symbolic.expressions import column, constant
 
 NEVER = 1e30
-# [m] An edge or a face that is further than this behind another is taken for the shape's far side.
-_DEEPEST = 5e-4
 _FLUSH = 1e-5  # [m] lines this near are level with each other
+_FLATTISH = 0.12  # [rad] within this a rim's side may lie on something; levelling fades before it
 _PARALLEL = 1e-3  # [rad] the ends of parallel edges carry them
 
 
@@ -25,10 +24,12 @@ class Meeting(NamedTuple):
     touch: Touch  # its normal points into the first feature
     # [m] How far the shapes must move before this is where they meet; it may be `NEVER`.
     miss: Scalar = -1.0
+    # [m] How far an edge or a face is behind the other. If far, it may be on a shape's far side.
+    behind: Scalar = 0.0
 
 
 def meeting(first: Any, second: Any, branch: Scalar) -> Meeting:
-    """`second` is None for the surface. `branch`, ±1, is which of two crossings of a rim."""
+    """`second` is None for the surface. `branch` is ±1 for each crossing of a flat rim, or None."""
     match first, second:
         case Ball(), None:
             return Meeting(ball_touch(first.centre, first.radius, surface))
@@ -40,13 +41,16 @@ def meeting(first: Any, second: Any, branch: Scalar) -> Meeting:
             field = _field(second, second.axes, second.centre)
             return Meeting(ball_touch(first.centre, first.radius, field))
         case Rim(), Solid():
-            return _rim_on_solid(first, second)
-        case Ball(), Face():
-            return _ball_on_face(first, second)
+            field = _field(second, ca.SX.eye(3), constant([0, 0, 0]))
+            return _rim_against(first, field, second.axes, second.centre)
+        case _, Face():
+            return _on_face(first, second)
         case Ball(), Edge():
             return _ball_on_edge(first, second)
         case Rim(), Edge():
-            return _chord(first, second, branch)
+            return _rim_on_edge(first, second) if branch is None else _chord(first, second, branch)
+        case Rim(), Rim():
+            return _overlapping_ends(first, second, branch)
     return _crossing(first, second)
 
 
@@ -65,27 +69,48 @@ def _field(solid: Any, rotation: Scalar, position: Scalar) -> Field:
     return field
 
 
-def _rim_on_solid(rim: Any, solid: Any) -> Meeting:
-    """It is sought in the solid's axes, where each trial costs least."""
-    field = _field(solid, constant([[1, 0, 0], [0, 1, 0], [0, 0, 1]]), constant([0, 0, 0]))
-    centre, axes = solid.axes.T @ (rim.centre - solid.centre), solid.axes.T @ rim.axes
+def _rim_against(rim: Any, field: Field, rotation: Scalar, position: Scalar) -> Meeting:
+    """The field is in a frame of its own, where each trial of the search costs least."""
+    centre, axes = rotation.T @ (rim.centre - position), rotation.T @ rim.axes
     touch = rim_touch(centre, rim.radius * axes[:, 0], rim.radius * axes[:, 1], rim.crown, field)
     gap, normal, point = levelled(touch, centre, axes[:, 2], rim.radius, rim.crown)
     # Levelling moves the point off a solid that is against the rim's side, and not its outside.
     on_solid = field(point)[0] - gap < 2e-3 * rim.radius + ca.fabs(gap)
-    touch = Touch(gap, solid.axes @ normal, solid.axes @ point + solid.centre)
-    return Meeting(touch, _only(on_solid))
+    return Meeting(Touch(gap, rotation @ normal, rotation @ point + position), _only(on_solid))
 
 
-def _ball_on_face(ball: Any, face: Any) -> Meeting:
-    spokes, offset = [face.spokes[:, index] for index in range(3)], ball.centre - face.centre
+def _rim_on_edge(rim: Any, edge: Any) -> Meeting:
+    """A sharp edge, as the endless wedge that its two faces make."""
+    length, along = direction(edge.half)
+    angle = ca.acos(edge.spread) - SLACK
+    cos, sin = ca.cos(angle), ca.sin(angle)
+
+    def wedge(point: Scalar) -> tuple[Scalar, Scalar]:
+        away = direction(point[:2])[1]
+        normal = ca.if_else(away[0] > cos, away, column([cos, sin * side(point[1])]))
+        return ca.dot(normal, point[:2]), ca.vertcat(normal, 0)
+
+    axes = ca.horzcat(edge.outward, ca.cross(along, edge.outward), along)
+    touch, miss, _ = _rim_against(rim, wedge, axes, edge.centre)
+    inside = length - ca.fabs(ca.dot(touch.point - edge.centre, along))
+    on_edge = (ca.dot(touch.normal, edge.outward) > cos + 1e-12) * (inside > 0) * (miss < 0)
+    return Meeting(touch, _only(on_edge), -touch.gap)
+
+
+def _on_face(feature: Any, face: Any) -> Meeting:
+    spokes = [face.spokes[:, index] for index in range(3)]
     normal = direction(ca.cross(spokes[0], spokes[1]))[1]
-    height = ca.dot(offset, normal)
+    if isinstance(feature, Ball):
+        height = ca.dot(feature.centre - face.centre, normal)
+        touch = Touch(height - feature.radius, normal, feature.centre - feature.radius * normal)
+    else:
+        centre, axis, radius = feature.centre, feature.axes[:, 2], feature.radius
+        height = ca.dot(centre - face.centre, normal) - radius * ca.norm_2(ca.cross(axis, normal))
+        touch = levelled(Touch(height, normal, centre), centre, axis, radius)
+    offset = touch.point - face.centre
     inwards = [direction(ca.cross(normal, spokes[i] - spokes[i - 1]))[1] for i in range(3)]
     inside = ca.mmin(column(ca.dot(offset - s, n) for s, n in zip(spokes, inwards, strict=True)))
-    touch = Touch(height - ball.radius, normal, ball.centre - ball.radius * normal)
-    over = inside + 1e-9 > ca.fmax(-2 * height, 0)
-    return Meeting(touch, _only(over * (height > -_DEEPEST)))
+    return Meeting(touch, _only(inside + 1e-9 > ca.fmax(-2 * height, 0)), -height)
 
 
 def _ball_on_edge(ball: Any, edge: Any) -> Meeting:
@@ -115,13 +140,14 @@ def _crossing(one: Any, other: Any) -> Meeting:
     distance, away = direction(offset + end * along - other_end * other_along)
     off = (inside < 0) * _faces(other, away) * _faces(one, -away) + (sine < _PARALLEL / 10) > 0
     facing = _faces(other, normal) * _faces(one, -normal) * (sine > _PARALLEL) * (1 - off)
-    crossed = (inside > ca.fmax(-2 * apart, 0)) * (apart > -_DEEPEST)
+    # Edges that cross only just short of an end are not what keeps the shapes apart.
+    crossed = inside > ca.fmax(2 * (radii - apart), 0)
     # A face that slides over an edge is about to rest on its own edges.
-    miss = ca.if_else(crossed, -1.0, ca.if_else(ca.fabs(apart) < _FLUSH, -inside, NEVER))
+    miss = ca.if_else(crossed, -1.0, ca.if_else(ca.fabs(apart - radii) < _FLUSH, -inside, NEVER))
     normal = ca.if_else(off, away, normal)
     point = one.centre + ca.if_else(off, end, at) * along - one.radius * normal
     touch = Touch(ca.if_else(off, distance, apart) - radii, normal, point)
-    return Meeting(touch, ca.if_else(facing, miss, NEVER))
+    return Meeting(touch, ca.if_else(facing, miss, NEVER), -apart)
 
 
 def _chord(rim: Any, edge: Any, branch: Scalar) -> Meeting:
@@ -133,14 +159,49 @@ def _chord(rim: Any, edge: Any, branch: Scalar) -> Meeting:
     half = ca.sqrt(ca.fmax(lead**2 - square * (ca.sumsqr(start) - rim.radius**2), 0))
     at = (branch * half - lead) / square
     spoke = direction(start + at * run)[1]
-    between = rim.radius * spoke - offset - at * along
+    # Newton's method, since where either is round they are nearest a little beside the crossing.
+    for _ in range(4):
+        between, tangent = rim.radius * spoke - offset, ca.cross(axis, spoke)
+        between -= ca.dot(between, along) * along
+        across = rim.radius * ca.sumsqr(ca.cross(tangent, along))
+        bend = ca.fmax(across - ca.dot(between, spoke), across / 4 + 1e-12)
+        turn = ca.dot(between, tangent) / bend
+        spoke = direction(spoke - turn * tangent)[1]
+    between = rim.radius * spoke - offset
+    at = ca.dot(between, along)
     normal, radii = direction(ca.cross(along, ca.cross(axis, spoke)))[1], rim.crown + edge.radius
     normal *= side(ca.dot(normal, ca.if_else(radii > 0, between, edge.outward)))
     apart = ca.dot(normal, between)
     touch = Touch(apart - radii, normal, rim.centre + rim.radius * spoke - rim.crown * normal)
-    flat = ca.fabs(slope) < ca.fmin(0.05, half / rim.radius / 4)
-    crossed = (length - ca.fabs(at) > ca.fmax(-2 * apart, 0)) * (apart > -_DEEPEST)
-    return Meeting(touch, _only(flat * crossed * _faces(edge, normal)))
+    flat = ca.fabs(slope) < ca.fmin(_FLATTISH, half / rim.radius / 2)
+    crossed = length - ca.fabs(at) > ca.fmax(2 * (radii - apart), 0)
+    return Meeting(
+        touch, _only(flat * crossed * (ca.fabs(turn) < 1e-6) * _faces(edge, normal)), -apart
+    )
+
+
+def _overlapping_ends(one: Any, other: Any, branch: Scalar) -> Meeting:
+    """The rims of two cylinders that lie end on end cross twice."""
+    axis, other_axis, offset = one.axes[:, 2], other.axes[:, 2], other.centre - one.centre
+    distance, towards = direction(offset - ca.dot(offset, axis) * axis)
+    cos = (distance**2 + one.radius**2 - other.radius**2) / ca.fmax(
+        2 * distance * one.radius, 1e-20
+    )
+    sin = ca.sqrt(ca.fmax(1 - cos**2, 0))
+    spoke = direction(cos * towards + branch * sin * ca.cross(axis, towards))[1]
+    for _ in range(5):
+        out = one.radius * spoke - offset
+        other_spoke = direction(out - ca.dot(out, other_axis) * other_axis)[1]
+        between, tangent = out - other.radius * other_spoke, ca.cross(axis, spoke)
+        sine, normal = direction(ca.cross(tangent, ca.cross(other_axis, other_spoke)))
+        point = one.centre + one.radius * spoke
+        turn = ca.dot(between, tangent) / ca.fmax(one.radius * sine**2, 1e-12)
+        spoke = direction(spoke - turn * tangent)[1]
+    normal *= side(ca.dot(normal, other_axis))
+    apart, tilt = ca.dot(normal, between), ca.norm_2(ca.cross(axis, other_axis))
+    flat = (tilt < ca.fmin(_FLATTISH, sine / 2)) * (ca.dot(axis, other_axis) < 0) * (sin > 0)
+    found = (ca.fabs(turn) < 1e-6) * (sine > _PARALLEL)
+    return Meeting(Touch(apart, normal, point), _only(flat * found), -apart)
 
 
 def _faces(edge: Any, normal: Scalar) -> Scalar:

@@ -1,6 +1,7 @@
 """The contact of a ball or a rim with the surface or a solid."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import casadi as ca
@@ -15,7 +16,8 @@ LEVEL = 2e-4
 _FADING = 100 * LEVEL
 # [rad] A wheel this near to lying flat has fallen: its point of contact races round the rim.
 FALLEN = math.radians(3)
-_SAMPLES, _HALVINGS = 16, 44  # round a rim; together they fix an angle to 1e-13
+# Samples round a rim, and halvings before and after the choice of a dip. They fix an angle to 1e-13.
+_SAMPLES, _ROUGH, _FINE = 24, 12, 30
 
 
 class Touch(NamedTuple):
@@ -57,15 +59,7 @@ def rim_touch(centre: Scalar, across: Scalar, along: Scalar, crown: Scalar, fiel
     inner = ca.SX.sym("sizes", sizes.numel())
     probed = ca.substitute([distance, slope], [sizes], [inner])
     probe, given = subroutine([turn, column([circle, inner])], probed), column([rim, sizes])
-    step = math.tau / _SAMPLES
-    best, least = column([1, 0]), math.inf
-    for index in range(_SAMPLES):
-        sample = column([math.cos(index * step), math.sin(index * step)])
-        distance = probe(sample, given)[0]
-        best, least = ca.if_else(distance < least, sample, best), ca.fmin(distance, least)
-    for _ in range(_HALVINGS):
-        step /= 2
-        best = _turned(best, step, 1 - 2 * (probe(best, given)[1] > 0))
+    best, step = _least(lambda turn: probe(turn, given))
     before, after = (at(_turned(best, 4 * step, sense), rim) for sense in (-1, 1))
     falling, rising = ca.fmax(-before[2], 0) + 1e-30, ca.fmax(after[2], 0) + 1e-30
     share = falling / (falling + rising)
@@ -90,6 +84,31 @@ def levelled(
     lever = slope / tilt + 2 * lift / _FADING**2  # the derivative of `drop`, over the tilt
     point = centre - radius * lever * spoke - crown * touch.normal
     return Touch(touch.gap + radius * (tilt - drop), touch.normal, point)
+
+
+def _least(probe: Callable[[Scalar], Scalar]) -> tuple[Scalar, float]:
+    """The cosine and sine of the angle at which a value is least, and the error of that angle.
+
+    `probe` gives the value and its slope. An edge across a rim's side makes two dips.
+    """
+
+    def halved(turn: Scalar, step: float, count: int) -> Scalar:
+        for index in range(1, count + 1):
+            turn = _turned(turn, step / 2**index, 1 - 2 * (probe(turn)[1] > 0))
+        return turn
+
+    step, start = math.pi / _SAMPLES, column([1, 0])
+    samples = [probe(_turned(start, 2 * step * index, 1)) for index in range(_SAMPLES)]
+    first = second = column([1e30, 1, 0])  # the value near a dip, and where that is
+    for index, (value, slope) in enumerate(samples):
+        before, falling = samples[index - 1]
+        depth = ca.if_else((falling <= 0) * (slope > 0), ca.fmin(before, value), 1e30)
+        dip = column([depth, _turned(start, step * (2 * index - 1), 1)])
+        second = ca.if_else(depth < first[0], first, ca.if_else(depth < second[0], dip, second))
+        first = ca.if_else(depth < first[0], dip, first)
+    one, other = (halved(dip[1:], step, _ROUGH) for dip in (first, second))
+    best = ca.if_else((second[0] < 1e30) * (probe(other)[0] < probe(one)[0]), other, one)
+    return halved(best, step / 2**_ROUGH, _FINE), step / 2 ** (_ROUGH + _FINE)
 
 
 def _turned(turn: Scalar, angle: float, sense: Scalar) -> Scalar:

@@ -17,7 +17,7 @@ from cosim.mechanism.touching.hull import corners
 from cosim.mechanism.touching.touch import FALLEN
 from cosim.mechanism.world import Bump, World
 from cosim.plants.analytic.model import Guard
-from cosim.symbolic.expressions import column, constant, function
+from cosim.symbolic.expressions import column, constant, function, subroutine
 
 _ROUNDING = 1e-9  # [m or rad] so that starting exactly at a stop is not past it
 
@@ -36,6 +36,7 @@ def clearances(mechanism: Mechanism, motion: Motion) -> list[Guard]:
 
 def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
     world, guards = mechanism.world, []
+    depths: dict[bytes, Scalar] = {}
     supports = [*mechanism.wheels, *map(ball_of, mechanism.skids)]
     for support in supports if world.board else ():
         margin = _ROUNDING - _overhang(_foot(support, motion), world)
@@ -50,7 +51,7 @@ def _surface(mechanism: Mechanism, motion: Motion) -> list[Guard]:
             frame, heights = motion.link(link.name), []
             for shape in link.collisions:
                 placed = frame.moved(shape.pose)
-                height = _lowest(shape.geometry, placed)
+                height = _lowest(shape.geometry, placed, depths)
                 if world.board:
                     beside = _overhang(placed.position, world) - bounding_radius(shape.geometry)
                     height = ca.fmax(height, beside)
@@ -118,16 +119,23 @@ def _self_collisions(mechanism: Mechanism, motion: Motion) -> list[Guard]:
             here, there = motion.link(one).moved(a.pose), motion.link(other).moved(b.pose)
             away = ca.norm_2(here.position - there.position)
             gaps.append(away - bounding_radius(a.geometry) - bounding_radius(b.geometry))
-            hastes.append(ca.norm_2(here.velocity - there.velocity) / (away + _ROUNDING))
+            depth = (thickness(a.geometry) + thickness(b.geometry)) / 2 + _ROUNDING
+            hastes.append(ca.norm_2(here.velocity - there.velocity) / ca.fmax(away, depth))
         if gaps:
             margin, haste = ca.mmin(column(gaps)) + _ROUNDING, ca.mmax(column(hastes))
             guards.append(Guard(margin, f"link {one!r} came within reach of link {other!r}", haste))
     return guards
 
 
-def _lowest(geometry: Geometry, frame: Frame) -> Scalar:
-    """A mesh is thinned to the corners of its hull, and lowered by what that leaves out."""
+def _lowest(geometry: Geometry, frame: Frame, depths: dict[bytes, Scalar]) -> Scalar:
+    """A mesh is thinned to the corners of its hull, and lowered by what that leaves out.
+
+    `depths` keeps a subroutine for each mesh, so that its copies add nothing to compile.
+    """
     if not isinstance(geometry, Mesh):
         return lowest(geometry, frame)
     kept, error = corners(geometry.vertices)
-    return lowest(Mesh(kept, geometry.faces[:0]), frame) - error
+    if (key := kept.tobytes()) not in depths:
+        up = ca.SX.sym("up", 3)
+        depths[key] = subroutine([up], [ca.mmin(constant(kept) @ up)])
+    return frame.position[2] + depths[key](frame.rotation[2, :].T) - error

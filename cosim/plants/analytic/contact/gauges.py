@@ -23,7 +23,7 @@ _Layout = tuple[type, tuple[bool | tuple[bool, int], ...]] | None
 class Gauge:
     """Fill `frame` with the body's, by rows, and `run()`.
 
-    `reading` is then the gap, the three screws, and the miss of `Meeting`.
+    `reading` is then the gap, the three screws, and `miss` and `behind` of `Meeting`.
     """
 
     __slots__ = ("frame", "reading", "run")
@@ -32,7 +32,7 @@ class Gauge:
         self, first: Feature, second: Feature | Solid | None, swapped: bool = False, branch: int = 0
     ) -> None:
         """The body carries `first`, or if `swapped` it carries `second`. None is the surface."""
-        bound = deepcopy(_compiled(_layout(first), _layout(second)))
+        bound = deepcopy(_compiled(_layout(first), _layout(second), bool(branch)))
         numbers = [v for v in (*first, *(second or ())) if not isinstance(v, bool)]
         bound.inputs[2][:] = np.concatenate([[1 - 2 * swapped, branch], *map(np.ravel, numbers)])
         bound.inputs[not swapped][:] = np.eye(3, 4).ravel()
@@ -48,11 +48,11 @@ def _layout(feature: Feature | Solid | None) -> _Layout:
 
 
 @cache
-def _compiled(first: _Layout, second: _Layout) -> Buffered:
+def _compiled(first: _Layout, second: _Layout, branched: bool) -> Buffered:
     frames, sense, branch = [ca.SX.sym("frame", 12) for _ in "ab"], ca.SX.sym("s"), ca.SX.sym("b")
     numbers = [sense, branch]
     one, other = _placed(first, frames[0], numbers), _placed(second, frames[1], numbers)
-    (gap, normal, point), miss = meeting(one, other, branch)
+    (gap, normal, point), *doubts = meeting(one, other, branch if branched else None)
     if second is None:
         axes = [normal, constant([1, 0, 0]), constant([0, 1, 0])]
     else:
@@ -61,7 +61,7 @@ def _compiled(first: _Layout, second: _Layout) -> Buffered:
         tangent = constant(_ACROSS) - 2 * ca.dot(mirror, constant(_ACROSS)) * mirror
         axes = [normal, tangent, ca.cross(normal, tangent)]
     screws = [part for axis in axes for part in (axis, ca.cross(point, axis))]
-    return Buffered([*frames, column(numbers)], [column([gap, *screws, miss])]).compile()
+    return Buffered([*frames, column(numbers)], [column([gap, *screws, *doubts])]).compile()
 
 
 def _placed(layout: _Layout, frame: Scalar, numbers: list[Scalar]) -> Any:

@@ -182,11 +182,12 @@ def pairings(
             yield i, WHOLE, 0
         for j, other in theirs:
             kinds = type(one), type(other)
-            if kinds in ((Rim, Edge), (Edge, Rim)):
+            if kinds in ((Rim, Edge), (Edge, Rim)) or (kinds == (Rim, Rim) and not part.wheel):
                 yield from ((i, j, -1), (i, j, 1))
-            elif kinds in ((Edge, Edge), (Face, Ball)) or (
-                part.is_mesh and kinds == (Edge, Ball) and getattr(other, "radius", 0)
-            ):
+            # A mesh has no solid, so its faces and edges stand for that.
+            wide = isinstance(other, Ball | Rim) and other.radius > 0
+            facet = isinstance(one, Face) or (part.is_mesh and isinstance(one, Edge) and wide)
+            if kinds == (Edge, Edge) or (facet and not isinstance(other, Edge)):
                 yield i, j, 0
     for j, other in () if part.is_mesh else theirs:
         # A wheel's own rim meets what is sharp; a knife edge has no inside to tell a corner by.

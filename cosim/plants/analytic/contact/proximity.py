@@ -102,7 +102,7 @@ class Proximity:
 
     def measure(self, frames: Array, sites: Sequence[Site]) -> tuple[Array, Array]:
         """The gaps, and for each site's normal and two tangents [axis, point × axis]."""
-        rows, found, known = frames.reshape(-1, 12), np.empty((len(sites), 20)), self._known
+        rows, found, known = frames.reshape(-1, 12), np.empty((len(sites), 21)), self._known
         for index, site in enumerate(sites):
             gauge = (known.get(site.key) or self._learn(site.key))[1]
             gauge.frame[:] = rows[site.body]
@@ -186,15 +186,20 @@ class Proximity:
             rotation, position = frame[:, :3], frame[:, 3]
             own = part.within(obstacle.solid, rotation, position, reach)
             others = obstacle.within(part.solid, rotation.T, -position @ rotation, reach)
-        found, gaps = [], {}
+        found: list[Site] = []
+        deep: list[Site] = []
+        gaps = {}
         for pairing in pairings(part, own, obstacle, others):
             key = index, k, *pairing
             site, gauge = self._known.get(key) or self._learn(key)
-            reading = _read(gauge, frame)
-            if reading[0] < reach and reading[19] < min(reach, NEVER):
-                found.append(site)
+            gap, *_, miss, behind = _read(gauge, frame).tolist()
+            if gap < reach and miss < min(reach, NEVER) and behind < max(reach, _OVERLAP):
+                (found if behind < _OVERLAP else deep).append(site)
                 if pairing[1] == WHOLE:
-                    gaps[pairing[0]] = reading[0]
+                    gaps[pairing[0]] = gap
+        # These are either where a trial step went too far, or on the far side of a thin shape.
+        if deep and self._overlap(part, frame, obstacle, _STILL, _OVERLAP / 4):
+            found += deep
         spare = part.spare(gaps)
         return [site for site in found if site.key[2] not in spare]
 

@@ -169,8 +169,8 @@ def test_the_least_gap_to_an_obstacle_is_fcls_distance(name, other):
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "other"), list(itertools.product(ROBOTS, PRIMITIVES)))
 def test_every_pair_of_shapes_against_fcl(name, other):
-    # A cylinder's rim has no site on a mesh, nor on a wheel's side; nor has a corner on a knife's.
-    partial = (other == "cylinder" and name in ("mesh", *WHEELS)) or (name, other) == (
+    # A cylinder's rim has no site on a wheel's side, nor has a corner on a knife's.
+    partial = (other == "cylinder" and name in WHEELS) or (name, other) == (
         "knife",
         "box",
     )
@@ -265,15 +265,21 @@ def test_what_has_no_site_is_reported():
     wheel = proximity(WHEELS["tyre"], kind="floor")
     assert wheel.unrepresented(frames((0, 0, 0.5))) is None
     assert wheel.unrepresented(frames((0, 0, 0.02))) == "wheel 'a' fell flat"
-    slab = proximity(
-        mesh(trimesh.creation.box([1, 1, 0.1])), Shape(Cylinder(0.1, 0.2), name="post")
-    )
-    for sunk, message in ((-1e-3, None), (1e-3, "link 'a' met obstacle 'post' in a way")):
-        turn = Rotation.from_rotvec(rotvec := (0.3, 0.3, 0))
-        up = turn.apply([0, 0, 1])
-        at = frames(up * (support(Cylinder(0.1, 0.2), up) + 0.05 - sunk), rotvec)
-        found = slab.unrepresented(at)
-        assert found is None if message is None else found.startswith(message)
+    post = Shape(Box((0.02, 0.02, 0.2)), Pose.from_rpy((0, 0, 0), (0.2, 0.2, 0)), name="post")
+    knife, top = proximity(WHEELS["knife"], post), support(post.geometry, post.pose.rotation[2])
+    assert knife.unrepresented(frames((0, 0, top + 1e-3))) is None
+    assert "'a' met obstacle 'post' in a way" in knife.unrepresented(frames((0, 0, top - 1e-3)))
+
+
+def test_a_cylinder_on_another_rests_where_their_rims_cross():
+    geometry = proximity(Cylinder(0.05, 0.1), Shape(Cylinder(0.05, 0.2)))
+    assert {(0.03, 0.04), (0.03, -0.04)} <= feet(geometry, frames((0.06, 0, 0.15)))
+
+
+def test_a_cylinders_side_is_not_taken_for_what_its_end_lands_on():
+    gaps, normals, _ = touching(proximity(Cylinder(0.05, 0.1), TABLE), frames((0.01, 0, 0.0499)))
+    assert gaps.min() == pytest.approx(-1e-4)
+    assert normals[:, 2] == pytest.approx(1)
 
 
 def test_named_pairs_of_links_are_reported_when_they_touch():
