@@ -13,10 +13,10 @@ Y_UP = FLOOR + "[initial]\nroll = 1.5708\n"
 STOP, TOUCH = "reached its stop", "touched the floor"
 
 
-def driven(wheels, held=()):
-    servos = "".join(f'{name} = {{ mode = "rate", lag = 0.2 }}\n' for name in (*wheels, *held))
-    rates = ", ".join(f"{name}_rate_command = 3" for name in wheels)
-    law = f'use = "open-loop"\nsteps = [{{at = 0, {rates}}}]'
+def driven(rates, held=()):
+    servos = "".join(f'{name} = {{ mode = "rate", lag = 0.2 }}\n' for name in (*rates, *held))
+    commands = ", ".join(f"{name}_rate_command = {rate}" for name, rate in rates.items())
+    law = f'use = "open-loop"\nsteps = [{{at = 0, {commands}}}]'
     return f"{FLOOR}[actuators]\n{servos}[controller]\n{law}"
 
 
@@ -32,20 +32,28 @@ SIDES = ("left", "right")
 BALANCED = '[initial]\ncart_to_pole = 0.1\n[actuators.slider_to_cart]\n[controller]\nuse = "lqr"'
 BENT = "right_knee = -0.3\nleft_knee = -0.3\nright_elbow = 0.3\nleft_elbow = 0.3"
 PANDA = "[initial]\npanda_joint4 = -1.5\npanda_joint6 = 1.5\npanda_finger_joint1 = 0.02"
-HUSKY = driven([f"{end}_{side}_wheel" for end in ("front", "rear") for side in SIDES])
-RACECAR = driven(*([f"{s}_{j}_joint" for s in SIDES] for j in ("rear_wheel", "steering_hinge")))
+HUSKY = driven(
+    {f"{e}_{s}_wheel": 2 + 2 * i for e in ("front", "rear") for i, s in enumerate(SIDES)}
+)
+RACECAR = driven(
+    {f"{s}_rear_wheel_joint": 3 for s in SIDES}, [f"{s}_steering_hinge_joint" for s in SIDES]
+)
+LEGS = ("FR", "FL", "RR", "RL")
+BENDS = {f"{leg}_{j}_joint": bend for leg in LEGS for j, bend in (("upper", 0.8), ("lower", -1.6))}
+SQUAT = driven({joint: bend / 3 for joint, bend in BENDS.items()}, [f"{k}_hip_joint" for k in LEGS])
+SQUAT += "\n[initial]\n" + "".join(f"{joint} = {bend}\n" for joint, bend in BENDS.items())
 
 
 @pytest.mark.parametrize(
     ("file", "more", "ending"),
     [
         quick("cartpole", BALANCED, ""),
-        quick("kuka_iiwa/model", "[initial]\nlbr_iiwa_joint_2 = 0.3", STOP),
+        quick("kuka_iiwa/model", "[initial]\nlbr_iiwa_joint_2 = 0.3", ""),
         slow("franka_panda/panda", PANDA, STOP),
         slow("xarm/xarm6_robot", "[initial]\njoint3 = -1", STOP),
         slow("xarm/xarm6_with_gripper", "[initial]\njoint3 = -1\ndrive_joint = 0.4", STOP),
         slow("laikago/laikago", Y_UP + "z = 0.7", TOUCH),
-        slow("a1/a1", DROPPED, TOUCH),
+        slow("a1/a1", SQUAT, ""),
         slow("mini_cheetah/mini_cheetah", DROPPED, TOUCH),
         slow("humanoid/humanoid", f"{Y_UP}z = 4\n{BENT}", TOUCH),
         slow("husky/husky", HUSKY, ""),
@@ -53,11 +61,14 @@ RACECAR = driven(*([f"{s}_{j}_joint" for s in SIDES] for j in ("rear_wheel", "st
         slow("r2d2", FLOOR + "[initial]\nspeed = 0.5", ""),
     ],
 )
-def test_the_plants_agree_until_a_stop_or_a_new_contact(tmp_path, file, more, ending):
+def test_the_plants_agree(tmp_path, file, more, ending):
+    """A robot that collapses is compared up to its `ending`: a heap is slow, and not repeatable."""
     path = tmp_path / "scenario.toml"
     robot = f"package://pybullet_data/{file}.urdf"
     path.write_text(f'format = 1\nrobot = "{robot}"\nduration = 1\n{more}', "utf-8")
-    result = cosim.compare(path, models=["exact"])
+    result = cosim.compare(
+        path, models=["exact"], overrides={"exact.contact": "ideal"} if ending else {}
+    )
     engine, exact = result.runs["engine"], result.runs["exact"]
     assert engine.stop.reason == "finished"
     assert exact.stop.reason == ("outside_model" if ending else "finished")

@@ -9,7 +9,7 @@ import cosim
 from cosim.base.recording import Recording, Stop
 from cosim.base.signals import Signal
 from cosim.cli import main
-from cosim.workflows.verify import linkages, machines, rolling, trials
+from cosim.workflows.verify import contact, linkages, machines, rolling, trials
 from cosim.workflows.verify.figures import engine_figure
 
 
@@ -77,6 +77,7 @@ def test_a_small_error_of_inertia_is_seen(spoil):
 def test_a_run_that_stops_is_a_failure_with_its_reason(spoil, capsys):
     stop = '"revolute"><limit lower="-0.1" upper="0.1" effort="1" velocity="1"/>'
     spoil("top.urdf", '"precession" type="continuous">', f'"precession" type={stop}')
+    spoil("top.toml", "[exact]", '[exact]\ncontact = "ideal"')
     assert main(["verify", "top"]) == 1
     assert "exact, no result: outside_model" in capsys.readouterr().out
 
@@ -114,3 +115,12 @@ def test_exact_keeps_its_branch_through_singular_positions(rate, accuracy):
     run = trials.finished(trials.load("four-bar", changes), "exact")
     assert run["pivot3"] == approx(run["pivot1"], abs=1e-8)
     assert np.ptp(run["energy"]) < 1e-5
+
+
+@pytest.mark.slow
+def test_a_small_error_of_friction_or_restitution_is_seen(spoil):
+    spoil("sliding-ball.toml", "friction = 0.2", "friction = 0.2002")
+    spoil("bouncing-ball.toml", "restitution = 0.7", "restitution = 0.7005")
+    for problem in ("sliding-ball", "bouncing-ball"):
+        on_exact, _ = contact.PROBLEMS[problem]
+        assert not all(figure.passed for figure in on_exact())
