@@ -12,7 +12,7 @@ import cosim
 
 G = 9.81
 BOX = robot(link("box", 2, (0.004, 0.008, 0.008), more=collision('box size="0.2 0.1 0.04"')))
-STOPPED = urdfs.pendulum("revolute", '<limit lower="-0.2" upper="1" effort="9" velocity="9"/>')
+STOPPED = urdfs.pendulum("revolute", '<limit lower="-0.2" upper="1"/>')
 
 
 @pytest.fixture
