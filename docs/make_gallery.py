@@ -62,9 +62,8 @@ def main() -> None:
         cosim.render(
             result, still, size=(1120, 630), time=shot.moment, zoom=shot.still_zoom, plots=True
         )
-    cosim.render(
-        cosim.compare("qball2/wall-bump", models=["exact"]), IMAGES / "ghost.png", size=(1120, 630)
-    )
+    bump = cosim.compare("qball2/wall-bump", models=["exact"], overrides={"exact.contact": "ideal"})
+    cosim.render(bump, IMAGES / "ghost.png", size=(1120, 630))
     cosim.render(
         cosim.compare("gyrobot/release"),
         IMAGES / "figure.svg",

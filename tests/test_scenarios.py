@@ -1,13 +1,16 @@
 """Every built-in scenario gives the outcome that it states."""
 
+from pathlib import Path
+
 import pytest
 
 import cosim
 from cosim.scenario.toml.reader import load_scenario
 
-# A battery's equations take seconds to compile.
+# A battery's equations take seconds to compile, and a long contact takes seconds to step through.
+SLOW = ("/electric", "/spin-up", "/weak-magnet", "/bumps")
 SCENARIOS = [
-    pytest.param(name, marks=[pytest.mark.slow] * name.endswith(("/electric", "/spin-up")))
+    pytest.param(name, marks=[pytest.mark.slow] * name.endswith(SLOW))
     for name in cosim.catalogue().scenarios
 ]
 
@@ -20,6 +23,12 @@ def test_a_built_in_scenario_passes_its_own_checks(name):
     assert len(result.checks) > len(result.runs), "it checks nothing but how its runs end"
     assert result.description
     assert result.warnings == ()
+
+
+def test_a_scenario_that_expects_exact_to_end_at_a_touch_still_passes():
+    result = cosim.compare(Path(__file__).parent / "formats/drop-1.toml", models=["exact"])
+    assert result.status == "pass", result.verdict
+    assert result.runs["exact"].stop.reason == "outside_model"
 
 
 def test_a_lighter_flywheel_in_the_engine_alone_fails_the_comparison():

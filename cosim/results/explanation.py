@@ -150,6 +150,11 @@ def short_time(time: float) -> str:
     return f"{float(f'{time * 1e3:.2g}'):g} ms"
 
 
+def _cleaned(rate: float) -> float:
+    """Zero for what is only rounding."""
+    return rate if abs(rate) > 1e-9 else 0.0
+
+
 def _row(pair: EventPair) -> tuple[str, ...]:
     def when(time: float | None) -> str:
         if time is None:
@@ -164,8 +169,9 @@ def _row(pair: EventPair) -> tuple[str, ...]:
     changed = apart = "–"
     if (name := pair.most_changed) and (worst := pair.furthest_apart):
         state = pair.after[name]
-        changed = f"{name} {show(state.exact, state.unit, 4)}, {show(state.engine, state.unit, 4)}"
-        apart = f"{worst} {show(abs(pair.after[worst].gap), pair.after[worst].unit, 2)}"
+        both = (show(_cleaned(value), state.unit, 4) for value in (state.exact, state.engine))
+        changed = f"{name} {', '.join(both)}"
+        apart = f"{worst} {show(abs(_cleaned(pair.after[worst].gap)), pair.after[worst].unit, 2)}"
     return (
         pair.kind.replace("_", " "),
         pair.subject,

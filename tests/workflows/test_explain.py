@@ -31,6 +31,7 @@ class Lacking(cosim.Equations):
         return rates
 """
 GYROBOT, QBALL, WALLBOT = "gyrobot/release", "qball2/roll-step", "wallbot/figure8"
+IDEAL = {"exact.contact": "ideal"}
 
 
 def explained(scenario, model, changes):
@@ -49,7 +50,7 @@ def explained(scenario, model, changes):
         (GYROBOT, "exact", {"engine.step": 0.00125}, "step_size"),
         (QBALL, "published", {"engine.step": 0.005}, "step_size"),
         (WALLBOT, "published", {"engine.step": 0.005}, "step_size"),
-        (GYROBOT, "exact", {"parameters.ground_friction": 0.02}, "contact"),
+        (GYROBOT, "exact", {"parameters.ground_friction": 0.02, **IDEAL}, "contact"),
         (WALLBOT, "published", {"parameters.wheel_friction": 0.2}, "contact"),
         (GYROBOT, "linear", {"initial.lean": "35 deg", "parameters.hang": 0}, "linearisation"),
         (QBALL, "linear", {"initial.roll": "35 deg"}, "linearisation"),
@@ -159,7 +160,7 @@ def write_double_pendulum(folder):
 
 def test_a_model_that_ends_at_its_start_is_not_said_to_agree():
     changes = {"initial": {"vx": 1}, "duration": 0.1, "tolerance": {"exact": {"z": "1 mm"}}}
-    explanation = explained("qball2/drop", "exact", changes).explanation
+    explanation = explained("qball2/drop", "exact", changes | IDEAL).explanation
     assert "nothing was compared" in explanation.sentences[0]
     assert not any("of exact" in sentence for sentence in explanation.sentences)
     assert explanation.recommended_step is None

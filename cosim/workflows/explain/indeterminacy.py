@@ -59,8 +59,10 @@ def _course(robot: Robot, run: Recording, points: Sequence[Wheel], rows: Array) 
 def _simultaneous(
     robot: Robot, run: Recording, points: Sequence[Wheel], step: float
 ) -> Iterator[Opening]:
+    """Points that do not rebound come to rest in any order, so only those that do are counted."""
+    points = [point for point in points if robot.mechanism.link(point.link).restitution]
     times = [e.start for e in run.events if e.kind == "impact" and e.start > 0][:_MOST_ROWS]
-    if not times:
+    if not times or len(points) < 2:
         return
     before = _course(robot, run, points, run.t.searchsorted(times) - 1)
     for time, (heights, _, _, rising) in zip(times, before.transpose(0, 2, 1), strict=True):

@@ -142,7 +142,7 @@ def no_blame(
     if opening and opening.time <= split.time and (scattered or split.parts.get("indeterminate")):
         yield (
             f"At {opening.time:.4g} s {opening.why}. Rigid bodies leave that open, and each plant "
-            "gives one of many answers. A compliant contact would settle it."
+            "gives one of many answers; exact gives that of equally stiff contacts."
         )
     if scattered:
         blows = sum(p.kind in BLOWS and p.exact is not None and p.time <= split.time for p in pairs)

@@ -9,11 +9,13 @@ from typing import Literal, NamedTuple
 from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.file_tracking import digest, noting_reads, stamp
+from cosim.base.section import Section
 from cosim.cad.meshes.cache import cache_folder
 from cosim.control.plugins import blame
 from cosim.results.narrative import happenings
 from cosim.results.verdict import checks
 from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+from cosim.scenario.toml.checks import read_ideal_contact
 from cosim.scenario.toml.reader import read_scenario
 from cosim.simulation.aliasing import aliased_rotors
 from cosim.simulation.between_samples import Between
@@ -76,6 +78,10 @@ def _attempt(trial: Trial) -> Finding:
 def _run(trial: Trial) -> Finding:
     scenario = read_scenario(trial.scenario, for_engine=ENGINE in (trial.plant, trial.judged_as))
     expected = trial.success or scenario.expectations.get(trial.judged_as, FINISHING)
+    if trial.success and not scenario.ideal_contact:
+        # The study's idea of success may need `exact` to end at a touch, as a scenario's may.
+        ideal = read_ideal_contact(Section(trial.scenario).table("exact"), {"exact": expected})
+        scenario = replace(scenario, ideal_contact=ideal)
     wanted = (*trial.metrics, *expected.metrics)
     run = simulate(replace(scenario, wanted_metrics=wanted), trial.plant)
     limits = dict.fromkeys(trial.metrics, Bounds(None, None)) | dict(expected.metrics)

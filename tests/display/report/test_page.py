@@ -108,7 +108,7 @@ def test_an_event_lasts_a_period_for_each_sample_that_shows_it():
 
 
 def test_a_model_that_never_ran_shows_no_gap_and_a_metric_keeps_its_name():
-    changes = {"duration": 0.05, "initial": {"vx": 1}}
+    changes = {"duration": 0.05, "initial": {"vx": 1}, "expect.exact": {"stop": "outside_model"}}
     result = cosim.compare("qball2/drop", models=["exact"], overrides=changes, jobs=1)
     assert "not compared" in tables.gaps(result, ["z"])
     assert "not compared" in outcome(result).text.partition("compared over")[0].partition("gap")[2]
