@@ -124,7 +124,7 @@ def test_an_anchored_rig_meets_the_floor_only_with_what_moves(scenario):
     path = scenario(robot(post, arm, *joints), 'world = "floor"', 0.6)
     runs = cosim.compare(path, **BOTH).runs
     assert runs["engine"]["j"][-1] == pytest.approx(math.asin(0.15 / 0.3), abs=2e-3)
-    assert "'arm' touched the floor" in runs["exact"].stop.detail
+    assert runs["exact"]["j"][-1] == pytest.approx(math.asin(0.15 / 0.3), abs=1e-7)
     assert "x" not in runs["engine"]
 
 
@@ -240,7 +240,7 @@ def test_a_capsule_lands_on_a_capsule(scenario, tmp_path):
     text = robot('<link name="a"/>', body, slide.replace("0 1 0", "0 0 1"))
     result = cosim.compare(scenario(text, f"[[obstacles]]\n{obstacle}"), out=tmp_path / "o", **BOTH)
     assert result.runs["engine"]["j"][-1] == pytest.approx(-0.05, abs=1e-3)
-    assert result.runs["exact"].stop.time == pytest.approx(math.sqrt(0.1 / 9.81), abs=1e-3)
+    assert result.runs["exact"]["j"][-1] == pytest.approx(-0.05, abs=1e-7)
     stored = cosim.load(tmp_path / "o").mechanism
     assert stored.world.obstacles[0].geometry == Capsule(0.1, 0.4)
 
