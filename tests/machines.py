@@ -6,7 +6,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link, Loop, Skid, Wheel
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.shapes import Shape, Sphere
+from cosim.mechanism.shapes import Box, Shape, Sphere
 from cosim.mechanism.world import World
 from cosim.plants.analytic.models import build_model
 from cosim.plants.analytic.plant import ModelPlant
@@ -60,6 +60,14 @@ def ball(world, restitution=0.5):
     inertia, shapes = Inertia.diagonal(1, (0.004,) * 3), (Shape(Sphere(0.1)),)
     link = Link("ball", inertia, collisions=shapes, restitution=restitution)
     return Mechanism("ball", (link,), world=world)
+
+
+def brick(world=None):
+    """1 kg, with a friction of 0.5."""
+    sides = np.array((0.3, 0.1, 0.05))
+    inertia = Inertia.diagonal(1.0, tuple((sides @ sides - sides**2) / 12))
+    link = Link("brick", inertia, collisions=(Shape(Box((0.3, 0.1, 0.05))),), friction=0.5)
+    return Mechanism("brick", (link,), world=world or World("floor"))
 
 
 def vehicle(hubs, skids=(), crown=0.05):

@@ -7,9 +7,15 @@ changes nothing else: a plane has no edges, and is given no velocity.
 
 import math
 from collections.abc import Callable, KeysView, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from cosim.plants.bullet import bullet
+
+# One of PyBullet's contact points. 2 is the other body, 3 and 4 the links, 5 and 6 the places on
+# them, 7 the normal, 8 the gap, 9 the normal force, and 10 and 12 the friction along 11 and 13.
+Point: TypeAlias = Any
+
+_LEAST_TILT = 1e-9  # [rad]
 
 
 class Floors:
@@ -33,7 +39,7 @@ class Floors:
         plane = self._own.get(link, self._shared)
         bullet.setCollisionFilterPair(robot, plane, link, -1, touches, self._client)
 
-    def nearest(self, robot: int, reach: float) -> Sequence[Any]:
+    def nearest(self, robot: int, reach: float) -> Sequence[Point]:
         """PyBullet's closest points, for the shapes within `reach` [m] of the surface."""
         if not self._make:
             return ()
@@ -46,6 +52,11 @@ class Floors:
             self._add(robot, link)
         # The axes repeat every quarter turn.
         self.move(link, point, math.remainder(angle / 2 - self._poses[link][2], math.pi / 4))
+
+    def misalignment(self, link: int, angle: float) -> float:
+        """How far [rad] a link's nearer axis is from this angle."""
+        heading = self._poses[link][2] if link in self._own else 0.0
+        return abs(math.remainder(angle - 2 * heading, math.pi / 2))
 
     def move(
         self, link: int, about: Sequence[float], turn: float, shift: Sequence[float] = (0.0, 0.0)
@@ -60,6 +71,26 @@ class Floors:
         self._poses[link] = x, y, heading
         attitude = 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)
         bullet.resetBasePositionAndOrientation(self._own[link], (x, y, 0.0), attitude, self._client)
+
+    def find_corners(self, link: int, point: Sequence[float], slope: float) -> None:
+        """Show PyBullet the corners of a face at `point`, which is `slope` [rad] out of level.
+
+        It finds only a shape's lowest point, so a box would slide on three corners. The plane is
+        tilted four ways while PyBullet looks for contacts, and is level again before the step.
+        A corner keeps that tilt in its normal, so it is no more than is needed.
+        """
+        plane, client, (x, y, heading) = self._own[link], self._client, self._poses[link]
+        level = 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)
+        offset = x - point[0], y - point[1], 0.0
+        tilt = 4 * slope + _LEAST_TILT
+        for quarter in range(4):
+            way = 2 * heading + 0.3 + quarter * math.pi / 2  # clear of the face's edges
+            rise = tilt * (math.cos(way) * offset[1] - math.sin(way) * offset[0])
+            roll, pitch = tilt * math.cos(way - heading), tilt * math.sin(way - heading)
+            attitude = bullet.getQuaternionFromEuler((roll, pitch, heading))
+            bullet.resetBasePositionAndOrientation(plane, (x, y, rise), attitude, client)
+            bullet.performCollisionDetection(client)
+        bullet.resetBasePositionAndOrientation(plane, (x, y, 0.0), level, client)
 
     def _add(self, robot: int, link: int) -> None:
         assert self._make is not None

@@ -1,13 +1,13 @@
 """How readily points of the robot yield to a force, by PyBullet's own mass matrix."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from cosim.base.signals import Array
 from cosim.mechanism.pose import ORIGIN
 from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.floors import Point
 from cosim.plants.pybullet.world import EngineWorld
 
 _PADDING = 1e-6  # of a link's moments of inertia
@@ -31,7 +31,7 @@ class Mobility:
         for link, given in moments.items():
             bullet.changeDynamics(robot, link, localInertiaDiagonal=given, physicsClientId=client)
 
-    def at(self, points: Sequence[Any]) -> Array:
+    def at(self, points: Sequence[Point]) -> Array:
         """For PyBullet's contact points, the velocity of i per impulse at j: [i, :, j, :], 1/kg."""
         robot, client = self._robot, self._client
         states = bullet.getJointStates(robot, self._joints, client) if self._joints else ()
@@ -63,3 +63,15 @@ class Mobility:
             ]
         )
         return (rows @ np.linalg.solve(mass, rows.T)).reshape(len(points), 3, len(points), 3)
+
+    def between_links(self, points: Sequence[Point]) -> tuple[dict[int, dict[int, float]], float]:
+        """The most mobility along the surfaces between each two links, and the least across."""
+        mobility, normals = self.at(points), np.array([p[7] for p in points])
+        along = np.eye(3) - normals[:, :, None] * normals[:, None, :]
+        blocks = along[:, None] @ mobility.transpose(0, 2, 1, 3) @ along[None]
+        sizes = np.sqrt((blocks**2).sum(axis=(2, 3))).tolist()
+        most: dict[int, dict[int, float]] = {p[3]: {} for p in points}
+        for p, row in zip(points, sizes, strict=True):
+            for other, size in zip(points, row, strict=True):
+                most[p[3]][other[3]] = max(most[p[3]].get(other[3], 0.0), size)
+        return most, float(np.einsum("ia,iaib,ib->i", normals, mobility, normals).min())

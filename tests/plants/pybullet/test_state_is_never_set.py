@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import machines
 import pytest
 
 import cosim
@@ -10,7 +11,17 @@ from cosim.plants.pybullet.plant import EnginePlant
 
 # What a running world may be sent. Everything that is not listed here counts as setting state,
 # so a function that PyBullet adds, or that the engine starts to use, is watched too.
-READING = ("get", "calculate", "compute", "rayTest", "is", "invert", "multiply", "rotate")
+READING = (
+    "performCollisionDetection",
+    "get",
+    "calculate",
+    "compute",
+    "rayTest",
+    "is",
+    "invert",
+    "multiply",
+    "rotate",
+)
 ACTING = ("applyExternalForce", "applyExternalTorque", "setJointMotorControl2", "stepSimulation")
 # These choose between a board's two shapes, and restate a setting that all worlds share.
 BOOKKEEPING = ("setCollisionFilterPair", "setPhysicsEngineParameter")
@@ -31,20 +42,31 @@ class Spy:
 
     def __init__(self, monkeypatch):
         self.late, self.calls, self._running = [], Counter(), set()
-        self._planes, self._plane_shapes = set(), set()
+        self._planes, self._plane_shapes, self._moved = set(), set(), set()
         for name in dir(bullet):
             function = getattr(bullet, name)
             if type(function) is type(len) and not name.startswith(READING):
                 monkeypatch.setattr(bullet, name, self._watching(name, function))
 
+    def _check_planes(self):
+        """In every step, each plane is the surface: at rest in z = 0."""
+        while self._moved:
+            client, plane = self._moved.pop()
+            position, attitude = bullet.getBasePositionAndOrientation(plane, client)
+            velocity, spin = bullet.getBaseVelocity(plane, client)
+            assert not any((position[2], *attitude[:2], *velocity, *spin))
+
     def _watching(self, name, function):
         def watched(*arguments, **named):
+            if name == "disconnect":
+                self._moved.clear()
             result = function(*arguments, **named)
             self.calls[name] += 1
             if name == "connect":
                 self._running.discard(result)
             elif name == "stepSimulation":
                 self._running.add(arguments[0])
+                self._check_planes()
             elif name == "disconnect":
                 self._running.discard(arguments[0])
                 self._planes = {plane for plane in self._planes if plane[0] != arguments[0]}
@@ -58,9 +80,7 @@ class Spy:
                 elif name == "createMultiBody" and (client, *arguments[1:]) in self._plane_shapes:
                     self._planes.add((client, result))
                 elif name in ON_A_PLANE and (client, arguments[0]) in self._planes:
-                    position, attitude = bullet.getBasePositionAndOrientation(arguments[0], client)
-                    velocity, spin = bullet.getBaseVelocity(arguments[0], client)
-                    assert not any((position[2], *attitude[:2], *velocity, *spin))
+                    self._moved.add((client, arguments[0]))
                 elif client in self._running:
                     self.late.append(name)
             return result
@@ -86,6 +106,12 @@ def test_in_a_run_with_contacts(spy, name, overrides, event):
     assert run["contact_force"].max() > 1
     assert event in {None, *(found.kind for found in run.events)}
     assert spy.calls["resetBaseVelocity"] and spy.calls["stepSimulation"] >= 400
+    assert spy.late == []
+
+
+def test_while_a_face_slides(spy):
+    assert machines.run(machines.brick(), "engine", {"vx": 1, "wz": 8}, 0.1)["vx"][-1] < 0.8
+    assert spy.calls["applyExternalForce"]
     assert spy.late == []
 
 
