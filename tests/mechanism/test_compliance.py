@@ -243,6 +243,7 @@ def test_a_compliant_link_falls_off_the_edge_of_a_board():
     "keys",
     [
         {"stiffness": "100 N/mm^1.5"},
+        {"stiffness": "100 N/mm^(1.5)"},
         {"stiffness": "100 N/mm", "exponent": 1.5},
         {"stiffness": "0.1 kN / mm**1.5", "exponent": 1.5},
         {"stiffness": f"{100 * 1000**1.5} N/m^1.5"},
@@ -263,6 +264,7 @@ WALL = [{"shape": "box", "size": [1, 1, 1], "position": [3, 0, 0]}]
         (BALL, {"contacts": [{**HERTZ, "stiffness": 1e8, "exponent": 1.5}]}, "unit of the pene"),
         (BALL, {"contacts": [{**HERTZ, "exponent": 2.2}]}, "power 1.5, but exponent is 2.2"),
         (BALL, {"contacts": [{**HERTZ, "stiffness": "-1 N/mm^2"}]}, "more than zero"),
+        (BALL, {"contacts": [{**HERTZ, "stiffness": "1 N/mm^1,5"}]}, "Write it as"),
         (BALL, {"contacts": [HERTZ, HERTZ]}, "two compliant"),
         (BALL, {"contacts": [HERTZ], "world": "free"}, "nothing to touch"),
         (BLOCK, {"contacts": [HERTZ], "obstacles": WALL}, "box of link 'ball'"),

@@ -12,7 +12,7 @@ from cosim.mechanism.elements.tyre import Tyre
 from cosim.mechanism.footing import check_footing
 from cosim.robot.generic.supports import Stance
 
-_RAISED = re.compile(r"(.*/\s*([^\W\d]+))\s*(?:\^|\*\*)\s*(\d+\.?\d*)\s*", re.DOTALL)
+_RAISED = re.compile(r"(.*/\s*([^\W\d]+))\s*(?:\^|\*\*)?\s*\(?(\d+\.?\d*)\)?\s*", re.DOTALL)
 
 
 def read_stiffness(table: Section) -> float:
@@ -21,7 +21,9 @@ def read_stiffness(table: Section) -> float:
     As in ADAMS, the penetration is measured in the stiffness's own unit of length.
     """
     typed, exponent = table.raw("stiffness"), table.number("exponent", "1", 1.0, "positive")
-    if isinstance(typed, str) and (raised := _RAISED.fullmatch(typed)):
+    if isinstance(typed, str) and re.search(r"[\^²]|\*\*|m\d", typed):
+        if not (raised := _RAISED.fullmatch(re.sub(r"²\s*$", "^2", typed))):
+            raise table.error("stiffness", f'{typed!r} is unclear. Write it as "1e5 N/mm^1.5".')
         linear, unit, power = raised[1], raised[2], float(raised[3])
         if "exponent" in table and power != exponent:
             message = f"the unit has the power {power:g}, but exponent is {exponent:g}. Use one."
