@@ -133,7 +133,7 @@ class Explanation:
                 "steps": list(self.steps),
                 "convergence": {name: asdict(c) for name, c in self.convergence.items()},
                 "recommended_step": self.recommended_step,
-                "events": [asdict(pair) for pair in self.events],
+                **({"events": [asdict(pair) for pair in self.events]} if self.events else {}),
             },
         }
 
