@@ -16,7 +16,7 @@ LEVEL = 2e-4
 _FADING = 100 * LEVEL
 # [rad] A wheel this near to lying flat has fallen: its point of contact races round the rim.
 FALLEN = math.radians(3)
-# Samples round a rim, and halvings before and after the choice of a dip. They fix an angle to 1e-13.
+# Samples round a rim, and halvings before and after the choice of a dip: an angle to 1e-13.
 _SAMPLES, _ROUGH, _FINE = 24, 12, 30
 
 

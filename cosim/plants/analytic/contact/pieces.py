@@ -101,7 +101,8 @@ class Piece:
 
     def spare(self, gaps: dict[int, float]) -> set[int]:
         """Of a mesh's close corners, by index, those that a flat face can rest without."""
-        spare, needed = set(), set()
+        spare: set[int] = set()
+        needed: set[int] = set()
         for members, outermost in self._flats if self.is_mesh and len(gaps) > 8 else ():
             close = sorted(members.intersection(gaps), key=gaps.__getitem__)
             if len(close) > len(outermost):

@@ -271,6 +271,7 @@ def test_what_has_no_site_is_reported():
     assert "'a' met obstacle 'post' in a way" in knife.unrepresented(frames((0, 0, top - 1e-3)))
 
 
+@pytest.mark.slow
 def test_a_cylinder_on_another_rests_where_their_rims_cross():
     geometry = proximity(Cylinder(0.05, 0.1), Shape(Cylinder(0.05, 0.2)))
     assert {(0.03, 0.04), (0.03, -0.04)} <= feet(geometry, frames((0.06, 0, 0.15)))
