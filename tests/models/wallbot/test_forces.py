@@ -82,6 +82,23 @@ def test_it_slips_within_one_per_cent_of_the_pull_that_statics_gives(degrees):
     assert parked(0.99 * least, heading)["tracking_error"].max() > 2e-3
 
 
+@pytest.mark.parametrize(
+    "degrees", [73, *(pytest.param(d, marks=pytest.mark.slow) for d in range(-90, 91, 15))]
+)
+def test_driven_wheels_slip_within_one_per_cent_of_the_pull_that_statics_gives(degrees):
+    heading = math.radians(degrees)
+    least = brentq(spare_side_force, 1, 25, args=(heading,))
+
+    def drift(pull):
+        overrides = {"parameters.magnet_force": pull, "initial.heading": heading, "duration": 0.2}
+        overrides |= {"path": {"shape": "hold"}, "expect": None, "tolerance": None}
+        run = cosim.run("wallbot/figure8", overrides=overrides).runs["engine"]
+        return run["tracking_error"].max()
+
+    assert drift(1.01 * least) < 2e-5
+    assert drift(0.99 * least) > 4e-4
+
+
 def test_it_peels_within_one_per_cent_of_the_pull_that_statics_gives():
     heading = math.pi / 2
     least = brentq(lambda pull: normal_forces(pull, heading)[1], 1, 25)
