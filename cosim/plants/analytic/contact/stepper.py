@@ -21,6 +21,7 @@ from cosim.plants.protocol import Halt
 from cosim.robot.interface import Robot
 
 _TOUCHING = 1e-8  # [m or rad] a smaller gap is closed
+_TOGETHER = 1e-6  # [m or rad] impacts that are nearer to each other are one
 _DRIFT = 2e-4  # [m or rad] a loaded contact stays closed within this, and none may be deeper
 _STILL = 1e-4  # [m/s or rad/s] a contact that parts faster is open, and one that meets faster hits
 _BROKEN = 1e-3  # [m, rad or per second] by which constraints that contradict each other are missed
@@ -141,7 +142,11 @@ class ContactStepper:
         rates = system.row_velocities(rows.jacobian)[watched.normals]
         earliest = step
         for contact, gap, rate in zip(watched.contacts, rows.gaps, rates, strict=True):
-            if after[contact][0] < gap - _TOUCHING / 2:
+            if gap <= _TOUCHING and rate <= _STILL:
+                # It came about within the step, as where a face slides onto an edge.
+                if after[contact][0] < -_DRIFT / 10:
+                    earliest = min(earliest, step / 2)
+            elif after[contact][0] < gap - _TOUCHING / 2:
                 # The root of the parabola through the gap, its rate and where it ended.
                 gap, depth = max(gap, 0.0), after[contact][0] - min(gap, 0.0)
                 bend = (depth - gap - rate * step) / step**2
@@ -182,10 +187,12 @@ class ContactStepper:
 
     def _close(self, state: Array, survey: _Survey) -> Rows:
         contacts = []
+        hits = any(gap <= _TOUCHING and rate < -_STILL for gap, rate in survey.values())
         for contact, (gap, rate) in survey.items():
             if gap < -_DRIFT:
                 raise Halt("outside_model", _buried(contact, gap))
-            if rate <= _STILL and gap <= (_DRIFT if contact in self._loaded else _TOUCHING):
+            within = _TOGETHER if hits and rate < -_STILL else _TOUCHING
+            if rate <= _STILL and gap <= (_DRIFT if contact in self._loaded else within):
                 contacts.append(contact)
         if set(contacts) != set(self._closed.contacts):
             self._closed = Closed(contacts, self._system.own)
