@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cosim.analysis.compliant_events import compliant_events
-from cosim.analysis.motions import sampled
+from cosim.analysis.motions import point_motions, sampled, surface_points
 from cosim.base.recording import Event, EventKind, Recording
 from cosim.base.signals import Array
 from cosim.mechanism.collisions import colliding_links, supporting_links
@@ -16,7 +16,7 @@ from cosim.mechanism.contact_signals import CONTACT_FORCE, link_signals
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Motor
 from cosim.mechanism.elements.battery import Battery
-from cosim.mechanism.parts import Joint, Wheel
+from cosim.mechanism.parts import Joint
 from cosim.mechanism.self_collision import paired_links
 from cosim.robot.interface import Robot, is_servo
 
@@ -28,6 +28,7 @@ CONTACT_KINDS = (*BLOWS, "slip", "lift_off")
 
 _AT_LIMIT = 1e-6  # the share of a force or a command within which it is at its limit
 _SLIDING = 1e-3  # [m/s]
+_DOWN = 1e-4  # [m] above the surface
 _AT_STOP = 1e-5  # [rad or m]
 # An impact changes the whole robot's velocity by this much [m/s], and this sharply [m/s²].
 _JOLT, _SHARPNESS = 0.02, 2.0
@@ -68,7 +69,7 @@ def touches(run: Recording, count: int | None = None) -> bool:
 
 def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
     mechanism = robot.mechanism
-    wheels = {wheel.link: wheel for wheel in mechanism.wheels}
+    wheels = {wheel.link for wheel in mechanism.wheels}
     supports = supporting_links(mechanism)
     signals = link_signals(mechanism)
     for link in colliding_links(mechanism):
@@ -76,18 +77,23 @@ def _slips_and_lifts(robot: Robot, run: Recording) -> Iterator[Finding]:
             normal, _, grip = (run[signal.name] for signal in signals[link.name])
             if link.friction:
                 spent = (normal > 0) & (grip <= _AT_LIMIT * link.friction * normal)
-                # The engine may give one wheel a whole axle's side force while the other holds.
+                # One wheel or foot may be given all the side force it can take, while others hold.
                 doubtful = spent & (grip >= 0)
-                if link.name in wheels and doubtful.any():
-                    spent[doubtful] = _sliding(robot, wheels[link.name], run, doubtful)
+                if doubtful.any():
+                    spent[doubtful] = ~_held(robot, link.name, link.name in wheels, run, doubtful)
                 yield "slip", link.name, spent
             if link.name in supports:
                 yield "lift_off", link.name, normal <= 0
 
 
-def _sliding(robot: Robot, wheel: Wheel, run: Recording, rows: Mask) -> Mask:
-    slips = sampled(robot, run, rows, lambda motion: [motion.touch(wheel)[1][:2]])
-    return np.greater(np.linalg.norm(slips, axis=1), _SLIDING)
+def _held(robot: Robot, link: str, is_wheel: bool, run: Recording, rows: Mask) -> Mask:
+    """For each of these samples, whether a link is on the surface and does not slide on it."""
+    if not (points := surface_points(robot.mechanism, link)):
+        return np.zeros(rows.sum(), dtype=bool)
+    motions = point_motions(robot, run, points, rows)
+    down = (motions[..., 0] < _DOWN) | is_wheel
+    sliding = np.linalg.norm(motions[..., 1:3], axis=2) > _SLIDING
+    return np.asarray(down.any(axis=1) & ~(down & sliding).any(axis=1))
 
 
 def _impacts(mechanism: Mechanism, run: Recording, blows: Mask) -> Iterator[Finding]:

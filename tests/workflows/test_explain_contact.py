@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import cosim
+from cosim.analysis.events import events
 from cosim.cli.scenarios import outcome
 from cosim.results.summary import summary
 from cosim.scenario.toml.reader import load_scenario
@@ -156,3 +157,20 @@ def test_a_stop_that_is_struck_and_left_between_samples_is_an_event(tmp_path, li
     run = cosim.run(path, plant="exact").runs["exact"]
     assert run["j"].max() < limit - 1e-5
     assert [(e.kind, e.start) for e in run.events] == [("joint_stop", approx(0.06))] * strikes
+
+
+@pytest.mark.parametrize(("speed", "slips"), [(0, False), (1, True)])
+def test_a_link_with_no_grip_left_slips_only_if_it_moves(tmp_path, speed, slips):
+    scenario = load_scenario(body(tmp_path, BOX, f"duration = 0.02\ninitial.vx = {speed}"))
+    run = simulate(scenario, "engine")
+    run["b_grip"][:] = 0
+    assert [event.kind for event in events(scenario.robot, run)] == ["slip"] * slips
+
+
+@pytest.mark.slow
+def test_a_study_whose_success_is_the_end_of_exact_keeps_ideal_contact(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        f"format = 1\nscenario = '{bouncing(tmp_path)}'\nplant = 'exact'\n"
+        "success.stop = 'outside_model'\n[variables.a]\nkeys = 'initial.z'\nvalues = [0.3]"
+    )
+    assert cosim.study(tmp_path / "study.toml", jobs=1).counts == {"success": 1}

@@ -63,6 +63,9 @@ def cause_figure(result: Result, explanation: Explanation) -> Figure:
 def _stack(axes: Axes, split: Split) -> None:
     kept = np.linspace(0, len(split.t) - 1, _MOST_POINTS).astype(int)
     kept = np.unique(np.append(kept, split.t.searchsorted(split.time)))
+    # A gap of timing lasts a sample or two, so thinning would drop it.
+    spikes = np.flatnonzero(split.series.get("timing", []))[:_MOST_POINTS, None]
+    kept = np.union1d(kept, np.clip(np.add(spikes, [-1, 0, 1]), 0, len(split.t) - 1))
     unit, factor = display_unit(split.unit, max(map(abs, split.parts.values())))
     t, above, below = split.t[kept], np.zeros(len(kept)), np.zeros(len(kept))
     for cause, part in split.series.items():

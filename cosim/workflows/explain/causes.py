@@ -80,7 +80,7 @@ class Ladder:
         lower, adjacent = rungs[0][1][:count], np.ones(count, dtype=bool)
         uppers = [*((name, values) for name, values, _ in rungs[1:]), ("engine", self.engine)]
         for (_, _, cause), (name, values) in zip(rungs, uppers, strict=True):
-            known = np.isfinite(values[:count]).all(axis=1)
+            known = np.asarray(np.isfinite(values[:count]).all(axis=1))
             part = np.where(known, ((lower - values[:count]) * along).sum(axis=1), 0.0)
             if cause == "engine_contact":
                 for share, rows in self._remainder(count).items():
@@ -123,7 +123,9 @@ class Ladder:
             floor = np.maximum(floor, self.spread[: len(size)])
             # With `exact` at hand, it is the engine's limit that is missing.
             floor[np.isfinite(self.exact[: len(size)]).all(axis=1)] = np.inf
-        return (np.arange(len(size)) >= self.contacts.first) & (size > _STANDS_OUT * floor)
+        opened: Mask = size > _STANDS_OUT * floor
+        opened[: self.contacts.first] = False
+        return opened
 
     def _remainder(self, count: int) -> dict[Cause, Mask]:
         """At each sample, what is to blame for the gap between `exact` and the engine's limit."""

@@ -42,7 +42,8 @@ def moments(robot: Robot, run: Recording) -> list[Moment]:
     """In order of time."""
     if len(run.t) < 2:
         return []
-    found, period = [], float(run.t[1])
+    found: list[Moment] = []
+    period = float(run.t[1])
     contacts = sorted((e for e in run.events if e.kind in CONTACT_KINDS), key=_sort)
     for (kind, subject), alike in groupby(contacts, _sort):
         if kind in BLOWS:
@@ -118,7 +119,7 @@ def time_since_jump(x: Array, v: Array, period: float) -> float | None:
 
 def partners(ours: Sequence[Moment], theirs: Sequence[Moment]) -> dict[Moment, Moment]:
     """Two moments of one kind and subject are partners if each is the other's nearest."""
-    found = {}
+    found: dict[Moment, Moment] = {}
     for sort in {_sort(moment) for moment in ours} & {_sort(moment) for moment in theirs}:
         one, other = ([m for m in side if _sort(m) == sort] for side in (ours, theirs))
         apart = np.abs(np.subtract.outer([m.time for m in one], [m.time for m in other]))

@@ -5,15 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosim.analysis.motions import sampled
+from cosim.analysis.motions import point_motions, surface_points
 from cosim.base.recording import Recording
-from cosim.base.signals import Array, Scalar
-from cosim.mechanism.collisions import ball_of, colliding_links, supporting_links
-from cosim.mechanism.description import Mechanism
-from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.parts import Wheel
-from cosim.mechanism.pose import vector
-from cosim.mechanism.touching.features import Ball, features
 from cosim.robot.interface import Robot
 
 _TOUCHING = 1e-5  # [m]
@@ -29,31 +23,11 @@ class Opening(NamedTuple):
 
 def first_opening(robot: Robot, exact: Recording, step: float) -> Opening | None:
     """Of the contacts with the surface. `step` [s] is the least that the engine can tell apart."""
-    points = list(_points(robot.mechanism)) if robot.mechanism.world.has_surface else []
+    points = surface_points(robot.mechanism)
     if len(points) < 2 or len(exact.t) < 2:
         return None
     found = [*_simultaneous(robot, exact, points, step), *_redundant(robot, exact, points)]
     return min(found, default=None)
-
-
-def _points(mechanism: Mechanism) -> Iterator[Wheel]:
-    """The wheels, and each skid, sphere and corner as a spherical wheel."""
-    yield from mechanism.wheels
-    yield from map(ball_of, mechanism.skids)
-    for link in colliding_links(mechanism):
-        for shape in () if link.name in supporting_links(mechanism) else link.collisions:
-            for ball in features(shape.geometry, shape.pose):
-                if isinstance(ball, Ball):
-                    yield Wheel(link.name, ball.radius, ball.radius, centre=vector(ball.centre))
-
-
-def _course(robot: Robot, run: Recording, points: Sequence[Wheel], rows: Array) -> Array:
-    """By sample and point: its height, and the three parts of its velocity."""
-
-    def wanted(motion: Motion) -> list[Scalar]:
-        return [value for point in points for value in motion.touch(point)]
-
-    return sampled(robot, run, rows, wanted).reshape(len(rows), len(points), 4)
 
 
 def _simultaneous(
@@ -64,7 +38,7 @@ def _simultaneous(
     times = [e.start for e in run.events if e.kind == "impact" and e.start > 0][:_MOST_ROWS]
     if not times or len(points) < 2:
         return
-    before = _course(robot, run, points, run.t.searchsorted(times) - 1)
+    before = point_motions(robot, run, points, run.t.searchsorted(times) - 1)
     for time, (heights, _, _, rising) in zip(times, before.transpose(0, 2, 1), strict=True):
         falling = rising < -_MOVING
         arrivals = heights[falling] / -rising[falling]
@@ -85,7 +59,7 @@ def _redundant(robot: Robot, run: Recording, points: Sequence[Wheel]) -> Iterato
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     if len(points) < 4 or not len(rows):
         return
-    for row, course in zip(rows, _course(robot, run, points, rows), strict=True):
+    for row, course in zip(rows, point_motions(robot, run, points, rows), strict=True):
         slips = course[np.abs(course[:, 0]) < _TOUCHING, 1:3]
         speeds = np.linalg.norm(slips, axis=1)
         ways = slips[speeds > _MOVING] / speeds[speeds > _MOVING, None]

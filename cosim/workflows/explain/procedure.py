@@ -101,7 +101,7 @@ def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recordin
         *wording.ideal_contact(runs, signal, found, units[signal]),
         *wording.events_sentence(pairs, 1 / scenario.sample_rate, ideal),
         *wording.no_blame(signal, found, splits[model][signal], opening, pairs),
-        wording.convergence_sentence(signal, found, units[signal]),
+        wording.convergence_sentence(signal, found, units[signal], runs["exact"].duration),
         advice,
     ]
     return Explanation(

@@ -155,7 +155,8 @@ def no_blame(
         )
 
 
-def convergence_sentence(signal: str, found: Ladder, unit: str) -> str:
+def convergence_sentence(signal: str, found: Ladder, unit: str, end: float) -> str:
+    """`end` is when the run of `exact` ended."""
     settled, size = found.convergence, show(found.convergence.step_error, unit)
     if not settled.converged and found.distances:
         distances = ", ".join(show(distance, unit) for distance in found.distances)
@@ -172,7 +173,7 @@ def convergence_sentence(signal: str, found: Ladder, unit: str) -> str:
     if settled.order is None:
         return f"The engine's step does not change {signal} beyond rounding."
     known = found.t[found.extrapolated - 1]
-    modelled = found.t[np.isfinite(found.exact).all(axis=1)][-1]
+    modelled = min(end, found.t[np.isfinite(found.exact).all(axis=1)][-1])
     text = (
         f"The engine converges in {signal} at order {settled.order:.2f}"
         f"{_up_to(known, found.t[-1])}. Its own error is up to {size}"
