@@ -32,11 +32,11 @@ def assert_alike(one, other, share):
 
 # MuJoCo's contact lifts a sliding point off the floor, so a body that slides on several hops from
 # one to the next. Its path then changes by 2 % with the contact's settings.
-# The engine is not asked about a box's face: see "Where the engine misses" in verification.md.
+# The engine is not asked about a face that lands flat: see "Where the engine misses" in verification.md.
 @pytest.mark.parametrize(
     ("name", "in_peer", "in_engine"),
     [
-        pytest.param("spinning box", 0.04, None, marks=slow),
+        pytest.param("spinning box", 0.04, 0.002, marks=slow),
         pytest.param("spinning stool", 0.04, 0.002, marks=slow),
         pytest.param("tipping box", 0.002, None),
         pytest.param("wheelspin", 0.01, 0.002, marks=slow),
