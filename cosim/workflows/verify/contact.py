@@ -18,6 +18,7 @@ _RADIUS, _FRICTION, _THROW = 0.1, 0.2, np.array([1.6, 1.2])  # [m], [1], [m/s]
 _DROP, _RESTITUTION, _BOUNCES = 0.5, 0.7, 4  # [m], [1]
 _HALF_BASE, _HALF_TRACK, _RIM_SPEED = 0.12, 0.15, 0.3  # [m], [m], [m/s]
 _EXACT_BAR = 1e-4  # of the reference's size
+_Solver = Callable[[], Iterator[Figure]]
 
 
 class _Answer(NamedTuple):
@@ -84,4 +85,6 @@ _ANSWERS = {
     "bouncing-ball": _bouncing_ball,
     "skid-steer": _skid_steer,
 }
-PROBLEMS = {name: (partial(_on_exact, name), partial(_on_engine, name)) for name in _ANSWERS}
+PROBLEMS: dict[str, tuple[_Solver, _Solver]] = {
+    name: (partial(_on_exact, name), partial(_on_engine, name)) for name in _ANSWERS
+}
