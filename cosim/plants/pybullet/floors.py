@@ -46,6 +46,11 @@ class Floors:
         found = bullet.getClosestPoints(robot, self._shared, reach, physicsClientId=self._client)
         return [point for point in found if point[3] not in self._off]
 
+    def dedicate(self, link: int) -> None:
+        """Make the shared plane this link's own, as no other uses it. Each plane costs time."""
+        if self._make:
+            self._mirror(link, self._shared)
+
     def set_axes(self, robot: int, link: int, point: Sequence[float], angle: float) -> None:
         """Put one of a link's friction axes at this angle from x. `point` is where it touches."""
         if link not in self._own:
@@ -94,11 +99,13 @@ class Floors:
 
     def _add(self, robot: int, link: int) -> None:
         assert self._make is not None
-        client, touches = self._client, link not in self._off
+        touches = link not in self._off
         self.enable(robot, link, False)
-        plane = self._own[link] = self._make()
-        self.bodies.add(plane)
-        self._poses[link] = 0.0, 0.0, 0.0
-        bullet.changeDynamics(plane, -1, anisotropicFriction=(1, -1, 1), physicsClientId=client)
-        bullet.setCollisionFilterGroupMask(plane, -1, 0, 0, client)
+        self._mirror(link, self._make())
+        bullet.setCollisionFilterGroupMask(self._own[link], -1, 0, 0, self._client)
         self.enable(robot, link, touches)
+
+    def _mirror(self, link: int, plane: int) -> None:
+        self._own[link], self._poses[link], client = plane, (0.0, 0.0, 0.0), self._client
+        self.bodies.add(plane)
+        bullet.changeDynamics(plane, -1, anisotropicFriction=(1, -1, 1), physicsClientId=client)

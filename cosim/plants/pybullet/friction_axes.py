@@ -64,6 +64,8 @@ class FrictionAxes:
         self._keeps_corners = not any(link.restitution for link in mechanism.links)
         self.unseated: dict[int, _Face] = {}
         self.landing = False
+        if len(world.outer) == 1:
+            self._floors.dedicate(world.outer[0])
 
     def turn(self, points: Sequence[Point], slipping: Collection[int], strained: bool) -> None:
         """`strained` is whether the robot as a whole is near the limit of its grip."""

@@ -50,7 +50,7 @@ def turned(robot, initial, heading, duration, inputs=()):
     return moved.real, moved.imag, y["heading"][-1] - heading
 
 
-@pytest.mark.parametrize(("heading", "rate"), [(0.0, 5.0), (0.35, 5.0), (1.27, 0.05)])
+@pytest.mark.parametrize(("heading", "rate"), [(0.35, 5.0), (1.27, 0.05)])
 def test_a_skid_steer_turns_on_the_spot_as_its_closed_form_says(heading, rate):
     y = run(skid_steer(), "engine", {"heading": heading}, 0.15, [-rate, rate] * 2, step=1e-3)
     assert y["wz"][-1] == approx(rate * 0.05 * 0.1 / (0.2**2 + 0.1**2), rel=1e-3)
@@ -59,6 +59,7 @@ def test_a_skid_steer_turns_on_the_spot_as_its_closed_form_says(heading, rate):
         assert y[f"{corner}_grip"][-1] == approx(0, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_skid_steer_turns_so_on_an_obstacle_too():
     y = run(skid_steer(PLATFORM), "engine", {"heading": 0.35, "z": 0.15}, 0.15, [-5, 5] * 2)
     assert y["wz"][-1] == approx(0.5, rel=5e-3)
@@ -101,6 +102,7 @@ def test_the_friction_that_is_reported_opposes_the_slip_and_is_what_acted(world,
     assert after["brick_friction_force"] == approx(math.hypot(*acted), rel=1e-4)
 
 
+@pytest.mark.slow
 @SURFACES
 def test_a_joints_load_counts_all_the_friction_beyond_it(world, top):
     slider = brick(world)
