@@ -62,7 +62,8 @@ class Mobility:
                 for p in points
             ]
         )
-        return (rows @ np.linalg.solve(mass, rows.T)).reshape(len(points), 3, len(points), 3)
+        mobility: Array = rows @ np.linalg.solve(mass, rows.T)
+        return mobility.reshape(len(points), 3, len(points), 3)
 
     def between_links(self, points: Sequence[Point]) -> tuple[dict[int, dict[int, float]], float]:
         """The most mobility along the surfaces between each two links, and the least across."""

@@ -99,6 +99,14 @@ def test_driven_wheels_slip_within_one_per_cent_of_the_pull_that_statics_gives(d
     assert drift(0.99 * least) > 4e-4
 
 
+@pytest.mark.slow
+def test_it_does_not_slip_early_on_a_bend():
+    overrides = {"duration": 7.1, "expect": None, "tolerance": None}
+    run = cosim.run("wallbot/weak-magnet", overrides=overrides).runs["engine"]
+    assert np.abs(run["side_speed"][run["t"] < 6.95]).max() < 1e-4
+    assert run["side_speed"][-1] > 5e-3
+
+
 def test_it_peels_within_one_per_cent_of_the_pull_that_statics_gives():
     heading = math.pi / 2
     least = brentq(lambda pull: normal_forces(pull, heading)[1], 1, 25)
