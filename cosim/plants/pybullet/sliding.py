@@ -142,7 +142,7 @@ class Sliding:
             nx, ny, nz = p[7]
             away = x * nx + y * ny + z * nz
             velocity = x - away * nx, y - away * ny, z - away * nz
-            # A wheel that rolls round a bend seems to slip, by as much as it has turned in the step.
+            # A wheel that rolls round a bend seems to slip, as it has turned during the step.
             _, travel, (wx, wy, wz) = twists[p[3]]
             seeming = self._step * abs(wx * nx + wy * ny + wz * nz) * math.hypot(*travel)
             if math.hypot(*velocity) > _CREEP + 2 * seeming:
