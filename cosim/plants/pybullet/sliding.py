@@ -45,7 +45,6 @@ class _Slip(NamedTuple):
     point: Point
     velocity: Vector
     limit: float  # [N] µN
-    place: tuple[int, int]  # its link, and its number in PyBullet's list
 
 
 class Sliding:
@@ -75,7 +74,8 @@ class Sliding:
         self._strained = False  # when the axes were last turned
         self._lately: set[int] = set()  # the links that have slid since a quiet spell
         self._coupling: dict[int, dict[int, float]] = {}  # [1/kg] the most, between those links
-        self._errors: dict[tuple[int, int], Sequence[float]] = {}  # corrections, as shares of µN
+        # By body and link, each slipping point and its correction as a share of µN.
+        self._errors: dict[tuple[int, int], list[tuple[Vector, Vector]]] = {}
         self._wait, self._age = 1, 0  # steps to the next look, and since the axes were turned
         self._survey((), False)
         self._age = _SURVEY  # the first step shows what grips
@@ -105,12 +105,12 @@ class Sliding:
         self.applied, self._coming = self._coming, ()
         twists: dict[int, Twist] = {}
         limited, used, grip = [], 0.0, 0.0
-        for number, p in enumerate(points):
+        for p in points:
             if limit := friction[p[3]] * p[9] * (friction[p[4]] if p[2] == robot else 1.0):
                 force = math.hypot(p[10], p[12])
                 used, grip = used + force, grip + limit
                 if force >= _AT_LIMIT * limit:
-                    limited.append((p, limit, number))
+                    limited.append((p, limit))
         strained = used > _STRAINED * grip
         if limited and (slips := self._slips(limited, twists)):
             links = {slip.point[3] for slip in slips}
@@ -131,10 +131,10 @@ class Sliding:
         self._wait = 1 if self._slides else _LOOK
 
     def _slips(
-        self, limited: Sequence[tuple[Point, float, int]], twists: dict[int, Twist]
+        self, limited: Sequence[tuple[Point, float]], twists: dict[int, Twist]
     ) -> list[_Slip]:
         slips = []
-        for p, limit, number in limited:
+        for p, limit in limited:
             x, y, z = self._velocity(p[3], p[5], twists)
             if p[2] == self._robot:
                 ox, oy, oz = self._velocity(p[4], p[6], twists)
@@ -146,7 +146,7 @@ class Sliding:
             _, travel, (wx, wy, wz) = twists[p[3]]
             seeming = self._step * abs(wx * nx + wy * ny + wz * nz) * math.hypot(*travel)
             if math.hypot(*velocity) > _CREEP + 2 * seeming:
-                slips.append(_Slip(p, velocity, limit, (p[3], number)))
+                slips.append(_Slip(p, velocity, limit))
         return slips
 
     def _velocity(self, link: int, point: Vector, twists: dict[int, Twist]) -> Vector:
@@ -166,18 +166,22 @@ class Sliding:
 
     def _correct(self, slips: Sequence[_Slip]) -> None:
         robot, coming, earlier = self._robot, [], self._errors
-        errors = self._errors = {}
-        for p, velocity, limit, place in slips:
+        self._errors = {}
+        for p, velocity, limit in slips:
             speed, coupling = math.hypot(*velocity), self._coupling[p[3]]
             # Where one step's friction could reverse the slip, a full correction would chatter.
             # It is then approached over several steps.
             reversible = self._step * sum(coupling[s.point[3]] * s.limit for s in slips)
             share = speed / max(speed, reversible)
-            parts = zip(earlier.get(place, ORIGIN), velocity, p[11], p[13], strict=True)
-            x, y, z = errors[place] = [
+            # PyBullet's points come and go, so each goes on from the nearest of the step before.
+            known = earlier.get((p[2], p[3]), [(ORIGIN, ORIGIN)])
+            _, before = min((math.dist(place, p[5]), error) for place, error in known)
+            parts = zip(before, velocity, p[11], p[13], strict=True)
+            x, y, z = (
                 old + share * (-v / speed - (p[10] * a + p[12] * b) / limit - old)
                 for old, v, a, b in parts
-            ]
+            )
+            self._errors.setdefault((p[2], p[3]), []).append((p[5], (x, y, z)))
             if math.hypot(x, y, z) > _NEGLIGIBLE:
                 coming.append(Correction(p[3], p[5], (limit * x, limit * y, limit * z)))
                 if p[2] == robot:
@@ -192,7 +196,7 @@ class Sliding:
         """PyBullet forgets a face's corners once they have slid a few millimetres, and it rocks."""
         floors, step = self._world.scenery.floors, self._step
         one_each = {slip.point[3]: slip for slip in slips if slip.point[2] in floors.bodies}
-        for link, (p, (x, y, _), _, _) in one_each.items():
+        for link, (p, (x, y, _), _) in one_each.items():
             if sum(other[3] == link for other in points) > 1:
                 floors.move(link, p[5], twists[link][2][2] * step, (x * step, y * step))
 
