@@ -17,7 +17,8 @@ slow = pytest.mark.slow
 
 
 def ran(case, folder, plant):
-    overrides = {"controller.use": case.commands} if case.law else {}
+    # The engine's error is of first order, and at its default step 2 % of the squat's tilt.
+    overrides = {"engine.step": 6.25e-5} | ({"controller.use": case.commands} if case.law else {})
     run = cosim.run(case.write(folder), plant=plant, overrides=overrides).runs[plant]
     assert run.stop.reason == "finished"
     return run
@@ -32,7 +33,7 @@ def assert_alike(one, other, share):
 
 # MuJoCo's contact lifts a sliding point off the floor, so a body that slides on several hops from
 # one to the next. Its path then changes by 2 % with the contact's settings.
-# The engine is not asked about a face that lands flat: see "Where the engine misses" in verification.md.
+# The engine kicks a face that lands flat aside: see docs/verification.md.
 @pytest.mark.parametrize(
     ("name", "in_peer", "in_engine"),
     [
