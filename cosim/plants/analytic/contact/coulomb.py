@@ -13,9 +13,6 @@ from scipy.linalg.lapack import dgesv
 
 from cosim.base.signals import Array
 
-# Every row yields by this share of its mobility. Redundant contacts then share a load as equally
-# stiff ones would. The creep is proportional to the step, so extrapolation removes it.
-_COMPLIANCE = 1e-8
 # Residuals, as shares of the impulses: what is sought, and what will do if that is not found.
 _SOUGHT, _ENOUGH = 1e-10, 1e-6
 _ITERATIONS, _ROUNDS = 8, 80
@@ -26,6 +23,9 @@ class Laws(NamedTuple):
 
     bounds: Sequence[tuple[float, float]]
     frictions: Sequence[float]
+    # Every row yields by this share of its mobility, so that redundant contacts share a load as
+    # equally stiff ones would.
+    compliance: float = 1e-8
 
 
 class Unsolved(Exception):
@@ -43,7 +43,7 @@ def impulses(mobility: Array, free: Array, laws: Laws, guess: Array) -> Array:
         return free
     own = mobility.diagonal().copy()
     own += 1e-12 * own.max() + 1e-100
-    yielding = _COMPLIANCE * own
+    yielding = laws.compliance * own
     if laws.frictions:
         yielding[first:] = yielding[first:].max()
         own[first + 1 :: 3] = own[first + 2 :: 3] = (own[first + 1 :: 3] + own[first + 2 :: 3]) / 2
@@ -52,13 +52,14 @@ def impulses(mobility: Array, free: Array, laws: Laws, guess: Array) -> Array:
     matrix, offset = mobility / own[:, None], free / own
     matrix.flat[:: size + 1] += yielding / own
 
-    found, miss = _newton(matrix, offset, laws, guess)
+    found, miss = _newton(matrix, offset, laws, guess, _ITERATIONS)
     if miss <= _SOUGHT:
         return found
     best, at, weight, identity = (miss, found), guess, 1.0, np.eye(size)
     for _ in range(_ROUNDS):
-        near, miss = _newton(matrix + weight * identity, offset - weight * at, laws, at)
-        if miss > _SOUGHT:
+        shifted = matrix + weight * identity, offset - weight * at
+        near, miss = _newton(*shifted, laws, at, 3 * _ITERATIONS, cautious=True)
+        if miss > _ENOUGH:
             weight *= 5
             continue
         at, weight = near, weight / 8
@@ -72,25 +73,32 @@ def impulses(mobility: Array, free: Array, laws: Laws, guess: Array) -> Array:
 
 
 def _newton(
-    matrix: Array, offset: Array, laws: Laws, at: Array, iterations: int = _ITERATIONS
+    matrix: Array, offset: Array, laws: Laws, at: Array, iterations: int, cautious: bool = False
 ) -> tuple[Array, float]:
-    """The best impulses that it met, and their residual."""
-    least, best = math.inf, at
+    """The best impulses that it met, and their residual.
+
+    Full steps are quickest, but can cycle. `cautious` shortens one that makes matters worse.
+    """
+    least, best, last, change = math.inf, at, math.inf, at
     floor = 1e-5 * math.sqrt(offset @ offset) + 1e-300
     for left in range(iterations, -1, -1):
         projected, slope = _project((at - matrix @ at - offset).tolist(), laws)
         residual = at - projected
-        miss = math.sqrt(residual @ residual) / (math.sqrt(at @ at) + floor)
-        if miss < least:
+        size = math.sqrt(residual @ residual)
+        if (miss := size / (math.sqrt(at @ at) + floor)) < least:
             least, best = miss, at
         if miss <= _SOUGHT or not left:
             break
+        if cautious and size >= last:
+            change = change / 2
+            at = at + change
+            continue
         jacobian = slope @ matrix - slope
         jacobian.flat[:: len(at) + 1] += 1
         *_, change, singular = dgesv(jacobian, residual)
         if singular:
             break
-        at = at - change
+        at, last = at - change, size
     return best, least
 
 

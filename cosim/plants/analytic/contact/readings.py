@@ -11,6 +11,9 @@ from cosim.plants.analytic.contact.system import Closed, ContactSystem, Rows
 from cosim.robot.interface import Robot
 
 _PROBE = 1e-5  # [s] the step whose impulses stand for the forces of an instant
+# Enough that the integrator's error does not decide how redundant contacts share a load. It changes
+# the forces by about its square.
+_COMPLIANCE = 2e-5
 _ROUNDING = 1e-8  # of the normal force: less grip than this is none
 
 
@@ -34,8 +37,8 @@ class Readings:
         """Put the state and its observation in `now`. Return whether every site holds."""
         system, size = self._system, len(state)
         # The first step takes up the integrator's error in the velocities.
-        before = system.euler(state, closed, _PROBE, 1)
-        change = (system.euler(before, closed, _PROBE, 1) - before)[system.velocities]
+        before = system.euler(state, closed, _PROBE, 1, _COMPLIANCE)
+        change = (system.euler(before, closed, _PROBE, 1, _COMPLIANCE) - before)[system.velocities]
         steady = self._by_link(closed, system.rows(closed), closed.forces)
         links = steady + self._struck
         sizes = np.column_stack([links[:, 0], np.linalg.norm(links[:, 2:5], axis=1), links[:, 1]])
@@ -47,7 +50,7 @@ class Readings:
             change / _PROBE,
             closed.forces[: system.own],
             steady[:, 5:].ravel(),
-            readings,
+            np.array(readings),
         )[0]
         now[:size], self._struck[:] = state, 0.0
         return all(

@@ -16,13 +16,16 @@ from cosim.robot.interface import Robot
 
 # [m/s] A slower impact does not bounce. That ends an endless series of bounces, under 1 µm high.
 _SLOWEST_BOUNCE = 2e-3
+# Without enough compliance, rounding decides how redundant contacts share a load. The first part's
+# creep vanishes with the step. The second [s] is divided by the step, and creeps about 1 nm/s.
+_COMPLIANCE, _VISCOSITY = 1e-7, 1e-11
 
 
 class Stop(NamedTuple):
     """One end of a joint's range."""
 
     joint: str
-    index: int  # among the joints
+    number: int  # among the joints
     sign: float  # of the direction that is free
     limit: float
 
@@ -82,8 +85,8 @@ class ContactSystem:
 
     def stop_gap(self, stop: Stop) -> tuple[float, float]:
         """And its rate."""
-        angle = self.state[self._angles + stop.index]
-        rate = self.state[self.velocities.start + self._rates + stop.index]
+        angle = self.state[self._angles + stop.number]
+        rate = self.state[self.velocities.start + self._rates + stop.number]
         return stop.sign * (angle - stop.limit), stop.sign * rate
 
     def rows(self, closed: Closed) -> Rows:
@@ -91,7 +94,7 @@ class ContactSystem:
         jacobian[: self.own] = self._known[1:]
         gaps, screws = np.empty(len(closed.contacts)), np.empty((0, 3, 6))
         for index, stop in enumerate(closed.stops):
-            jacobian[self.own + index, self._rates + stop.index] = stop.sign
+            jacobian[self.own + index, self._rates + stop.number] = stop.sign
             gaps[index] = self.stop_gap(stop)[0]
         if closed.sites:
             gaps[len(closed.stops) :], screws = self.proximity.measure(self.frames, closed.sites)
@@ -104,7 +107,9 @@ class ContactSystem:
         velocities[: self.own] = self.slips
         return velocities
 
-    def euler(self, state: Array, closed: Closed, step: float, count: int) -> Array:
+    def euler(
+        self, state: Array, closed: Closed, step: float, count: int, compliance: float = _COMPLIANCE
+    ) -> Array:
         """The state after `count` steps. Each moves first, then finds velocities that obey there.
 
         A gap is the sum of its own velocities, not the geometry's. Redundant contacts then agree
@@ -118,7 +123,10 @@ class ContactSystem:
             coupled = jacobian @ response
             mobility, free = coupled[:, 1:], coupled[:, 0] + self.row_velocities(jacobian)
             free[closed.normals] += opened
-            found = impulses(mobility, free, self._laws(closed, step), closed.forces * step)
+            laws = Laws(
+                self._bounds(closed, step), closed.frictions, compliance + _VISCOSITY / step
+            )
+            found = impulses(mobility, free, laws, closed.forces * step)
             opened = np.maximum((mobility @ found + free)[closed.normals], 0)
             closed.forces = found / step
             state = self.state.copy()
@@ -128,7 +136,7 @@ class ContactSystem:
     def impact(self, closed: Closed, rows: Rows) -> tuple[Array, Array]:
         """The state just after, by Newton's law of restitution; and the impulses."""
         response, before = self._response(rows.jacobian), self.row_velocities(rows.jacobian)
-        mobility, laws = rows.jacobian @ response, self._laws(closed, 0.0)
+        mobility, laws = rows.jacobian @ response, Laws(self._bounds(closed, 0.0), closed.frictions)
         rebound, normals = np.zeros(closed.size), closed.normals[len(closed.stops) :]
         for row, site in zip(normals, closed.sites, strict=True):
             rebound[row] = site.restitution * before[row] * (before[row] < -_SLOWEST_BOUNCE)
@@ -159,7 +167,6 @@ class ContactSystem:
             raise Unsolved
         return solved
 
-    def _laws(self, closed: Closed, step: float) -> Laws:
+    def _bounds(self, closed: Closed, step: float) -> list[tuple[float, float]]:
         limits = [limit if limit == math.inf else limit * step for limit in self._limits.tolist()]
-        bounds = [(-limit, limit) for limit in limits] + [(0.0, math.inf)] * len(closed.stops)
-        return Laws(bounds, closed.frictions)
+        return [(-limit, limit) for limit in limits] + [(0.0, math.inf)] * len(closed.stops)

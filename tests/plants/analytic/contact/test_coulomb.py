@@ -16,7 +16,7 @@ def body_on_points(random, count):
     return np.array(rows), np.diag([1, 1, 1, *random.uniform(1, 10, 3)])
 
 
-@pytest.mark.parametrize("count", [1, 2, 4, 8])
+@pytest.mark.parametrize("count", [1, 2, 4, 12])
 def test_impulses_obey_coulomb_at_every_point_of_a_redundant_contact(count):
     random = np.random.default_rng(count)
     for _ in range(25):
