@@ -25,10 +25,18 @@ def declare(parser: ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="NAME",
-        help="a parameter of the robot, or published.NAME for an option of your equations",
+        help="a parameter of the robot, published.NAME for an option of your equations, "
+        "or auto for all that the data determines",
     )
     parser.add_argument("--model", metavar="NAME", help="exact (default), published or linear")
-    parser.add_argument("--log", metavar="FILE", help="a CSV log to explain (default: the engine)")
+    for flag, meaning in (
+        ("--log", "logs to explain (default: the engine)"),
+        ("--test", "logs to judge the fit on, which it never sees"),
+    ):
+        parser.add_argument(flag, action="extend", nargs="+", metavar="FILE", help=meaning)
+    parser.add_argument(
+        "--suggest", action="store_true", help="try the effects that the model lacks, and rank them"
+    )
     parser.add_argument(
         "--window", type=float, metavar="SECONDS", help="between restarts (default: up to 0.5)"
     )
@@ -40,8 +48,9 @@ def execute(options: Namespace) -> Outcome:
         options.scenario,
         options.parameter,
         model=options.model,
-        log=options.log,
+        log=options.log[0] if len(options.log or ()) == 1 else options.log,
         window=options.window,
+        **{name: value for name in ("test", "suggest") if (value := getattr(options, name))},
         **scenarios.request(options, "-fit"),
     )
     return Outcome(_text(found), found.summary(), found.passed)

@@ -53,6 +53,8 @@ class Fit:
     warnings: tuple[str, ...]
     overrides: Mapping[str, float]  # scenario keys that apply the values found
     folder: Path | None = None
+    # Best first; None if none were sought.
+    suggestions: tuple[Any, ...] | None = None
 
     @property
     def passed(self) -> bool:
