@@ -98,6 +98,8 @@ class Scenario(Spec):
     tolerance: Mapping[str, Mapping[str, Quantity]] | None = None  # by model, then by signal
     expect: Mapping[str, Table] | None = None  # by plant
 
+    log: Table | None = None  # how measured logs are read: their columns, range and settings
+
     @classmethod
     def _built_in(cls) -> Mapping[str, Path]:
         return scenario_files()
