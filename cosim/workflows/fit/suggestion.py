@@ -1,0 +1,28 @@
+"""An effect that a model lacks, as `fit --suggest` reports it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """Each is measured with those before it in place. Values are SI, fitted all together."""
+
+    effect: str  # such as "dry friction"
+    subject: str  # the joint, input or measured signal
+    parameters: Mapping[str, float]  # by the names that `--parameter` takes
+    lines: str  # TOML to add to the scenario
+    gain: float  # the share of the RMS error on held-out windows that it removes
+    p_value: float  # corrected for the number of effects tried
+    alike: tuple[str, ...] = ()  # what would explain the data about as well
+
+    @property
+    def title(self) -> str:
+        return f"{self.effect} of {self.subject}"
+
+    def __str__(self) -> str:
+        lines = [f"{self.title}: {100 * self.gain:.0f} % less error on held-out windows"]
+        if self.alike:
+            lines.append(f"  The data cannot tell it from {' or '.join(self.alike)}.")
+        lines += [f"    {line}" for line in self.lines.splitlines()]
+        return "\n".join([*lines, f"  and fit it with --parameter {' '.join(self.parameters)}"])
