@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosim.base.errors import InputError
 from cosim.base.parameters import Parameter
 from cosim.base.signals import Array
-from cosim.workflows.fit.multiple_shooting import Shot, cost, finest, first_scales, rms
+from cosim.workflows.fit.multiple_shooting import Shot, cost, finest, first_scales, motion, rms
 from cosim.workflows.fit.prediction import Predictor
 from cosim.workflows.fit.uncertainty import Information
 
@@ -29,6 +30,13 @@ class Solution:
     model: Predictor
     scales: Array  # of each observed signal's errors
     converged: bool
+    covariance: Array  # of the values, in SI units, for independent noise
+    # By signal, over the training windows:
+    misfit: Array  # the RMS error
+    noise: Array  # the part of that which changes from one sample to the next
+    motion: Array  # the RMS motion within a window
+    finest: Array  # the error below which no model is trusted
+    of_step: NDArray[np.bool_]  # whether the error shrinks with the engine's step
 
 
 class Search:
@@ -75,7 +83,10 @@ class Search:
             values, model = found or (values, model)
             stale = found is None or done == 0 or np.abs(step).max() > _STALE
         widths = sizes * information.half_widths(residuals)
-        return Solution(values, widths, information, model, scales, converged)
+        covariance = information.covariance * np.outer(sizes, sizes)
+        noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
+        levels = rms(errors), noise, motion(windows), floor, np.zeros(len(floor), bool)
+        return Solution(values, widths, information, model, scales, converged, covariance, *levels)
 
     def extrapolated(self, coarse: Solution, fine: Solution) -> Solution:
         """From fits to the engine at one step and at half of it, to a step of zero."""
@@ -87,6 +98,7 @@ class Search:
         except InputError:
             values, model, widths = fine.values, fine.model, widths + np.abs(change)
         converged = coarse.converged and fine.converged
+        coarse = replace(coarse, of_step=fine.scales <= 0.75 * coarse.scales)
         return replace(coarse, values=values, half_widths=widths, model=model, converged=converged)
 
     def _absorbed(

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.base.parameters import Parameter
-from cosim.workflows.fit.multiple_shooting import Shot, finest, motion, rms
 from cosim.workflows.fit.search import Solution
 
 _ABOVE_NOISE, _OF_MOTION = 5.0, 0.02
@@ -45,22 +44,16 @@ def doubts(
         )
 
 
-def unexplained(
-    unknowns: Sequence[Parameter], shots: Sequence[Shot], solution: Solution
-) -> NDArray[np.bool_]:
+def unexplained(unknowns: Sequence[Parameter], solution: Solution) -> NDArray[np.bool_]:
     """The signals that are missed widely, or still missed with a mass or the like taken away."""
     positive = np.array([parameter.sign == "positive" for parameter in unknowns])
     widths = solution.half_widths
     vanishes = (positive & np.isfinite(widths) & (solution.values <= widths)).any()
-    return misses(shots, solution, _OF_MOTION if vanishes else _UNEXPLAINED)
+    return misses(solution, _OF_MOTION if vanishes else _UNEXPLAINED)
 
 
-def misses(
-    shots: Sequence[Shot], solution: Solution, share: float = _OF_MOTION
-) -> NDArray[np.bool_]:
-    """Errors that are smooth and large are the model's, not noise."""
-    windows = [shot.window for shot in shots]
-    errors = [shot.errors(solution.model) for shot in shots]
-    noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
-    allowed = np.maximum(_ABOVE_NOISE * noise, share * motion(windows) + 10 * finest(windows))
-    return np.asarray(rms(errors) > allowed)
+def misses(solution: Solution, share: float = _OF_MOTION) -> NDArray[np.bool_]:
+    """Errors that are smooth and large are the model's, not noise or the engine's step."""
+    least = share * solution.motion + 10 * solution.finest
+    allowed = np.maximum(_ABOVE_NOISE * solution.noise, least)
+    return np.asarray((solution.misfit > allowed) & ~solution.of_step)
