@@ -14,7 +14,7 @@ from cosim.base.signals import Array
 from cosim.mechanism.collisions import colliding_links, supporting_links
 from cosim.mechanism.contact_signals import CONTACT_FORCE, link_signals
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.elements.actuators import Motor
+from cosim.mechanism.elements.actuators import Motor, Switch
 from cosim.mechanism.elements.battery import Battery
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.self_collision import paired_links
@@ -134,6 +134,8 @@ def _saturations(robot: Robot, run: Recording) -> Iterator[Finding]:
     # A thruster at zero is at its bound, but a robot with every input at zero is only idle.
     active = np.any(commands, axis=0)
     for actuator, command in zip(robot.mechanism.actuators, commands, strict=True):
+        if isinstance(actuator, Switch):
+            continue
         low, high = actuator.bounds
         limited = active & ((command <= low) | (command >= high))
         if isinstance(actuator, Motor) and is_servo(actuator):

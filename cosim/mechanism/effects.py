@@ -9,7 +9,7 @@ import casadi as ca
 from cosim.base.errors import InputError, unknown
 from cosim.base.signals import Reading, Role, Scalar, Signal, reading_type
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.elements.actuators import JointDrive
+from cosim.mechanism.elements.actuators import JointDrive, Switched
 from cosim.mechanism.elements.bus import Powered, Supply, bus_readings
 from cosim.mechanism.elements.compliant import Compliant, Footing
 from cosim.mechanism.elements.element import (
@@ -250,6 +250,8 @@ def _state(
     values = {state.name: levels[f"{element.label}_{state.name}"] for state in element.states}
     if bus and isinstance(element, Powered | Supply):
         values |= bus
+    if isinstance(element, Switched) and element.enable:
+        values["enabled"] = levels[element.switch.name]
     return reading_type(values)(list(values.values()))
 
 

@@ -30,6 +30,37 @@ class JointDrive(Element):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Switched(JointDrive):
+    """With `enable`, it has a `Switch`, and reads that one's command as `state.enabled`."""
+
+    enable: bool = False
+
+    @property
+    def switch(self) -> "Switch":
+        return Switch(name=f"{self.name}_enable")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Switch(Element):
+    """A drive's second input, JOINT_enable. At 0 the drive lets its joint go."""
+
+    @property
+    def label(self) -> str:
+        return self.name.removesuffix("_enable")
+
+    @property
+    def input(self) -> Input:
+        return Input("enable", "1")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
+        return Action()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Motor(JointDrive):
     """Drives a joint by torque (force, if it slides), or as a rate servo with limited torque."""
 

@@ -8,7 +8,7 @@ import casadi as ca
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Reading, Scalar
-from cosim.mechanism.elements.actuators import JointDrive
+from cosim.mechanism.elements.actuators import Switched
 from cosim.mechanism.elements.bus import Powered
 from cosim.mechanism.elements.element import (
     Action,
@@ -45,7 +45,7 @@ class Winding(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DCMotor(JointDrive, Powered):
+class DCMotor(Switched, Powered):
     """Its driver applies the voltage that the command calls for, within the supply and limits.
 
     The motor's own numbers are those at its shaft. `limit` and the gains are at the joint.
@@ -75,6 +75,9 @@ class DCMotor(JointDrive, Powered):
     lag: float = quantity("s", "non-negative", 0.0)
     kp: float | None = optional("{effort}/{travel}", "non-negative")
     kd: float | None = optional("{effort} s/{travel}", "non-negative")
+    # In place of those two: a position loop that sets the voltage, as a hobby servo's does.
+    voltage_kp: float | None = optional("V/{travel}", "positive")
+    voltage_kd: float | None = optional("V s/{travel}", "non-negative")
     rate: float | None = optional("{travel}/s")  # that it keeps, in place of an input
 
     thermal_resistance: float | None = optional("K/W", "positive")  # from winding to air
@@ -92,7 +95,11 @@ class DCMotor(JointDrive, Powered):
             raise InputError("no_load_current must be less than the current at stall.")
         needed = {"rate": ["kd"], "position": ["kp"]}.get(self.mode, [])
         allowed = {"rate": ["kd", "rate"], "position": ["kp", "kd"]}.get(self.mode, [])
-        for key in ("kp", "kd", "rate"):
+        if self.mode == "position" and self._stated("voltage_kp", "voltage_kd"):
+            if self._stated("kp", "kd"):
+                raise InputError("give kp and kd, or voltage_kp and voltage_kd, but no mixture.")
+            needed, allowed = ["voltage_kp"], ["voltage_kp", "voltage_kd"]
+        for key in ("kp", "kd", "voltage_kp", "voltage_kd", "rate"):
             if key in needed and not getattr(self, key):
                 raise InputError(f'mode "{self.mode}" needs the gain {key}, above zero. Add it.')
             if key not in allowed and self._stated(key):
@@ -133,6 +140,11 @@ class DCMotor(JointDrive, Powered):
         return self.back_efficiency or self.efficiency
 
     @property
+    def sets_voltage(self) -> bool:
+        """Whether the command calls for a voltage, and not for a torque."""
+        return self.mode == "voltage" or self.voltage_kp is not None
+
+    @property
     def input(self) -> Input | None:
         return _INPUTS[self.mode] if self.rate is None else None
 
@@ -171,7 +183,7 @@ class DCMotor(JointDrive, Powered):
         def driven(sense: Scalar) -> tuple[Scalar, Scalar, Scalar, Scalar]:
             """Voltage, current, torque and shortfall, while the joint moves in this sense."""
             asked = demand
-            if self.mode != "voltage":
+            if not self.sets_voltage:
                 shaft = demand / self._ratio(demand * sense) + drag * speed
                 asked = emf + resistance * shaft / constant
             most = min(self.current_limit, self.limit / (self.gear * self.efficiency * constant))
@@ -179,13 +191,15 @@ class DCMotor(JointDrive, Powered):
             if most < math.inf:
                 volts = ca.fmin(ca.fmax(asked, emf - resistance * most), emf + resistance * most)
             volts = clipped(volts, supply)
+            if self.enable:  # An open winding floats at its own voltage.
+                volts, asked = (emf + state.enabled * (each - emf) for each in (volts, asked))
             current = state.current if self.inductance else (volts - emf) / resistance
             shaft = constant * current - drag * speed
             ratio = self._ratio(shaft * sense)
             return volts, current, ratio * shaft, ratio * constant * (asked - volts) / resistance
 
         # At rest it counts as driving, which takes the more current.
-        pushing = state.current if self.inductance and self.mode == "voltage" else demand
+        pushing = state.current if self.inductance and self.sets_voltage else demand
         volts, current, torque, short = driven(ca.if_else(ca.fabs(rate) < _AT_REST, pushing, rate))
         effort = torque
         constraints: list[Armature | DryFriction] = []
@@ -223,10 +237,11 @@ class DCMotor(JointDrive, Powered):
         return self.gear * ca.if_else(power >= 0, self.efficiency, 1 / self._back_efficiency)
 
     def _demand(self, motion: Motion, command: Scalar) -> Scalar:
-        """The voltage in that mode, and otherwise the torque at the joint."""
+        """The voltage if the command sets that, and otherwise the torque at the joint."""
         rate = motion.rates[self.name]
         if self.mode == "rate":
             return self.kd * ((command if self.rate is None else self.rate) - rate)
         if self.mode == "position":
-            return self.kp * (command - motion.joints[self.name]) - (self.kd or 0.0) * rate
+            kp, kd = self.voltage_kp or self.kp, self.voltage_kd or self.kd or 0.0
+            return kp * (command - motion.joints[self.name]) - kd * rate
         return command

@@ -7,7 +7,7 @@ from typing import Literal
 import casadi as ca
 
 from cosim.base.signals import Reading, Scalar
-from cosim.mechanism.elements.actuators import JointDrive
+from cosim.mechanism.elements.actuators import Switched
 from cosim.mechanism.elements.element import Action, Input, Output, quantity
 from cosim.mechanism.kinematics import Motion
 
@@ -18,7 +18,7 @@ def clipped(value: Scalar, most: Scalar) -> Scalar:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PositionServo(JointDrive):
+class PositionServo(Switched):
     """Pulls a joint to the commanded position by a PD loop that runs inside the plant."""
 
     mode: Literal["position"] = "position"
@@ -36,6 +36,7 @@ class PositionServo(JointDrive):
 
     def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
         asked = self.kp * (command - motion.joints[self.name]) - self.kd * motion.rates[self.name]
+        asked = asked * state.enabled if self.enable else asked
         effort = clipped(asked, self.limit) if self.limit < math.inf else asked
         outputs = {
             "{effort}": Output(effort, "{effort}"),

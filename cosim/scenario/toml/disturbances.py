@@ -4,6 +4,7 @@ import math
 
 from cosim.base.section import Section
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Switch
 from cosim.mechanism.elements.disturbances import Push, Wind
 from cosim.mechanism.pose import Vector
 from cosim.robot.interface import Robot, is_servo
@@ -44,11 +45,15 @@ def read_imperfections(top: Section, robot: Robot, duration: float) -> dict[int,
         faults[name].append(Fault(*_when(table, duration), share, stuck))
     found = {}
     for index, (name, signal) in enumerate(zip(names, robot.inputs, strict=True)):
-        table = top.table("actuators").table(name)
+        # A switch's command travels with its drive's, so is as late.
+        is_switch = isinstance(actuator := robot.mechanism.actuators[index], Switch)
+        table = top.table("actuators").table(actuator.label if is_switch else name)
         delay = table.number("delay", "s", 0.0, "non-negative")
         if delay > duration:
             raise table.error("delay", f'{delay:g} s outlasts the run. For ms, write "20 ms".')
-        rate_limit = table.number("rate_limit", f"{signal.unit}/s", math.inf, "positive")
+        rate_limit = math.inf
+        if not is_switch:
+            rate_limit = table.number("rate_limit", f"{signal.unit}/s", math.inf, "positive")
         found[index] = Imperfection(delay, rate_limit, tuple(faults[name]))
     return {index: each for index, each in found.items() if each != Imperfection()}
 

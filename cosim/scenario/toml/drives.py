@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from cosim.base.section import Section
 from cosim.base.signals import Reading
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.elements.actuators import Motor, Thruster
+from cosim.mechanism.elements.actuators import Motor, Switched, Thruster
 from cosim.mechanism.elements.battery import Battery
 from cosim.mechanism.elements.bus import Powered
 from cosim.mechanism.elements.dc_motor import COLDEST, DCMotor
@@ -54,7 +54,7 @@ def read_drive(table: Section, old: Element, mechanism: Mechanism) -> Element | 
     table.only([*_keys(DCMotor if electric else PositionServo), *_DELIVERY])
     inherited: dict[str, object] = {"name": old.name, "mode": mode}
     # A voltage asks for no torque, so a rating does not limit it.
-    if old.limit < math.inf and mode != "voltage":
+    if old.limit < math.inf and mode != "voltage" and "voltage_kp" not in table:
         inherited["limit"] = old.limit
     if mode == "rate" and (held := mechanism.joint(old.name).held_rate) is not None:
         inherited["rate"] = held
@@ -91,6 +91,8 @@ def with_drives(top: Section, mechanism: Mechanism, drives: Iterable[Element]) -
         table.only(_keys(Battery))
         others.append(read_element(Battery, table, mechanism))
     actuators = tuple(drive for drive in drives if drive.input)
+    switches = [each.switch for each in drives if isinstance(each, Switched) and each.enable]
+    others += [switch for switch in switches if switch not in actuators]
     mechanism = replace(mechanism, actuators=actuators, elements=tuple(others))
     if "battery" in top:
         powered = [element for element in mechanism.acting if isinstance(element, Powered)]
