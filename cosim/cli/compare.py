@@ -19,18 +19,25 @@ def declare(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="exact, published or linear; may be repeated (default: all)",
     )
+    parser.add_argument(
+        "--log", action="append", metavar="FILE", help="also compare each plant with a measured log"
+    )
     parser.add_argument("--explain", action="store_true", help="split each gap by its causes")
     parser.add_argument(
         "--replay",
         metavar="SECONDS",
-        help="also feed the engine's inputs to each model, restarting it this often",
+        help="also feed the engine's or the log's inputs to each model, restarting it this often",
     )
     parser.add_argument("--watch", action="store_true", help="run again whenever a file changes")
     parser.add_argument("--jobs", type=int, metavar="N", help="use at most N processes")
 
 
 def execute(options: Namespace) -> Outcome | Iterator[Outcome]:
+    log, *others = options.log or [None]
+    if others:
+        raise cosim.InputError("compare takes one --log. Run it once for each, with its own --out.")
     request = scenarios.request(options) | {
+        "log": log,
         "models": options.model,
         "explain": options.explain,
         "replay": options.replay,

@@ -62,7 +62,7 @@ def outcome(result: "Result") -> Outcome:
 
     parts = [f"{HEADLINES[result.status]}  {result.scenario}\n{result.verdict}\n"]
     parts.append(warning_lines(result.warnings, "the report" if result.folder else "--json"))
-    parts += [_runs(result), _gaps(result), _checks(result)]
+    parts += [_runs(result), _log_gaps(result), _gaps(result), _checks(result)]
     if result.explanation:
         parts.append(paragraphs("Why they differ", result.explanation.sentences))
         if result.explanation.events:
@@ -88,6 +88,28 @@ def _runs(result: "Result") -> str:
         ending = f"{run.stop.reason} at {run.stop.time:.5g} s"
         rows.append((plant, ending, "; ".join(filter(None, notes))))
     return "Runs\n" + columns(rows)
+
+
+def _log_gaps(result: "Result") -> str:
+    from cosim.analysis.gap import was_compared
+    from cosim.base.units import show
+
+    if (log := result.log) is None:
+        return ""
+    rows = [("", *log.gaps)]
+    for name in log.telling_gaps:
+        found = (gaps.get(name) for gaps in log.gaps.values())
+        sizes = (
+            f"{show(g.max, g.unit)} ({show(g.rms, g.unit)})"
+            if g and was_compared(g)
+            else "not compared"
+            for g in found
+        )
+        rows.append((name, *sizes))
+    ends = (max((gap.t[-1] for gap in gaps.values()), default=0) for gaps in log.gaps.values())
+    rows.append(("compared over", *(f"{end:.5g} s" for end in ends)))
+    about = paragraphs(f"Log {log.source}", [log.drive])
+    return f"{about}\nLargest gap from the log (and RMS)\n{columns(rows)}"
 
 
 def _gaps(result: "Result") -> str:

@@ -36,6 +36,7 @@ class Horizon:
     gaps: Mapping[str, Gap]  # over the samples that the model reached
     stretches: tuple[Stretch, ...]
     tolerances_of: str | None  # the model whose tolerances were applied, if any has some
+    against: str = "engine"  # or "log", which then gave the inputs and the states
 
     @property
     def shortest(self) -> Stretch | None:
@@ -49,8 +50,10 @@ class Horizon:
     @property
     def sentence(self) -> str:
         if not self.stretches:
-            return f"The engine's run is too short to replay on the {self.model} model."
-        opening = f"Restarted every {self.interval:.4g} s, the {self.model} model"
+            source = "engine's run" if self.against == "engine" else self.against
+            return f"The {source} is too short to replay on the {self.model} model."
+        origin = "" if self.against == "engine" else f" from the {self.against}"
+        opening = f"Restarted{origin} every {self.interval:.4g} s, the {self.model} model"
         shortest, median = self.shortest, self.median
         if shortest is None or median is None:
             name, gap = next(iter(self.gaps.items()))
@@ -59,8 +62,8 @@ class Horizon:
                 f" but ends early in {len(stops)} of the intervals ({stops[0]})" if stops else ""
             )
             return (
-                f"{opening} stays within {show(gap.max, gap.unit)} of the engine in {name}{early}; "
-                "set a tolerance on a measurement to learn how long it holds."
+                f"{opening} stays within {show(gap.max, gap.unit)} of the {self.against} in {name}"
+                f"{early}; set a tolerance on a measurement to learn how long it holds."
             )
         own = self.tolerances_of == self.model
         limit = "tolerance" if own else f"the {self.tolerances_of} model's tolerance (it has none)"
@@ -78,6 +81,7 @@ class Horizon:
     def summary(self) -> dict[str, Any]:
         return {
             "interval": self.interval,
+            **({} if self.against == "engine" else {"against": self.against}),
             "sentence": self.sentence,
             "tolerances_of": self.tolerances_of,
             "restarts": len(self.stretches),

@@ -16,6 +16,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.results.check import Check, Status, status_of
 from cosim.results.explanation import Explanation
 from cosim.results.horizon import Horizon
+from cosim.results.log_comparison import LogComparison
 from cosim.results.sizing import Sizing
 
 # pandas and matplotlib are slow to load, so the methods that need them import them.
@@ -52,6 +53,7 @@ class Result:
     # Makes `mechanism` with its visuals, which are too costly to make for every run.
     looks: Callable[[], Mechanism] | None = field(default=None, repr=False)
     sizing: Sizing | None = None  # if the scenario has something to size
+    log: LogComparison | None = None  # with a measured log, which is then the last of `runs`
 
     def drawn(self) -> "Result":
         """This result, with a mechanism that has its looks."""
@@ -116,6 +118,7 @@ class Result:
         from cosim.results.notebook import evidence
 
         findings = list(self.explanation.sentences if self.explanation else ())
+        findings += [self.log.drive] if self.log else []
         findings += [horizon.sentence for horizon in self.horizons.values()]
         passed = None if self.status == "unjudged" else self.passed
         body = tag("p", self.verdict), evidence(self, findings)

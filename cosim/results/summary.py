@@ -6,6 +6,7 @@ from typing import Any
 from cosim.analysis.gap import Gap
 from cosim.base.recording import Recording
 from cosim.results.check import Check
+from cosim.results.log_comparison import LogComparison
 from cosim.results.result import Result
 
 FORMAT = 1
@@ -25,6 +26,7 @@ def summary(result: Result) -> dict[str, Any]:
             model: {name: _gap(gap) for name, gap in gaps.items()}
             for model, gaps in result.gaps.items()
         },
+        **({"log": _log(result.log)} if result.log else {}),
         **(result.explanation.summary() if result.explanation else {}),
         **({"replay": replays} if replays else {}),
         **({"sizing": result.sizing.summary(result.runs)} if result.sizing else {}),
@@ -36,6 +38,11 @@ def summary(result: Result) -> dict[str, Any]:
         "settings": dict(result.settings),
         "versions": dict(result.versions),
     }
+
+
+def _log(log: LogComparison) -> dict[str, Any]:
+    gaps = {p: {name: _gap(gap) for name, gap in found.items()} for p, found in log.gaps.items()}
+    return vars(log) | {"gaps": gaps}
 
 
 def _check(check: Check) -> dict[str, Any]:

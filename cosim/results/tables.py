@@ -45,15 +45,16 @@ def runs(result: Outcome) -> Html:
             ending = tag("strong", ending)
         detail = f": {run.stop.detail}" if run.stop.detail else ""
         cost = f"{run.cpu_seconds:.2g} s" if run.cpu_seconds < 10 else f"{run.cpu_seconds:.0f} s"
-        times = seconds(run.stop.time), cost
+        times = seconds(run.stop.time), "–" if plant == "log" else cost
         rows.append((plant_name(plant), join([ending, detail]), *map(_whole, times)))
     return table(("Plant", "Ending", "At", "CPU time"), rows)
 
 
 def metrics(result: Outcome) -> Html:
-    recordings = result.runs.values()
+    plants = [plant for plant in result.runs if plant != "log"]
+    recordings = [result.runs[plant] for plant in plants]
     return table(
-        ("Metric", *map(plant_name, result.runs)),
+        ("Metric", *map(plant_name, plants)),
         (
             (
                 tag("code", name),

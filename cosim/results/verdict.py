@@ -8,8 +8,9 @@ from cosim.analysis.metrics import TRACKING_ERROR
 from cosim.base.recording import Recording, Stop
 from cosim.base.units import show
 from cosim.results.check import Check, status_of
+from cosim.results.log_comparison import LogComparison
 from cosim.results.narrative import happenings
-from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
+from cosim.scenario.scenario import ENGINE, LOG, Bounds, BuiltScenario, Expectation
 
 Gaps = Mapping[str, Mapping[str, Gap]]
 
@@ -35,14 +36,35 @@ def checks(
         alone = Expectation(("finished",), {}) if len(runs) == 1 else None
         if expected := expectations.get(plant, alone):
             found += _expected(plant, run, expected, units)
-        for name, gap in gaps.get(plant, {}).items():
-            if gap.tolerance is not None:
-                digits, met = _digits(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
-                wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
-                key = f"tolerance.{plant}.{name}"
-                size = show(gap.max, gap.unit, digits) if was_compared(gap) else "not compared"
-                found.append(Check(key, plant, wanted, size, met and was_compared(gap), True))
+        found += _tolerated(f"tolerance.{plant}", plant, gaps.get(plant, {}))
     return tuple(found)
+
+
+def log_checks(
+    scenario: BuiltScenario, runs: Mapping[str, Recording], log: LogComparison
+) -> tuple[Check, ...]:
+    """A plant that is held to a log must also finish, unless the scenario says otherwise."""
+    found: list[Check] = []
+    for plant, gaps in log.gaps.items():
+        limits, table = scenario.log_tolerances.get(plant, {}), f"tolerance.{LOG}.{plant}"
+        if limits and plant not in scenario.expectations:
+            found += _expected(plant, runs[plant], Expectation(("finished",), {}), {})
+        found += _tolerated(table, plant, gaps)
+        found += [
+            Check(f"{table}.{name}", plant, "a signal of this plant", "not compared", False, True)
+            for name in limits
+            if name not in gaps
+        ]
+    return tuple(found)
+
+
+def _tolerated(table: str, plant: str, gaps: Mapping[str, Gap]) -> Iterator[Check]:
+    for name, gap in gaps.items():
+        if gap.tolerance is not None:
+            digits, met = _digits(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
+            wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
+            size = show(gap.max, gap.unit, digits) if was_compared(gap) else "not compared"
+            yield Check(f"{table}.{name}", plant, wanted, size, met and was_compared(gap), True)
 
 
 def _expected(
@@ -98,6 +120,7 @@ def verdict(
     runs: Mapping[str, Recording],
     gaps: Gaps,
     disagreement: str = "",
+    log: LogComparison | None = None,
 ) -> str:
     """One sentence: the first thing that failed, or else what held and what was not judged.
 
@@ -111,6 +134,7 @@ def verdict(
     else:
         unjudged = status_of(judged) == "unjudged"
         parts = [_outcome(plant, run, scenario.settle), *happened]
+        parts += [_from_log(log)] if log else []
         held = _agreement(gaps, run.duration)
         if not held:
             parts += [ending(m, runs[m].stop) for m in list(gaps)[:1] if runs[m].stop != run.stop]
@@ -118,8 +142,14 @@ def verdict(
         # Whoever runs one plant knows that the others are not judged.
         skipped = _skipped(scenario, runs, gaps) if gaps or unjudged else ""
         parts += [disagreement, skipped]
-        if not skipped and not held and (gaps or unjudged):
+        if scenario.log_tolerances and not log and (gaps or unjudged):
+            parts.append("the tolerance of the log was not judged, since there is no --log")
+        elif not (skipped or held or scenario.log_tolerances) and (gaps or unjudged):
             parts.append("no model has a tolerance to meet" if gaps else "nothing is expected")
+    if log and log.diverges_at is not None:
+        parts.append(
+            f"open loop, even a perfect model would leave the log by {log.diverges_at:.3g} s"
+        )
     sentence = "; ".join(filter(None, parts))
     return f"{sentence[0].upper()}{sentence[1:]}."
 
@@ -127,7 +157,15 @@ def verdict(
 def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
     first = failed[0]
     table, _, name = first.key.split(".", 2)
-    if table == "tolerance":
+    if first.key.startswith(f"tolerance.{LOG}."):
+        who = "engine" if first.plant == ENGINE else f"{first.plant} model"
+        signal = name.partition(".")[2]
+        text = (
+            f"the {who} is {first.found} from the log in {signal}, where {first.wanted} is allowed"
+        )
+        if first.found == "not compared":
+            text = f"the {who} could not be compared with the log in {signal}"
+    elif table == "tolerance":
         text = (
             f"the {first.plant} model is {first.found} from the engine in {name}, "
             f"where {first.wanted} is allowed"
@@ -152,6 +190,19 @@ def _outcome(plant: str, run: Recording, settle: float) -> str:
         return f"{text}, up to {overall} off the path, before its settling time of {settle:g} s"
     text += f", within {show(run.metrics['tracking_max'], 'm')} of the path"
     return text + f" after a settling time of {settle:g} s ({overall} with it)" * (settle > 0)
+
+
+def _from_log(log: LogComparison) -> str:
+    """The engine's gaps that are judged, or else its largest in a length or an angle."""
+    gaps = [(name, gap) for name, gap in log.gaps[ENGINE].items() if was_compared(gap)]
+    if not gaps:
+        return "nothing could be compared with the log"
+    held = [(name, gap) for name, gap in gaps if gap.tolerance is not None]
+    largest = max(gaps, key=lambda item: (item[1].unit in ("m", "rad"), item[1].max))
+    sizes = " and ".join(f"{show(g.max, g.unit)} in {name}" for name, g in held[:2] or [largest])
+    if held:
+        return f"the engine agrees with the log to {sizes}"
+    return f"the engine's largest gap from the log, which is not judged, is {sizes}"
 
 
 def _agreement(gaps: Gaps, duration: float) -> str:

@@ -24,6 +24,7 @@ from cosim.scenario.sampling import Sampling
 from cosim.scenario.spec import Scenario
 
 ENGINE = "engine"
+LOG = "log"  # a measured log, where it stands among the plants
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class BuiltScenario:
     sampling: Sampling = field(default_factory=Sampling)
     clearance: Request | None = None
     sizing: SizingRequest = field(default_factory=SizingRequest)
+    # The gaps allowed from a measured log: by plant, then by signal.
+    log_tolerances: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def sample_rate(self) -> float:

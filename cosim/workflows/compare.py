@@ -1,5 +1,6 @@
 """`run` and `compare`."""
 
+import json
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -23,11 +24,12 @@ from cosim.plants.analytic.holding import weak_motors
 from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
 from cosim.results.folder import check_destination, saving, write_report, write_runs
+from cosim.results.log_comparison import LogComparison
 from cosim.results.result import Result
 from cosim.results.thinning import thinned_result
-from cosim.results.verdict import checks, verdict
+from cosim.results.verdict import checks, log_checks, verdict
 from cosim.robot.interface import Robot
-from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.scenario.scenario import ENGINE, LOG, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.toml.timing import chosen_step
 from cosim.simulation.aliasing import aliased_rotors
@@ -37,6 +39,9 @@ from cosim.simulation.parallel import Job, aside, simulate_all
 from cosim.simulation.plants import check_plant, plant_model
 from cosim.simulation.step_search import with_step
 from cosim.workflows import replay as replaying
+from cosim.workflows.against_log import replay as log_replaying
+from cosim.workflows.against_log.drive import driven
+from cosim.workflows.against_log.procedure import against_log
 from cosim.workflows.explain import procedure as explaining
 from cosim.workflows.sizing import sizing_of
 
@@ -87,13 +92,21 @@ def compare(
     out: str | Path | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
+    log: str | Path | None = None,
 ) -> Result:
     """Run a scenario on the engine and on `models` (by default all), and measure their gaps.
 
     `explain` splits each gap by cause. `replay` [s] also feeds the engine's inputs to each model,
     restarting it that often. `jobs` limits the processes; with 1, every plant runs in this one.
+
+    `log` is a measured log, which becomes the run "log". Without a controller in the scenario, the
+    plants get its inputs and its start. `replay` is then against the log.
     """
     loaded = prepare(scenario, overrides, out)
+    if not isinstance(log, str | Path | None):
+        raise InputError("log is the path of one file. Compare once for each log.")
+    logged = None if log is None else driven(loaded, Path(log), overrides)
+    loaded = logged.scenario if logged else loaded
     chosen = [models] if isinstance(models, str) else models or loaded.models
     for model in chosen:
         if model not in loaded.models:
@@ -117,7 +130,9 @@ def compare(
         loaded = with_step(loaded, runs[ENGINE].step)
         if explain:
             runs |= simulate_all(explaining.extra_jobs(loaded), progress, jobs)
-    result = judge(loaded, {plant: runs[plant] for plant in (ENGINE, *shown)})
+    compared = {plant: runs[plant] for plant in (ENGINE, *shown)}
+    measured = against_log(loaded, logged, compared) if logged else None
+    result = judge(loaded, compared, measured.comparison if measured else None)
     if out is not None:
         # Only then: saving draws them, and a result that still held the cache would not pickle.
         result = replace(result, looks=looks)
@@ -125,10 +140,22 @@ def compare(
         result = replace(result, explanation=explaining.explain(loaded, result, runs))
     if interval is not None:
         horizons = {
-            model: replaying.replay(loaded, model, runs[ENGINE], interval) for model in shown
+            model: log_replaying.replay(loaded, model, logged.log, interval)
+            if logged
+            else replaying.replay(loaded, model, runs[ENGINE], interval)
+            for model in shown
         }
         result = replace(result, horizons=horizons)
-    return deliver(thinned_result(result, loaded.sampling.stride), out, progress, jobs)
+    result = thinned_result(result, loaded.sampling.stride)
+    if measured:
+        repeat = f"# Repeat this comparison with --log {json.dumps(str(log))}.\n"
+        result = replace(
+            result,
+            runs={**result.runs, LOG: measured.run},
+            warnings=(*measured.warnings, *result.warnings),
+            resolved_scenario=repeat + result.resolved_scenario,
+        )
+    return deliver(result, out, progress, jobs)
 
 
 def prepare(
@@ -141,7 +168,9 @@ def prepare(
     return scenario
 
 
-def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
+def judge(
+    scenario: BuiltScenario, runs: Mapping[str, Recording], log: LogComparison | None = None
+) -> Result:
     """Compare each model with the engine, if that ran, and apply the scenario's checks."""
     robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
     shortened = []
@@ -163,6 +192,7 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     runs = {plant: between.run(plant, bounds.get(plant, {})) for plant in runs}
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
+    judged += log_checks(scenario, runs, log) if log else ()
     parameters = describe(robot.parameters)
     # What this run showed comes before what reading found, since the terminal shows only a few.
     warnings = [*shortened, *lost_estimates(robot, runs)]
@@ -186,7 +216,7 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
     return Result(
         scenario=scenario.name,
         description=scenario.description,
-        verdict=verdict(scenario, judged, runs, found, apart.phrase if apart else ""),
+        verdict=verdict(scenario, judged, runs, found, apart.phrase if apart else "", log),
         runs=runs,
         gaps=found,
         checks=judged,
@@ -200,6 +230,7 @@ def judge(scenario: BuiltScenario, runs: Mapping[str, Recording]) -> Result:
         versions=_versions(),
         resolved_scenario=resolved(scenario),
         sizing=sizing_of(scenario, runs),
+        log=log,
         warnings=tuple(dict.fromkeys(warnings)),
     )
 

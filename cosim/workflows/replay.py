@@ -53,7 +53,7 @@ def replay(scenario: BuiltScenario, model: str, engine: Recording, interval: flo
     for first in range(0, periods, stride):
         slips = any(event.start <= engine.t[first] <= event.end for event in loose)
         plant.reset(robot.reading((truth[first] if slips else project(truth[first])).tolist()))
-        rows, stop = _driven(plant, inputs[first : first + stride])
+        rows, stop = driven_by(plant, inputs[first : first + stride])
         error = differences(robot, rows[:, : len(names)], truth[first : first + len(rows)], wanted)
         stretches.append(_stretch(first * period, period, error, tolerances, stop))
         # A restart shares its instant with the end of the stretch before, which says more.
@@ -68,7 +68,8 @@ def replay(scenario: BuiltScenario, model: str, engine: Recording, interval: flo
     return Horizon(model, stride * period, gaps, tuple(stretches), lender)
 
 
-def _driven(plant: ModelPlant, inputs: Array) -> tuple[Array, str | None]:
+def driven_by(plant: ModelPlant, inputs: Array) -> tuple[Array, str | None]:
+    """The outputs before and after each row of inputs, and why the plant stopped, if it did."""
     rows = [plant.observe()]
     try:
         for held in inputs.tolist():

@@ -20,10 +20,11 @@ _PENS = {
     "linear": Pen("#cc79a7", (1.8, 1.4)),
 }
 _OTHER = Pen("#d55e00", (9.0, 2.0))
+_LOG = Pen("#000000", (1.0, 0.0))  # unbroken, and as thin as the dashed ones
 
 
 def pen(plant: str) -> Pen:
-    return _PENS.get(plant, _OTHER)
+    return _LOG if plant == "log" else _PENS.get(plant, _OTHER)
 
 
 # For whole results that are shown together.

@@ -82,10 +82,13 @@ def _signals(result: Result, runs: list[tuple[Recording, Pen]]) -> list[Strip]:
 
 def _gaps(result: Result) -> list[Strip]:
     strips = []
-    for name in result.telling_gaps[:2]:
-        gaps = {model: found[name] for model, found in result.gaps.items() if name in found}
-        curves = [Curve(pen(model), gap.t, gap.values) for model, gap in gaps.items()]
-        strips.append(Strip(f"gap in {name}", next(iter(gaps.values())).unit, curves))
+    shown = [("gap", result.gaps, name) for name in result.telling_gaps[:2]]
+    if log := result.log:
+        shown[:0] = [("gap from the log", log.gaps, name) for name in log.telling_gaps[:2]]
+    for title, plants, name in shown:
+        gaps = {plant: found[name] for plant, found in plants.items() if name in found}
+        curves = [Curve(pen(plant), gap.t, gap.values) for plant, gap in gaps.items()]
+        strips.append(Strip(f"{title} in {name}", next(iter(gaps.values())).unit, curves))
     return strips
 
 

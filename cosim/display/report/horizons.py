@@ -10,7 +10,7 @@ from cosim.results.horizon import Horizon, Stretch
 from cosim.results.result import Result
 
 _ABOUT = (
-    "Each model is given the engine's inputs and is restarted from the engine's state at every "
+    "Each model is given the {0}'s inputs and is restarted from the {0}'s state at every "
     "interval, so feedback cannot hide its errors."
 )
 _HEADER = ("Model", "Tolerance of", "Median", "Shortest", "Ended when", "Restarts that fell short")
@@ -28,7 +28,7 @@ def horizon_section(horizons: Mapping[str, Horizon], result: Result) -> Html:
         plot = Html() if figure is None else tag("figure", Html(style.svg(figure)))
     return section(
         "How long each model holds",
-        note(_ABOUT),
+        note(_ABOUT.format(next(iter(horizons.values())).against)),
         *(tag("p", horizon.sentence) for horizon in horizons.values()),
         table(_HEADER, map(_row, horizons.values())),
         plot,

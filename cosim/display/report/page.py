@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from cosim.base.markup import Html, folded, join, note, section, table, tag
 from cosim.base.plotting import style
 from cosim.base.plotting.signals import signal_figure
+from cosim.display.report.against_log import log_section
 from cosim.display.report.causes import cause_section
 from cosim.display.report.clearance import clearance_section
 from cosim.display.report.document import banner, document, resource
@@ -62,6 +63,7 @@ def _evidence(result: Result) -> Html:
                 section("Checks", tables.checks(result)),
                 section("Runs", tables.runs(result), folded("Metrics", tables.metrics(result))),
             ),
+            log_section(result),
             section(
                 "Largest gaps from the engine",
                 tables.gaps(result, telling),
@@ -114,7 +116,8 @@ def _parameters(result: Result) -> Html:
 def _featured(result: Result) -> list[str]:
     measured = next(iter(result.runs.values())).with_role("measurement")
     names = [n for n in result.featured if any(n in run for run in result.runs.values())]
-    return names or [signal.name for signal in measured[:6]]
+    logged = [name for name in result.log.telling_gaps if name != "position"] if result.log else []
+    return list(dict.fromkeys([*logged, *(names or [signal.name for signal in measured[:6]])]))
 
 
 def _gap_signals(result: Result) -> tuple[list[str], list[str]]:

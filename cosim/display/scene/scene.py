@@ -15,6 +15,7 @@ from cosim.display.scene.motion import Track
 from cosim.display.scene.posing import erasures, recorded_tracks
 from cosim.mechanism.description import Mechanism
 from cosim.results.result import Result
+from cosim.scenario.scenario import LOG
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,12 @@ def _actor(
 
 
 def _ghost_plant(result: Result) -> str | None:
-    """The model to draw as a ghost: one that failed a check, or else one that was checked."""
+    """The model to draw as a ghost: one that failed a check, or else one that was checked.
+
+    A measured log comes before any model.
+    """
+    if result.log:
+        return LOG
 
     def rank(plant: str) -> tuple[bool, bool, bool]:
         failed = any(check.plant == plant and not check.passed for check in result.checks)

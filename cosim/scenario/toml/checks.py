@@ -6,19 +6,42 @@ from typing import get_args
 from cosim.base.errors import unknown
 from cosim.base.recording import StopReason
 from cosim.base.section import Section
-from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+from cosim.scenario.scenario import ENGINE, LOG, Bounds, Expectation
 
 
 def read_tolerances(
     table: Section, models: Sequence[str], units: Mapping[str, str]
 ) -> dict[str, dict[str, float]]:
-    table.only(models, "model")
+    table.only([*models, LOG], "model")
     tolerances = {}
-    for model in table:
+    for model in (name for name in table if name != LOG):
         section = table.table(model)
         section.only(units, "signal")
         tolerances[model] = {n: section.number(n, units[n], sign="positive") for n in section}
     return tolerances
+
+
+def read_log_tolerances(
+    table: Section, models: Sequence[str], units: Mapping[str, str]
+) -> dict[str, dict[str, float]]:
+    """`[tolerance.log]` holds for the engine and `exact`, and `[tolerance.log.PLANT]` for one."""
+    plants = [name for name in table if isinstance(table.raw(name), dict)]
+    table.only([*units, ENGINE, *models], "signal")
+    shared = {}
+    for name in (name for name in table if name not in plants):
+        if name not in units:
+            raise table.error(name, "give this plant a table of signals and their tolerances.")
+        shared[name] = table.number(name, units[name], sign="positive")
+    found = {plant: dict(shared) for plant in (ENGINE, "exact") if shared}
+    for plant in plants:
+        if plant not in (ENGINE, *models):
+            raise table.error(plant, "give the largest gap allowed, as one value.")
+        own = table.table(plant)
+        own.only(units, "signal")
+        found.setdefault(plant, {}).update(
+            {n: own.number(n, units[n], sign="positive") for n in own}
+        )
+    return found
 
 
 def read_expectations(

@@ -29,10 +29,15 @@ from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.robot.reference import Reference
 from cosim.scenario.imperfections import applied_signals
-from cosim.scenario.scenario import BuiltScenario, Expectation, in_world
+from cosim.scenario.scenario import LOG, BuiltScenario, Expectation, in_world
 from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
-from cosim.scenario.toml.checks import read_expectations, read_ideal_contact, read_tolerances
+from cosim.scenario.toml.checks import (
+    read_expectations,
+    read_ideal_contact,
+    read_log_tolerances,
+    read_tolerances,
+)
 from cosim.scenario.toml.clearance import read_clearance, without_interference
 from cosim.scenario.toml.compliant import check_compliance
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
@@ -136,6 +141,8 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     imperfections = read_imperfections(top, robot, ticks / rate)
     spells = read_spells(top, robot.mechanism, ticks / rate)
     tolerances = read_tolerances(top.table("tolerance"), models, compared_units(robot))
+    logged = compared_units(robot) | {s.name: s.unit for s in robot.element_signals.outputs}
+    log_tolerances = read_log_tolerances(top.table("tolerance").table(LOG), models, logged)
     trim = read_trim(top, robot)
 
     reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
@@ -189,6 +196,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         sampling=sampling,
         clearance=clearance,
         sizing=sizing,
+        log_tolerances=log_tolerances,
     )
 
 

@@ -1,0 +1,1 @@
+"""`compare --log`: a measured log as one more run."""
