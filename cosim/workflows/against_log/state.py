@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial import Polynomial
 
 from cosim.base.signals import Array
@@ -10,7 +11,8 @@ from cosim.logs.log import Channel, Log
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import configurations
 
-_ROWS = (6, 9, 14, 21, 32, 48, 72, 108, 162)  # that a local cubic may span
+_BLOCK = 24  # rows that give one estimate of the noise
+_ROWS = (4, 6, 9, 14, 21, 32, 48, 72, 108, 162)  # that a local cubic may span
 _ATTITUDE = ("roll", "pitch", "heading")
 _INSTANT = 1e-6  # [s]
 
@@ -24,10 +26,7 @@ class Smoothed:
     """A channel's value and slope, from the widest local cubic that misses only by its noise."""
 
     def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        # A fourth difference leaves almost none of the motion, and 70 times the noise's variance.
-        rough = np.diff(channel.values, 4)
-        self._variance = float(np.mean(rough**2)) / 70 if len(rough) else 0.0
+        self._channel, self._variance = channel, _noise_variance(channel)
 
     def __call__(self, at: float) -> tuple[float, float]:
         t, values = self._channel.t, self._channel.values
@@ -44,6 +43,21 @@ class Smoothed:
                 best = cubic
         assert best is not None
         return float(best(at)), float(best.deriv()(at))
+
+
+def _noise_variance(channel: Channel) -> float:
+    """From fourth divided differences, which leave almost none of the motion at any spacing."""
+    if len(channel.t) < 5:
+        return 0.0
+    t, values = (sliding_window_view(each, 5) for each in (channel.t, channel.values))
+    others = ~np.eye(5, dtype=bool)
+    weights = np.column_stack(
+        [1 / np.prod(t[:, [row]] - t[:, others[row]], axis=1) for row in range(5)]
+    )
+    squares = np.sum(weights * values, axis=1) ** 2 / np.sum(weights**2, axis=1)
+    # Means see an encoder's rare steps, and their median passes over impacts.
+    blocks = np.array_split(squares, max(1, len(squares) // _BLOCK))
+    return float(np.median([block.mean() for block in blocks]))
 
 
 class LoggedState:
