@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 # "second-hand" was read in public code for the machine, not in its own documentation.
-# "measured" was taken from the scenario's CAD export.
+# "measured" was taken from the scenario's CAD export, and "fitted" was found by `cosim fit`.
 Provenance: TypeAlias = Literal[
-    "published", "second-hand", "derived", "assumed", "measured", "scenario"
+    "published", "second-hand", "derived", "assumed", "measured", "fitted", "scenario"
 ]
 Sign: TypeAlias = Literal["positive", "non-negative", "any"]
 

@@ -98,6 +98,7 @@ class Scenario(Spec):
     tolerance: Mapping[str, Mapping[str, Quantity]] | None = None  # by model, then by signal
     expect: Mapping[str, Table] | None = None  # by plant
 
+    fit: Table | None = None  # the bounds of a fit's parameters, and the values that one found
     log: Table | None = None  # how measured logs are read: their columns, range and settings
 
     @classmethod

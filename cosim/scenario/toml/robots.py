@@ -23,6 +23,7 @@ from cosim.scenario.toml.bodies import refuse_unknown_parameters, with_bodies
 from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.drives import check_start, read_drive, released, with_drives
 from cosim.scenario.toml.elements import read_element, with_elements
+from cosim.scenario.toml.fitted import with_fitted
 from cosim.scenario.toml.imbalance import with_eccentric_rotors, with_imbalances
 from cosim.scenario.toml.joints import stated_dampings, with_joint_laws
 from cosim.scenario.toml.magnitudes import check_magnitudes
@@ -91,7 +92,8 @@ def _robot(
     mechanism = with_imbalances(top, mechanism, renamed)
     mechanism = with_self_collisions(top, with_motions(top, mechanism, renamed))
     rated = [name for name in table if name in efforts and "limit" not in table.table(name)]
-    numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated)
+    named = {name for each in changes for name in each}
+    numbers = ElementParameters(robot.replaced(mechanism=mechanism), own, rated, named)
     for each in changes:
         refuse_unknown_parameters(each, [p.name for p in describe(numbers.defaults())], robot)
     robot = numbers.applied(_values(changes, numbers.defaults()))
@@ -100,7 +102,7 @@ def _robot(
         for element in robot.mechanism.acting:
             element.check(mechanism.world)
         robot.check_signals()
-    return robot
+    return with_fitted(top, robot)
 
 
 def _values(tables: Sequence[Section], defaults: Any) -> dict[str, float]:
