@@ -80,6 +80,8 @@ class BuiltScenario:
     sizing: SizingRequest = field(default_factory=SizingRequest)
     # The gaps allowed from a measured log: by plant, then by signal.
     log_tolerances: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # The RMS errors allowed to a fitted model on data that the fit did not use, by signal.
+    fit_tolerances: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def sample_rate(self) -> float:

@@ -12,13 +12,18 @@ from cosim.scenario.scenario import ENGINE, LOG, Bounds, Expectation
 def read_tolerances(
     table: Section, models: Sequence[str], units: Mapping[str, str]
 ) -> dict[str, dict[str, float]]:
-    table.only([*models, LOG], "model")
+    table.only([*models, LOG, "fit"], "model")
     tolerances = {}
-    for model in (name for name in table if name != LOG):
+    for model in (name for name in table if name in models):
         section = table.table(model)
         section.only(units, "signal")
         tolerances[model] = {n: section.number(n, units[n], sign="positive") for n in section}
     return tolerances
+
+
+def read_fit_tolerances(table: Section, units: Mapping[str, str]) -> dict[str, float]:
+    table.only(units, "signal")
+    return {name: table.number(name, units[name], sign="positive") for name in table}
 
 
 def read_log_tolerances(

@@ -34,6 +34,7 @@ from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import (
     read_expectations,
+    read_fit_tolerances,
     read_ideal_contact,
     read_log_tolerances,
     read_tolerances,
@@ -197,6 +198,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         clearance=clearance,
         sizing=sizing,
         log_tolerances=log_tolerances,
+        fit_tolerances=read_fit_tolerances(top.table("tolerance").table("fit"), logged),
     )
 
 

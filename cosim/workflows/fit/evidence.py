@@ -18,9 +18,12 @@ class Evidence:
     after: Forecast
     holding: Forecast
     training: Forecast  # the windows that were fitted, as the fit left them
-    covariance: Array  # of the parameters at any scale, in the order of `Fit.parameters`
+    covariance: Array  # `Solution.covariance`, in the order of `Fit.parameters`
     of_engine: bool = False  # the data is an engine run, which has no noise
     of_test_logs: bool = False  # the held-out windows come from `--test` logs
     # For an engine run, the signals whose errors shrink with the engine's step.
     step_bound: Sequence[str] = ()
+    # If `after` starts from logged or partial data, whose noise then grows: the same windows, each
+    # from the start that suits the fitted model best. The noise is judged on these.
+    settled: Forecast | None = None
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what each log lost
