@@ -1,0 +1,195 @@
+"""`--parameter auto`: finds what the data determines, and leaves the rest as the scenario has it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosim.base.errors import InputError
+from cosim.base.parameters import describe, identifier
+from cosim.base.signals import Array
+from cosim.robot.generic.parametric import ParametricRobot
+from cosim.scenario.scenario import BuiltScenario
+from cosim.workflows.fit.base_parameters import PHYSICAL, BaseParameters
+from cosim.workflows.fit.problem import Problem
+from cosim.workflows.fit.search import Solution
+from cosim.workflows.fit.unknowns import OPTION, Unknown, every_unknown
+
+# Tried on every joint, though the scenario lacks them. The last needs an actuator.
+_JOINT_LAWS = ("damping", "dry_friction", "drag", "load_friction")
+# Drawn, counted or chosen, and so known better than any log could tell.
+_GIVEN = (
+    *("gravity", "gear", "limit", "voltage", "capacity", "energy", "diameter", "top_speed"),
+    *("air_density", "exponent", "ambient", "temperature", "rate", "kp", "kd", "_x", "_y", "_z"),
+)
+_DOUBT = ("assumed", "scenario", "fitted", "second-hand", "derived", "measured", "published")
+_OWN_SHARE = 0.02  # of its effect, that those before it must be unable to mimic
+_LEAST_EFFECT = 5.0  # in standard deviations of the data, of a change by its size
+_LEAST_CHANGE = 1e-3  # of its size
+_NARROW = 0.25  # of its value: an interval within this determines it, changed or not
+_LONGEST_NAME, _MOST_LISTED = 3, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    unknowns: list[Unknown]  # the named ones, then those that were found
+    solution: Solution
+    notes: tuple[str, ...]  # how to read the combinations, and what was left alone
+
+
+def choose(problem: Problem, named: Sequence[Unknown] = ()) -> Choice:
+    """Fit the `named`, and whatever else the training windows determine.
+
+    First those are dropped that the ones before them can mimic. After a fit, so are those that
+    are neither known closely nor shown to differ from the scenario: they would only fit noise.
+    """
+    tried = [*named, *candidates(problem.scenario, problem.model, named)]
+    if not tried:
+        raise InputError(f"{problem.scenario.name} has no parameters to fit. Declare some.")
+    solution = problem.solve(tried, rounds=0)
+    kept = _independent(_information(solution, tried), len(named))
+    unknowns, values = [tried[index] for index in kept], solution.values[kept]
+    while unknowns:
+        solution = problem.solve(unknowns, values, near=solution)
+        kept, values = _supported(unknowns, solution, len(named))
+        if len(kept) == len(unknowns):
+            return Choice(unknowns, solution, _notes(tried, unknowns))
+        unknowns = [unknowns[index] for index in kept]
+    raise InputError(
+        f"{problem.source} determines none of the parameters. Record a longer or livelier motion."
+    )
+
+
+def candidates(scenario: BuiltScenario, model: str, named: Sequence[Unknown]) -> list[Unknown]:
+    """Those to be doubted most come first: of two that act alike, the later keeps its value."""
+    robot, known = scenario.robot, every_unknown(scenario)
+    taken = {target for each in named for target in each.targets}
+    listed = sorted(describe(robot.parameters), key=lambda p: _DOUBT.index(p.provenance))
+    names = [p.name for p in listed if p.value and not p.name.endswith(_GIVEN)]
+    combinations: list[Unknown] = []
+    if model != "exact" and scenario.equations:
+        names = [name for name in known if name.startswith(OPTION)]
+    elif isinstance(robot, ParametricRobot):
+        bounded = set((scenario.spec.fit or {}).get("bounds", ()))
+        names, combinations = _of_mechanism(robot, known, names, taken | bounded)
+    plain = [known[name] for name in dict.fromkeys(names) if name not in taken]
+    found = [each for each in plain if not each.seeded] + combinations
+    # An effect that is absent stands in for nothing that is there. Weight is known best of all.
+    return sorted(
+        found, key=lambda each: (_is_absent(each), _rank(each), abs(each.start) * bool(each.base))
+    )
+
+
+def _of_mechanism(
+    robot: ParametricRobot, known: dict[str, Unknown], names: list[str], apart: set[str]
+) -> tuple[list[str], list[Unknown]]:
+    """A link or an armature that is named or has bounds stays `apart` from the combinations."""
+    mechanism, links, armatures = robot.mechanism, {}, {}
+    driven = {getattr(actuator, "joint", None) for actuator in mechanism.actuators}
+    for joint in mechanism.movable_joints:
+        stem = identifier(joint.name)
+        names += [f"{stem}_{key}" for key in _JOINT_LAWS[: None if joint.name in driven else -1]]
+        names.append(rotor := f"{stem}_armature")
+        if rotor not in apart:
+            armatures[joint.name] = known[rotor].start
+    # A link that an element has split, or has added mass to, no longer has its parameters' values.
+    for link in (link for link in mechanism.links if (link.name, "mass") in robot.names):
+        stem = robot.names[link.name, "mass"].removesuffix("_mass")
+        own = [f"{stem}_{key}" for key in PHYSICAL]
+        names += [name for name in own[::-1] if name in known]
+        if not apart & set(own) and known[own[0]].start == link.inertia.mass:
+            links[link.name] = stem
+    if not links:
+        return names, []
+    base = BaseParameters(mechanism, links, armatures)
+    starts, found = base.combined(base.start), []
+    grouped = set(base.names) - {base.rotor(row) for row in range(len(starts))}
+    for row, (start, size) in enumerate(zip(starts.tolist(), base.sizes.tolist(), strict=True)):
+        if not base.rotor(row):
+            terms = base.terms(row)
+            name = " ".join(terms) if len(terms) <= _LONGEST_NAME else f"{terms[0]} + ..."
+            start *= abs(start) > 1e-12 * size
+            found.append(Unknown(name, base.units[row], start + 0.0, size, base=(base, row)))
+    # A motor's rotor acts as an armature does.
+    names = [name for name in names if not name.endswith("_rotor_inertia")]
+    return [name for name in names if name not in grouped], found
+
+
+def _is_absent(each: Unknown) -> bool:
+    return not each.start and each.low == 0
+
+
+def _rank(each: Unknown) -> int:
+    if each.base:
+        return 1 + each.base[0].rank(each.base[1])
+    return 3 * each.name.endswith("_mass")
+
+
+def _information(solution: Solution, unknowns: Sequence[Unknown]) -> Array:
+    """J'J, for changes of each unknown by its size."""
+    sizes = np.array([each.size for each in unknowns])
+    return np.asarray(solution.weight * np.outer(sizes, sizes))
+
+
+def _independent(information: Array, forced: int) -> list[int]:
+    """Cholesky's elimination, in order, of each that has enough effect of its own left."""
+    left, kept = information.copy(), []
+    for index, whole in enumerate(np.diag(information)):
+        own = left[index, index]
+        if has_effect := own > max(_OWN_SHARE**2 * whole, _LEAST_EFFECT**2):
+            left -= np.outer(left[index], left[index]) / own
+        if has_effect or index < forced:
+            kept.append(index)
+    return kept
+
+
+def _supported(
+    unknowns: Sequence[Unknown], solution: Solution, forced: int
+) -> tuple[list[int], Array]:
+    """Put the least supported back to its start, in a linear model, until none is left.
+
+    Return those that stay, and their values then.
+    """
+    start, sizes = np.array([(each.start, each.size) for each in unknowns]).T
+    change, covariance = solution.values - start, solution.covariance.copy()
+    spread = np.sqrt(np.diag(covariance))
+    # Errors are correlated in time, so intervals are this many standard deviations wide.
+    widening = solution.half_widths / np.where(spread > 0, spread, 1.0)
+    narrow = _NARROW * np.maximum(np.abs(start), 0.1 * sizes)
+    narrow *= [not _is_absent(each) for each in unknowns]
+    kept = list(range(len(unknowns)))
+    if lost := [index for index in kept[forced:] if not np.isfinite(widening[index])]:
+        kept.remove(lost[-1])
+        return kept, solution.values[kept]
+    while kept[forced:]:
+        widths = np.maximum(widening * np.sqrt(np.abs(np.diag(covariance))), 1e-300)
+        support = np.maximum(
+            np.abs(change) / np.maximum(widths, _LEAST_CHANGE * sizes), narrow / widths
+        )
+        if support[weakest := min(kept[forced:], key=support.__getitem__)] >= 1:
+            break
+        kept.remove(weakest)
+        shares = covariance[weakest] / max(covariance[weakest, weakest], 1e-300)
+        change = change - shares * change[weakest]
+        covariance = covariance - np.outer(shares, covariance[weakest])
+    return kept, solution.values[kept]
+
+
+def _notes(tried: Sequence[Unknown], chosen: Sequence[Unknown]) -> tuple[str, ...]:
+    notes = []
+    if combined := [(each.name, each.base) for each in chosen if each.base]:
+        notes.append(
+            "Motion depends on masses and inertias only in combinations. LINK_mx is a link's mass "
+            "times its centre's x, and LINK_jxx its inertia about its origin. The fitted scenario "
+            "has the bodies nearest to the CAD that give these; they are one choice of many."
+        )
+        for name, (base, row) in combined:
+            if (whole := " ".join(base.terms(row))) != name:
+                notes.append(f"{name} stands for {whole}.")
+    if left := [each.name for each in tried if each not in chosen and not _is_absent(each)]:
+        more = f" and {len(left) - _MOST_LISTED} more" * (len(left) > _MOST_LISTED)
+        notes.append(
+            f"The data does not determine {', '.join(left[:_MOST_LISTED])}{more}. They keep the "
+            "scenario's values, and the intervals hold only if those are right."
+        )
+    return tuple(notes)
