@@ -19,12 +19,13 @@ from cosim.base.text import read_text
 from cosim.base.units import conversion
 
 _MOST_BYTES = 500_000_000
-_MOST_TITLE_ROWS = 100
+MOST_TITLE_ROWS = 100
+DELIMITERS = ",;\t| "
 _ALIASES = {"time": "t", "timestamp": "t"}
 _WITH_UNIT = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\)|/(.*))")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?")
 # How a cell of numbers begins, however it shows a minus. "1/s" and "(1)" are units.
-_NO_UNIT = re.compile(r"(?:[-+−]|\((?!1\)))?[.,]?\d(?!/)")
+NO_UNIT = re.compile(r"(?:[-+−]|\((?!1\)))?[.,]?\d(?!/)")
 _RAISED = re.compile(r"(?<=[0-9.,])(?=[⁰¹²³⁴⁵⁶⁷⁸⁹₀-₉])")
 # Reads as a decimal, and equally as thousands.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -56,23 +57,23 @@ def read_table(path: Path, units: Mapping[str, str], required: Sequence[str]) ->
     text = read_text(path, _MOST_BYTES)
     try:
         delimiter, line, header = _find_header(text, units, required)
-        body = (row for row in _rows(text, delimiter) if row[0] > line)
-        return _read_body(path, _unswallowed(body, delimiter), header, delimiter, units)
+        body = (row for row in filled_rows(text, delimiter) if row[0] > line)
+        return _read_body(path, unswallowed(body, delimiter), header, delimiter, units)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV file ({error}). Export it as CSV.") from None
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
 
 
-def _rows(text: str, delimiter: str) -> _Rows:
+def filled_rows(text: str, delimiter: str) -> _Rows:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        cells = [_plain(cell).strip(" \t\u200b\ufeff") for cell in cells]
+        cells = [plain(cell) for cell in cells]
         if any(cells):
             yield reader.line_num, cells
 
 
-def _unswallowed(rows: _Rows, delimiter: str) -> _Rows:
+def unswallowed(rows: _Rows, delimiter: str) -> _Rows:
     """A stray quotation mark takes the rows after it into one cell."""
     swallowed = re.compile(rf"[\r\n] *{_NUMBER.pattern} *{re.escape(delimiter)}")
     previous = 0
@@ -84,41 +85,48 @@ def _unswallowed(rows: _Rows, delimiter: str) -> _Rows:
         yield line, cells
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     """Fold typographic spellings, but never "10²" into "102"."""
-    if cell.isascii():
-        return cell
-    return unicodedata.normalize("NFKC", _RAISED.sub("^", cell))
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", _RAISED.sub("^", cell))
+    return cell.strip(" \t\u200b\ufeff")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip("#%'\": ")).casefold()
 
 
-def _heading(cell: str, units: Mapping[str, str]) -> tuple[str, str] | None:
-    """The column that a heading names, and the unit that it states: "X [mm]", "x/mm" or "x_mm"."""
-    if cell in units:
-        return cell, ""
-    known = {alias: name for alias, name in _ALIASES.items() if name in units}
-    known |= {_folded(name): name for name in units}
-    if _folded(cell) in known:
-        return known[_folded(cell)], ""
-    if (match := _WITH_UNIT.fullmatch(cell)) and _folded(match[1]) in known:
-        name = match[1] if match[1] in units else known[_folded(match[1])]
-        return name, next(unit for unit in match.groups()[1:] if unit is not None)
-    for gap in re.finditer(r"[\s_,]+(?:in\s+)?", cell):
-        if stem := known.get(_folded(cell[: gap.start()])):
-            with suppress(InputError):
-                return stem, _checked_unit(cell[gap.end() :].replace("_", " "), units[stem])
-    return None
+class Headings:
+    """Finds the wanted signals, given with their units, among the headings of a file."""
+
+    def __init__(self, units: Mapping[str, str]) -> None:
+        self._units = units
+        self._known = {alias: name for alias, name in _ALIASES.items() if name in units}
+        self._known |= {folded(name): name for name in units}
+
+    def read(self, cell: str) -> tuple[str, str] | None:
+        """The signal that a heading names, and its stated unit: "X [mm]", "x/mm" or "x_mm"."""
+        units, known = self._units, self._known
+        if cell in units:
+            return cell, ""
+        if folded(cell) in known:
+            return known[folded(cell)], ""
+        if (match := _WITH_UNIT.fullmatch(cell)) and folded(match[1]) in known:
+            name = match[1] if match[1] in units else known[folded(match[1])]
+            return name, next(unit for unit in match.groups()[1:] if unit is not None)
+        for gap in re.finditer(r"[\s_,]+(?:in\s+)?", cell):
+            if stem := known.get(folded(cell[: gap.start()])):
+                with suppress(InputError):
+                    return stem, _checked_unit(cell[gap.end() :].replace("_", " "), units[stem])
+        return None
 
 
 def _checked_unit(stated: str, wanted: str) -> str:
-    _factor(stated, wanted)
+    unit_factor(stated, wanted)
     return stated
 
 
-def _factor(stated: str, wanted: str) -> float:
+def unit_factor(stated: str, wanted: str) -> float:
     if stated.strip() in ("", "-"):
         return 1.0
     try:
@@ -135,10 +143,11 @@ def _find_header(
 ) -> tuple[str, int, list[str]]:
     """The delimiter and row that name the most columns."""
     best: tuple[set[str], str, int, list[str]] = (set(), ",", 1, [])
-    for delimiter in ",;\t| ":
+    known = Headings(units)
+    for delimiter in DELIMITERS:
         with suppress(csv.Error):
-            for line, cells in islice(_rows(text[:200_000], delimiter), _MOST_TITLE_ROWS):
-                headings = (_heading(cell, units) for cell in cells if len(cell) < 200)
+            for line, cells in islice(filled_rows(text[:200_000], delimiter), MOST_TITLE_ROWS):
+                headings = (known.read(cell) for cell in cells if len(cell) < 200)
                 names = {heading[0] for heading in headings if heading}
                 if len(names) > len(best[0]):
                     best = (names, delimiter, line, cells)
@@ -157,12 +166,13 @@ def _read_body(
 ) -> Table:
     places: dict[str, int] = {}
     stated: dict[str, str] = {}
+    known = Headings(units)
     for place, cell in enumerate(header):
-        if heading := _heading(cell, units):
+        if heading := known.read(cell):
             if heading[0] in places:
                 raise InputError(f"header: two columns are named {heading[0]!r}. Rename one.")
             places[heading[0]], stated[heading[0]] = place, heading[1]
-    values, lines, marks = {name: array("d") for name in places}, array("l"), _DecimalMarks()
+    values, lines, marks = {name: array("d") for name in places}, array("l"), DecimalMarks()
     for line, cells in body:
         if cells[0].startswith("#") and not cells[0].isupper():
             continue
@@ -172,7 +182,7 @@ def _read_body(
                 "separate the columns by semicolons."
             )
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
-        if not lines and not any(_NO_UNIT.match(cell) for cell in row.values()):
+        if not lines and not any(NO_UNIT.match(cell) for cell in row.values()):
             stated |= {name: cell.strip("[]()") for name, cell in row.items() if cell}
             continue
         for name, cell in row.items():
@@ -184,14 +194,14 @@ def _read_body(
     columns = {}
     for name, column in values.items():
         try:
-            columns[name] = np.array(column) * _factor(stated[name], units[name])
+            columns[name] = np.array(column) * unit_factor(stated[name], units[name])
         except InputError as error:
             raise InputError(f"column {name!r}: {error}") from None
     ignored = (cell for place, cell in enumerate(header) if cell and place not in places.values())
     return Table(path, columns, lines, tuple(ignored))
 
 
-class _DecimalMarks:
+class DecimalMarks:
     """Reads numbers with a decimal point or comma, and refuses a file that leaves a doubt."""
 
     def __init__(self) -> None:
@@ -208,6 +218,10 @@ class _DecimalMarks:
                 self._first.setdefault(mark, (line, cell))
                 self._certain = self._certain or not _GROUPED.fullmatch(cell)
         return value
+
+    def knows(self, mark: str) -> bool:
+        """Whether more numbers with this mark can tell nothing new."""
+        return self._certain and mark in self._first
 
     def check(self, delimiter: str) -> None:
         if len(self._first) == 2:

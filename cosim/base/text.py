@@ -70,5 +70,12 @@ def read_text(path: Path, most: int) -> str:
     return text
 
 
+def as_text(raw: bytes) -> str | None:
+    """None if it is not text. Nulls at the end, which a logger's crash leaves, are dropped."""
+    text, encoding = decode(raw)
+    text = text.rstrip("\0")
+    return None if "\0" in text or (text and encoding == _UNKNOWN) else text
+
+
 def _not_text(path: Path) -> InputError:
     return InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")

@@ -43,6 +43,7 @@ _SPELLINGS = {
     "s sec second seconds": _unit(1, s=1),
     "ms": _unit(1e-3, s=1),
     "us μs": _unit(1e-6, s=1),
+    "ns": _unit(1e-9, s=1),
     "min": _unit(60, s=1),
     "h": _unit(3600, s=1),
     "Hz": _unit(1, s=-1),

@@ -23,6 +23,7 @@ from cosim.base.spec import (
 from cosim.control.controller import Setup
 from cosim.control.fmu_controller import read_fmu_controller
 from cosim.control.plugins import Plugin, blame, read_plugin
+from cosim.logs.layout import check_layouts
 from cosim.plants.fmu.description import names_fmu
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.robot.interface import Robot
@@ -102,6 +103,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
     engine.only(["step", "iterations", "parameters"])
     exact.only(["accuracy", "contact"])
+    check_layouts(top)
 
     # What needs no robot comes first, and the path and the controller's design last: those,
     # and reading CAD, can take long.

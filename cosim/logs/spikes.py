@@ -1,0 +1,79 @@
+"""Samples that leave a smooth signal and come straight back.
+
+A step does not come back, and a bounce changes the slope: with their samples taken out, the signal
+is still rough there. Only a spike leaves it smooth.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+
+from cosim.base.signals import Array
+
+_LONGEST = 3  # samples in a row
+_NEIGHBOURS = 31  # that show the roughness around a sample
+_OVER_ROUGHNESS = 12  # times the median, which is 8 standard deviations of Gaussian noise
+_OVER_QUANTUM = 4
+_OVER_SEAM = 5  # times the roughness that is left where it was
+_LEAST_SHARE = 0.005  # of the signal's range: a smaller one steers no fit
+
+Mask = NDArray[np.bool_]
+
+
+def is_wrapped(angles: Array) -> bool:
+    """Whether an angle was logged within one turn."""
+    return bool(np.ptp(angles) < 1.1 * math.tau)
+
+
+def angle_spikes(t: Array, angles: Array) -> Mask:
+    """As `spikes`, where a jump by a whole turn is none."""
+    if len(t) < _NEIGHBOURS or not is_wrapped(median_filter(angles, 2 * _LONGEST + 1)):
+        return spikes(t, angles)
+    # Unwrapping the samples themselves would let a spike of half a turn add a whole one.
+    sine, cosine = (median_filter(f(angles), 2 * _LONGEST + 1) for f in (np.sin, np.cos))
+    course = np.unwrap(np.arctan2(sine, cosine))
+    found = spikes(t, angles - math.tau * np.round((angles - course) / math.tau))
+    if not is_wrapped(angles[~found]):
+        found[~found] = spikes(t[~found], angles[~found])
+    return found
+
+
+def spikes(t: Array, x: Array) -> Mask:
+    count = len(x)
+    found = np.zeros(count, bool)
+    steps = np.abs(np.diff(x))
+    if count < _NEIGHBOURS or not steps.any():
+        return found
+
+    def off(at: NDArray[np.intp], before: NDArray[np.intp], after: NDArray[np.intp]) -> Array:
+        """How far samples lie from the line through two others."""
+        share = (t[at] - t[before]) / (t[after] - t[before])
+        return np.abs(x[at] - x[before] - share * (x[after] - x[before]))
+
+    inner = np.arange(1, count - 1)
+    rough = np.pad(off(inner, inner - 1, inner + 1), 1, "reflect")
+    usual = np.maximum(median_filter(rough, _NEIGHBOURS, mode="mirror"), np.median(rough))
+    span = float(np.ptp(np.quantile(x, [0.02, 0.98])))
+    floor = max(_OVER_QUANTUM * steps[steps > 0].min(), _LEAST_SHARE * span)
+    least, period = np.maximum(_OVER_ROUGHNESS * usual, floor), np.median(np.diff(t))
+
+    for length in range(1, _LONGEST + 1):
+        before = np.flatnonzero(rough[: count - length - 2] > least[: count - length - 2] / 8)
+        before = before[before > 0]
+        after = before + length + 1
+        seam = np.maximum(off(before, before - 1, after), off(after, before, after + 1))
+        bar = np.maximum(least[before + 1], _OVER_SEAM * seam)
+        away = [off(before + 1 + k, before, after) > bar for k in range(length)]
+        # Across a dropout, the line says nothing.
+        is_spike = away[0] & away[-1] & (t[after] - t[before] < 2.5 * (length + 1) * period)
+        for k in range(length):
+            found[before[is_spike & away[k]] + 1 + k] = True
+
+    # Near an end there is no way back to see, so only a sample far outside all others counts.
+    rest = x[2:-2][~found[2:-2]]
+    for end in (0, 1, count - 2, count - 1):
+        outside = max(rest.min() - x[end], x[end] - rest.max())
+        found[end] |= outside > max(np.ptp(rest), 2 * least[end])
+    return found
