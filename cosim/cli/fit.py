@@ -1,20 +1,17 @@
 """`cosim fit`."""
 
-import math
+import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import cosim
 from cosim.cli import scenarios
-from cosim.cli.terminal import Outcome, columns
+from cosim.cli.terminal import Outcome, columns, paragraphs
 
 if TYPE_CHECKING:
-    from cosim.workflows.fit.result import Estimate, Fit
+    from cosim.workflows.fit.result import Fit
 
-_JUDGED = (
-    "The search converged and the data determines every parameter. "
-    "The gap that is left is not judged.\n"
-)
+_MOST_NOTES, _MOST_SOURCES = 6, 2
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -48,48 +45,47 @@ def execute(options: Namespace) -> Outcome:
         options.scenario,
         options.parameter,
         model=options.model,
-        log=options.log[0] if len(options.log or ()) == 1 else options.log,
+        log=options.log,
+        test=options.test,
+        suggest=options.suggest,
         window=options.window,
-        **{name: value for name in ("test", "suggest") if (value := getattr(options, name))},
         **scenarios.request(options, "-fit"),
     )
     return Outcome(_text(found), found.summary(), found.passed)
 
 
 def _text(found: "Fit") -> str:
-    from cosim.base.units import show
+    from cosim.results.result import HEADLINES
+    from cosim.workflows.fit import folder, tables
 
-    estimates = [(name, *_cells(estimate)) for name, estimate in found.parameters.items()]
-    engine = "engine" if any(row[4] for row in estimates) else ""
-    header = ("", "start", "fitted", f"{found.confidence * 100:g} % interval", engine, "")
-    gaps = [
-        (n, show(gap.before, gap.unit), show(gap.after, gap.unit)) for n, gap in found.gaps.items()
-    ]
     parts = [
-        f"{'PASS' if found.passed else 'FAIL'}  {found.scenario}\n"
-        f"The {found.model} model, fitted to {found.fitted_windows} windows of {found.source}.\n"
-        + _JUDGED
-        * found.passed,
+        f"{HEADLINES[found.status]}  {found.scenario}\n{found.verdict}\n{tables.subject(found)}\n",
         *(f"Warning: {warning}\n" for warning in found.warnings),
-        "Parameters\n" + columns([header, *estimates]),
-        f"RMS gap over {found.held_out_windows} windows that the fit did not use\n"
-        + columns([("", "before", "after"), *gaps]),
+        _notes(found),
+        "Parameters\n" + columns(tables.parameter_rows(found)),
+        f"{tables.gap_title(found)}\n" + columns(tables.gap_rows(found)),
     ]
+    if found.suggestions is not None:
+        lacks = "\n".join(map(str, found.suggestions)) or "Nothing that was tried predicts better."
+        parts.append(f"What the model lacks\n{textwrap.indent(lacks, '  ')}\n")
     if found.folder:
-        parts.append(f"Saved: {found.folder / 'fit.json'}\n")
-    return "\n".join(parts)
+        parts.append(
+            f"Saved: {found.folder / folder.SUMMARY}\nReport: {found.folder / folder.REPORT}\n"
+        )
+        if (scenario := found.folder / folder.SCENARIO).exists():
+            parts[-1] += f"Fitted scenario: {scenario}\n"
+    return "\n".join(filter(None, parts))
 
 
-def _cells(estimate: "Estimate") -> tuple[str, ...]:
-    unit = "" if estimate.unit == "1" else estimate.unit
-    start, engine = (
-        f"{estimate.start:.6g}",
-        f"{estimate.engine:.6g}" if estimate.engine is not None else "",
-    )
-    if not estimate.determined:
-        return start, "–", "not determined", engine, unit
-    # Enough digits to tell the interval's ends apart.
-    ratio = abs(estimate.value) / (estimate.high - estimate.low or 1.0)
-    digits = 3 + max(0, math.floor(math.log10(ratio or 1.0)))
-    low, value, high = (f"{x:.{digits}g}" for x in (estimate.low, estimate.value, estimate.high))
-    return start, value, f"{low} to {high}", engine, unit
+def _notes(found: "Fit") -> str:
+    """What several logs have in common is said once."""
+    from cosim.base.summaries import some
+
+    sources: dict[str, list[str]] = {}
+    for source, notes in found.notes.items():
+        for text in notes:
+            sources.setdefault(text, []).append(source)
+    lines = [f"{some(where, _MOST_SOURCES)}: {text}" for text, where in sources.items()]
+    if len(lines) > _MOST_NOTES:
+        lines[_MOST_NOTES - 1 :] = [f"{len(lines) - _MOST_NOTES + 1} more are in the report."]
+    return paragraphs("Reading the logs", lines) if lines else ""

@@ -5,6 +5,13 @@ from importlib.resources import files
 
 from cosim.base.markup import Html, tag
 
+# By status, the `state` and `badge` of a banner.
+BADGES = {
+    "pass": ("passed", "✓ Pass"),
+    "fail": ("failed", "✗ Fail"),
+    "unjudged": ("unjudged", "Not judged"),
+}
+
 
 def document(name: str, *body: str) -> str:
     head = tag(

@@ -10,18 +10,12 @@ from cosim.base.plotting.signals import signal_figure
 from cosim.display.report.against_log import log_section
 from cosim.display.report.causes import cause_section
 from cosim.display.report.clearance import clearance_section
-from cosim.display.report.document import banner, document, resource
+from cosim.display.report.document import BADGES, banner, document, resource
 from cosim.display.report.horizons import horizon_section
 from cosim.display.report.replay import replay
 from cosim.display.report.sizing import sizing_section
 from cosim.results import figures, tables
 from cosim.results.result import Result
-
-_BADGES = {
-    "pass": ("passed", "✓ Pass"),
-    "fail": ("failed", "✗ Fail"),
-    "unjudged": ("unjudged", "Not judged"),
-}
 
 
 def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> str:
@@ -49,7 +43,7 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
 
 
 def _verdict(result: Result) -> Html:
-    state, badge = _BADGES[result.status]
+    state, badge = BADGES[result.status]
     return banner(
         state, badge, result.verdict, result.scenario, result.description, warnings=result.warnings
     )

@@ -16,12 +16,16 @@ from cosim.robot.body_parameters import all_parameters
 from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.loop import Progress
+from cosim.workflows.fit.conclusion import conclude
+from cosim.workflows.fit.evidence import Evidence
+from cosim.workflows.fit.fitted_scenario import fitted_scenario
+from cosim.workflows.fit.folder import earlier_files
 from cosim.workflows.fit.problem import Problem
-from cosim.workflows.fit.result import Estimate, Fit, Improvement, earlier_files, save
+from cosim.workflows.fit.result import Estimate, Fit, Improvement
 from cosim.workflows.fit.search import Solution
 from cosim.workflows.fit.uncertainty import CONFIDENCE
 from cosim.workflows.fit.unknowns import OPTION, read_unknowns, scenario_key
-from cosim.workflows.fit.warnings import doubts, misses, unexplained
+from cosim.workflows.fit.warnings import doubts, unexplained
 
 Paths: TypeAlias = str | Path | Sequence[str | Path] | None
 
@@ -67,7 +71,7 @@ def fit(
         )
         solution = replace(solution, half_widths=np.full(len(unknowns), math.inf))
     else:
-        warnings += doubts(unknowns, solution, list(compress(names, misses(solution))))
+        warnings += doubts(unknowns, solution)
     before, after = problem.predict(), problem.predict(solution)
     tell("fit", 1.0)
 
@@ -86,7 +90,21 @@ def fit(
         warnings=tuple(dict.fromkeys([*loaded.warnings, *warnings])),
         overrides={scenario_key(key): estimate.value for key, estimate in estimates.items()},
     )
-    return found if out is None else save(found, Path(out))
+    evidence = Evidence(
+        loaded,
+        signals,
+        before,
+        after,
+        problem.holding(),
+        problem.explain(solution),
+        solution.covariance,
+        of_engine=problem.of_engine,
+        of_test_logs=bool(tests),
+        step_bound=list(compress(names, solution.of_step)),
+    )
+    if out is None:
+        return conclude(found, evidence)
+    return conclude(found, evidence, Path(out), fitted_scenario(loaded, found.overrides))
 
 
 def _paths(given: Paths) -> list[Path]:

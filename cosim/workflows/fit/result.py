@@ -1,15 +1,15 @@
-"""The outcome of `fit`, and its folder."""
+"""The outcome of `fit`."""
 
-import json
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from cosim.base.files import replacing_folder
-from cosim.base.json_output import to_json
 from cosim.base.summaries import brief
+from cosim.results.check import Check, Status
+from cosim.results.result import HEADLINES
+from cosim.workflows.fit.suggestion import Suggestion
 
 FORMAT = 1
 
@@ -24,10 +24,19 @@ class Estimate:
     low: float
     high: float
     engine: float | None  # the value that the engine ran with
+    holds: bool = True  # False if the model misses: the interval is then widened, and only a guide
 
     @property
     def determined(self) -> bool:
         return math.isfinite(self.high)
+
+    def written(self) -> tuple[str, str]:
+        """The value and the interval, with enough digits to tell the interval's ends apart."""
+        if not self.determined:
+            return "–", "not determined"
+        ratio = abs(self.value) / (self.high - self.low or 1.0)
+        digits = 3 + max(0, math.floor(math.log10(ratio or 1.0)))
+        return f"{self.value:.{digits}g}", f"{self.low:.{digits}g} to {self.high:.{digits}g}"
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,9 @@ class Improvement:
     unit: str
     before: float
     after: float
+    holding: float | None = None  # with no model, and each velocity held
+    noise: float | None = None  # as the log shows it; the engine has none
+    missed: bool = False  # by more than noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,37 +65,37 @@ class Fit:
     warnings: tuple[str, ...]
     overrides: Mapping[str, float]  # scenario keys that apply the values found
     folder: Path | None = None
-    # Best first; None if none were sought.
-    suggestions: tuple[Any, ...] | None = None
+    suggestions: tuple[Suggestion, ...] | None = None  # best first; None if none were sought
+    verdict: str = ""  # one sentence
+    checks: tuple[Check, ...] = ()  # of the predictions, against tolerances or else the noise
+    unjudged: tuple[str, ...] = ()  # the keys of tolerances that the data cannot decide
+    held_out: Literal["windows", "test logs"] = "windows"
+    # By two parameters; NaN where either is not determined.
+    correlations: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # what each log lost
 
     @property
     def passed(self) -> bool:
-        """Whether the search converged and the data determines every parameter."""
-        return self.converged and all(p.determined for p in self.parameters.values())
+        """Whether the search converged, every parameter is determined, and no check failed."""
+        determined = all(p.determined for p in self.parameters.values())
+        return self.converged and determined and all(check.passed for check in self.checks)
+
+    @property
+    def status(self) -> Status:
+        """It is "pass" only if the predictions were judged in all that was asked, and held."""
+        if not self.passed:
+            return "fail"
+        return "pass" if self.checks and not self.unjudged else "unjudged"
 
     def __repr__(self) -> str:
-        state = "converged" if self.converged else "NOT CONVERGED"
         lines = [
             f"{name} = {p.value:.6g}{'' if p.unit == '1' else ' ' + p.unit} "
             + (f"({p.low:.6g} to {p.high:.6g})" if p.determined else "(not determined)")
             for name, p in self.parameters.items()
         ]
-        return brief(f"Fit of {self.model} to {self.source}: {state}", lines, self.warnings, 12)
+        title = f"{HEADLINES[self.status]} Fit of {self.model} to {self.source}"
+        return brief(title, [self.verdict, *lines], self.warnings, 13)
 
     def summary(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if name != "folder"}
-        return {"format": FORMAT, "passed": self.passed, **fields}
-
-
-def earlier_files(folder: Path) -> Collection[str] | None:
-    try:
-        earlier = json.loads((folder / "fit.json").read_bytes())
-        return ["fit.json"] if "held_out_windows" in earlier else None
-    except (OSError, ValueError, TypeError):
-        return None
-
-
-def save(found: Fit, folder: Path) -> Fit:
-    with replacing_folder(folder, earlier_files) as new:
-        (new / "fit.json").write_text(to_json(found.summary()), encoding="utf-8")
-    return replace(found, folder=folder)
+        return {"format": FORMAT, "passed": self.passed, "status": self.status, **fields}

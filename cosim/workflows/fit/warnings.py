@@ -13,9 +13,7 @@ _ABOVE_NOISE, _OF_MOTION = 5.0, 0.02
 _UNEXPLAINED = 0.5
 
 
-def doubts(
-    unknowns: Sequence[Parameter], solution: Solution, missed: Sequence[str]
-) -> Iterator[str]:
+def doubts(unknowns: Sequence[Parameter], solution: Solution) -> Iterator[str]:
     information = solution.information
     if not solution.converged:
         yield "The search did not converge: do not use its values. Start nearer, or fit fewer."
@@ -36,12 +34,6 @@ def doubts(
             yield f"The data barely excites {name}. Record a motion that depends on it more."
         if value <= 0 and parameter.sign != "any" and information.excited[index]:
             yield f"{name} ended at its bound of zero, where the intervals are only rough."
-    if missed:
-        yield (
-            f"The fitted model still misses {', '.join(missed)} by more than noise. The values may "
-            "be making up for another wrong parameter, a missing term, or a log's wrong unit or "
-            "sign; no interval covers that."
-        )
 
 
 def unexplained(unknowns: Sequence[Parameter], solution: Solution) -> NDArray[np.bool_]:
@@ -49,11 +41,7 @@ def unexplained(unknowns: Sequence[Parameter], solution: Solution) -> NDArray[np
     positive = np.array([parameter.sign == "positive" for parameter in unknowns])
     widths = solution.half_widths
     vanishes = (positive & np.isfinite(widths) & (solution.values <= widths)).any()
-    return misses(solution, _OF_MOTION if vanishes else _UNEXPLAINED)
-
-
-def misses(solution: Solution, share: float = _OF_MOTION) -> NDArray[np.bool_]:
-    """Errors that are smooth and large are the model's, not noise or the engine's step."""
+    share = _OF_MOTION if vanishes else _UNEXPLAINED
     least = share * solution.motion + 10 * solution.finest
     allowed = np.maximum(_ABOVE_NOISE * solution.noise, least)
     return np.asarray((solution.misfit > allowed) & ~solution.of_step)

@@ -1,0 +1,58 @@
+"""A fit's tables, as the terminal and the report both give them. The first row is the header."""
+
+import math
+
+from cosim.base.units import show
+from cosim.workflows.fit.result import Fit
+
+Rows = list[tuple[str, ...]]
+
+
+def parameter_rows(found: Fit) -> Rows:
+    holds = all(each.holds or not each.determined for each in found.parameters.values())
+    interval = f"{found.confidence * 100:g} % interval" if holds else "rough range"
+    rows = [
+        (
+            name,
+            f"{p.start:.6g}",
+            *p.written(),
+            "" if p.engine is None else f"{p.engine:.6g}",
+            "" if p.unit == "1" else p.unit,
+        )
+        for name, p in found.parameters.items()
+    ]
+    return _filled([("", "start", "fitted", interval, "engine", ""), *rows])
+
+
+def gap_rows(found: Fit) -> Rows:
+    rows = [
+        (
+            name,
+            *(_size(size, gap.unit) for size in (gap.before, gap.after, gap.holding, gap.noise)),
+            "missed" if gap.missed else "",
+        )
+        for name, gap in found.gaps.items()
+    ]
+    return _filled([("", "before", "after", "velocities held", "noise", ""), *rows])
+
+
+def gap_title(found: Fit) -> str:
+    where = "of the test logs" if found.held_out == "test logs" else "that the fit did not use"
+    count = found.held_out_windows
+    return f"RMS gap over {count} window{'s' * (count != 1)} {where}"
+
+
+def subject(found: Fit) -> str:
+    return f"The {found.model} model, fitted to {found.fitted_windows} windows of {found.source}."
+
+
+def _size(size: float | None, unit: str) -> str:
+    if size is None or math.isnan(size):
+        return ""
+    return show(size, unit) if math.isfinite(size) else "diverges"
+
+
+def _filled(rows: Rows) -> Rows:
+    """Without the columns that are empty."""
+    kept = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return list(zip(*kept, strict=True)) or [()]
