@@ -101,7 +101,7 @@ class Cleaner:
             )
 
     def _cut(self, start: float, end: float) -> None:
-        """Keep the range, from where every input is known, and count time from there."""
+        """Keep the range. Time counts from its first measurement at which every input is known."""
         piece = self._piece
         if all(name in self._inputs for name in piece):
             raise InputError("no measurement has a value. Check the columns.")
@@ -109,10 +109,9 @@ class Cleaner:
         span = max(series.t[-1] for series in piece.values()) - first
         inputs = [name for name in piece if name in self._inputs]
         asked, end = first + start, first + end + _SLACK
-        zero = max([asked, *(piece[name].t[0] for name in inputs)])
-        # Start on a sample that rounding has put just beside the range's start.
-        near = (s.t[np.abs(s.t - zero) <= _SLACK] for s in piece.values())
-        zero = min((times[0] for times in near if times.size), default=zero)
+        known = max([asked, *(piece[name].t[0] for name in inputs)]) - _SLACK
+        later = (s.t[s.t >= known] for name, s in piece.items() if name not in inputs)
+        zero = min((times[0] for times in later if times.size), default=known)
         early, outside = 0, []
         for name, series in list(piece.items()):
             kept = (series.t >= zero) & (series.t <= end)
@@ -135,7 +134,7 @@ class Cleaner:
             )
         if early:
             self.notes.append(
-                f"Dropped the first {zero - asked:.3g} s, before every input has a value."
+                f"Dropped the first {known - asked:.3g} s, before every input has a value."
             )
         if outside:
             self.notes.append(f"Dropped {listed(outside)}, with no value in the time range.")

@@ -31,7 +31,7 @@ def draft(
 ) -> str:
     """The file's columns, and a line for the time, each input and each of the `shown` signals."""
     names = [*["t"] * (not saved.stamped), *inputs, *shown]
-    words = [_words(heading[:200]) for heading in saved.names[:_MOST_SEARCHED]]
+    words = [_words(heading[:200]) for heading in saved.main_names[:_MOST_SEARCHED]]
     lines, taken = [], set()
     for name in names[:_MOST_LINES]:
         alike = [n for n in names if units[n] == units[name] and (n in inputs) == (name in inputs)]
@@ -53,7 +53,7 @@ def draft(
         column = _quoted(heading) if clipped(heading, 60) == heading else 1 - place
         lines.append(f"{key} = {column}  # [{units[name]}]")
     if any(saved.names):
-        found = f"Its columns are {listed(saved.names, 16)}."
+        found = f"Its columns are {listed(saved.main_names, 16)}."
     elif saved.names:
         found = f"It has no header: give each of its {len(saved.names)} columns by number, from 1."
     else:
@@ -83,5 +83,5 @@ def _score(name: str, unit: str, is_input: bool, number: int, theirs: set[str]) 
     if name in "xyz" and name not in theirs:
         return 0.0
     score = 2 + len(ours & theirs) + 0.5 * (str(number) in theirs) - 0.01 * len(theirs)
-    score -= 1.5 * bool(other_kinds & theirs) + 1.5 * ("enable" in ours ^ theirs)
+    score -= 1.5 * bool(other_kinds & theirs) + 4 * ("enable" in ours ^ theirs)
     return score + bool(_SET_POINT & theirs) * (0.4 if is_input else -1.0)

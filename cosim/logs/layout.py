@@ -37,6 +37,7 @@ class Layout:
     end: float = math.inf
     rate: float = 0.0  # [Hz] of the rows, in place of a column of times
     remove_spikes: bool = True
+    notes: tuple[str, ...] = ()
 
 
 def check_layouts(top: Section) -> None:
@@ -61,8 +62,10 @@ def read_layout(top: Section, path: Path, test: bool) -> Layout:
     ]
     for table in (log, *[log.table("test")] * test, *own):
         _update(layout, table)
-        if layout.end <= layout.start and table is (own[-1] if own else log):
-            raise table.error(None, "the range ends before it starts. Correct start or end.")
+    if layout.end <= layout.start:
+        raise log.error(None, f"the range of {path.name} ends before it starts. Correct it.")
+    if files and not own:  # a misspelt name would otherwise pass unnoticed
+        layout.notes = ("No table of [log.files] fits this file's name.",)
     return layout
 
 

@@ -30,7 +30,7 @@ class MatFile(Saved):
     """`Y(2)` is a matrix's second signal, `s.x` a field, and `c{3}` one piece of a cell array."""
 
     row = "sample"
-    hint = "MATLAB's tables and other objects cannot be read: save their columns as arrays."
+    hint = "Tables and other objects are not read: save their columns as arrays."
 
     def __init__(self, raw: bytes) -> None:
         super().__init__()
@@ -46,6 +46,10 @@ class MatFile(Saved):
         self.scalars = {name: found[name][0].item() for name in single}
         self.names = sorted((n for n in found if n not in single), key=lambda name: "{" in name)
         self._pieces = [found[name] for name in self.names]
+
+    @property
+    def main_names(self) -> list[str]:
+        return [name for name in self.names if "{" not in name]
 
     def read(self, places: Collection[int], times: Collection[int]) -> dict[int, list[Column]]:
         return {p: [from_numbers(each, p in times) for each in self._pieces[p]] for p in places}

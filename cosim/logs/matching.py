@@ -14,6 +14,8 @@ from cosim.logs.wording import clipped, listed
 _LONGEST_NAME = 200  # that is matched other than exactly
 # A number in brackets is an index, and no unit.
 _WITH_UNIT = re.compile(r"(.*\S)\s*(?:\[(?!\d+\])(.*)\]|\((?!\d+\))(.*)\))")
+# Units that can end a name, as in "knee_deg", and are not words too, as "in" and "min" are.
+_ENDING = re.compile(r"[\s_/](deg|rpm|mrad|[mc]m|[mun]s|mA|mV|mN|mNm)([_/]s)?$")
 
 
 class MismatchError(InputError):
@@ -24,6 +26,7 @@ class Match(NamedTuple):
     place: int  # among the file's columns
     unit: str  # as the heading states it
     entry: Entry
+    ending: str = ""  # of the heading, if that looks like a unit
 
 
 class Names:
@@ -52,8 +55,8 @@ class Matcher:
         """In a `nested` format, the last part of a name stands for it, if it is the only such."""
         self._saved, self._names, self._nested = saved, names, nested
         self._own: dict[str, list[Match]] = {}
-        for place, heading in enumerate(saved.names):
-            if 0 < len(heading) <= _LONGEST_NAME and not (nested and "{" in heading):
+        for place, heading in enumerate(saved.main_names):
+            if 0 < len(heading) <= _LONGEST_NAME:
                 forms = (heading, heading.rpartition(".")[2]) if nested else (heading,)
                 for found in filter(None, map(names.own.read, forms)):
                     if not (nested and found[1].isdigit()):
@@ -97,7 +100,7 @@ class Matcher:
         if isinstance(column, int):
             if column > len(headings):
                 raise MismatchError(f"{name} is column {column}, but there are {len(headings)}.")
-            return Match(column - 1, _parted(headings[column - 1])[1], entry)
+            return self._match(column - 1, entry)
         typed = plain(str(column))
         key = folded(typed)
         for fits in (
@@ -107,7 +110,7 @@ class Matcher:
             lambda heading: self._nested and "{" not in heading and heading.endswith(f".{typed}"),
         ):
             places = [place for place, heading in enumerate(headings) if fits(heading)]
-            if matches := [Match(p, self._unit(headings[p]), entry) for p in places]:
+            if matches := [self._match(place, entry) for place in places]:
                 return self._only(self._beside(matches, near), typed)
         hint = suggest(typed[:80], [heading[:80] for heading in headings])
         raise MismatchError(
@@ -115,8 +118,15 @@ class Matcher:
             + (f" {hint}" if hint.startswith("Did") else "")
         )
 
-    def _unit(self, heading: str) -> str:
-        return "" if self._saved.stamped else _parted(heading)[1]
+    def _match(self, place: int, entry: Entry) -> Match:
+        heading = self._saved.names[place]
+        ending = _ENDING.search(heading)
+        return Match(
+            place,
+            "" if self._saved.stamped else _parted(heading)[1],
+            entry,
+            ending[1] + "/s" * bool(ending[2]) if ending else "",
+        )
 
     def _beside(self, matches: list[Match], near: Match | None) -> list[Match]:
         """Of several, those in the same struct or list of records."""

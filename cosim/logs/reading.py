@@ -70,7 +70,10 @@ def _logs(source: str, saved: Saved, names: Names, wanted: Wanted) -> list[Log]:
     attitude = _attitude(signals, wanted)
     for name in wanted.inputs:
         if name not in signals and name not in constants:
-            raise MismatchError(f"the column {name!r} is missing.")
+            raise MismatchError(
+                f"the column {name!r} is missing. An input that was constant may be given as "
+                "{ value = 0 }."
+            )
     if all(name in wanted.inputs for name in signals):
         raise MismatchError("no column is a measurement.")
     times = {name: matcher.time(match) for name, match in signals.items()}
@@ -78,10 +81,10 @@ def _logs(source: str, saved: Saved, names: Names, wanted: Wanted) -> list[Log]:
     settings = _Settings(saved, matcher, layout)
     places = {match.place for match in signals.values()} | clocks | settings.places
     columns = saved.read(sorted(places), clocks)
-    notes = list(saved.notes)
+    notes = [*layout.notes, *saved.notes]
     pieces = joined(Converter(units, layout.rate, notes).pieces(columns, signals, times))
     # What the scenario's own table leaves out is no surprise.
-    ignored = [n for p, n in enumerate(saved.names) if n and p not in places and "{" not in n]
+    ignored = [n for p, n in enumerate(saved.main_names) if n and p not in places]
     if ignored and not layout.columns:
         notes.append(f"Ignored columns: {listed(ignored)}.")
     stated = settings.values({place: columns[place][0].values for place in settings.places})

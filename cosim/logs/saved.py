@@ -40,6 +40,11 @@ class Saved(ABC):
         self.scalars: Mapping[str, float | str] = {}  # what the file states once
         self.notes: list[str] = []
 
+    @property
+    def main_names(self) -> Sequence[str]:
+        """The first of `names`. Any others only give a part of one of these."""
+        return self.names
+
     @abstractmethod
     def read(self, places: Collection[int], times: Collection[int]) -> dict[int, list[Column]]:
         """The pieces of the columns at these places among `names`. Some of them hold `times`."""

@@ -1,6 +1,7 @@
 """The matched columns of a file in SI units, each with its times, before any is cleaned."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -69,7 +70,7 @@ class Converter:
 
     def _si(self, name: str, column: Column, match: Match) -> Array:
         unit, entry = self._units[name], match.entry
-        factor = self._factor(name, column.unit or match.unit, entry)
+        factor = self._factor(name, column.unit or _stated(match, unit), entry)
         values = (column.values + column.origin) * factor + entry.quantity("offset", unit)
         return np.where(np.abs(values) < 1e150, values, np.nan)
 
@@ -84,7 +85,7 @@ class Converter:
         except InputError as error:
             if entry.scale != 1:
                 return entry.scale
-            remedy = "Or give its unit or scale in [log.columns]."
+            remedy = "Or give its unit in [log.columns], or false to leave it out."
             raise InputError(f"column {name!r}: {clipped(error, 200)} {remedy}") from None
         if factor != 1 and abs(entry.scale) != 1:
             self._notes.append(f"{name} is converted from {clipped(stated)}, and also scaled.")
@@ -98,7 +99,7 @@ class Converter:
             known = values[~np.isnan(values)]
             first = float(known[0]) if known.size else 0.0
             entry = match.entry if match else Entry()
-            stated = clock.unit or (match.unit if match else "")
+            stated = clock.unit or (_stated(match, "s") if match else "")
             if clock.unit == "ns":  # dates, or a recorder's stamps
                 entry = replace(entry, scale=1.0, unit=None)
             elif not stated and entry.unit is None and entry.scale == 1:
@@ -108,6 +109,15 @@ class Converter:
             self._origin = origin if self._origin is None else self._origin
             self._seconds[clock] = (values - first) * factor + float(origin - self._origin)
         return self._seconds[clock]
+
+
+def _stated(match: Match, wanted: str) -> str:
+    """A name's ending is its unit if it can be, unless a scale already converts it."""
+    if match.ending and not match.unit and abs(match.entry.scale) == 1:
+        with suppress(InputError):
+            _conversion(match.ending, wanted)
+            return match.ending
+    return match.unit
 
 
 def _conversion(stated: str, wanted: str) -> float:

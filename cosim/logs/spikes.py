@@ -60,16 +60,19 @@ def spikes(t: Array, x: Array) -> Mask:
     least, period = np.maximum(_OVER_ROUGHNESS * usual, floor), np.median(np.diff(t))
 
     for length in range(1, _LONGEST + 1):
-        before = np.flatnonzero(rough[: count - length - 2] > least[: count - length - 2] / 8)
+        before = np.flatnonzero(rough[: count - length - 2] > least[: count - length - 2] / 20)
         before = before[before > 0]
         after = before + length + 1
         seam = np.maximum(off(before, before - 1, after), off(after, before, after + 1))
-        bar = np.maximum(least[before + 1], _OVER_SEAM * seam)
-        away = [off(before + 1 + k, before, after) > bar for k in range(length)]
+        within = before + np.arange(1, length + 1)[:, None]
+        distance = off(within, before, after)
+        # One sample must stand far out. Another of the same run need only stand out.
+        far = distance > np.maximum(least[before + 1], _OVER_SEAM * seam)
+        away = distance > np.maximum(least[before + 1] / 3, 2 * seam)
+        is_spike = far.any(axis=0) & away[0] & away[-1] & ~found[within].any(axis=0)
         # Across a dropout, the line says nothing.
-        is_spike = away[0] & away[-1] & (t[after] - t[before] < 2.5 * (length + 1) * period)
-        for k in range(length):
-            found[before[is_spike & away[k]] + 1 + k] = True
+        is_spike &= t[after] - t[before] < 2.5 * (length + 1) * period
+        found[within[away & is_spike]] = True
 
     # Near an end there is no way back to see, so only a sample far outside all others counts.
     rest = x[2:-2][~found[2:-2]]
