@@ -72,8 +72,8 @@ def _text(found: "Fit") -> str:
         parts.append(
             f"Saved: {found.folder / folder.SUMMARY}\nReport: {found.folder / folder.REPORT}\n"
         )
-        if (scenario := found.folder / folder.SCENARIO).exists():
-            parts[-1] += f"Fitted scenario: {scenario}\n"
+        if folder.SCENARIO in found.files:
+            parts[-1] += f"Fitted scenario: {found.folder / folder.SCENARIO}\n"
     return "\n".join(filter(None, parts))
 
 

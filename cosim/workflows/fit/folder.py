@@ -25,9 +25,10 @@ def earlier_files(folder: Path) -> Collection[str] | None:
 
 def save(found: Fit, folder: Path, report: str, scenario: str | None) -> Fit:
     texts = {REPORT: report} | ({} if scenario is None else {SCENARIO: scenario})
-    texts[SUMMARY] = to_json(found.summary() | {"files": [SUMMARY, *texts]})
+    found = replace(found, folder=folder, files=(SUMMARY, *texts))
+    texts[SUMMARY] = to_json(found.summary())
     with replacing_folder(folder, earlier_files) as new:
         for name, text in texts.items():
             # A file's name need not be valid Unicode.
             (new / name).write_text(text, encoding="utf-8", errors="replace")
-    return replace(found, folder=folder)
+    return found

@@ -55,9 +55,9 @@ def misfits(evidence: Evidence) -> dict[str, Misfit]:
         # A few windows show their own noise poorly, so the rest of their log has a say.
         noises = [noise(*ours)] if evidence.of_test_logs else [usual, noise(*ours)]
         found[signal.name] = max((_judged(*ours, n, floor) for n in noises), key=_allowed)
-        if theirs[0] and not found[signal.name].missed:
-            if (fitted := _judged(*theirs, usual, floor, False)).missed:
-                found[signal.name] = fitted
+        fitted = _judged(*theirs, usual, floor, False) if theirs[0] else found[signal.name]
+        if fitted.missed and not found[signal.name].missed:
+            found[signal.name] = fitted
     return found
 
 

@@ -115,8 +115,8 @@ def _plots(found: Fit, evidence: Evidence) -> Html:
     sources = list(dict.fromkeys(trace.source for trace in evidence.after.traces))
     key = ", ".join(f"#{number} is {source}" for number, source in enumerate(sources, 1))
     hint = (
-        "Over all held-out windows. Noise stays level as the horizon grows, and its spectrum has no "
-        "peak. Errors that grow, or gather at the motion's frequencies, are the model's."
+        "Over all held-out windows. Errors that grow with the horizon, or gather at the "
+        "motion's frequencies, are the model's."
     )
     return join(
         [

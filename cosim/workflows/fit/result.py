@@ -73,6 +73,7 @@ class Fit:
     # By two parameters; NaN where either is not determined.
     correlations: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # what each log lost
+    files: tuple[str, ...] = ()  # those that it wrote in `folder`
 
     @property
     def passed(self) -> bool:
