@@ -10,7 +10,7 @@ from typing import Any
 from cosim.base.document import join_key, split_key
 from cosim.base.section import Section
 
-_KEYS = ("columns", "settings", "start", "end", "rate", "remove_spikes")
+_KEYS = ("columns", "offsets", "settings", "start", "end", "rate", "remove_spikes")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Layout:
     columns: dict[str, Entry | None] = field(default_factory=dict)  # None leaves a signal out
     places: dict[str, Section] = field(default_factory=dict)  # the table of each of `columns`
     settings: dict[str, Any] = field(default_factory=dict)  # an Entry stands for the file's value
+    # Tables of what the log reads above the truth, by signal. They add up.
+    offsets: list[Section] = field(default_factory=list)
     start: float = 0.0  # [s] from the file's first time
     end: float = math.inf
     rate: float = 0.0  # [Hz] of the rows, in place of a column of times
@@ -79,6 +81,7 @@ def _update(layout: Layout, table: Section) -> None:
     columns = table.table("columns")
     for name in columns:
         layout.columns[name], layout.places[name] = _column(columns, name), columns
+    layout.offsets.append(table.table("offsets"))
     layout.settings |= _settings(table.table("settings"), "")
 
 

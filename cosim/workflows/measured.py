@@ -1,5 +1,7 @@
 """A measured log's file, read as the signals of a scenario's robot."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -27,6 +29,9 @@ _IMU = {f"{kind}{a}": unit for kind, unit in (("w", "rad/s"), ("a", "m/s^2")) fo
 def read_logs(scenario: BuiltScenario, path: Path, test: bool = False) -> list[Log]:
     """One log for each piece of the file. Inputs are as logged, and not yet clipped to limits."""
     layout = read_layout(Section(to_document(scenario.spec)), path, test)
+    units = measurable(scenario)
+    for table in layout.offsets:
+        table.only(units, "measured signal")
     logs = read_file(path, _wanted(scenario), layout)
     for log in logs:
         t = max((channel.t for channel in log.measured.values()), key=len)
@@ -38,17 +43,34 @@ def read_logs(scenario: BuiltScenario, path: Path, test: bool = False) -> list[L
                 'If time is not in seconds, say so in the header, as in "t [ms]", or give the unit '
                 "of t in [log.columns]."
             )
-    return logs
+    return [_without_offsets(log, layout.offsets, units) for log in logs]
 
 
-def _wanted(scenario: BuiltScenario) -> Wanted:
+def measurable(scenario: BuiltScenario) -> dict[str, str]:
+    """The unit of each signal that a log may measure."""
     robot = scenario.robot
     sensors = scenario.sensing.sensors if scenario.sensing else ()
     imus = [sensor.name for sensor in sensors if isinstance(sensor, Imu)]
     imus += [f"{link.name}_imu" for link in robot.mechanism.links]
     inertial = {f"{imu}_{axis}": unit for imu in imus for axis, unit in _IMU.items()}
+    return {
+        s.name: s.unit for s in (*robot.measurements, *robot.element_signals.outputs)
+    } | inertial
+
+
+def _without_offsets(log: Log, tables: Sequence[Section], units: Mapping[str, str]) -> Log:
+    measured = dict(log.measured)
+    for name, channel in log.measured.items():
+        if offset := sum(table.number(name, units[name], 0.0) for table in tables if name in table):
+            measured[name] = replace(channel, values=channel.values - offset)
+    return replace(log, measured=measured)
+
+
+def _wanted(scenario: BuiltScenario) -> Wanted:
+    robot = scenario.robot
     states = {signal.name: signal.unit for signal in robot.measurements}
     outputs = {signal.name: signal.unit for signal in robot.element_signals.outputs}
+    inertial = {n: unit for n, unit in measurable(scenario).items() if n not in states | outputs}
     inputs = {signal.name: signal.unit for signal in robot.inputs}
     is_free = robot.mechanism.world.floating and not set(QUATERNION) & {*states, *inputs}
     return Wanted(

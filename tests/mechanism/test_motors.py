@@ -335,3 +335,24 @@ def test_no_factor_turns_celsius_into_kelvin():
 def test_an_impossible_motor_is_refused_by_name(rig, change, message):
     with pytest.raises(cosim.InputError, match=f"actuators.j.*{message}"):
         exact(rig(MOTOR | change, {}))
+
+
+def test_a_position_loop_sets_a_clipped_voltage_until_it_is_switched_off(rig):
+    servo = MOTOR | {"mode": "position", "voltage_kp": 20.0, "voltage_kd": 0.1, "enable": True}
+    scenario = rig(servo, {"j_command": 1.0, "j_enable": 1.0})
+    scenario["controller"]["steps"].append({"at": 0.1, "j_enable": 0.0})
+    for plant in ("exact", "engine"):
+        run = cosim.run(scenario, plant=plant).runs[plant]
+        volts = np.clip(20 * (1 - run["j"]) - 0.1 * run["j_rate"], -VOLTS, VOLTS)
+        torque = GEAR * K * (volts - GEAR * K * run["j_rate"]) / R
+        on, off = (run.t > 0.01) & (run.t < 0.1), run.t > 0.11
+        assert volts[on].max() == VOLTS > volts[on].min()
+        assert run["j_torque"][on] == approx(torque[on], abs=0.02 * STALL)
+        assert not run["j_torque"][off].any()
+        assert run["j_rate"][off] == approx(run["j_rate"][-1])
+        assert run["j_rate"][-1] > 1
+
+
+def test_gains_of_torque_and_of_voltage_do_not_mix(rig):
+    with pytest.raises(cosim.InputError, match="no mixture"):
+        exact(rig(MOTOR | {"mode": "position", "voltage_kp": 20.0, "kd": 1.0}, {"j_command": 1.0}))

@@ -1,4 +1,4 @@
-"""`--parameter auto`: finds what the data determines, and leaves the rest as the scenario has it."""
+"""`--parameter auto`: fits what the data determines, and leaves the rest as it is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

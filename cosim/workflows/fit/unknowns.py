@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from cosim.scenario.toml.reader import build, with_robot
 from cosim.workflows.fit.base_parameters import BaseParameters
 from cosim.workflows.fit.fittable import OPTION, Fittable, fittable
 from cosim.workflows.fit.possible import ENTRIES, Body, closest
+from cosim.workflows.measured import measurable
 
 __all__ = [
     "AUTO",
@@ -110,12 +112,9 @@ def every_unknown(scenario: BuiltScenario) -> dict[str, Unknown]:
             name, most = f"{signal.name}_delay", scenario.setup.duration
             delay = Unknown(name, "s", late, 0.01, 0.0, most, "delay", inputs, sign="non-negative")
             found.setdefault(name, delay)
-    sensed = scenario.sensing.signals if scenario.sensing else ()
-    for signal in (*robot.measurements, *robot.element_signals.outputs, *sensed):
-        name, targets = f"{signal.name}_offset", (signal.name,)
-        found.setdefault(
-            name, Unknown(name, signal.unit, 0.0, 0.01, kind="offset", targets=targets)
-        )
+    for measured, unit in measurable(scenario).items():
+        name = f"{measured}_offset"
+        found.setdefault(name, Unknown(name, unit, 0.0, 0.01, kind="offset", targets=(measured,)))
     table = Section(to_document(scenario.spec)).table("fit").table("bounds")
     table.only(found, "parameter")
     for name in table:
@@ -248,15 +247,27 @@ def robot_changes(
 
 
 def overrides(
-    scenario: BuiltScenario, unknowns: Sequence[Unknown], values: Array
+    scenario: BuiltScenario, unknowns: Sequence[Unknown], values: Array, sources: Sequence[str] = ()
 ) -> dict[str, float]:
-    """The scenario keys that apply every value, delays and offsets too: `Fit.overrides`."""
+    """The scenario keys that apply every value, delays and offsets too: `Fit.overrides`.
+
+    `sources` names each training log. An offset of one piece of a file has no key.
+    """
     robot, found = scenario.robot, robot_changes(scenario, unknowns, values)
     drives = {s.name: a for s, a in zip(robot.inputs, robot.mechanism.actuators, strict=True)}
     for each, value in zip(unknowns, np.asarray(values).tolist(), strict=True):
         for target in each.targets:
             if each.kind == "delay":
                 found[join_key(("actuators", drives[target].label, "delay"))] = value
+            elif each.kind == "offset":
+                table = Section(to_document(scenario.spec)).table("log")
+                if each.log is not None:
+                    if each.log >= len(sources) or not (path := Path(sources[each.log])).is_file():
+                        continue
+                    table = table.table("files").table(path.absolute().as_posix())
+                # The log was read less the offset that the scenario has already.
+                table = table.table("offsets")
+                found[join_key((*table.key, target))] = table.number(target, each.unit, 0.0) + value
     return found
 
 
