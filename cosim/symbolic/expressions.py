@@ -217,6 +217,22 @@ class Buffered:
             for array, shape in zip(self.outputs, self._shapes, strict=True)
         ]
 
+    def recurrence(self, first: Array, rows: Array) -> Array:
+        """`first`, and then each result of a function of the result before and of the next row."""
+        (now, given), (after,) = self.inputs, self.outputs
+        if len(now) != len(after) or rows.shape[1:] != given.shape:
+            raise ValueError("the sizes do not make a recurrence")
+        path = np.empty((len(rows) + 1, len(now)))
+        path[0] = now[:] = first
+        if self._code and self._arrays:
+            self._code.recur(path, np.ascontiguousarray(rows, float), self._arrays[2:-1])
+            return path
+        for index, row in enumerate(rows, 1):
+            given[:] = row
+            self.run()
+            path[index] = now[:] = after
+        return path
+
     def each_row(self, rows: Array) -> Array:
         """A function of one vector, applied to every row in one call."""
         rows = np.ascontiguousarray(rows, float).reshape(len(rows), *self._sizes)

@@ -82,6 +82,45 @@ _DECLARATIONS = [
     "declare double @llvm.copysign.f64(double, double)",
 ]
 
+# Calls a function of two vectors for each row of a table, feeding its result back as the first.
+# The job has the function, the count, two strides in bytes, the result's place, and the table.
+_RECURRENCE = """
+define void @run(ptr %job) {
+begin:
+%entry = load ptr, ptr %job
+%count_at = getelementptr i64, ptr %job, i64 1
+%width_at = getelementptr i64, ptr %job, i64 2
+%stride_at = getelementptr i64, ptr %job, i64 3
+%table = getelementptr i64, ptr %job, i64 5
+%now_at = getelementptr i64, ptr %table, i64 1
+%row_at = getelementptr i64, ptr %table, i64 2
+%place_at = getelementptr i64, ptr %job, i64 4
+%place = load i64, ptr %place_at
+%next_at = getelementptr i64, ptr %table, i64 %place
+%count = load i64, ptr %count_at
+%width = load i64, ptr %width_at
+%stride = load i64, ptr %stride_at
+br label %test
+test:
+%done = phi i64 [0, %begin], [%more, %step]
+%finished = icmp sge i64 %done, %count
+br i1 %finished, label %end, label %step
+step:
+call void %entry(ptr %table)
+%now = load ptr, ptr %next_at
+store ptr %now, ptr %now_at
+%next = getelementptr i8, ptr %now, i64 %width
+store ptr %next, ptr %next_at
+%row = load ptr, ptr %row_at
+%following = getelementptr i8, ptr %row, i64 %stride
+store ptr %following, ptr %row_at
+%more = add i64 %done, 1
+br label %test
+end:
+ret void
+}
+"""
+
 
 class MachineCode(NamedTuple):
     """A compiled function, which any number of callers may bind to arrays of their own."""
@@ -95,6 +134,15 @@ class MachineCode(NamedTuple):
         run: Any = partial(self.entry, struct.pack(f"{len(addresses)}P", *addresses))
         run.kept_alive = self.constants, arrays
         return run  # type: ignore[no-any-return]
+
+    def recur(self, path: Array, rows: Array, others: Sequence[Array]) -> None:
+        """Fill `path[i + 1]` from `path[i]`, `rows[i]` and `others`. All are contiguous."""
+        now, (width, stride) = path.ctypes.data, (8 * a.shape[1] for a in (path, rows))
+        entry = ctypes.c_void_p.from_buffer(self.entry).value
+        table = [self.constants.ctypes.data, now, rows.ctypes.data]
+        table += [array.ctypes.data for array in others]
+        job = [entry, len(rows), width, stride, len(table), *table, now + width]
+        _recurrence()((ctypes.c_uint64 * len(job))(*job))
 
 
 def compiled(function: Any) -> MachineCode | None:
@@ -125,6 +173,11 @@ def _assembled(text: str) -> Any:
             engine.remove_module(module)
     entry.kept_alive = engine
     return entry
+
+
+@cache
+def _recurrence() -> Any:
+    return _assembled(_RECURRENCE)
 
 
 @cache

@@ -134,3 +134,14 @@ except KeyboardInterrupt:
 def test_an_interrupt_while_compiling_does_not_crash_python():
     done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "interrupted\n")
+
+
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_a_recurrence_feeds_each_result_back(count):
+    x, u = ca.SX.sym("x", 2), ca.SX.sym("u", 3)
+    step = [ca.vertcat(x[1] + u[0], ca.sin(x[0]) * u[1] - 0.3 * u[2])]
+    rows, expected = np.random.default_rng(0).normal(size=(3, count)).T, [(0.5, -2.0)]
+    for a, b, c in rows:
+        expected.append((expected[-1][1] + a, np.sin(expected[-1][0]) * b - 0.3 * c))
+    for made in (Buffered([x, u], step), Buffered([x, u], step).compile()):
+        assert made.recurrence(np.array(expected[0]), rows) == pytest.approx(np.array(expected))
