@@ -20,7 +20,8 @@ _JOINT_LAWS = ("damping", "dry_friction", "drag", "load_friction")
 # Drawn, counted or chosen, and so known better than any log could tell.
 _GIVEN = (
     *("gravity", "gear", "limit", "voltage", "capacity", "energy", "diameter", "top_speed"),
-    *("air_density", "exponent", "ambient", "temperature", "rate", "kp", "kd", "_x", "_y", "_z"),
+    *("efficiency", "air_density", "exponent", "ambient", "temperature", "_rate", "_kp", "_kd"),
+    *("_x", "_y", "_z"),
 )
 _DOUBT = ("assumed", "scenario", "fitted", "second-hand", "derived", "measured", "published")
 _OWN_SHARE = 0.02  # of its effect, that those before it must be unable to mimic
@@ -122,7 +123,7 @@ def _is_absent(each: Unknown) -> bool:
 def _rank(each: Unknown) -> int:
     if each.base:
         return 1 + each.base[0].rank(each.base[1])
-    return 3 * each.name.endswith("_mass")
+    return 3 * (each.unit in ("kg", "m"))
 
 
 def _information(solution: Solution, unknowns: Sequence[Unknown]) -> Array:

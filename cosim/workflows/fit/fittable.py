@@ -48,7 +48,7 @@ def fittable(scenario: BuiltScenario) -> dict[str, Fittable]:
         *absent_parameters(robot),
     )
     scales = _scales(mechanism)
-    for p, target in (*((p, p.name) for p in parameters), *_keys(mechanism)):
+    for p, target in (*((p, p.name) for p in parameters), *_keys(scenario)):
         part = max((stem for stem in scales if p.name.startswith(stem)), key=len)
         typical = _typical(p.unit, *scales[part])
         is_telling = math.isfinite(p.value) and abs(p.value) > 1e-3 * typical * (p.sign == "any")
@@ -66,8 +66,14 @@ def fittable(scenario: BuiltScenario) -> dict[str, Fittable]:
     return found
 
 
-def _keys(mechanism: Mechanism) -> Iterator[tuple[Parameter, str]]:
+def _keys(scenario: BuiltScenario) -> Iterator[tuple[Parameter, str]]:
     """Those that only a table of the scenario can set."""
+    mechanism = scenario.robot.mechanism
+    for wheel in (*mechanism.wheels, *mechanism.compliant_wheels):
+        if wheel.link in (scenario.spec.wheels or ()):
+            name = f"{identifier(wheel.link)}_radius"
+            radius = Parameter(name, wheel.radius, "m", "scenario", "on which it rolls")
+            yield radius, join_key(("wheels", wheel.link, "radius"))
     for joint in mechanism.movable_joints:
         unit, name = unit_of(mechanism, joint.name, "{travel}"), identifier(joint.name)
         play = Parameter(f"{name}_backlash", 0.0, unit, "assumed", "the whole gap")

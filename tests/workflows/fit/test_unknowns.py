@@ -1,6 +1,7 @@
 """What can be fitted, within which bounds, and the scenario that results."""
 
 import tomllib
+import zipfile
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from cosim.base.parameters import describe
 from cosim.mechanism.inertia import Inertia
 from cosim.robot.body_parameters import all_parameters
 from cosim.scenario.toml.reader import load_scenario
+from cosim.workflows.export.procedure import write_fmu
 from cosim.workflows.fit.base_parameters import BaseParameters
 from cosim.workflows.fit.fitted_scenario import fitted_scenario
 from cosim.workflows.fit.possible import ENTRIES, Body, closest
@@ -195,3 +197,14 @@ def test_offsets_are_taken_from_the_logs_that_they_were_found_for(arm, tmp_path)
     fitted = load_scenario(tmp_path / "fitted.toml")
     read = [read_logs(fitted, log)[0].measured["elbow"].values[0] for log in logs]
     assert read == approx([0.35, 0.25])
+
+
+@pytest.mark.slow
+def test_an_fmu_says_which_values_were_fitted(arm, tmp_path):
+    arm["actuators"]["elbow"] = {"voltage": 12, "torque_constant": 0.3, "resistance": 2}
+    text = fitted_scenario(load_scenario(arm), {"parameters.elbow_resistance": 2.5})
+    (tmp_path / "fitted.toml").write_text(text)
+    write_fmu(tmp_path / "fitted.toml", tmp_path / "arm.fmu", "exact", None)
+    with zipfile.ZipFile(tmp_path / "arm.fmu") as fmu:
+        described = fmu.read("modelDescription.xml").decode()
+    assert described.count("(fitted)") == described.count("resistance of elbow (fitted)") == 1

@@ -80,6 +80,7 @@ class _Trial:
         changed = self._rebuilt({parameter: _SLOPE_AT})
         if (
             changed is None
+            or changed.levels != self._robot.levels  # A lag or an inductance adds a state.
             or (inertias := _inertias(changed.mechanism)).shape != self._inertias.shape
         ):
             return False
