@@ -27,7 +27,7 @@ def test_runs_side_by_side_give_the_numbers_of_runs_alone(tmp_path):
     (tmp_path / "law.py").write_text(LAW)
     command = [sys.executable, "-c", SCRIPT, str(tmp_path / "law.py")]
     processes = subprocess.run(command, check=True, capture_output=True).stdout.split()
-    assert (len(processes), len(set(processes))) == (14, 2)
+    assert (len(processes), len(set(processes))) == (16, 2)
 
 
 ASIDE = """

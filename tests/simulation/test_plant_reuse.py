@@ -20,8 +20,8 @@ from cosim.mechanism.shapes import Box, Shape
 from cosim.mechanism.world import World
 from cosim.models.gyrobot.robot import Gyrobot
 from cosim.plants.analytic import models
-from cosim.plants.analytic.contact.stepper import ContactStepper
 from cosim.plants.analytic.linearisation import DesignModel
+from cosim.plants.analytic.plant import ModelPlant
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.robot.measurements import starting_point
 from cosim.scenario.toml.reader import load_scenario, open_document
@@ -58,13 +58,11 @@ def behaviour(plant, scenario):
 
 
 def reused(scenario, name):
-    return behaviour(plants.build_plant(scenario, name), scenario)
+    return behaviour(plants.build_plant(replace(scenario, ideal_contact=True), name), scenario)
 
 
 def assert_as_fresh(found, scenario, name):
-    period, kind = scenario.setup.period, type(plants.build_plant(scenario, name))
-    plant = kind(plants.plant_model(scenario, name), period, scenario.accuracy)
-    plant.derive_contact = lambda: ContactStepper(scenario.robot, period, scenario.accuracy)
+    plant = ModelPlant(plants.plant_model(scenario, name), scenario.setup.period, scenario.accuracy)
     np.testing.assert_allclose(found, behaviour(plant, scenario), rtol=1e-9, atol=1e-9)
 
 

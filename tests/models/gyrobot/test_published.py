@@ -29,7 +29,7 @@ def unswinging(monkeypatch):
         swing_rate = Gyrobot().measure(motion)["swing_rate"]
         return [*constraints(mechanism, motion), Constraint("the swing", swing_rate)]
 
-    monkeypatch.setattr("cosim.plants.analytic.exact.constraints", with_swing_held)
+    monkeypatch.setattr("cosim.plants.analytic.dynamics.constraints", with_swing_held)
 
 
 def test_the_nonlinear_model_is_exact_under_its_assumptions(unswinging):

@@ -90,3 +90,11 @@ def test_a_bearing_carries_its_share_of_a_foot_that_rests_on_the_floor(run):
     y = run(robot('<link name="world"/>', arm, hinge), 0.1, **keys)
     assert y["arm_normal_force"] == approx(G / 4, rel=1e-6)
     assert y["hinge_reaction_force"] == approx(3 * G / 4, rel=1e-6)
+
+
+def test_a_derivation_that_is_reused_slips_at_its_own_numbers(run):
+    for mass, friction in ((1.5, 0.3), (2.5, 0.6)):
+        keys = {"parameters": {"disc_mass": mass}, "links": {"disc": {"friction": friction}}}
+        y = run(urdfs.disc(), 0.05, world="floor", initial={"vx": 3, "wy": 0}, **keys)
+        assert y["vx"][-1] == approx(3 - friction * G * 0.05)
+        assert y["disc_friction_force"][-1] == approx(friction * mass * G, rel=1e-5)
