@@ -9,7 +9,9 @@ from cosim.robot.interface import Robot
 
 def with_fitted(top: Section, robot: Robot) -> Robot:
     """It sets no value. A parameter that has been changed since is the scenario's again."""
-    top.table("fit").only(["bounds", "found"])
+    top.table("fit").only(
+        ["window", "start", "horizon", "lead_in", "test_start", "signals", "bounds", "found"]
+    )
     if not (table := top.table("fit").table("found")):
         return robot
     own = robot.parameters

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +15,8 @@ from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import from_model
 from cosim.symbolic.expressions import Buffered, column, function, subroutine
 from cosim.symbolic.reuse import per_structure
-from cosim.workflows.fit.windows import Window
+from cosim.workflows.fit.readings import Gauge, expressions
+from cosim.workflows.fit.windows import Plan, Window
 from cosim.workflows.restart import Projection
 
 NUDGE = 1e-6
@@ -32,84 +34,91 @@ def _runge_kutta(model: Model, begin: Scalar) -> Scalar:
 
 
 class _FixedStep:
-    """A model's step, with its start and the margins of its guards."""
+    """A model's step, with its start and the margins of its guards.
 
-    def __init__(self, model: Model, implicit: bool) -> None:
+    It carries the state, the measurements, and what else the gauges read.
+    """
+
+    def __init__(self, model: Model, implicit: bool, gauges: tuple[Gauge, ...]) -> None:
         state, h, previous = model.state, model.symbols.step, model.symbols.measured
-        inputs = model.inputs
-        measured = continuous(model.robot, model.measurements, previous)
+        inputs, names = model.inputs, [signal.name for signal in model.robot.measurements]
+        self.size, self.columns = state.numel(), []
+        extras: list[Scalar] = []
+        for gauge in gauges:
+            own = gauge.kind == "measurement"
+            place = names.index(gauge.name) if own else len(names) + len(extras)
+            self.columns.append(self.size + place)
+            extras += expressions(model, gauge)
+        measured = column([continuous(model.robot, model.measurements, previous), *extras])
         observe = function([state, inputs, h, previous], [measured])
         begin = state if model.jump is None else model.jump
         end = rosenbrock_step(model, begin).end if implicit else _runge_kutta(model, begin)
-        carried, held = column([state, previous]), column([inputs, h])
-        self.size = state.numel()
+        carried = column([state, previous, ca.SX.sym("read", len(extras))])
+        held = column([inputs, h])
         self.stepper = Buffered(
             [carried, held], [column([end, observe(end, inputs, h, previous)])]
         ).compile()
         first = observe(model.start, inputs, h, previous)
         self.begin = Buffered([previous, held], [column([model.start, first])])
-        self.margins = Buffered([carried, held], [column(g.margin for g in model.guards)])
+        margins = column(guard.margin for guard in model.guards)
+        self.margins = Buffered([column([carried, held])], [margins])
         self.breaches = [guard.breach for guard in model.guards]
 
 
 class Predictor:
-    """Takes fixed steps of at most `step`: error control would roughen derivatives."""
+    """Takes the fixed steps of a plan: error control would roughen derivatives."""
 
     def __init__(
-        self, scenario: BuiltScenario, name: str, step: float, implicit: bool = False
+        self, scenario: BuiltScenario, name: str, implicit: bool, gauges: tuple[Gauge, ...]
     ) -> None:
-        self._model = from_model(_FixedStep, scenario, name, implicit)
-        self.step, self.implicit = step, implicit
+        self._model = from_model(_FixedStep, scenario, name, implicit, gauges)
         self._project: Any = (
             per_structure(Projection)(scenario.robot) if name == "exact" else np.asarray
         )
         clocks = clock_names(scenario.robot.mechanism)
-        self._clocks = [signal.name in clocks for signal in scenario.robot.measurements]
-        self._plans: dict[tuple[Window, float], tuple[Array, NDArray[np.intp]]] = {}
+        self.names = tuple(signal.name for signal in scenario.robot.measurements)
+        self._clocks = np.array([name in clocks for name in self.names])
+        self._accelerometers = [i for i, gauge in enumerate(gauges) if gauge.kind == "a"]
 
-    def __call__(self, window: Window, start: Array) -> Array:
-        """Every measurement at the window's times, from the valid state nearest to `start`."""
-        return self._path(window, start)[self._plan(window)[1], self._model.size :]
+    def __call__(self, window: Window, plan: Plan, start: Array) -> tuple[Array, Array]:
+        """The measurements and the gauges at each row, from the valid state nearest to `start`."""
+        model, rows = self._model, self._path(window, plan, start)
+        if len(rows) > len(plan.rows):
+            rows = rows[plan.rows]
+        read = rows[:, model.columns]
+        for index in self._accelerometers:
+            sampled, first = (
+                np.flatnonzero(~np.isnan(window.measured[:, index])),
+                model.columns[index],
+            )
+            velocity, axis, gravity = np.split(rows[sampled, first : first + 7], [3, 6], axis=1)
+            change = np.sum(np.diff(velocity, axis=0) * axis[1:], axis=1)
+            read[:, index] = np.nan
+            read[sampled[1:], index] = change / np.diff(window.t[sampled]) - gravity[1:, 0]
+        return rows[:, model.size : model.size + len(self.names)], read
 
-    def freedoms(self, window: Window, start: Array) -> Array:
-        """One row for each independent way in which `start` can change the model's state."""
-        nudges = NUDGE * np.eye(len(start))
-        changes = [self._first(window, start + n) - self._first(window, start - n) for n in nudges]
-        directions, sizes, _ = np.linalg.svd(np.array(changes)[:, : self._model.size], False)
-        return np.asarray(directions.T[sizes > _DEPENDENT * sizes[0]])
+    def freedoms(self, window: Window, plan: Plan, start: Array, free: NDArray[np.bool_]) -> Array:
+        """One row for each independent way in which the `free` entries can change the state."""
+        if not len(ways := np.eye(len(start))[free]):
+            return ways
+        nudged = [self._first(window, plan, start + n) for n in (*NUDGE * ways, *-NUDGE * ways)]
+        changes = np.subtract(*np.split(np.array(nudged)[:, : self._model.size], 2))
+        directions, sizes, _ = np.linalg.svd(changes, full_matrices=False)
+        return np.asarray(directions.T[sizes > _DEPENDENT * max(sizes[0], NUDGE)] @ ways)
 
-    def breach(self, window: Window, start: Array) -> str | None:
+    def breach(self, window: Window, plan: Plan, start: Array) -> str | None:
         """Why the model does not hold throughout this window, if it does not."""
-        path = self._path(window, start)
+        path = self._path(window, plan, start)
         if not np.abs(path).max() < 1e9:
             return DIVERGES
-        for carried, held in zip(path[1:], self._plan(window)[0], strict=True):
-            for index in np.flatnonzero(self._model.margins(carried, held)[0] < 0):
-                return f"in the model {self._model.breaches[index]}"
+        margins = self._model.margins.each_row(np.hstack([path[1:], plan.steps]))
+        for index in np.nonzero(margins < 0)[1]:
+            return f"in the model {self._model.breaches[index]}"
         return None
 
-    def _first(self, window: Window, start: Array) -> Array:
+    def _first(self, window: Window, plan: Plan, start: Array) -> Array:
         start = np.where(self._clocks, window.t[0], start)
-        return self._model.begin(self._project(start), self._plan(window)[0][0])[0]
+        return self._model.begin(self._project(start), plan.steps[0])[0]
 
-    def _path(self, window: Window, start: Array) -> Array:
-        stepper = self._model.stepper
-        (now, held), (after,), run = stepper.inputs, stepper.outputs, stepper.run
-        steps = self._plan(window)[0]
-        path = np.empty((len(steps) + 1, len(now)))
-        path[0] = now[:] = self._first(window, start)
-        for index, row in enumerate(steps, 1):
-            held[:] = row
-            run()
-            path[index] = now[:] = after
-        return path
-
-    def _plan(self, window: Window) -> tuple[Array, NDArray[np.intp]]:
-        """The inputs and length of each step, and how many steps precede each measurement."""
-        if (key := (window, self.step)) not in self._plans:
-            spans = np.diff(window.instants)
-            counts = np.maximum(np.ceil(spans / self.step - 1e-6), 1).astype(int)
-            steps = np.repeat(np.column_stack([window.inputs, spans / counts]), counts, axis=0)
-            taken = np.append(0, np.cumsum(counts))
-            self._plans[key] = steps, taken[window.instants.searchsorted(window.t)]
-        return self._plans[key]
+    def _path(self, window: Window, plan: Plan, start: Array) -> Array:
+        return self._model.stepper.recurrence(self._first(window, plan, start), plan.steps)

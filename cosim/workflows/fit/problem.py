@@ -1,6 +1,6 @@
 """A model and the data that it is to explain, split into training and held-out windows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -9,27 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from cosim.base.errors import InputError
-from cosim.base.parameters import Parameter
 from cosim.base.signals import Array
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.loop import Progress, simulate
 from cosim.simulation.step_search import with_step
+from cosim.workflows.fit.candidate import Candidate, Structure
+from cosim.workflows.fit.data import Data, from_engine, from_logs, needs_lead
 from cosim.workflows.fit.forecast import Forecast, Trace
-from cosim.workflows.fit.multiple_shooting import Shot, finest, first_scales, rms, settled
-from cosim.workflows.fit.prediction import DIVERGES, Predictor
-from cosim.workflows.fit.search import Search, Solution
-from cosim.workflows.fit.unknowns import rebuilt
-from cosim.workflows.fit.windows import (
-    FEWEST_WINDOWS,
-    Data,
-    from_engine,
-    from_log,
-    given_by,
-    left_out,
-)
+from cosim.workflows.fit.loss import Loss, first_scales
+from cosim.workflows.fit.multiple_shooting import Shot, logged_at
+from cosim.workflows.fit.protocol import read_protocol
+from cosim.workflows.fit.search import ROUNDS, Solution, extrapolated, search
+from cosim.workflows.fit.stepping import stepped
+from cosim.workflows.fit.testing import held, predicted
+from cosim.workflows.fit.unknowns import Unknown
+from cosim.workflows.fit.windows import Window, held_out, left_out
 
-_HELD_OUT = slice(2, None, 4)
-_LONGEST_STEP, _REFINEMENTS = 0.01, 6  # [s], and halvings of it
+_HELD_OUT, _VALIDATING = slice(2, None, 4), 3
 
 
 class Problem:
@@ -47,160 +43,177 @@ class Problem:
         window: float | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.of_engine, self._window = not logs, window
+        self.of_engine, self.of_test_logs = not logs, bool(tests)
         self._tell = progress or (lambda task, done: None)
+        self._protocol = read_protocol(scenario, window, self.of_engine)
         if logs:
-            data = from_log(scenario, logs[0], window)
+            data = from_logs(scenario, model, self._protocol, logs, tests)
         else:
             run = simulate(scenario, ENGINE, progress, advise=True)
             scenario = with_step(scenario, run.step)
-            data = from_engine(scenario, run, window)
-        data = given_by(scenario, model, data)
-        self.scenario, self.model, self.source = scenario, model, data.source
-        self.sources = (data.source,)  # of each training log, or piece of one
-        self.signals = tuple(scenario.robot.measurements[index] for index in data.observed)
-        with np.errstate(all="ignore"):
-            self._given, is_accurate = _predictor(scenario, model, data)
-            shots, self.warnings = _usable(scenario, data, self._given, is_accurate)
-        self.held_out = shots[_HELD_OUT]
-        self.training = [shot for shot in shots if shot not in self.held_out]
+            data = from_engine(scenario, model, self._protocol, run)
+        self.scenario = self._stated = scenario
+        self.model, self.source, self.signals = model, data.source, data.signals
+        self.sources = tuple(map(str, logs)) or (data.source,)  # as `Unknown.log` counts them
+        self.notes = {record.source: record.notes for record in data.records if record.notes}
+        self.warnings = list(data.warnings)
+        # By window: its start as all before it suggests, and as the given model fits it.
+        self._guesses: dict[Window, Mapping[str, float]] = {}
+        self._starts: dict[Window, Mapping[str, float]] = {}
+        self.training = self._usable(data)
+        self.held_out = list(data.tests)
+        if not tests:
+            self._hold_out(_HELD_OUT)
+        self._loss = Loss(first_scales(self.training))
 
     def on(self, scenario: BuiltScenario) -> "Problem":
-        """The same data for another model of the same machine, as `with_robot` makes one."""
-        other = copy(self)
+        """The same data for another model of the same machine, which may have other states."""
+        other, structure = copy(self), Structure(scenario, self.model, self.signals, self._stated)
         other.scenario = scenario
-        other._given = Predictor(scenario, self.model, self._given.step, self._given.implicit)
+        with np.errstate(all="ignore"):
+            other._given, _ = stepped(structure, self._shots(structure, None))
         return other
 
-    def validating(self) -> "Problem":
-        """The training data alone, split again: for choosing between models."""
+    def validating(self, fold: int = 1) -> "Problem":
+        """The training data alone, with a third held out: for choosing between models."""
         other = copy(self)
-        other.held_out = self.training[1::3]
-        other.training = [shot for shot in self.training if shot not in other.held_out]
+        other._guesses = dict(self._guesses)
+        other._hold_out(slice(fold % _VALIDATING, None, _VALIDATING), whole=True)
         return other
 
     def solve(
         self,
-        unknowns: Sequence[Parameter],
+        unknowns: Sequence[Unknown],
         start: Array | None = None,
         *,
         near: Solution | None = None,
-        rounds: int = 30,
+        rounds: int = ROUNDS,
     ) -> Solution:
         """Fit to the training windows, from the values `start` or else the unknowns' own.
 
         `near` lends its windows' starts and its signals' weights, which saves rounds. With no
         `rounds` the values stay, and the solution says what the data can tell of them there.
         """
-        values = np.array([p.value for p in unknowns]) if start is None else np.array(start)
-        shots = [copy(shot) for shot in self.training]
+        values = np.array([each.start for each in unknowns] if start is None else start, float)
+        values = np.clip(values, [each.low for each in unknowns], [each.high for each in unknowns])
+        step = min(self._given.step, near.model.step) if near else self._given.step
+        model = Candidate(self._given.structure, step, unknowns, values)
+        shots, scales = self._shots(model.structure, near), near.scales if near else None
+        # Trial steps may overflow; they are then refused by their cost.
         with np.errstate(all="ignore"):
-            found = self._search(unknowns).solve(shots, values, partial(self._tell, "fit"))
-        return found if rounds else replace(found, values=values)
+            for shot in () if rounds or near else shots:
+                shot.settle(model, self._loss)
+            return search(model, shots, partial(self._tell, "fit"), rounds, scales)
 
     def predict(self, solution: Solution | None = None) -> Forecast:
         """Of the held-out windows, by a fitted model or else by the scenario's."""
-        model = solution.model if solution else self._given
-        return self._forecast(model, [copy(shot) for shot in self.held_out])
+        model, loss = (
+            (solution.model, Loss(solution.scales)) if solution else (self._given, self._loss)
+        )
+        with np.errstate(all="ignore"):
+            guesses = ((window, self._guesses[window]) for window in self.held_out)
+            return Forecast(tuple(predicted(w, model, loss, guess) for w, guess in guesses))
 
     def explain(self, solution: Solution) -> Forecast:
         """The training windows as the fit left them."""
-        return self._forecast(solution.model, [copy(shot) for shot in self.training])
+        return _followed(self._shots(solution.model.structure, solution), solution.model)
+
+    def settled(self, solution: Solution) -> Forecast:
+        """The held-out windows, each from the start that suits all of it.
+
+        That is no prediction, but its errors can be compared with the noise.
+        """
+        model, shots = solution.model, []
+        for window in self.held_out:
+            shots.append(
+                Shot(window.part(0, None, "fitted"), model.structure, self._guesses[window])
+            )
+            with np.errstate(all="ignore"):
+                shots[-1].settle(model, Loss(solution.scales))
+        return _followed(shots, model)
 
     def holding(self) -> Forecast:
         """Of the held-out windows, with no model: each velocity stays as it began."""
-        traces = self.predict().traces
-        return Forecast(tuple(replace(t, predicted=t.measured[0] + 0 * t.measured) for t in traces))
+        return Forecast(tuple(held(window, self._given.structure) for window in self.held_out))
 
-    def without_step_bias(self, unknowns: Sequence[Parameter], coarse: Solution) -> Solution:
+    def without_step_bias(self, unknowns: Sequence[Unknown], coarse: Solution) -> Solution:
         """An engine run has no noise, but a bias from its step: measure that at half the step."""
-        finer, search = (
-            with_step(self.scenario, self.scenario.solver.step / 2),
-            self._search(unknowns),
-        )
-        data = from_engine(finer, simulate(finer, ENGINE, self._tell), self._window)
-        data, guess = given_by(finer, self.model, data), np.asarray(finer.setup.start)
+        finer = with_step(self.scenario, self.scenario.solver.step / 2)
+        data = from_engine(finer, self.model, self._protocol, simulate(finer, ENGINE, self._tell))
+        model = Candidate(coarse.model.structure, coarse.model.step, unknowns, coarse.values)
         shots = [
-            Shot(each, data.observed, guess)
+            Shot(each, model.structure, {})
             for each in data.windows
-            if any(s.window.t[0] <= each.t.mean() <= s.window.t[-1] for s in self.training)
+            if any(window.t[0] <= each.t.mean() <= window.t[-1] for window in self.training)
         ]
         if len(shots) < len(self.training) / 2:
             raise InputError("the engine's run changes at half its step. Shorten engine.step.")
         with np.errstate(all="ignore"):
-            fine = search.solve(shots, coarse.values, partial(self._tell, "fit at half the step"))
-        return search.extrapolated(coarse, fine)
+            fine = search(model, shots, partial(self._tell, "fit at half the step"))
+        return extrapolated(coarse, fine)
 
-    def _search(self, unknowns: Sequence[Parameter]) -> Search:
-        step, implicit = self._given.step, self._given.implicit
-        return Search(
-            unknowns,
-            lambda values: Predictor(
-                rebuilt(self.scenario, unknowns, values), self.model, step, implicit
-            ),
-        )
+    def _shots(self, structure: Structure, near: Solution | None) -> list[Shot]:
+        starts = {**self._starts, **(near.starts if near else {})}
+        return [Shot(window, structure, starts[window]) for window in self.training]
 
-    def _forecast(self, model: Predictor, shots: Sequence[Shot]) -> Forecast:
-        scales, traces = first_scales([shot.window for shot in shots]), []
-        with np.errstate(all="ignore"):
-            for shot in shots:
-                shot.settle(model, scales)
-                window, motion = shot.window, model(shot.window, shot.start)
-                seen = motion[:, shot.observed]
-                traces.append(
-                    Trace(self.source, window.t[0], window.t, window.measured, seen, motion)
+    def _hold_out(self, which: slice, whole: bool = False) -> None:
+        """With `whole`, each is predicted to its end: the protocol's lengths are the tests'."""
+        protocol = replace(self._protocol, horizon=None, lead_in=None) if whole else self._protocol
+        self.held_out, chosen = [], self.training[which]
+        for window in chosen:
+            test = held_out(window, protocol, needs_lead(window.record, protocol.test_start))
+            self._guesses[test] = self._guesses[window]
+            self.held_out.append(test)
+        taken = set(chosen)
+        self.training = [window for window in self.training if window not in taken]
+
+    def _usable(self, data: Data) -> list[Window]:
+        """The windows in which the model holds. A test log is predicted whether it does or not."""
+        kept: list[Window] = []
+        structure = Structure(self.scenario, self.model, self.signals, self.scenario)
+        if data.windows:
+            with np.errstate(all="ignore"):
+                rough = [Shot(window, structure, {}) for window in data.windows]
+                self._given, is_accurate = stepped(structure, rough)
+                loss = Loss(first_scales(data.windows))
+                breaches = [shot.breach(self._given) for shot in self._settled(data.windows, loss)]
+                self._settled(data.tests, loss)
+            if not is_accurate:
+                self.warnings.append(
+                    "The model is too stiff or rough to integrate well; values may be off."
                 )
-        return Forecast(tuple(traces))
+            kept = [each for each, breach in zip(data.windows, breaches, strict=True) if not breach]
+            if reason := next(filter(None, breaches), None):
+                self.warnings.append(left_out(data.windows, kept, reason))
+        if len(kept) < data.fewest:
+            raise InputError(
+                f"{data.source} leaves {len(kept)} windows to fit, and {data.fewest} are needed. "
+                f"{' '.join(self.warnings[-2:])} Record a longer or gentler motion."
+            )
+        return kept
+
+    def _settled(self, windows: Sequence[Window], loss: Loss) -> list[Shot]:
+        """What is not logged is first taken from the end of the window before."""
+        shots: list[Shot] = []
+        structure, ended = self._given.structure, {}
+        for window in windows:
+            logged = logged_at(window, 0)
+            follows = bool(shots) and shots[-1].window.record is window.record
+            guess = {name: v for name, v in ended.items() if follows and name not in logged}
+            shots.append(shot := Shot(window, structure, guess))
+            self._guesses[window], ended = guess, {}
+            if hidden := {*structure.names} - logged.keys():
+                shot.settle(self._given, loss)
+                if np.abs(end := shot.run(self._given)[0][-1]).max() < 1e9:
+                    ended = dict(zip(structure.names, end.tolist(), strict=True))
+                    ended = {name: ended[name] for name in hidden - structure.lags}
+            self._starts[window] = shot.named_start
+        return shots
 
 
-def _predictor(scenario: BuiltScenario, name: str, data: Data) -> tuple[Predictor, bool]:
-    """The model at a step whose halving changes nothing, and whether there is such a step.
-
-    It is implicit if the model is too stiff for explicit steps.
-    """
-    if not data.windows:
-        return Predictor(scenario, name, _LONGEST_STEP), True
-    rough = [Shot(each, data.observed, np.asarray(scenario.setup.start)) for each in data.windows]
-    spans = np.concatenate([np.diff(each.instants) for each in data.windows])
-    step = min(_LONGEST_STEP, 1.5 * float(np.quantile(spans, 0.75)))
-    explicit = Predictor(scenario, name, step)
-    if _refined(explicit, rough, finest(data.windows)):
-        return explicit, True
-    if not any(explicit.breach(shot.window, shot.start) == DIVERGES for shot in rough):
-        return explicit, False
-    implicit = Predictor(scenario, name, step, implicit=True)
-    return implicit, _refined(implicit, rough, finest(data.windows))
-
-
-def _usable(
-    scenario: BuiltScenario, data: Data, model: Predictor, is_accurate: bool
-) -> tuple[list[Shot], list[str]]:
-    """The windows in which the model holds."""
-    warnings, kept = list(data.warnings), []
-    if data.windows:
-        guess, scales = np.asarray(scenario.setup.start), first_scales(data.windows)
-        if not is_accurate:
-            warnings.append("The model is too stiff or rough to integrate well; values may be off.")
-        shots = settled(data.windows, data.observed, guess, model, scales)
-        breaches = [model.breach(shot.window, shot.start) for shot in shots]
-        kept = [shot for shot, breach in zip(shots, breaches, strict=True) if not breach]
-        if reason := next(filter(None, breaches), None):
-            warnings.append(left_out(data.windows, [shot.window for shot in kept], reason))
-    if len(kept) < FEWEST_WINDOWS:
-        raise InputError(
-            f"{data.source} leaves {len(kept)} windows to fit, and {FEWEST_WINDOWS} are needed. "
-            f"{' '.join(warnings)} Record a longer or gentler motion."
-        )
-    return kept, warnings
-
-
-def _refined(model: Predictor, shots: Sequence[Shot], floor: Array) -> bool:
-    """Halve the step while that matters. A few wild windows do not count."""
-    for _ in range(_REFINEMENTS):
-        coarse, step = [shot.errors(model) for shot in shots], model.step
-        model.step = step / 2
-        changes = [rms([s.errors(model) - old]) for s, old in zip(shots, coarse, strict=True)]
-        if (np.quantile(changes, 0.75, axis=0) < 0.1 * floor).all():
-            model.step = step
-            return True
-    return False
+def _followed(shots: Sequence[Shot], model: Candidate) -> Forecast:
+    traces = []
+    for shot in shots:
+        (motion, read), t = shot.run(model), shot.window.t
+        traces.append(Trace(shot.window.record.source, float(t[0]), t, shot.counted, read, motion))
+    return Forecast(tuple(traces))

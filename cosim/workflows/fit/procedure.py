@@ -11,11 +11,11 @@ import numpy as np
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.files import check_folder
-from cosim.base.parameters import Parameter
 from cosim.robot.body_parameters import all_parameters
 from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.simulation.loop import Progress
+from cosim.workflows.fit.auto import choose
 from cosim.workflows.fit.conclusion import conclude
 from cosim.workflows.fit.evidence import Evidence
 from cosim.workflows.fit.fitted_scenario import fitted_scenario
@@ -24,7 +24,8 @@ from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.result import Estimate, Fit, Improvement
 from cosim.workflows.fit.search import Solution
 from cosim.workflows.fit.uncertainty import CONFIDENCE
-from cosim.workflows.fit.unknowns import OPTION, read_unknowns, scenario_key
+from cosim.workflows.fit.unknowns import AUTO, OPTION, Unknown, read_unknowns, starting
+from cosim.workflows.fit.unknowns import overrides as keys_for
 from cosim.workflows.fit.warnings import doubts, unexplained
 
 Paths: TypeAlias = str | Path | Sequence[str | Path] | None
@@ -43,23 +44,31 @@ def fit(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Fit:
-    """Find the `parameters` with which a model best explains a CSV `log`, or else the engine.
+    """Find the `parameters` with which a model best explains each `log`, or else the engine.
 
-    The model is restarted every `window` seconds. Nothing is written unless `out` names a folder.
+    "auto" among them finds all that the data determines. The model is restarted every `window`
+    seconds, and judged on the `test` logs, or else on windows that it was not fitted to. With
+    `suggest`, effects that it lacks are tried. Nothing is written unless `out` names a folder.
     """
     loaded, tell = load_scenario(scenario, overrides), progress or (lambda task, done: None)
-    unknowns = read_unknowns(loaded, [parameters] if isinstance(parameters, str) else parameters)
+    logs, tests = _paths(log), _paths(test)
+    asked = [parameters] if isinstance(parameters, str) else parameters
+    unknowns = read_unknowns(loaded, asked, max(len(logs), 1))
     name = _model_name(loaded, unknowns, model)
     if window is not None and not 1e-6 <= window < math.inf:
         raise InputError(f"--window {window}: give the seconds between restarts, such as 0.5.")
     if out is not None:
         check_folder(Path(out), earlier_files)
-    logs, tests = _paths(log), _paths(test)
     if tests and not logs:
         raise InputError("--test needs a log to fit to. Give one with --log.")
-    problem = Problem(loaded, name, logs, tests, window, progress)
+    problem = Problem(starting(loaded, unknowns), name, logs, tests, window, progress)
     loaded, signals, warnings = problem.scenario, problem.signals, list(problem.warnings)
-    solution = problem.solve(unknowns)
+    if AUTO in asked:
+        choice = choose(problem, unknowns)
+        unknowns, solution = choice.unknowns, choice.solution
+        warnings += choice.notes
+    else:
+        solution = problem.solve(unknowns)
     if problem.of_engine:
         solution = problem.without_step_bias(unknowns, solution)
     names = [signal.name for signal in signals]
@@ -88,7 +97,7 @@ def fit(
         held_out_windows=len(problem.held_out),
         converged=solution.converged,
         warnings=tuple(dict.fromkeys([*loaded.warnings, *warnings])),
-        overrides={scenario_key(key): estimate.value for key, estimate in estimates.items()},
+        overrides=keys_for(loaded, unknowns, solution.values, problem.sources),
     )
     evidence = Evidence(
         loaded,
@@ -101,6 +110,8 @@ def fit(
         of_engine=problem.of_engine,
         of_test_logs=bool(tests),
         step_bound=list(compress(names, solution.of_step)),
+        settled=problem.settled(solution),
+        notes=problem.notes,
     )
     if out is None:
         return conclude(found, evidence)
@@ -111,7 +122,7 @@ def _paths(given: Paths) -> list[Path]:
     return [Path(each) for each in ([given] if isinstance(given, str | Path) else given or ())]
 
 
-def _model_name(scenario: BuiltScenario, unknowns: Sequence[Parameter], asked: str | None) -> str:
+def _model_name(scenario: BuiltScenario, unknowns: Sequence[Unknown], asked: str | None) -> str:
     option = next((p.name for p in unknowns if p.name.startswith(OPTION)), None)
     name = asked or ("published" if option else "exact")
     if name not in scenario.models:
@@ -122,7 +133,7 @@ def _model_name(scenario: BuiltScenario, unknowns: Sequence[Parameter], asked: s
 
 
 def _estimates(
-    scenario: BuiltScenario, unknowns: Sequence[Parameter], solution: Solution, of_engine: bool
+    scenario: BuiltScenario, unknowns: Sequence[Unknown], solution: Solution, of_engine: bool
 ) -> dict[str, Estimate]:
     planted = {p.name: p.value for p in all_parameters(scenario.engine_robot) if of_engine}
     found = zip(unknowns, solution.values.tolist(), solution.half_widths.tolist(), strict=True)

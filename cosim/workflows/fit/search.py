@@ -1,6 +1,7 @@
-"""Gauss-Newton over the parameters and every window's start."""
+"""Levenberg-Marquardt over the unknowns and every window's start."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -8,137 +9,255 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.base.errors import InputError
-from cosim.base.parameters import Parameter
 from cosim.base.signals import Array
-from cosim.workflows.fit.multiple_shooting import Shot, cost, finest, first_scales, motion, rms
-from cosim.workflows.fit.prediction import Predictor
+from cosim.workflows.fit.candidate import Candidate
+from cosim.workflows.fit.loss import Loss, finest, levels, motion, rms
+from cosim.workflows.fit.multiple_shooting import Shot, slope
 from cosim.workflows.fit.uncertainty import Information
+from cosim.workflows.fit.unknowns import nearest_allowed
+from cosim.workflows.fit.windows import Window
 
+ROUNDS = 60
 _NUDGE = 1e-5
-_ROUNDS, _HALVINGS = 30, 8
-_CLOSE = 0.1  # standard errors
+# Ever more cautious steps: the damping of the values', and the share of the starts' own.
+_CAUTION = (
+    *((0.0, 1.0), (1e-4, 1.0), (1e-3, 1.0), (1e-2, 0.7), (0.1, 0.5), (1.0, 0.25)),
+    *((10.0, 0.1), (100.0, 0.01)),
+)
+_CLOSE, _CLOSE_IN_INTERVAL = 0.1, 0.03  # of a standard error, and of half an interval
+_LITTLE_GAIN = 1e-3  # of the cost
 _STALE = 0.02  # relative change of a parameter, after which the starts' slopes are found again
 # Times the change that halving the step makes: enough for any order of error from a half upwards.
 _STEP_DOUBT = 1.5
+_STEP_SHARE, _REFINEMENTS = 0.2, 4  # of an interval or an error; and halvings to get within it
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
     values: Array
     half_widths: Array
-    information: Information
-    model: Predictor
+    information: Information  # of changes that are relative to `sizes`
+    model: Candidate
     scales: Array  # of each observed signal's errors
     converged: bool
     covariance: Array  # of the values, in SI units, for independent noise
     # By signal, over the training windows:
-    misfit: Array  # the RMS error
+    misfit: Array  # the RMS error, without spikes
     noise: Array  # the part of that which changes from one sample to the next
     motion: Array  # the RMS motion within a window
     finest: Array  # the error below which no model is trusted
     of_step: NDArray[np.bool_]  # whether the error shrinks with the engine's step
+    sizes: Array
+    # By training window: the weighted errors that no change of its start removes, and that start.
+    residuals: Sequence[Array]
+    starts: Mapping[Window, Mapping[str, float]]
+
+    @property
+    def weight(self) -> Array:
+        """The information matrix J'J, in SI units."""
+        return np.asarray(self.information.matrix / np.outer(self.sizes, self.sizes))
+
+    @property
+    def slopes(self) -> list[Array]:
+        """Of `residuals`, per SI unit of each unknown."""
+        return [each / self.sizes for each in self.information.slopes]
 
 
-class Search:
-    """Signals are weighted by their own residuals, so units and noise levels need no tuning."""
+class _Linearised:
+    """The errors near a candidate, with each window's start left to follow the values."""
 
-    def __init__(self, unknowns: Sequence[Parameter], build: Callable[[Array], Predictor]) -> None:
-        self._build = build
-        self._given = np.array([abs(parameter.value) for parameter in unknowns])
-        self._positive = np.array([parameter.sign == "positive" for parameter in unknowns])
-        self._signed = np.array([parameter.sign == "any" for parameter in unknowns])
+    def __init__(
+        self, model: Candidate, shots: Sequence[Shot], errors: Sequence[Array], loss: Loss
+    ) -> None:
+        self.model, self.loss = model, loss
+        self.sizes = np.maximum([each.size for each in model.unknowns], np.abs(model.values))
+        self.cost = sum(loss.cost(e, shot.signals) for shot, e in zip(shots, errors, strict=True))
+        nudged = [self._nudged(index, shots) for index in range(len(self.sizes))]
+        self.moves, self.residuals, slopes = [], [], []
+        for shot, error in zip(shots, errors, strict=True):
+            effects = [slope(shot.errors(other), error, nudge) for other, nudge in nudged]
+            weights = loss.weights(error, shot.signals)
+            move, left = shot.absorb(np.column_stack([error, *effects]), weights)
+            self.moves.append(move)
+            self.residuals.append(left[:, 0])
+            slopes.append(left[:, 1:])
+        self.information = Information(slopes)
+        self.widths = self.information.half_widths(self.residuals)
+        self._gradient = self.information.gradient(self.residuals)
+        weighted = (e * loss.weights(e, s.signals) for s, e in zip(shots, errors, strict=True))
+        self._gain_of_starts = sum(
+            float(w @ w - r @ r) for w, r in zip(weighted, self.residuals, strict=True)
+        )
 
-    def solve(
-        self, shots: Sequence[Shot], values: Array, tell: Callable[[float], None]
-    ) -> Solution:
-        windows, model = [shot.window for shot in shots], self._build(values)
-        scales, floor = first_scales(windows), finest(windows)
-        stale, converged, change = True, False, np.inf
-        for done in range(_ROUNDS):
-            tell(1 - 0.7**done)
-            for shot in shots if stale else ():
-                shot.linearise(model)
-            errors = [shot.errors(model) for shot in shots]
-            if done:
-                used_up = np.sqrt(sum(e.size for e in errors) / sum(s.spare for s in shots))
-                scales, earlier = np.hypot(used_up * rms(errors), floor), scales
-                change = np.abs(np.log(scales / earlier)).max()
-            sizes = np.where(self._given > 0, np.maximum(self._given, np.abs(values)), 1.0)
-            moves, remaining = self._absorbed(shots, errors, values, sizes, scales)
-            information = Information([left[:, 1:] for left in remaining])
-            residuals = [left[:, 0] for left in remaining]
-            step = self._allowed(values, sizes * information.step(residuals)) / sizes
-            small = np.abs(step) <= _CLOSE * np.sqrt(np.diag(information.covariance)) + 1e-6
-            if converged := bool(small.all() and change < 0.1):
-                values = values + sizes * step
-                break
-            shifts = [move @ np.append(1, step) for move in moves]
-            before = sum(cost(error, scales) for error in errors)
-            found = self._descend(shots, shifts, values, sizes * step, scales, before)
-            if found is None and stale and change < 0.1:
-                # Nothing lower is to be found: a minimum, if little more was promised.
-                spread = information.half_widths(residuals)
-                converged = bool((np.abs(step) <= spread / 2).all())
-                break
-            values, model = found or (values, model)
-            stale = found is None or done == 0 or np.abs(step).max() > _STALE
-        widths = sizes * information.half_widths(residuals)
-        covariance = information.covariance * np.outer(sizes, sizes)
-        noise = rms([np.diff(error, axis=0) for error in errors]) / np.sqrt(2)
-        levels = rms(errors), noise, motion(windows), floor, np.zeros(len(floor), bool)
-        return Solution(values, widths, information, model, scales, converged, covariance, *levels)
+    def step(self, damping: float) -> Array:
+        """Relative to `sizes`, and within bounds."""
+        if not len(self.sizes):
+            return self.sizes
+        change = self.sizes * self.information.damped_step(self._gradient, damping)
+        metric = self.information.metric(damping) / np.outer(self.sizes, self.sizes)
+        return (allowed(self.model, change, metric) - self.model.values) / self.sizes
 
-    def extrapolated(self, coarse: Solution, fine: Solution) -> Solution:
-        """From fits to the engine at one step and at half of it, to a step of zero."""
-        change = fine.values - coarse.values
-        widths = np.maximum(coarse.half_widths, fine.half_widths) + _STEP_DOUBT * np.abs(change)
-        values = fine.values + self._allowed(fine.values, change)
-        try:
-            model = self._build(values)
-        except InputError:
-            values, model, widths = fine.values, fine.model, widths + np.abs(change)
-        converged = coarse.converged and fine.converged
-        coarse = replace(coarse, of_step=fine.scales <= 0.75 * coarse.scales)
-        return replace(coarse, values=values, half_widths=widths, model=model, converged=converged)
+    def gain(self, step: Array) -> float:
+        """By how much the cost is expected to fall."""
+        of_values = -step @ (2 * self._gradient + self.information.matrix @ step)
+        return self._gain_of_starts + float(of_values)
 
-    def _absorbed(
-        self, shots: Sequence[Shot], errors: list[Array], values: Array, sizes: Array, scales: Array
-    ) -> tuple[list[Array], list[Array]]:
-        """Per window, `Shot.absorb` of its errors and then of each parameter's effect."""
-        effects = [[error] for error in errors]
-        for change in np.diag(sizes):
-            try:
-                nudge, nudged = _NUDGE, self._build(values + _NUDGE * change)
-            except InputError:
-                nudge, nudged = -_NUDGE, self._build(values - _NUDGE * change)
-            for shot, listed in zip(shots, effects, strict=True):
-                listed.append((shot.errors(nudged) - listed[0]) / nudge)
-        pairs = [s.absorb(np.stack(e, -1), scales) for s, e in zip(shots, effects, strict=True)]
-        return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-
-    def _allowed(self, values: Array, change: Array) -> Array:
-        """A positive parameter changes threefold at most, and none passes zero that may not."""
-        room = np.where(change > 0, 2 * values, 2 / 3 * values)
-        excess = np.abs(change[self._positive]) / room[self._positive]
-        change = change / max(1.0, excess.max(initial=0.0))
-        return np.where(self._signed, change, np.maximum(change, -values))
-
-    def _descend(
-        self,
-        shots: Sequence[Shot],
-        shifts: Sequence[Array],
-        values: Array,
-        change: Array,
-        scales: Array,
-        before: float,
-    ) -> tuple[Array, Predictor] | None:
-        for share in 0.5 ** np.arange(_HALVINGS):
-            # Values that describe no real mechanism call for a shorter step too.
+    def _nudged(self, index: int, shots: Sequence[Shot]) -> tuple[Candidate, float]:
+        model, unknown = self.model, self.model.unknowns[index]
+        change = _NUDGE * self.sizes * (np.arange(len(self.sizes)) == index)
+        if model.values[index] + change[index] <= unknown.high:
             with suppress(InputError):
-                model = self._build(values + share * change)
-                moved = [(s, s.start + share * d) for s, d in zip(shots, shifts, strict=True)]
-                if sum(cost(shot.errors(model, start), scales) for shot, start in moved) < before:
-                    for shot, start in moved:
-                        shot.start = start
-                    return values + share * change, model
-        return None
+                return _built(model.with_values(model.values + change), shots), _NUDGE
+        try:
+            return _built(model.with_values(model.values - change), shots), -_NUDGE
+        except InputError:
+            # A value that is hemmed in stays. If it cannot even leave its start, say why.
+            if model.values[index] == unknown.start:
+                _built(model.with_values(model.values + change), shots)
+            return model, _NUDGE
+
+
+def search(
+    model: Candidate,
+    shots: Sequence[Shot],
+    tell: Callable[[float], None],
+    rounds: int = ROUNDS,
+    scales: Array | None = None,
+) -> Solution:
+    """Signals are weighted by their own residuals, so units and noise levels need no tuning.
+
+    It moves the shots' starts. `scales` weights the first round.
+    """
+    windows = [shot.window for shot in shots]
+    floor, signals = finest(windows), [shot.signals for shot in shots]
+    stale, converged, caution, refined = True, False, 0, 0
+    bias = np.zeros(len(model.values))
+    for done in range(max(rounds, 1)):
+        tell(1 - 0.7**done)
+        errors = [shot.linearise(model) if stale else shot.errors(model) for shot in shots]
+        if not all(np.abs(error).max(initial=0.0) < 1e100 for error in errors):
+            raise InputError("with these values the model diverges. Start nearer the truth.")
+        change = 0.0 if scales is not None else math.inf
+        if done or scales is None:
+            used_up = math.sqrt(sum(map(len, errors)) / sum(shot.spare for shot in shots))
+            earlier, scales = scales, np.hypot(used_up * levels(errors, signals, floor)[0], floor)
+            change = math.inf if earlier is None else np.abs(np.log(scales / earlier)).max()
+        near = _Linearised(model, shots, errors, Loss(scales))
+        if not rounds:
+            break
+        step, widths = near.step(0.0), near.widths
+        close = _CLOSE * np.sqrt(np.diag(near.information.covariance)) + 1e-6
+        close = np.maximum(close, _CLOSE_IN_INTERVAL * widths)
+        small = (np.abs(step) <= close).all() and near.gain(step) < _LITTLE_GAIN * near.cost + 1
+        found = _descend(near, shots, 0 if small else max(caution - 1, 0), 1 if small else None)
+        fell = near.cost - found[1] if found else 0.0
+        if found:
+            model, _, caution = found
+        # Nothing much lower is to be found: a minimum, if little more was promised.
+        stuck = stale and fell < 0.01 * _LITTLE_GAIN * near.cost
+        if done and change < 0.1 and (small or stuck):
+            converged = bool(small or (np.abs(step) <= widths / 2).all())
+            bias, is_fine = _step_bias(near, model, shots)
+            if is_fine or refined == _REFINEMENTS:
+                break
+            model, refined, converged, found = (
+                model.at_step(model.step / 2),
+                refined + 1,
+                False,
+                None,
+            )
+        moved = np.abs(model.values - near.model.values) / near.sizes
+        stale = not found or done == 0 or caution > 0 or moved.max(initial=0.0) > _STALE
+    if rounds:
+        errors = [shot.errors(model) for shot in shots]
+    misfit, noise = levels(errors, signals, floor)
+    return Solution(
+        values=model.values,
+        half_widths=near.sizes * (near.widths + _STEP_DOUBT * bias),
+        information=near.information,
+        model=model,
+        scales=near.loss.scales,
+        converged=converged,
+        covariance=near.information.covariance * np.outer(near.sizes, near.sizes),
+        misfit=misfit,
+        noise=noise,
+        motion=motion(windows),
+        finest=floor,
+        of_step=np.zeros(len(floor), bool),
+        sizes=near.sizes,
+        residuals=near.residuals,
+        starts={shot.window: shot.named_start for shot in shots},
+    )
+
+
+def extrapolated(coarse: Solution, fine: Solution) -> Solution:
+    """From fits to the engine at one step and at half of it, to a step of zero."""
+    change = fine.values - coarse.values
+    widths = np.maximum(coarse.half_widths, fine.half_widths) + _STEP_DOUBT * np.abs(change)
+    model = coarse.model.with_values(allowed(fine.model, change, np.diag(fine.sizes**-2.0)))
+    try:
+        model.of(next(iter(coarse.starts)).record)
+    except InputError:
+        model, widths = coarse.model.with_values(fine.values), widths + np.abs(change)
+    return replace(
+        coarse,
+        values=model.values,
+        half_widths=widths,
+        model=model,
+        converged=coarse.converged and fine.converged,
+        of_step=fine.scales <= 0.75 * coarse.scales,
+    )
+
+
+def allowed(model: Candidate, change: Array, metric: Array) -> Array:
+    """The changed values, within bounds. A positive one changes threefold at most."""
+    unknowns = [
+        replace(each, low=max(each.low, value / 3), high=min(each.high, 3 * value))
+        if each.sign == "positive" and value > 0
+        else each
+        for each, value in zip(model.unknowns, model.values.tolist(), strict=True)
+    ]
+    return nearest_allowed(model.structure.scenario, unknowns, model.values + change, metric)
+
+
+def _built(model: Candidate, shots: Sequence[Shot]) -> Candidate:
+    for shot in shots:
+        model.of(shot.window.record)
+    return model
+
+
+def _descend(
+    near: _Linearised, shots: Sequence[Shot], first: int, end: int | None
+) -> tuple[Candidate, float, int] | None:
+    """A better candidate, its cost, and the caution that it took."""
+    for caution, (damping, share) in enumerate(_CAUTION[first:end], first):
+        # Values that describe no real mechanism call for a shorter step too.
+        with suppress(InputError):
+            step = near.step(damping)
+            values = near.model.values + near.sizes * step
+            bounds = [[getattr(u, side) for u in near.model.unknowns] for side in ("low", "high")]
+            model, cost, starts = near.model.with_values(np.clip(values, *bounds)), 0.0, []
+            for shot, move in zip(shots, near.moves, strict=True):
+                starts.append(shot.start + move @ np.append(share, step))
+                cost += near.loss.cost(shot.errors(model, starts[-1]), shot.signals)
+                if not cost < near.cost:
+                    break
+            else:
+                for shot, start in zip(shots, starts, strict=True):
+                    shot.start = start
+                return model, cost, caution
+    return None
+
+
+def _step_bias(near: _Linearised, model: Candidate, shots: Sequence[Shot]) -> tuple[Array, bool]:
+    """How far halving the integration step would move each value, and whether that is nothing."""
+    finer, changes = model.at_step(model.step / 2), []
+    for shot in shots:
+        errors = shot.errors(model)
+        change = slope(shot.errors(finer), errors, 1.0)[:, None]
+        changes.append(shot.absorb(change, near.loss.weights(errors, shot.signals))[1][:, 0])
+    bias = np.abs(near.information.step(changes))
+    is_fine = (bias <= _STEP_SHARE * near.widths).all() and rms(
+        np.concatenate(changes)
+    ) < _STEP_SHARE
+    return bias, bool(is_fine)

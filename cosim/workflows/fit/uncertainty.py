@@ -12,6 +12,7 @@ _LEAST_EFFECT = 0.1  # in standard deviations of the data, of doubling a paramet
 _SINGULAR = 1e-3  # of slopes scaled to length one
 _INVOLVED = 0.01  # share of a direction that the data cannot see
 _MOST_LEVERAGE = 0.9
+_EXCHANGING = 64  # windows, at most
 _ALIKE = 0.995  # correlation
 
 
@@ -19,12 +20,16 @@ class Information:
     """`slopes` has, per window, the effect of each relative parameter on the weighted errors."""
 
     def __init__(self, slopes: Sequence[Array]) -> None:
-        self._slopes, stacked = slopes, np.vstack(slopes)
+        # Each window's triangular factor has all that its many rows say.
+        self.slopes, stacked = slopes, np.vstack([np.linalg.qr(each, "r") for each in slopes])
+        stacked = np.pad(stacked, ((0, max(stacked.shape[1] - len(stacked), 0)), (0, 0)))
+        self.matrix = stacked.T @ stacked
         lengths = np.linalg.norm(stacked, axis=0)
         self.excited = lengths > _LEAST_EFFECT
         scaling = np.diag(np.where(self.excited, 1 / np.maximum(lengths, _LEAST_EFFECT), 0.0))
         _, sizes, ways = np.linalg.svd(stacked @ scaling, full_matrices=False)
         seen = sizes > _SINGULAR
+        self._sizes = sizes[seen]
         # In these combinations of parameters, the information is the identity.
         self._whitening = scaling @ ways[seen].T / sizes[seen]
         self._unseen = ways[~seen].T @ ways[~seen]
@@ -33,7 +38,21 @@ class Information:
 
     def step(self, errors: Sequence[Array]) -> Array:
         """The Gauss-Newton step. It leaves alone whatever the data cannot see."""
-        return np.asarray(-self.covariance @ np.vstack(self._slopes).T @ np.concatenate(errors))
+        return self.damped_step(self.gradient(errors), 0.0)
+
+    def gradient(self, errors: Sequence[Array]) -> Array:
+        return np.asarray(sum(e @ each for e, each in zip(errors, self.slopes, strict=True)))
+
+    def damped_step(self, gradient: Array, damping: float) -> Array:
+        """Marquardt's step, whose `damping` is a share of each parameter's own information."""
+        shrunk = self._sizes**2 / (self._sizes**2 + damping)
+        return np.asarray(-self._whitening @ (shrunk * (gradient @ self._whitening)))
+
+    def metric(self, damping: float) -> Array:
+        """What straying from that step costs, as a positive definite matrix."""
+        own = (damping + _SINGULAR**2) * np.diag(self.matrix)
+        still = max(np.diag(self.matrix).max(initial=0.0), 1.0)
+        return np.asarray(self.matrix + np.diag(np.where(self.excited, own, still)))
 
     def partners(self, index: int) -> list[int]:
         """The parameters whose change can make up, wholly or nearly, for a change of this one."""
@@ -54,7 +73,7 @@ class Information:
         That fails where one window decides a parameter, so each is also given the others' errors.
         """
         shifts, shares = [], []
-        for slopes, error in zip(self._slopes, errors, strict=True):
+        for slopes, error in zip(self.slopes, errors, strict=True):
             white = slopes @ self._whitening
             leverages, ways = np.linalg.eigh(white.T @ white)
             rest = 1 - np.minimum(leverages, _MOST_LEVERAGE)
@@ -67,13 +86,17 @@ class Information:
         scatter = np.sqrt((count - 1) * np.var(shifts, axis=0))
         jackknife = stdtrit(np.maximum(informing - 1, 2), level) * scatter
         independent = stdtrit(max(sum(map(len, errors)) // 2, 2), level) * np.sqrt(variance)
-        exchange = stdtrit(count - 1, level) * self._exchanged(errors)
+        exchange = stdtrit(max(count - 1, 1), level) * self._exchanged(errors)
         return np.where(self.determined, np.max([jackknife, independent, exchange], axis=0), np.inf)
 
     def _exchanged(self, errors: Sequence[Array]) -> Array:
         """The standard error, if any window's errors could have been any other's."""
-        shortest = min(map(len, errors))
-        pool = np.array([error[:shortest] for error in errors])
-        shifts = (pool @ slopes[:shortest] @ self.covariance for slopes in self._slopes)
-        variance = np.sum([np.sum(shift**2, axis=0) for shift in shifts], axis=0) / (len(pool) - 1)
+        order, variance = np.argsort([len(error) for error in errors]), np.zeros(len(self.matrix))
+        # Within groups of like length, so that the work grows only as the windows do.
+        for group in np.array_split(order, -(-len(order) // _EXCHANGING)):
+            shortest = len(errors[group[0]])
+            pool = np.array([errors[index][:shortest] for index in group])
+            for index in group:
+                shifts = pool @ self.slopes[index][:shortest] @ self.covariance
+                variance += np.sum(shifts**2, axis=0) / max(len(group) - 1, 1)
         return np.asarray(np.sqrt(variance))

@@ -1,154 +1,161 @@
-"""An engine run or a log, cut into windows that a model is asked to predict."""
+"""Records cut into windows that a model is asked to predict."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cosim.base.csv_table import read_table
-from cosim.base.errors import InputError
-from cosim.base.recording import Event, Recording
 from cosim.base.signals import Array
-from cosim.robot.coverage import missing_signals
-from cosim.robot.interface import is_servo
-from cosim.scenario.scenario import BuiltScenario
-from cosim.simulation.delivery import Delivery
-from cosim.workflows.restart import delivered, delivered_in
+from cosim.logs.log import Channel
+from cosim.workflows.fit.protocol import Length, Protocol, Start
+from cosim.workflows.fit.records import Record, delays_of
 
-FEWEST_WINDOWS = 6
-_FEWEST_ROWS = 8  # in a window
+Indices: TypeAlias = NDArray[np.intp]
+
+FEWEST_ROWS = 8  # in a window
 _LONGEST = 0.5  # [s] of a window, by default
-# Noise calls for long windows. The engine has none, but may lose windows to its contacts.
-_FOR_A_LOG, _FOR_THE_ENGINE = 8, 16
 _DROPOUT = 10  # times the usual step between rows
-_MOST_TICKS = 5_000_000
+_SAME_INSTANT = 1e-7  # [s]
+_NEARLY_WHOLE = 0.95  # of a horizon in seconds, which a log's last window may have
+
+
+class Plan(NamedTuple):
+    steps: Array  # one row for each: the inputs, and its length
+    rows: Indices  # how many steps precede each of the window's rows
 
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The inputs are held from each of `instants` to the next; some instants have a measurement."""
-
-    instants: Array
-    inputs: Array
+    record: Record
     t: Array
-    measured: Array  # one row for each of `t`, one column for each observed signal
+    measured: Array  # a row for each of `t` and a column for each signal, NaN if it has no sample
+    start: Start = "fitted"
+    lead: int = 0  # of a held-out window, the rows that its prediction may know
+    _plans: dict[tuple[float, bytes], Plan] = field(default_factory=dict, init=False, repr=False)
+
+    def part(self, first: int, end: int | None, start: Start) -> "Window":
+        return Window(self.record, self.t[first:end], self.measured[first:end], start)
+
+    def plan(self, step: float, shifts: Array) -> Plan:
+        """Steps of at most `step`, with each input later by its shift."""
+        if (key := (step, shifts.tobytes())) not in self._plans:
+            if len(self._plans) > 1:
+                del self._plans[next(reversed(self._plans))]
+            spans = np.diff(instants := self.instants)
+            counts = np.maximum(np.ceil(spans / step - 1e-6), 1).astype(int)
+            taken = np.append(0, np.cumsum(counts))
+            edges = np.interp(np.arange(taken[-1] + 1), taken, instants)
+            late = np.pad(shifts, (0, len(self.record.inputs) - len(shifts)))
+            means = [_means(c, edges - s) for c, s in zip(self.record.inputs, late, strict=True)]
+            steps = np.column_stack([*means, np.diff(edges)])
+            self._plans[key] = Plan(steps, taken[instants.searchsorted(self.t)])
+        return self._plans[key]
+
+    @cached_property
+    def instants(self) -> Array:
+        """Its rows' times, and those at which an input changes."""
+        instants = self.t
+        for channel in self.record.inputs:
+            low, high = channel.t.searchsorted(self.t[[0, -1]])
+            changes = channel.t[low:high]
+            near = instants.searchsorted([changes - _SAME_INSTANT, changes + _SAME_INSTANT])
+            instants = np.union1d(instants, changes[near[0] == near[1]])
+        return instants
 
 
-@dataclass(frozen=True, eq=False)
-class Data:
-    source: str
-    observed: tuple[int, ...]  # places among the robot's measurements
-    windows: tuple[Window, ...]
-    warnings: tuple[str, ...]
+def _means(channel: Channel, edges: Array) -> Array:
+    """A held input's mean between edges. It is continuous in a shift, so a delay has a slope."""
+    first = (channel.t.searchsorted(edges[:-1] + _SAME_INSTANT / 1e3, "right") - 1).clip(0)
+    last = (channel.t.searchsorted(edges[1:] - _SAME_INSTANT / 1e3, "right") - 1).clip(0)
+    if (first >= last).all():
+        return channel.values[first]
+    values = channel.values[first[0] : last[-1] + 1]
+    knots = np.concatenate([edges[:1], channel.t[first[0] + 1 : last[-1] + 1], edges[-1:]])
+    integral = np.interp(edges, knots, np.append(0, np.cumsum(values * np.diff(knots))))
+    means = np.clip(np.diff(integral) / np.diff(edges), values.min(), values.max())
+    return np.where(first >= last, channel.values[first], means)
 
 
-def from_engine(scenario: BuiltScenario, run: Recording, length: float | None) -> Data:
-    robot, source = scenario.robot, "the engine's run"
-    measured = np.column_stack([run[signal.name] for signal in robot.measurements])
-    whole = Window(run.t, delivered_in(scenario, run), run.t, measured)
-    lagging = {a.name for a in robot.mechanism.actuators if a.lag and is_servo(a)}
-
-    def spoils(event: Event, window: Window) -> bool:
-        if event.kind == "saturation":
-            # A saturated servo's rate does not tell what it is being asked for.
-            return event.subject in lagging and event.start <= window.t[0] <= event.end
-        return bool(event.start <= window.t[-1] and event.end >= window.t[0])
-
-    warnings = []
-    if run.stop.reason != "finished":
-        warnings.append(f"The engine's run ended at {run.stop.time:.5g} s: {run.stop.detail}.")
-    windows = _cut(whole, length, _FOR_THE_ENGINE, source)
-    kept = [w for w in windows if not any(spoils(event, w) for event in run.events)]
-    if len(kept) < len(windows):
-        kinds = {e.kind.replace("_", " ") for e in run.events if any(spoils(e, w) for w in windows)}
-        warnings.append(left_out(windows, kept, f"the engine had {', '.join(sorted(kinds))}"))
-    return Data(source, tuple(range(measured.shape[1])), tuple(kept), tuple(warnings))
-
-
-def from_log(scenario: BuiltScenario, path: Path, length: float | None) -> Data:
-    robot = scenario.robot
-    units = {"t": "s"} | {s.name: s.unit for s in (*robot.measurements, *robot.inputs)}
-    table = read_table(path, units, ["t", *(signal.name for signal in robot.inputs)])
-    table.check_increasing("t")
-    columns, t = table.columns, table.columns["t"] - table.columns["t"][0]
-    observed = {i: s for i, s in enumerate(robot.measurements) if s.name in columns}
-    if not observed:
-        names = ", ".join(signal.name for signal in robot.measurements)
-        raise InputError(f"{path}: no column is a measurement. Add some of: {names}.")
-    measured = np.column_stack([_continuous(columns[s.name], s.unit) for s in observed.values()])
-    warnings = [f"Ignored columns: {', '.join(table.ignored)}."] if table.ignored else []
-    commands = np.empty((len(t), len(robot.inputs)))
-    for index, actuator in enumerate(robot.mechanism.actuators):
-        name = robot.inputs[index].name
-        commands[:, index] = np.clip(columns[name], *actuator.bounds)
-        if clipped := np.count_nonzero(commands[:, index] != columns[name]):
-            warnings.append(f"{name} passes its actuator's limit in {clipped} rows; it is clipped.")
-    if t[-1] * scenario.rate > _MOST_TICKS or (len(t) > 1 and np.median(np.diff(t)) >= 1):
-        raise InputError(
-            f"{path}: its {len(t)} rows span {t[-1]:.6g} s, too long to follow. If time is not in "
-            'seconds, say so in the header, as in "t [ms]".'
-        )
-    whole = Window(*_reaching(scenario, t, commands), t, measured)
-    windows = _cut(whole, length, _FOR_A_LOG, str(path))
-    kept = [w for w in windows if np.diff(w.t).max() <= _DROPOUT * np.median(np.diff(t))]
-    if len(kept) < len(windows):
-        warnings.append(left_out(windows, kept, "rows are missing"))
-    return Data(str(path), tuple(observed), tuple(kept), tuple(warnings))
+def stretches(record: Record, signals: Sequence[str], start: Start) -> list[Window]:
+    """The record between its dropouts, across which nothing is known of the inputs."""
+    channels = {i: record.measured[n] for i, n in enumerate(signals) if n in record.measured}
+    t = np.unique(np.concatenate([channel.t for channel in channels.values()]))
+    t = t[np.append(True, np.diff(t) > _SAME_INSTANT)]
+    measured = np.full((len(t), len(signals)), np.nan)
+    for index, channel in channels.items():
+        measured[t.searchsorted(channel.t, "right") - 1, index] = channel.values
+    spans = np.diff(t)
+    usual = np.quantile(spans, 0.9) if len(spans) else 0.0
+    # What a delayed input was before the log began is not known, unless nothing moved.
+    delay = delays_of(record.scenario).max(initial=0.0)
+    first = 0 if start == "rest" else int(t.searchsorted(delay - _SAME_INSTANT))
+    ends = [end for end in np.flatnonzero(spans > _DROPOUT * usual) + 1 if end > first]
+    whole, later = Window(record, t, measured), "fitted" if start == "rest" else start
+    return [
+        whole.part(low, high, start if low == first else later)
+        for low, high in pairwise([first, *ends, len(t)])
+        if high > low
+    ]
 
 
-def given_by(scenario: BuiltScenario, model: str, data: Data) -> Data:
-    """The data without the signals that the model does not give."""
-    missing = missing_signals(scenario.robot, model)
-    names = [scenario.robot.measurements[index].name for index in data.observed]
-    kept = [column for column, name in enumerate(names) if name not in missing]
-    if not kept:
-        raise InputError(
-            f"{data.source} has only {', '.join(names)}, which the {model} model does not give. "
-            "Log a signal that it does."
-        )
-    windows = tuple(replace(each, measured=each.measured[:, kept]) for each in data.windows)
-    return replace(data, observed=tuple(data.observed[i] for i in kept), windows=windows)
+def usual_length(wholes: Sequence[Window], fewest: int) -> Length:
+    total = sum(whole.t[-1] - whole.t[0] for whole in wholes)
+    return Length(min(_LONGEST, total / fewest) or _LONGEST)
+
+
+def cut(whole: Window, length: Length | None) -> list[Window]:
+    """Into equal windows. No two share a row, so that they do not share its noise."""
+    rows, wanted = len(whole.t), 1
+    if length:
+        wanted = round((rows if length.in_rows else whole.t[-1] - whole.t[0]) / length.amount)
+    count = min(max(wanted, 1), rows // FEWEST_ROWS)
+    later = "fitted" if whole.start == "rest" else whole.start
+    edges = np.arange(count + 1) * rows // max(count, 1)
+    return [whole.part(a, b, later if a else whole.start) for a, b in pairwise(edges)]
+
+
+def cut_for_testing(whole: Window, protocol: Protocol, needs_lead: bool) -> Iterator[Window]:
+    """Into windows of a lead-in and the protocol's horizon. Errors grow with it, so it is exact."""
+    horizon, t, first = protocol.horizon, whole.t, 0
+    assert horizon is not None
+    lead_in = protocol.lead_in or (horizon if needs_lead else None)
+    while True:
+        lead = lead_in.rows(t, first) if lead_in else 0
+        wanted = max(horizon.rows(t, first + lead), 2)
+        scored = min(wanted, len(t) - first - lead)
+        least = wanted if horizon.in_rows else _NEARLY_WHOLE * wanted
+        if scored < (least if first else 2):
+            return
+        yield replace(whole.part(first, first + lead + scored, whole.start), lead=max(lead, 1))
+        first += lead + scored
+        if whole.start == "rest":
+            return
+
+
+def held_out(window: Window, protocol: Protocol, needs_lead: bool) -> Window:
+    """One of `cut`'s windows, as a test: by default its first half leads in, if any must."""
+    start, rows = protocol.test_start, len(window.t)
+    if start == "rest" and window.start != "rest":
+        start, needs_lead = "fitted", True
+    lead = rows // 2 if needs_lead else 1
+    if protocol.lead_in and (lead := protocol.lead_in.rows(window.t, 0)) >= rows:
+        raise protocol.table.error("lead_in", "it fills a whole window. Lengthen window.")
+    if protocol.horizon:
+        wanted = max(protocol.horizon.rows(window.t, lead), 2)
+        if wanted > 1.5 * (rows - lead):
+            raise protocol.table.error(
+                "horizon", "with its lead-in, it outlasts a window. Lengthen window, or use --test."
+            )
+        rows = lead + wanted
+    return replace(window.part(0, rows, start), lead=lead)
 
 
 def left_out(windows: Sequence[Window], kept: Sequence[Window], reason: str) -> str:
-    first = next(window for window in windows if window not in kept)
+    remaining = set(kept)
+    first = next(window for window in windows if window not in remaining)
     count = f"{len(windows) - len(kept)} of {len(windows)} windows"
     return f"Left out {count}, the first at {first.t[0]:.4g} s, because {reason}."
-
-
-def _continuous(values: Array, unit: str) -> Array:
-    """Undo the wrapping of an angle that was logged within one turn."""
-    return np.unwrap(values) if unit == "rad" and np.ptp(values) < 1.1 * math.tau else values
-
-
-def _reaching(scenario: BuiltScenario, t: Array, commands: Array) -> tuple[Array, Array]:
-    """When the plant's inputs change, and to what. Delays and pushes act by control periods."""
-    if not Delivery(scenario, "exact"):
-        return t, commands[:-1]
-    ticks = np.arange(math.ceil(t[-1] * scenario.rate) + 1) / scenario.rate
-    # The middle of a period is safe from jitter in the log's clock.
-    held = commands[t.searchsorted(ticks + scenario.setup.period / 2) - 1]
-    inputs = delivered(replace(scenario, ticks=len(ticks)), held)
-    instants = np.union1d(t, ticks)
-    return instants, inputs[ticks.searchsorted(instants[:-1], "right") - 1]
-
-
-def _cut(whole: Window, length: float | None, usual: int, source: str) -> list[Window]:
-    """No two windows share a row, so that they do not share its noise."""
-    t = whole.t
-    wanted = round(t[-1] / length) if length else max(usual, round(t[-1] / _LONGEST))
-    count = min(wanted, len(t) // _FEWEST_ROWS)
-    if count < FEWEST_WINDOWS:
-        raise InputError(
-            f"{source} has {len(t)} rows over {t[-1]:.4g} s, too few for {FEWEST_WINDOWS} windows "
-            f"of {_FEWEST_ROWS} rows. Record for longer{', or shorten --window' if length else ''}."
-        )
-    windows = []
-    for first, end in pairwise(np.arange(count + 1) * len(t) // count):
-        low, high = whole.instants.searchsorted(t[[first, end - 1]])
-        held = whole.instants[low : high + 1], whole.inputs[low:high]
-        windows.append(Window(*held, t[first:end], whole.measured[first:end]))
-    return windows
