@@ -25,7 +25,7 @@ class Cleaner:
         self.notes: list[str] = []
 
     def channels(
-        self, layout: Layout, units: Mapping[str, str], smooth: Collection[str]
+        self, layout: Layout, units: Mapping[str, str], smooth: Mapping[str, float]
     ) -> dict[str, Channel]:
         """Spikes are removed from the `smooth` signals."""
         copies = self._copies()
@@ -33,7 +33,7 @@ class Cleaner:
         self._order(copies)
         self._cut(layout.start, layout.end)
         if layout.remove_spikes:
-            self._drop_spikes({name: units[name] for name in self._piece if name in smooth})
+            self._drop_spikes(units, smooth)
         found = {}
         for name, series in self._piece.items():
             values = series.values
@@ -142,11 +142,12 @@ class Cleaner:
         if ended := [name for name in inputs if _ends_early(piece[name], last)]:
             self.notes.append(f"The last value of {listed(ended)} is held long past its end.")
 
-    def _drop_spikes(self, units: Mapping[str, str]) -> None:
+    def _drop_spikes(self, units: Mapping[str, str], smooth: Mapping[str, float]) -> None:
         found: dict[str, NDArray[np.int64]] = {}
-        for name, unit in units.items():
+        for name in [name for name in self._piece if name in smooth]:
             series = self._piece[name]
-            wild = (angle_spikes if unit == "rad" else spikes)(series.t, series.values)
+            t, x = series.t, series.values
+            wild = angle_spikes(t, x) if units[name] == "rad" else spikes(t, x, smooth[name])
             if wild.any():
                 found[name], self._piece[name] = series.rows[wild], series.part(~wild)
         for name, rows in list(found.items())[:_MOST_SPIKE_NOTES]:

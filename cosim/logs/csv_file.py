@@ -169,7 +169,8 @@ def _by_shape(
     width = max(len(rows[index][1]) for index in body)
     usual = len(rows[body[len(body) // 2]][1])
     first = next(index for index in body if len(rows[index][1]) >= usual)
-    above = [row for row in rows[:first] if len(row[1]) >= usual - 1 and sum(map(bool, row[1])) > 1]
+    least = usual - (not rows[first][1][-1])  # a logger may end each row with a delimiter
+    above = [row for row in rows[:first] if len(row[1]) >= least and sum(map(bool, row[1])) > 1]
     header = _Header(delimiter, rows[first][0] - 1, [""] * width)
     if above:
         exact = [row for row in above if len(row[1]) == usual] or above

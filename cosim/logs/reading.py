@@ -1,6 +1,6 @@
 """From a file, and what a scenario says of it, to logs."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,8 @@ class Wanted:
 
     inputs: Mapping[str, str]  # it must hold them all
     measured: Mapping[str, str]  # and one of these
-    usual: Sequence[str] = ()  # those of `measured` that a draft shows
-    smooth: Collection[str] = ()  # those in which a spike cannot be real
+    usual: Sequence[str]  # those of `measured` that a draft shows
+    smooth: Mapping[str, float]  # those that lose their spikes, from this share of their range up
     # Called only if the log has a quaternion. Without it, none is looked for.
     attitude: Callable[[], Attitude] | None = None
 

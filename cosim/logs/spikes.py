@@ -16,8 +16,10 @@ _LONGEST = 3  # samples in a row
 _NEIGHBOURS = 31  # that show the roughness around a sample
 _OVER_ROUGHNESS = 12  # times the median, which is 8 standard deviations of Gaussian noise
 _OVER_QUANTUM = 4
-_OVER_SEAM = 5  # times the roughness that is left where it was
-_LEAST_SHARE = 0.005  # of the signal's range: a smaller one steers no fit
+_OVER_STEP = 2.5  # times the step that is left where it was
+# The least size of a spike, in ranges of its signal. A smaller one in a position steers no fit.
+IN_A_STATE = 0.005
+IN_A_GYRO = 5.0  # a knock really shakes one for a sample or two
 
 Mask = NDArray[np.bool_]
 
@@ -40,7 +42,14 @@ def angle_spikes(t: Array, angles: Array) -> Mask:
     return found
 
 
-def spikes(t: Array, x: Array) -> Mask:
+def spikes(t: Array, x: Array, share: float = IN_A_STATE) -> Mask:
+    found = _plain_spikes(t, x, share)
+    if found.any():  # one may have hidden its neighbour
+        found[~found] = _plain_spikes(t[~found], x[~found], share)
+    return found
+
+
+def _plain_spikes(t: Array, x: Array, share: float) -> Mask:
     count = len(x)
     found = np.zeros(count, bool)
     steps = np.abs(np.diff(x))
@@ -49,14 +58,14 @@ def spikes(t: Array, x: Array) -> Mask:
 
     def off(at: NDArray[np.intp], before: NDArray[np.intp], after: NDArray[np.intp]) -> Array:
         """How far samples lie from the line through two others."""
-        share = (t[at] - t[before]) / (t[after] - t[before])
-        return np.abs(x[at] - x[before] - share * (x[after] - x[before]))
+        part = (t[at] - t[before]) / (t[after] - t[before])
+        return np.abs(x[at] - x[before] - part * (x[after] - x[before]))
 
     inner = np.arange(1, count - 1)
     rough = np.pad(off(inner, inner - 1, inner + 1), 1, "reflect")
     usual = np.maximum(median_filter(rough, _NEIGHBOURS, mode="mirror"), np.median(rough))
     span = float(np.ptp(np.quantile(x, [0.02, 0.98])))
-    floor = max(_OVER_QUANTUM * steps[steps > 0].min(), _LEAST_SHARE * span)
+    floor = max(_OVER_QUANTUM * steps[steps > 0].min(), share * span)
     least, period = np.maximum(_OVER_ROUGHNESS * usual, floor), np.median(np.diff(t))
 
     for length in range(1, _LONGEST + 1):
@@ -67,9 +76,11 @@ def spikes(t: Array, x: Array) -> Mask:
         within = before + np.arange(1, length + 1)[:, None]
         distance = off(within, before, after)
         # One sample must stand far out. Another of the same run need only stand out.
-        far = distance > np.maximum(least[before + 1], _OVER_SEAM * seam)
+        far = distance > np.maximum(least[before + 1], _OVER_STEP * (length + 2) * seam)
         away = distance > np.maximum(least[before + 1] / 3, 2 * seam)
         is_spike = far.any(axis=0) & away[0] & away[-1] & ~found[within].any(axis=0)
+        if length > 1:  # the first swing of a ringing is followed by more
+            is_spike &= distance.max(axis=0) > 10 * rough[np.minimum(after + 2, count - 1)]
         # Across a dropout, the line says nothing.
         is_spike &= t[after] - t[before] < 2.5 * (length + 1) * period
         found[within[away & is_spike]] = True

@@ -18,6 +18,7 @@ from cosim.logs.attitude import QUATERNION, Attitude
 from cosim.logs.layout import read_layout
 from cosim.logs.log import Log
 from cosim.logs.reading import Wanted, read_file
+from cosim.logs.spikes import IN_A_GYRO, IN_A_STATE
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import configurations
 from cosim.scenario.scenario import BuiltScenario
@@ -71,6 +72,7 @@ def _wanted(scenario: BuiltScenario) -> Wanted:
     states = {signal.name: signal.unit for signal in robot.measurements}
     outputs = {signal.name: signal.unit for signal in robot.element_signals.outputs}
     inertial = {n: unit for n, unit in measurable(scenario).items() if n not in states | outputs}
+    gyros = [name for name, unit in inertial.items() if unit == "rad/s"]
     inputs = {signal.name: signal.unit for signal in robot.inputs}
     is_free = robot.mechanism.world.floating and not set(QUATERNION) & {*states, *inputs}
     return Wanted(
@@ -78,7 +80,7 @@ def _wanted(scenario: BuiltScenario) -> Wanted:
         states | outputs | inertial,
         usual=[signal.name for signal in robot.signals],
         # In a force, a current or an acceleration, a real impact looks just like a spike.
-        smooth={*states, *(name for name, unit in inertial.items() if unit == "rad/s")},
+        smooth=dict.fromkeys(states, IN_A_STATE) | dict.fromkeys(gyros, IN_A_GYRO),
         attitude=partial(_attitude, robot) if is_free else None,
     )
 
