@@ -23,6 +23,7 @@ from cosim.workflows.fit.folder import earlier_files
 from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.result import Estimate, Fit, Improvement
 from cosim.workflows.fit.search import Solution
+from cosim.workflows.fit.suggest import find_missing
 from cosim.workflows.fit.uncertainty import CONFIDENCE
 from cosim.workflows.fit.unknowns import AUTO, OPTION, Unknown, read_unknowns, starting
 from cosim.workflows.fit.unknowns import overrides as keys_for
@@ -69,6 +70,10 @@ def fit(
         warnings += choice.notes
     else:
         solution = problem.solve(unknowns)
+    suggestions = None
+    if suggest:
+        suggestions, caveats = find_missing(problem, unknowns, solution)
+        warnings += caveats
     if problem.of_engine:
         solution = problem.without_step_bias(unknowns, solution)
     names = [signal.name for signal in signals]
@@ -98,6 +103,7 @@ def fit(
         converged=solution.converged,
         warnings=tuple(dict.fromkeys([*loaded.warnings, *warnings])),
         overrides=keys_for(loaded, unknowns, solution.values, problem.sources),
+        suggestions=suggestions,
     )
     evidence = Evidence(
         loaded,
