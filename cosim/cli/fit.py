@@ -11,7 +11,7 @@ from cosim.cli.terminal import Outcome, columns, paragraphs
 if TYPE_CHECKING:
     from cosim.workflows.fit.result import Fit
 
-_MOST_NOTES, _MOST_SOURCES = 6, 2
+_MOST_SIGNALS, _MOST_NOTES, _MOST_SOURCES = 8, 6, 2
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -63,8 +63,10 @@ def _text(found: "Fit") -> str:
         *(f"Warning: {warning}\n" for warning in found.warnings),
         _notes(found),
         "Parameters\n" + columns(tables.parameter_rows(found)),
-        f"{tables.gap_title(found)}\n" + columns(tables.gap_rows(found)),
+        f"{tables.gap_title(found)}\n" + columns(tables.gap_rows(found, _MOST_SIGNALS)),
     ]
+    if (more := len(found.gaps) - _MOST_SIGNALS) > 0:
+        parts[-1] += f"  and {more} more in the report\n"
     if found.suggestions is not None:
         lacks = "\n".join(map(str, found.suggestions)) or "Nothing that was tried predicts better."
         parts.append(f"What the model lacks\n{textwrap.indent(lacks, '  ')}\n")

@@ -98,8 +98,7 @@ def _correlations(found: Fit) -> Html:
 
 
 def _plots(found: Fit, evidence: Evidence) -> Html:
-    judged = {check.key.split(".", 2)[-1] for check in found.checks if check.stated}
-    names = sorted(found.gaps, key=lambda name: (name not in judged, not found.gaps[name].missed))
+    names = tables.telling(found)
     if not (signals := [_predicted(found, evidence, name) for name in names[:_MOST_SIGNALS]]):
         return Html()
     with style.house_style():
@@ -158,7 +157,7 @@ def _replay(found: Fit, evidence: Evidence) -> Html:
         if len(result.runs) > 1
         else "The data has no pose, so there is no ghost."
     )
-    about = "The fitted model over the first held-out windows, which it restarts in each."
+    about = "The fitted model over the first held-out windows. It and its trail jump between them."
     return section("Replay", note(f"{about} {ghost}"), replay(result))
 
 

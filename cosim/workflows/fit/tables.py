@@ -24,7 +24,14 @@ def parameter_rows(found: Fit) -> Rows:
     return _filled([("", "start", "fitted", interval, "engine", ""), *rows])
 
 
-def gap_rows(found: Fit) -> Rows:
+def telling(found: Fit) -> list[str]:
+    """The signals, those that have a tolerance or are missed first."""
+    judged = {check.key.rpartition(".")[-1] for check in found.checks if check.stated}
+    return sorted(found.gaps, key=lambda name: (name not in judged, not found.gaps[name].missed))
+
+
+def gap_rows(found: Fit, most: int | None = None) -> Rows:
+    shown = telling(found)[:most]
     rows = [
         (
             name,
@@ -32,6 +39,7 @@ def gap_rows(found: Fit) -> Rows:
             "missed" if gap.missed else "",
         )
         for name, gap in found.gaps.items()
+        if name in shown
     ]
     return _filled([("", "before", "after", "velocities held", "noise", ""), *rows])
 

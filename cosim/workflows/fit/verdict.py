@@ -24,15 +24,13 @@ class Finding(NamedTuple):
 
 def findings(found: Fit, evidence: Evidence, misfits: Mapping[str, Misfit]) -> list[Finding]:
     """`[tolerance.fit]` comes before the model's own tolerances, and those before the noise."""
-    if limits := evidence.scenario.fit_tolerances:
-        return [_rms(found.model, evidence, name, limit) for name, limit in limits.items()]
-    limits = evidence.scenario.tolerances.get(found.model, {})
-    stated = [
+    scenario = evidence.scenario
+    stated = [_rms(found.model, evidence, *each) for each in scenario.fit_tolerances.items()] or [
         _largest(found.model, evidence, misfits, name, limit)
-        for name, limit in limits.items()
+        for name, limit in scenario.tolerances.get(found.model, {}).items()
         if _errors(evidence, name).size
     ]
-    if stated and all(each.is_decided for each in stated):
+    if any(each.is_decided for each in stated):
         return stated
     order = dict.fromkeys([*missed_names(misfits), *misfits])
     return [*stated, *(_noise(found, evidence, n, misfits[n]) for n in order), *_lacks(found)]
@@ -93,17 +91,17 @@ def _noise(found: Fit, evidence: Evidence, name: str, misfit: Misfit) -> Finding
     unit = _unit(evidence, name)
     gap, level = f"{show(misfit.error, unit)} RMS", show(misfit.noise, unit)
     allowed = show(misfit.allowed, unit)
-    if not misfit.is_held_out:
-        gap += " on the fitted windows"
-    elif evidence.settled:
-        gap += " from the best starts"
+    told = f"{show(found.gaps[name].after, unit)} RMS"
+    if told != gap or not misfit.is_held_out:
+        gap += " from the best starts" if misfit.is_held_out else " on the fitted windows"
+        told += f", and {'by' if misfit.missed else 'to'} {gap.replace(' RMS', '')}"
     if evidence.of_engine:
         beside = f"where the engine's step accounts for {allowed} at most"
     elif misfit.missed or misfit.error < 3 * misfit.noise:
         beside = f"where the log's noise is {level}"
     else:
         beside = "as finely as a fit resolves its motion"
-    phrase = _misses(name, misfit.error, gap) if misfit.missed else f"predicts {name} to {gap}"
+    phrase = _misses(name, misfit.error, told) if misfit.missed else f"predicts {name} to {told}"
     check = Check(f"noise.{name}", found.model, f"at most {allowed} RMS", gap, not misfit.missed)
     return Finding(check, f"{phrase}, {beside}")
 

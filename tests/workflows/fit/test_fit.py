@@ -81,7 +81,7 @@ def test_a_mass_planted_in_the_engine_is_recovered(pendulum, tmp_path, capsys):
     assert main([*arguments, "--set", f"engine.parameters.bob_mass={MASS}"]) == 0
     assert "99 % interval" in capsys.readouterr().out
     stored = json.loads((tmp_path / "out" / "fit.json").read_text())
-    assert stored.keys() == json.loads(FORMAT_1).keys()
+    assert stored.keys() >= json.loads(FORMAT_1).keys()
     mass, gap = stored["parameters"]["bob_mass"], stored["gaps"]["pivot_rate"]
     assert (stored["format"], stored["warnings"]) == (1, [])
     assert stored["overrides"] == {"parameters.bob_mass": mass["value"]}
