@@ -47,7 +47,7 @@ class Projection:
             (position, rate), name = motion.at(reading[f"{motion.label}_clock"]), motion.joint
             joint = at.motion.rates[name] - rate, at.motion.joints[name] - position
             rows.append(Constraint(f"the motion of {name!r}", *joint))
-        self._needed = bool(rows)
+        self.needed = bool(rows)
         if not rows:
             return
         gaps = column([at.norm_error, *(r.position for r in rows if r.position is not None)])
@@ -62,7 +62,7 @@ class Projection:
         self._measured = Buffered(state, [continuous(robot, measured, y)])
 
     def __call__(self, measured: Array) -> Array:
-        if not self._needed:
+        if not self.needed:
             return measured
         positions, velocities = np.split(self._state(measured)[0], [self._count])
         for _ in range(_NEWTON_STEPS):

@@ -1,6 +1,7 @@
 """A model with values for its unknowns, as it predicts each record."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -13,12 +14,16 @@ from cosim.base.parameters import describe
 from cosim.base.signals import Array, Signal
 from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import with_robot
+from cosim.symbolic.reuse import per_structure
 from cosim.workflows.fit.kinematics import Kinematics
 from cosim.workflows.fit.prediction import Predictor
 from cosim.workflows.fit.readings import readable
 from cosim.workflows.fit.records import Record, delays_of
 from cosim.workflows.fit.unknowns import Unknown, robot_changes, scenario_key
 from cosim.workflows.fit.windows import Plan, Window
+from cosim.workflows.restart import Projection
+
+_HAIR = 1e-11  # of an unknown's size
 
 
 class Structure:
@@ -41,6 +46,7 @@ class Structure:
         self.names = tuple(signal.name for signal in scenario.robot.measurements)
         self.later = delays_of(scenario) - delays_of(stated)
         robot = scenario.robot
+        self._is_constrained = model == "exact" and per_structure(Projection)(robot).needed
         lagged = (a.name for a in robot.mechanism.actuators if a.name in robot.levels)
         self.lags = {robot.levels[name].name for name in lagged}
         self._stated = {p.name: p.value for p in describe(stated.robot.parameters)}
@@ -60,7 +66,7 @@ class Structure:
             scenario = replace(scenario, spells=record.scenario.spells)
         if changes or record.settings:
             scenario = with_robot(scenario, {**changes, **record.settings})
-        found = Predictor(scenario, self.model, self.implicit, self.gauges)
+        found = Predictor(scenario, self.model, self.implicit, self.gauges, self._is_constrained)
         if found.names != self.names:
             changed = ", ".join(sorted({*found.names} ^ {*self.names}))
             raise InputError(
@@ -120,10 +126,21 @@ class Candidate:
             self._applied[record] = self._apply(record)
         return self._applied[record]
 
+    def _predictor(self, record: Record) -> Predictor:
+        """Equations are derived anew for each pattern of zeros and ones, so those are avoided."""
+        hair = [
+            (_HAIR if u.high > v else -_HAIR) * u.size
+            for u, v in zip(self.unknowns, self.values, strict=True)
+        ]
+        if (special := np.isin(self.values, (0.0, 1.0, -1.0))).any():
+            with suppress(InputError):
+                return self.structure.predictor(record, self.unknowns, self.values + special * hair)
+        return self.structure.predictor(record, self.unknowns, self.values)
+
     def _apply(self, record: Record) -> Applied:
         structure, key = self.structure, record.scenario
         if key not in self._predictors:
-            self._predictors[key] = structure.predictor(record, self.unknowns, self.values)
+            self._predictors[key] = self._predictor(record)
         inputs = [signal.name for signal in structure.scenario.robot.inputs]
         shifts, stated = structure.later.copy(), delays_of(record.scenario)
         offsets: dict[str, float] = {}

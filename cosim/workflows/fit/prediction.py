@@ -69,11 +69,16 @@ class Predictor:
     """Takes the fixed steps of a plan: error control would roughen derivatives."""
 
     def __init__(
-        self, scenario: BuiltScenario, name: str, implicit: bool, gauges: tuple[Gauge, ...]
+        self,
+        scenario: BuiltScenario,
+        name: str,
+        implicit: bool,
+        gauges: tuple[Gauge, ...],
+        is_constrained: bool,
     ) -> None:
         self._model = from_model(_FixedStep, scenario, name, implicit, gauges)
         self._project: Any = (
-            per_structure(Projection)(scenario.robot) if name == "exact" else np.asarray
+            per_structure(Projection)(scenario.robot) if is_constrained else np.asarray
         )
         clocks = clock_names(scenario.robot.mechanism)
         self.names = tuple(signal.name for signal in scenario.robot.measurements)

@@ -16,8 +16,6 @@ from cosim.scenario.toml.reader import build
 from cosim.workflows.measured import read_logs
 from cosim.workflows.restart import delivered, delivered_in
 
-_MOST_TICKS = 5_000_000
-
 
 @dataclass(frozen=True, eq=False)
 class Record:
@@ -92,13 +90,6 @@ def _reaching(
     delays = delays_of(scenario)
     inputs = [Channel(c.t + delay, c.values) for c, delay in zip(commands, delays, strict=True)]
     ticked = [i for i, each in scenario.imperfections.items() if set(each.present) - {"delay"}]
-    times = max((channel.t for channel in log.measured.values()), key=len)
-    too_many = (ticked or scenario.spells) and log.duration * scenario.rate > _MOST_TICKS
-    if too_many or (len(times) > 1 and np.median(np.diff(times)) >= 1):
-        raise InputError(
-            f"{log.source}: its {len(times)} rows span {log.duration:.6g} s, too long to follow. "
-            'If time is not in seconds, say so in the header, as in "t [ms]".'
-        )
     if ticked or scenario.spells:
         ticks = np.arange(math.ceil(log.duration * scenario.rate) + 1) / scenario.rate
         # The middle of a period is safe from jitter in the log's clock.

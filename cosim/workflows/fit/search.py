@@ -24,7 +24,7 @@ _CAUTION = (
     *((0.0, 1.0), (1e-4, 1.0), (1e-3, 1.0), (1e-2, 0.7), (0.1, 0.5), (1.0, 0.25)),
     *((10.0, 0.1), (100.0, 0.01)),
 )
-_CLOSE, _CLOSE_IN_INTERVAL = 0.1, 0.03  # of a standard error, and of half an interval
+_CLOSE, _CLOSE_IN_INTERVAL = 0.1, 0.1  # of a standard error, and of half an interval
 _LITTLE_GAIN = 1e-3  # of the cost
 _STALE = 0.02  # relative change of a parameter, after which the starts' slopes are found again
 # Times the change that halving the step makes: enough for any order of error from a half upwards.
@@ -154,7 +154,8 @@ def search(
         if found:
             model, _, caution = found
         # Nothing much lower is to be found: a minimum, if little more was promised.
-        stuck = stale and fell < 0.01 * _LITTLE_GAIN * near.cost
+        within = (np.abs(step) <= widths / 4).all()
+        stuck = stale and fell < (1.0 if within else 0.01) * _LITTLE_GAIN * near.cost
         if done and change < 0.1 and (small or stuck):
             converged = bool(small or (np.abs(step) <= widths / 2).all())
             bias, is_fine = _step_bias(near, model, shots)
