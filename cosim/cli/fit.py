@@ -60,7 +60,7 @@ def _text(found: "Fit") -> str:
 
     parts = [
         f"{HEADLINES[found.status]}  {found.scenario}\n{found.verdict}\n{tables.subject(found)}\n",
-        *(f"Warning: {warning}\n" for warning in found.warnings),
+        *(f"Warning: {warning}\n" for warning in tables.warnings(found)),
         _notes(found),
         "Parameters\n" + columns(tables.parameter_rows(found)),
         f"{tables.gap_title(found)}\n" + columns(tables.gap_rows(found, _MOST_SIGNALS)),

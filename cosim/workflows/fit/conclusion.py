@@ -49,7 +49,7 @@ def _judged(found: Fit, evidence: Evidence) -> Fit:
         found,
         parameters=_widened(found, evidence, doubted) if doubted else found.parameters,
         gaps=gaps,
-        warnings=(*found.warnings, *_warnings(found, evidence, gaps, missed)),
+        warnings=(*_warnings(found, evidence, gaps, missed), *found.warnings),
         verdict=verdict(found, judged),
         checks=tuple(each.check for each in judged if each.is_decided),
         unjudged=tuple(each.check.key for each in judged if not each.is_decided),
@@ -78,12 +78,12 @@ def _widened(found: Fit, evidence: Evidence, missed: Sequence[str]) -> dict[str,
     columns = [i for i, signal in enumerate(evidence.signals) if signal.name in missed]
     count = sum(len(each) for i in columns for each in samples(evidence.training, i)[0])
     biases = _ABSORBED * np.sqrt(count * np.nan_to_num(np.diag(evidence.covariance)))
-    return {
-        name: replace(
-            p, low=min(p.low, p.value - bias), high=max(p.high, p.value + bias), holds=False
-        )
-        for (name, p), bias in zip(found.parameters.items(), biases.tolist(), strict=True)
-    }
+    widened = {}
+    for (name, p), bias in zip(found.parameters.items(), biases.tolist(), strict=True):
+        least, most = evidence.bounds.get(name, (-math.inf, math.inf))
+        low, high = max(min(p.low, p.value - bias), least), min(max(p.high, p.value + bias), most)
+        widened[name] = replace(p, low=low, high=high, holds=False) if p.determined else p
+    return widened
 
 
 def _correlations(found: Fit, evidence: Evidence) -> dict[str, dict[str, float]]:

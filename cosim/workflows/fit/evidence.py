@@ -26,4 +26,5 @@ class Evidence:
     # If `after` starts from logged or partial data, whose noise then grows: the same windows, each
     # from the start that suits the fitted model best. The noise is judged on these.
     settled: Forecast | None = None
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by parameter
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what each log lost

@@ -117,6 +117,7 @@ def fit(
         of_test_logs=bool(tests),
         step_bound=list(compress(names, solution.of_step)),
         settled=problem.settled(solution),
+        bounds={each.name: (each.low, each.high) for each in unknowns},
         notes=problem.notes,
     )
     if out is None:

@@ -25,7 +25,7 @@ def render_report(found: Fit, evidence: Evidence, scenario: str | None) -> str:
     about = tables.subject(found)
     return document(
         f"Fit of {found.scenario}",
-        banner(state, badge, found.verdict, found.scenario, about, warnings=found.warnings),
+        banner(state, badge, found.verdict, found.scenario, about, warnings=tables.warnings(found)),
         tag(
             "div",
             section(tables.gap_title(found), _table(tables.gap_rows(found))),
@@ -112,7 +112,7 @@ def _plots(found: Fit, evidence: Evidence) -> Html:
     if rest := names[_MOST_SIGNALS:]:
         about += f" Not drawn: {some(rest)}."
     sources = list(dict.fromkeys(trace.source for trace in evidence.after.traces))
-    key = ", ".join(f"#{number} is {source}" for number, source in enumerate(sources, 1))
+    key = ", ".join(f"log {number} is {source}" for number, source in enumerate(sources, 1))
     hint = (
         "Over all held-out windows. Errors that grow with the horizon, or gather at the "
         "motion's frequencies, are the model's."
@@ -142,9 +142,9 @@ def _predicted(found: Fit, evidence: Evidence, name: str) -> Predicted:
     for place, trace in enumerate(evidence.after.traces):
         if not (rows := ~np.isnan(trace.measured[:, index])).any():
             continue
-        log = f"#{sources.index(trace.source) + 1} " * (len(sources) > 1)
+        log = f"\nlog {sources.index(trace.source) + 1}" * (len(sources) > 1)
         predicted = {k: f.traces[place].predicted[rows, index] for k, f in forecasts.items()}
-        label, horizon = f"{log}{round(trace.t[0], 2):.5g} s", trace.t[rows] - trace.began
+        label, horizon = f"{round(trace.t[0], 2):.5g} s{log}", trace.t[rows] - trace.began
         stretches.append(Stretch(label, horizon, trace.measured[rows, index], predicted))
     return Predicted(name, found.gaps[name].unit, stretches, found.gaps[name].noise)
 

@@ -36,7 +36,7 @@ def gap_rows(found: Fit, most: int | None = None) -> Rows:
         (
             name,
             *(_size(size, gap.unit) for size in (gap.before, gap.after, gap.holding, gap.noise)),
-            "missed" if gap.missed else "",
+            ("above noise" if gap.noise else "missed") if gap.missed else "",
         )
         for name, gap in found.gaps.items()
         if name in shown
@@ -48,6 +48,12 @@ def gap_title(found: Fit) -> str:
     where = "of the test logs" if found.held_out == "test logs" else "that the fit did not use"
     count = found.held_out_windows
     return f"RMS gap over {count} window{'s' * (count != 1)} {where}"
+
+
+def warnings(found: Fit) -> list[str]:
+    """Without the logs' notes, which have a place of their own."""
+    notes = tuple(text for texts in found.notes.values() for text in texts)
+    return [warning for warning in found.warnings if not warning.endswith(notes)]
 
 
 def subject(found: Fit) -> str:

@@ -73,9 +73,9 @@ def test_a_model_that_misses_fails_and_its_range_holds_the_truth(case, names, tr
     found = cosim.fit(CASES / case / "s.toml", names.split(), log=CASES / case / "log.csv")
     damping = found.parameters[names.split()[1]]
     assert (found.passed, found.status, damping.holds) == (False, "fail", False)
-    assert damping.low < truth < damping.high < 10 * truth
+    assert 0 <= damping.low < truth < damping.high < 10 * truth
     assert "misses" in found.verdict
-    assert "--suggest" in found.warnings[-1]
+    assert "--suggest" in found.warnings[0]
 
 
 @pytest.mark.parametrize("memory", [0.0, 0.9])
@@ -162,12 +162,16 @@ def test_the_folder_replaces_the_releases_and_keeps_its_keys(scenario, tmp_path,
 
 @pytest.mark.slow
 def test_the_command_is_brief_and_its_scenario_runs(tmp_path, capsys):
-    logs = [str(shutil.copy(FRICTION / "log.csv", tmp_path / f"{name}.csv")) for name in "abc"]
+    head, *rows = (FRICTION / "log.csv").read_text().splitlines()
+    logs = [str(tmp_path / f"{name}.csv") for name in "abc"]
+    for log, part in zip(logs, np.array_split(rows, 3), strict=True):
+        Path(log).write_text("\n".join([f"{head},volts", *(f"{row},12" for row in part)]))
     request = ["fit", str(FRICTION / "s.toml"), "--parameter", "bar_mass", "--out", f"{tmp_path}/o"]
     assert main([*request, "--log", logs[0], "--log", logs[1], "--test", logs[2]]) == 1
     lines = capsys.readouterr().out.splitlines()
     assert (lines[0][:4], len(lines) < 25) == ("FAIL", True)
-    assert any(line.endswith("windows of the test logs") for line in lines)
+    assert sum("volts" in line for line in lines) == 1
+    assert any(line.endswith("of the test logs") for line in lines)
     mass = json.loads((tmp_path / "o/fit.json").read_text())["parameters"]["bar_mass"]["value"]
     fitted = load_scenario(tmp_path / "o/scenario.toml").robot.mechanism.link("bar")
     assert fitted.inertia.mass == pytest.approx(mass)
@@ -202,9 +206,11 @@ def test_the_report_draws_the_fit_offline_and_keeps_text_as_text(scenario, page,
     assert (len(before), len(after), len(heights("holding the velocities"))) == (4, 4, 1)
     assert after[1] / before[1] == pytest.approx(0.04 / 0.1, rel=0.1)  # the residuals
 
+    page.locator("iframe").evaluate("frame => frame.scrollIntoView()")
+
     def dark():
-        shot = page.locator("iframe").screenshot()
-        return np.asarray(Image.open(io.BytesIO(shot)).convert("L"))[80:200] < 110
+        shot = page.screenshot(clip=page.locator("iframe").bounding_box())
+        return np.asarray(Image.open(io.BytesIO(shot)).convert("L"))[80:200] < 130
 
     first = chromium.until(dark, lambda pixels: 200 < pixels.sum() < pixels.size / 4)
     chromium.until(dark, lambda now: min((now & ~first).sum(), (first & ~now).sum()) > 60)
