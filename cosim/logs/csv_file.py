@@ -127,7 +127,7 @@ def _ends_cut(tail: str, delimiter: str) -> bool:
         return False
     if len(last) < min(map(len, before)):
         return True
-    if not all(is_value(cells[-1]) for cells in before):
+    if len(last) > len(before[-1]) or not all(is_value(cells[-1]) for cells in before):
         return False
     if not re.fullmatch(r".*\d", last[-1]) and not is_word(last[-1]):
         return not all(cells[-1].endswith(".") for cells in before)

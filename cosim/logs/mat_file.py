@@ -1,9 +1,7 @@
 """A log in a MATLAB file of any version: vectors and matrices, also in structs and cells."""
 
 import io
-import struct
 import warnings
-import zlib
 from collections.abc import Collection
 from typing import Any
 
@@ -11,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.base.errors import InputError
+from cosim.logs.mat_check import check_mat
 from cosim.logs.saved import (
     MOST_BYTES,
     MOST_COLUMNS,
@@ -22,7 +21,6 @@ from cosim.logs.saved import (
     too_large,
 )
 
-_COMPRESSED = 15  # the type of such an element, before version 7.3
 _HDF5 = b"\x89HDF"
 
 
@@ -86,24 +84,9 @@ def _flattened(value: Any) -> dict[str, list[NDArray[Any]]]:
 def _classic(raw: bytes) -> dict[str, Any]:
     from scipy.io import loadmat  # slow to load
 
-    _check_unpacked_size(raw)
+    check_mat(raw)
     found = loadmat(io.BytesIO(raw))
     return {name: _unboxed(value, 0) for name, value in found.items() if not name.startswith("__")}
-
-
-def _check_unpacked_size(raw: bytes) -> None:
-    """Each compressed variable begins by stating its size."""
-    if not (order := {b"IM": "<", b"MI": ">"}.get(raw[126:128])):
-        return
-    start, total = 128, 0
-    while start + 8 <= len(raw):
-        kind, size = struct.unpack_from(f"{order}II", raw, start)
-        if kind == _COMPRESSED:
-            tag = zlib.decompressobj().decompress(raw[start + 8 : start + 8 + min(size, 4096)], 8)
-            total += struct.unpack(f"{order}II", tag)[1]
-        if total > MOST_BYTES:
-            raise too_large()
-        start += 8 + size
 
 
 def _unboxed(value: Any, depth: int) -> Any:

@@ -80,7 +80,8 @@ def _plain_spikes(t: Array, x: Array, share: float) -> Mask:
         away = distance > np.maximum(least[before + 1] / 3, 2 * seam)
         is_spike = far.any(axis=0) & away[0] & away[-1] & ~found[within].any(axis=0)
         if length > 1:  # the first swing of a ringing is followed by more
-            is_spike &= distance.max(axis=0) > 10 * rough[np.minimum(after + 2, count - 1)]
+            later = rough.take([after + 1, after + 2], mode="clip").max(axis=0)
+            is_spike &= distance.max(axis=0) > 10 * later
         # Across a dropout, the line says nothing.
         is_spike &= t[after] - t[before] < 2.5 * (length + 1) * period
         found[within[away & is_spike]] = True

@@ -10,6 +10,20 @@ from cosim.base.extras import require
 from cosim.logs.saved import Column, Saved, from_numbers
 
 
+class _Stream(io.BytesIO):
+    """After damage, pyulog may read to the end, go back too far, and repeat that for ever."""
+
+    def __init__(self, raw: bytes) -> None:
+        super().__init__(raw)
+        self._size, self._returns = len(raw), 0
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        self._returns += self.tell() == self._size
+        if self._returns > 1000:
+            raise EOFError
+        return super().seek(offset, whence)
+
+
 class UlogFile(Saved):
     """`topic.field`, or `topic_1.field` for a second instance. Parameters are its scalars."""
 
@@ -20,7 +34,7 @@ class UlogFile(Saved):
         library = require("pyulog", "logs")
         try:
             with redirect_stdout(io.StringIO()):  # it prints what it dislikes
-                log = library.ULog(io.BytesIO(raw))
+                log = library.ULog(_Stream(raw))
         except Exception:  # it has no error of its own
             raise InputError("it is not a ULog, or is damaged. Download it again.") from None
         if log.file_corruption:

@@ -48,6 +48,7 @@ def test_compressed(tmp_path, pack):
         read(path)
 
 
+@pytest.mark.slow
 def test_a_bomb_is_refused(tmp_path):
     (path := tmp_path / "log.csv.bz2").write_bytes(bz2.compress(b"0" * 10**6) * 3000)
     with pytest.raises(InputError, match="unpacks to over the limit"):
@@ -178,6 +179,7 @@ def test_refusals_name_the_cause(tmp_path, text, toml, said):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "mat", "gz", "zip", "ulg", "bag", "mcap", "db3"])
+@pytest.mark.slow
 def test_junk_gets_a_short_refusal(tmp_path, suffix):
     for content in (b"", np.random.default_rng(1).bytes(5000), b"x" * 200_000, b"[" * 9000):
         (path := tmp_path / f"log.{suffix}").write_bytes(content)
@@ -186,6 +188,7 @@ def test_junk_gets_a_short_refusal(tmp_path, suffix):
         assert len(str(refusal.value)) < 600
 
 
+@pytest.mark.slow
 def test_messages_about_a_wide_file_are_short(tmp_path):
     names = ",".join(["n" * 5000, *(f"sensor{k}" for k in range(10_000))])
     row = ",0" * 10_001

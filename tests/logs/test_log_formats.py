@@ -85,12 +85,22 @@ def test_mat_channels_at_their_own_rates(tmp_path):
     assert log.inputs["torque"].t == pytest.approx(T)
 
 
+@pytest.mark.parametrize(("place", "byte"), [(176, 99), (176, 14), (145, 8)])
+def test_a_damaged_mat_is_refused(tmp_path, place, byte):
+    savemat(path := tmp_path / "log.mat", SIGNALS)
+    raw = bytearray(path.read_bytes())
+    raw[place] = byte  # the type of the first array's data, or its flag for complex numbers
+    path.write_bytes(raw)
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
 def test_mat_bombs_are_refused(tmp_path, monkeypatch):
     with h5py.File(path := tmp_path / "log.mat", "w", userblock_size=512) as file:
         file.create_dataset("t", (10**6, 10**6), float, chunks=(10, 10))
     with pytest.raises(InputError, match="over the limit"):
         read(path)
-    monkeypatch.setattr("cosim.logs.mat_file.MOST_BYTES", 10**5)
+    monkeypatch.setattr("cosim.logs.mat_check.MOST_BYTES", 10**5)
     savemat(path, {"t": np.zeros(10**5)}, do_compression=True)
     with pytest.raises(InputError, match="over the limit"):
         read(path)
@@ -164,7 +174,16 @@ def test_ulog(tmp_path, monkeypatch):
         read(path, toml)
 
 
+def test_a_damaged_ulog_ends(tmp_path):
+    raw = bytearray(ulog())
+    raw[54], raw[101], raw[179] = 20, 77, 133
+    (path := tmp_path / "log.ulg").write_bytes(raw)
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
 @pytest.mark.parametrize("kind", ["bag", "sqlite3", "mcap"])
+@pytest.mark.slow
 def test_bags(tmp_path, kind):
     from rosbags import rosbag1, rosbag2, typesys
 
