@@ -1,7 +1,9 @@
 """`--parameter auto`: fits what the data determines, and leaves the rest as it is."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -11,9 +13,10 @@ from cosim.base.signals import Array
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.fit.base_parameters import PHYSICAL, BaseParameters
+from cosim.workflows.fit.fittable import fittable
 from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.search import Solution
-from cosim.workflows.fit.unknowns import OPTION, Unknown, every_unknown
+from cosim.workflows.fit.unknowns import OPTION, Unknown, every_unknown, for_each_log
 
 # Tried on every joint, though the scenario lacks them. The last needs an actuator.
 _JOINT_LAWS = ("damping", "dry_friction", "drag", "load_friction")
@@ -25,10 +28,10 @@ _GIVEN = (
 )
 _DOUBT = ("assumed", "scenario", "fitted", "second-hand", "derived", "measured", "published")
 _OWN_SHARE = 0.02  # of its effect, that those before it must be unable to mimic
-_LEAST_EFFECT = 5.0  # in standard deviations of the data, of a change by its size
+_LEAST_EFFECT = 0.2  # in standard deviations of the data, of a change by its size
 _LEAST_CHANGE = 1e-3  # of its size
 _NARROW = 0.25  # of its value: an interval within this determines it, changed or not
-_LONGEST_NAME, _MOST_LISTED = 3, 12
+_LONGEST_NAME, _MOST_LISTED, _MOST_ZEROS = 3, 12, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +50,23 @@ def choose(problem: Problem, named: Sequence[Unknown] = ()) -> Choice:
     tried = [*named, *candidates(problem.scenario, problem.model, named)]
     if not tried:
         raise InputError(f"{problem.scenario.name} has no parameters to fit. Declare some.")
-    solution = problem.solve(tried, rounds=0)
-    kept = _independent(_information(solution, tried), len(named))
-    unknowns, values = [tried[index] for index in kept], solution.values[kept]
+    zeros = _zeros(problem, named)
+    everything = [*named, *zeros, *tried[len(named) :]]
+    first = solution = problem.solve(everything, rounds=0)
+    unknowns = _independent(first, everything, everything, len(named))
+    values = np.array([each.start for each in unknowns])
+    if any(each in zeros for each in unknowns):
+        solution = problem.solve(unknowns, values, near=first)
+        differing = _differing(unknowns, solution)
+        # What all logs share is the machine's, and so holds for the test logs too.
+        wanted = [each for each in everything if each not in zeros or each.targets in differing]
+        if len(wanted) == len(everything):
+            kept, values = _supported(unknowns, solution, len(named))
+            unknowns = [unknowns[index] for index in kept]
+        else:
+            found = dict(zip(unknowns, solution.values.tolist(), strict=True))
+            unknowns = _independent(first, everything, wanted, len(named))
+            values = np.array([found.get(each, each.start) for each in unknowns])
     while unknowns:
         solution = problem.solve(unknowns, values, near=solution)
         kept, values = _supported(unknowns, solution, len(named))
@@ -67,14 +84,22 @@ def candidates(scenario: BuiltScenario, model: str, named: Sequence[Unknown]) ->
     taken = {target for each in named for target in each.targets}
     listed = sorted(describe(robot.parameters), key=lambda p: _DOUBT.index(p.provenance))
     names = [p.name for p in listed if p.value and not p.name.endswith(_GIVEN)]
-    combinations: list[Unknown] = []
+    combined: list[Unknown] = []
     if model != "exact" and scenario.equations:
         names = [name for name in known if name.startswith(OPTION)]
     elif isinstance(robot, ParametricRobot):
         bounded = set((scenario.spec.fit or {}).get("bounds", ()))
-        names, combinations = _of_mechanism(robot, known, names, taken | bounded)
+        names, combined = _of_mechanism(robot, known, names, taken | bounded)
     plain = [known[name] for name in dict.fromkeys(names) if name not in taken]
-    found = [each for each in plain if not each.seeded] + combinations
+    # A friction in a CAD file is often a token, far below the truth.
+    numbers = fittable(scenario)
+    found = combined + [
+        replace(
+            each, size=max(each.size, numbers[each.name].typical * each.name.endswith(_JOINT_LAWS))
+        )
+        for each in plain
+        if not each.seeded
+    ]
     # An effect that is absent stands in for nothing that is there. Weight is known best of all.
     return sorted(
         found, key=lambda each: (_is_absent(each), _rank(each), abs(each.start) * bool(each.base))
@@ -126,21 +151,50 @@ def _rank(each: Unknown) -> int:
     return 3 * (each.unit in ("kg", "m"))
 
 
-def _information(solution: Solution, unknowns: Sequence[Unknown]) -> Array:
-    """J'J, for changes of each unknown by its size."""
-    sizes = np.array([each.size for each in unknowns])
-    return np.asarray(solution.weight * np.outer(sizes, sizes))
+def _zeros(problem: Problem, named: Sequence[Unknown]) -> list[Unknown]:
+    """Each log's offset of each joint. An encoder is often zeroed wherever its joint has stuck."""
+    joints = {joint.name for joint in problem.scenario.robot.mechanism.movable_joints}
+    joints -= {target for each in named if each.kind == "offset" for target in each.targets}
+    names = [f"{signal.name}_offset" for signal in problem.signals if signal.name in joints]
+    known, logs = every_unknown(problem.scenario), len(problem.sources)
+    if logs < 2 or logs * len(names) > _MOST_ZEROS:
+        return []
+    offsets = [known[name] for name in names if known[name].kind == "offset"]
+    return [each for offset in offsets for each in for_each_log(offset, logs)]
 
 
-def _independent(information: Array, forced: int) -> list[int]:
+def _differing(unknowns: Sequence[Unknown], solution: Solution) -> set[tuple[str, ...]]:
+    """The signals whose offsets in two logs differ by more than the interval of the difference."""
+    covariance, widening, found = solution.covariance, _widening(solution), set()
+    own = [index for index, each in enumerate(unknowns) if each.log is not None]
+    for i, j in combinations(own, 2):
+        if unknowns[i].targets == unknowns[j].targets:
+            variance = covariance[i, i] + covariance[j, j] - 2 * covariance[i, j]
+            width = min(widening[i], widening[j]) * math.sqrt(max(variance, 0.0))
+            if abs(solution.values[i] - solution.values[j]) > width:
+                found.add(unknowns[i].targets)
+    return found
+
+
+def _widening(solution: Solution) -> Array:
+    """Errors are correlated in time, so intervals are this many standard deviations wide."""
+    spread = np.sqrt(np.diag(solution.covariance))
+    return np.asarray(solution.half_widths / np.where(spread > 0, spread, 1.0))
+
+
+def _independent(
+    solution: Solution, solved: Sequence[Unknown], wanted: Sequence[Unknown], forced: int
+) -> list[Unknown]:
     """Cholesky's elimination, in order, of each that has enough effect of its own left."""
-    left, kept = information.copy(), []
-    for index, whole in enumerate(np.diag(information)):
-        own = left[index, index]
-        if has_effect := own > max(_OWN_SHARE**2 * whole, _LEAST_EFFECT**2):
+    sizes = np.array([each.size for each in solved])
+    left, kept = solution.weight * np.outer(sizes, sizes), []
+    for index, whole in enumerate(np.diag(left).tolist()):
+        own, each = left[index, index], solved[index]
+        has_effect = each in wanted and own > max(_OWN_SHARE**2 * whole, _LEAST_EFFECT**2)
+        if has_effect:
             left -= np.outer(left[index], left[index]) / own
         if has_effect or index < forced:
-            kept.append(index)
+            kept.append(each)
     return kept
 
 
@@ -153,9 +207,7 @@ def _supported(
     """
     start, sizes = np.array([(each.start, each.size) for each in unknowns]).T
     change, covariance = solution.values - start, solution.covariance.copy()
-    spread = np.sqrt(np.diag(covariance))
-    # Errors are correlated in time, so intervals are this many standard deviations wide.
-    widening = solution.half_widths / np.where(spread > 0, spread, 1.0)
+    widening = _widening(solution)
     narrow = _NARROW * np.maximum(np.abs(start), 0.1 * sizes)
     narrow *= [not _is_absent(each) for each in unknowns]
     kept = list(range(len(unknowns)))
@@ -167,8 +219,12 @@ def _supported(
         support = np.maximum(
             np.abs(change) / np.maximum(widths, _LEAST_CHANGE * sizes), narrow / widths
         )
-        if support[weakest := min(kept[forced:], key=support.__getitem__)] >= 1:
+        if not (weak := [index for index in kept[forced:] if support[index] < 1]):
             break
+        # What the scenario lacks must prove itself beside all that it has.
+        weakest = min(
+            weak, key=lambda i: (bool(start[i]) or unknowns[i].log is not None, support[i])
+        )
         kept.remove(weakest)
         shares = covariance[weakest] / max(covariance[weakest, weakest], 1e-300)
         change = change - shares * change[weakest]
@@ -187,6 +243,11 @@ def _notes(tried: Sequence[Unknown], chosen: Sequence[Unknown]) -> tuple[str, ..
         for name, (base, row) in combined:
             if (whole := " ".join(base.terms(row))) != name:
                 notes.append(f"{name} stands for {whole}.")
+    if zeroed := list(dict.fromkeys(u.targets[0] for u in chosen if u.log is not None)):
+        notes.append(
+            f"The zero of {', '.join(zeroed)} differs from log to log. Each training log has its "
+            "own offset, which no other log gets."
+        )
     if left := [each.name for each in tried if each not in chosen and not _is_absent(each)]:
         more = f" and {len(left) - _MOST_LISTED} more" * (len(left) > _MOST_LISTED)
         notes.append(

@@ -19,7 +19,7 @@ from cosim.mechanism.elements.element import Transmission
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.tree import rigid_tree
 from cosim.symbolic.expressions import column, constant, function
-from cosim.workflows.fit.possible import ENTRIES, Body, closest
+from cosim.workflows.fit.possible import ENTRIES, LEAST, Body, closest
 
 PHYSICAL = ("mass", "com_x", "com_y", "com_z", *ENTRIES)
 _LINEAR = ("mass", "mx", "my", "mz", *(f"j{entry[1:]}" for entry in ENTRIES))
@@ -140,7 +140,8 @@ class BaseParameters:
             errors = np.append(root @ (self._matrix @ linear - wanted), (values - anchor) / steps)
             return errors, np.vstack([root @ self._matrix @ slopes @ spread, np.diag(1 / steps)])
 
-        low = np.where(np.arange(len(fixed)) < self._count, -np.inf, 0.0)
+        low = np.zeros(len(fixed))
+        low[: self._count] = np.tile([*[-np.inf] * 4, *LEAST], self._count // 10)
         low[: self._count : 10] = (0.05 + margin) * self.start[: self._count : 10]
         bounds = low[free], np.full(len(free), np.inf)
         parts = (slice(first + 4, first + 10) for first in range(0, self._count, 10))

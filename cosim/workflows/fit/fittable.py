@@ -32,6 +32,7 @@ class Fittable:
     parameter: Parameter  # its value is not finite if the scenario leaves it out
     target: str  # its name among `[parameters]`, or else the dotted key that sets it
     size: float
+    typical: float  # of such a number on this machine, whatever its value
     high: float = math.inf
     seed: float | None = None  # where a search starts, if it cannot from the value
 
@@ -61,7 +62,9 @@ def fittable(scenario: BuiltScenario) -> dict[str, Fittable]:
         size = abs(p.value) if is_telling else seed or typical
         found.setdefault(
             p.name,
-            Fittable(p, target, size, high if p.value == math.inf else max(high, p.value), seed),
+            Fittable(
+                p, target, size, typical, high if p.value == math.inf else max(high, p.value), seed
+            ),
         )
     return found
 

@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from cosim.base.signals import Array
 
 ENTRIES = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+LEAST = np.array([0, -np.inf, -np.inf, 0, -np.inf, 0])  # so that rounding makes no moment negative
 _PLACES = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 # For each entry, the matrix by which it adds to the body's spread of mass, the integral of r r'.
 _TENSORS = np.array([index == _PLACES for index in range(6)], float)

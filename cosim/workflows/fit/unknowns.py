@@ -21,7 +21,7 @@ from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import build, with_robot
 from cosim.workflows.fit.base_parameters import BaseParameters
 from cosim.workflows.fit.fittable import OPTION, Fittable, fittable
-from cosim.workflows.fit.possible import ENTRIES, Body, closest
+from cosim.workflows.fit.possible import ENTRIES, LEAST, Body, closest
 from cosim.workflows.measured import measurable
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Kind",
     "Unknown",
     "every_unknown",
+    "for_each_log",
     "nearest_allowed",
     "overrides",
     "read_unknowns",
@@ -165,8 +166,12 @@ def _read(text: str, known: Mapping[str, Unknown], logs: int) -> list[Unknown]:
     except InputError as error:
         raise InputError(f"--parameter {text}: {error}") from None
     if _EACH in text and logs > 1:
-        return [replace(u, name=f"{u.name}@{n + 1}", log=n) for u in found for n in range(logs)]
+        return [each for offset in found for each in for_each_log(offset, logs)]
     return found
+
+
+def for_each_log(offset: Unknown, logs: int) -> list[Unknown]:
+    return [replace(offset, name=f"{offset.name}@{log + 1}", log=log) for log in range(logs)]
 
 
 def _tied(name: str, members: Sequence[Unknown]) -> Unknown:
@@ -373,6 +378,6 @@ def _completed(entries: Array, others: Sequence[int]) -> list[float]:
     """The nearest possible tensor that differs only in the `others`, if there is one."""
     by, start = np.eye(6)[:, others], entries[list(others)]
     body, sizes = Body(entries - by @ start, by), np.full(len(start), np.abs(entries).max())
-    bounds = -np.inf * sizes, np.inf * sizes
+    bounds = LEAST[list(others)], np.full(len(start), np.inf)
     found = closest(lambda v: (v - start, np.eye(len(v))), start, sizes, bounds, [body])
     return list(map(float, entries if found is None else body.fixed + by @ found))
