@@ -69,7 +69,7 @@ class BagFile(Saved):
                 stated[connection.topic].append(stamp.sec * 10**9 + stamp.nanosec if stamp else 0)
                 for place, route in routes[connection.topic].items():
                     values[place].append(_followed(message, route))
-        found = {}
+        found: dict[int, list[Column]] = {}
         for topic, own in routes.items():
             clock = self._clock(topic, np.array(recorded[topic]), np.array(stated[topic]))
             found |= {place: [Column(np.array(values[place]), clock=clock)] for place in own}

@@ -112,14 +112,14 @@ class Cleaner:
         known = max([asked, *(piece[name].t[0] for name in inputs)]) - _SLACK
         later = (s.t[s.t >= known] for name, s in piece.items() if name not in inputs)
         zero = min((times[0] for times in later if times.size), default=known)
-        early, outside = 0, []
+        early, outside = False, []
         for name, series in list(piece.items()):
             kept = (series.t >= zero) & (series.t <= end)
             if name in inputs:
                 held = max(0, int(series.t.searchsorted(zero + _SLACK, "right")) - 1)
                 kept[:held], kept[held] = False, True
             else:
-                early = max(early, np.count_nonzero((series.t >= asked) & (series.t < zero)))
+                early |= bool(((series.t >= asked) & (series.t < zero)).any())
             if kept.any():
                 series = series.part(kept)
                 piece[name] = replace(series, t=series.t - zero)

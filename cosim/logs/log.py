@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from cosim.base.signals import Array
 
 
@@ -15,7 +17,7 @@ class Channel:
 
     def held(self, t: Array) -> Array:
         """The latest value at each of these times; before the first, the first."""
-        return self.values[(self.t.searchsorted(t, "right") - 1).clip(0)]
+        return np.asarray(self.values[(self.t.searchsorted(t, "right") - 1).clip(0)])
 
 
 @dataclass(frozen=True, eq=False)
