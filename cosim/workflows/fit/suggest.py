@@ -4,86 +4,31 @@ Effects are added while they lower the error on held-out windows, and dropped ag
 are significant beside all the others. Only the problem's training windows take part.
 """
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
 from cosim.base.summaries import some
-from cosim.scenario.toml.reader import build
 from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.search import Solution
+from cosim.workflows.fit.suggest_backlash import secant
 from cosim.workflows.fit.suggest_effects import Effect, absent_effects, lines_to_add
-from cosim.workflows.fit.suggest_statistics import CrossValidation, Trial
+from cosim.workflows.fit.suggest_model import Extended
 from cosim.workflows.fit.suggestion import Suggestion
-from cosim.workflows.fit.unknowns import Unknown, rebuilt, robot_changes
+from cosim.workflows.fit.unknowns import Unknown, rebuilt
 
 SIGNIFICANCE = 0.01  # the chance of any false suggestion, where nothing is missing
 # Errors count only above `Solution.finest`, ten times the integrator's, so it cannot gain this.
 _LEAST_GAIN = 0.02
-_PROMISING = 0.1  # the p-value of a linearised gain that is worth a fit
+_PROMISING = 0.05  # the p-value of a linearised gain that is worth a fit
 _FITTED, _RIVAL = 3, 1 / 3  # so many are fitted, if they promise this share of the best gain
-_MOST_EFFECTS, _MOST_STEPS = 6, 12
+_MOST_EFFECTS, _MOST_STEPS, _ROUNDS = 6, 12, 15
 _FEWEST_WINDOWS = 4
 _TRACE = 1e-4  # of an effect's size: with a trace of each, one compiled model gives every slope
-_ROUNDS, _FIRST_LOOK = 15, 3
 _AS_GOOD = 0.8  # of an effect's gain, which another must bring to be called alike
-
-
-@dataclass(frozen=True, eq=False)
-class _Model:
-    """A fit of the `asked` unknowns, followed by those of `effects`."""
-
-    problem: Problem
-    asked: tuple[Unknown, ...]
-    effects: tuple[Effect, ...]
-    solution: Solution
-
-    @property
-    def unknowns(self) -> list[Unknown]:
-        return [*self.asked, *(effect.unknown for effect in self.effects)]
-
-    @cached_property
-    def validation(self) -> CrossValidation:
-        return CrossValidation(self.solution.residuals, self.solution.slopes)
-
-    @cached_property
-    def error(self) -> float:
-        """On held-out windows. A gain that the search did not reach is not counted."""
-        trial = self.linear(range(len(self.unknowns)))
-        return self.level(self.validation.mean_square + trial.held_out - trial.fitted)
-
-    def level(self, mean_square: float) -> float:
-        """The signals' geometric mean error, which no choice of units can tilt."""
-        scales = self.solution.scales
-        floor = np.mean((self.solution.finest / scales) ** 2)
-        return math.exp(np.mean(np.log(scales))) * math.sqrt(mean_square + floor)
-
-    def linear(self, free: Sequence[int], without: int | None = None) -> Trial:
-        """A linear fit in which what would pass a bound stays on it. `without` goes to zero."""
-        values, free = self.solution.values, [index for index in free if index != without]
-        low, high = np.reshape([(each.low, each.high) for each in self.unknowns], (-1, 2)).T
-        moved = np.where(np.arange(len(values)) == without, -values, 0.0)
-        while True:
-            trial = self.validation.fit(free, moved)
-            wanted = values + trial.steps
-            excess = np.abs(wanted - np.clip(wanted, low, high))[free] / trial.deviations[free]
-            if not excess.any():
-                return trial
-            stopped = free.pop(int(excess.argmax()))
-            moved[stopped] = (np.clip(wanted, low, high) - values)[stopped]
-
-    def p_value(self, trial: Trial, index: int) -> float:
-        value = self.solution.values[index] + trial.steps[index]
-        return trial.p_value(index, value, self.effects[index - len(self.asked)].signed)
-
-    def values_of(self, unknowns: Sequence[Unknown]) -> Array:
-        known = dict(zip((u.name for u in self.unknowns), self.solution.values, strict=True))
-        return np.array([known.get(each.name, each.start) for each in unknowns])
 
 
 def find_missing(
@@ -96,16 +41,18 @@ def find_missing(
             f"{problem.source} gives {len(problem.training)}: shorten --window, or log for longer."
         )
     with np.errstate(all="ignore"):
-        return _Selection(_Model(problem, tuple(asked), (), solution)).run()
+        return _Selection(problem, Extended(tuple(asked), (), solution)).run()
 
 
 class _Selection:
-    def __init__(self, given: _Model) -> None:
+    def __init__(self, problem: Problem, given: Extended) -> None:
+        self._problem = problem
         self._path = [given]  # each has one effect more than the one before
+        # By title:
         self._tried: set[str] = set()
         self._refused: set[str] = set()
         self._failed: dict[str, str] = {}
-        self._screens: dict[_Model, _Model] = {}
+        self._screens: dict[Extended, Extended] = {}
 
     def run(self) -> tuple[tuple[Suggestion, ...], list[str]]:
         for _ in range(_MOST_STEPS):
@@ -113,140 +60,145 @@ class _Selection:
                 self._path.append(better)
             elif not self._drop_weakest():
                 break
-        while self._drop_weakest():
-            pass
+        else:
+            while self._drop_weakest():
+                pass
         found = tuple(map(self._suggestion, range(len(self._path) - 1)))
         return found, list(self._warnings())
 
-    def _absent(self, model: _Model) -> list[Effect]:
-        problem = self._path[0].problem
-        signals = () if problem.of_engine else problem.signals
-        scenario = rebuilt(model.problem.scenario, model.unknowns, model.solution.values)
-        found = absent_effects(scenario, model.unknowns, signals, problem.model == "exact")
-        self._tried |= {effect.title for effect in found}
-        return found
-
-    def _screen(self, model: _Model) -> _Model:
-        """The model with a trace of every effect that adds no state, linearised and not fitted."""
+    def _screen(self, model: Extended) -> Extended:
+        """The model with a trace of every absent effect, linearised and not fitted."""
         if model not in self._screens:
-            smooth = [effect for effect in self._absent(model) if not effect.unknown.seeded]
-            traces = [_TRACE * effect.unknown.size for effect in smooth]
-            wider = replace(model, effects=(*model.effects, *smooth))
-            start = np.append(model.solution.values, traces)
-            found = model.problem.solve(wider.unknowns, start, near=model.solution, rounds=0)
-            self._screens[model] = replace(wider, solution=found)
+            problem, solution = self._problem, model.solution
+            scenario = rebuilt(problem.scenario, solution.model.unknowns, solution.values)
+            signals = () if problem.of_engine else problem.signals
+            absent = absent_effects(scenario, model.unknowns, signals, problem.model == "exact")
+            self._tried |= {effect.title for effect in absent}
+            secants = {**model.secants, **self._secants(absent, solution)}
+            absent = [effect for effect in absent if effect.smooth or effect.title in secants]
+            smooth = [effect.unknown for effect in absent if effect.smooth]
+            start = np.append(solution.values, [_TRACE * each.size for each in smooth])
+            unknowns = [*solution.model.unknowns, *smooth]
+            found = problem.solve(unknowns, start, near=solution, rounds=0)
+            self._screens[model] = Extended(model.asked, (*model.effects, *absent), found, secants)
         return self._screens[model]
 
-    def _promising(self, model: _Model) -> list[tuple[Effect, Array]]:
-        """The effects whose linearised gain is worth a fit, with values to start it from."""
-        screen, own, found = self._screen(model), list(range(len(model.unknowns))), []
-        before = screen.level(screen.linear(own).held_out)
-        for index, effect in enumerate(screen.effects[len(model.effects) :], len(own)):
-            trial = screen.linear([*own, index])
-            gain = 1 - screen.level(trial.held_out) / before
-            is_new = effect.title not in self._refused and not screen.validation.stand_ins(
-                index, own
-            )
-            if is_new and gain > _LEAST_GAIN and screen.p_value(trial, index) < _PROMISING:
-                start = np.append(model.solution.values, trial.steps[index])
-                found.append((gain, effect, start))
-        found.sort(key=lambda each: -each[0])
-        return [each[1:] for each in found[:_FITTED] if each[0] >= _RIVAL * found[0][0]]
+    def _secants(self, effects: Sequence[Effect], solution: Solution) -> dict[str, list[Array]]:
+        found = {}
+        for effect in (effect for effect in effects if not effect.smooth):
+            try:
+                found[effect.title] = secant(self._problem, solution, effect)
+            except InputError as error:
+                self._failed[effect.title] = str(error)
+        return found
 
-    def _improved(self, model: _Model) -> _Model | None:
+    def _improved(self, model: Extended) -> Extended | None:
         """With the one effect more that lowers the error most, if any does."""
-        fits = [self._fitted(model, effect, start) for effect, start in self._promising(model)]
+        screen, own, promising = self._screen(model), model.every, []
+        before = screen.error_with(own)
+        for index, effect in enumerate(screen.effects[len(model.effects) :], len(own)):
+            if effect.title not in self._refused and not screen.validation.stand_ins(index, own):
+                gain = 1 - screen.error_with([*own, index]) / before
+                if gain > _LEAST_GAIN and screen.p_value([*own, index], index) < _PROMISING:
+                    promising.append((gain, effect, screen.linear([*own, index]).steps[index]))
+        promising.sort(key=lambda each: -each[0])
+        fits = [
+            self._with(model, effect, start)
+            for gain, effect, start in promising[:_FITTED]
+            if gain >= _RIVAL * promising[0][0]
+        ]
         best = min(filter(None, fits), key=lambda each: each.error, default=model)
-        # Backlash has no slope at zero, so it takes a fit. That needs errors above the noise.
-        noise = np.hypot(best.solution.noise, best.solution.finest)
-        for effect in self._absent(model) if (best.solution.misfit > 1.2 * noise).any() else ():
-            if effect.unknown.seeded and effect.title not in self._refused:
-                start = np.append(model.solution.values, effect.unknown.start)
-                rough = self._fitted(model, effect, start, _FIRST_LOOK)
-                if rough and rough.error < (1 - _LEAST_GAIN) * model.error:
-                    found = rough.problem.solve(
-                        rough.unknowns, rough.solution.values, near=rough.solution, rounds=_ROUNDS
-                    )
-                    best = min(best, replace(rough, solution=found), key=lambda each: each.error)
         return best if best.error < (1 - _LEAST_GAIN) * model.error else None
 
-    def _fitted(
-        self, model: _Model, effect: Effect, start: Array, rounds: int = _ROUNDS
-    ) -> _Model | None:
-        wider, problem = replace(model, effects=(*model.effects, effect)), model.problem
+    def _with(self, model: Extended, effect: Effect, start: float) -> Extended | None:
+        """Everything fitted again, with this effect too."""
+        effects, near = (*model.effects, effect), model.solution
+        if not effect.smooth:
+            secants = self._screen(model).secants
+            return (
+                replace(model, effects=effects, secants=secants)
+                if effect.title in secants
+                else None
+            )
+        unknowns, values = [*near.model.unknowns, effect.unknown], np.append(near.values, start)
         try:
-            if effect.unknown.seeded:
-                changes = robot_changes(problem.scenario, wider.unknowns, start)
-                problem = problem.on(build(problem.scenario.spec.changed(changes)))
-            found = problem.solve(wider.unknowns, start, near=model.solution, rounds=rounds)
+            found = self._problem.solve(unknowns, values, near=near, rounds=_ROUNDS)
         except InputError as error:
             self._failed[effect.title] = str(error)
             return None
+        secants = self._secants(effects, found)
+        if not all(each.smooth or each.title in secants for each in effects):
+            return None
         self._failed.pop(effect.title, None)
-        return replace(wider, problem=problem, solution=found)
+        return Extended(model.asked, effects, found, secants)
 
-    def _p_value(self, place: int) -> float:
+    def _p_value(self, index: int) -> float:
         """Of an effect beside all the others, with Bonferroni's correction."""
-        model = self._path[-1]
-        trial = model.linear(range(len(model.unknowns)))
-        return min(len(self._tried) * model.p_value(trial, len(model.asked) + place), 1.0)
+        last = self._path[-1]
+        return min(len(self._tried) * last.p_value(last.every, index), 1.0)
 
-    def _doubt(self, place: int) -> float:
-        """Above `SIGNIFICANCE` for an effect that the others make needless."""
-        model = self._path[-1]
-        index, every = len(model.asked) + place, range(len(model.unknowns))
-        kept, lost = (model.level(model.linear(every, out).held_out) for out in (None, index))
-        if kept > (1 - _LEAST_GAIN) * lost:
-            return 1 + kept / lost
-        return self._p_value(place)
+    def _doubt(self, index: int) -> float:
+        """Its p-value, or over 1 if the others make it needless."""
+        last = self._path[-1]
+        ratio = last.error_with(last.every) / last.error_with(last.every, without=index)
+        return 1 + ratio if ratio > 1 - _LEAST_GAIN else self._p_value(index)
+
+    def _of_engines_step(self) -> list[float]:
+        """By effect, 1 if halving the engine's step could account for it. Its run has no noise."""
+        last = self._path[-1]
+        steady = self._problem.without_step_bias(last.solution.model.unknowns, last.solution)
+        doubts = np.full(len(last.every), float(steady.of_step.any()))
+        doubts[last.smooth] = np.abs(steady.values) <= steady.half_widths
+        return list(doubts[len(last.asked) :])
 
     def _drop_weakest(self) -> bool:
         last = self._path[-1]
-        doubts = [self._doubt(place) for place in range(len(last.effects))]
-        if last.effects and max(doubts) <= SIGNIFICANCE and last.problem.of_engine:
-            # An engine run has no noise, but what its step causes changes with its step.
-            steady = last.problem.without_step_bias(last.unknowns, last.solution)
-            doubts = list(np.abs(steady.values) <= steady.half_widths)[len(last.asked) :]
+        doubts = [self._doubt(index) for index in last.every[len(last.asked) :]]
+        if doubts and max(doubts) <= SIGNIFICANCE and self._problem.of_engine:
+            doubts = self._of_engines_step()
         if max(doubts, default=0.0) <= SIGNIFICANCE:
             return False
         place = int(np.argmax(doubts))
         self._refused.add(last.effects[place].title)
         del self._path[place + 1 :]
-        for effect in last.effects[place + 1 :]:
-            start = last.values_of([*self._path[-1].unknowns, effect.unknown])
-            if refitted := self._fitted(self._path[-1], effect, start):
+        for effect, value in list(zip(last.effects, last.values[len(last.asked) :], strict=True))[
+            place + 1 :
+        ]:
+            if refitted := self._with(self._path[-1], effect, value):
                 self._path.append(refitted)
         return True
 
     def _suggestion(self, place: int) -> Suggestion:
         last, (before, after) = self._path[-1], self._path[place : place + 2]
-        effect, value = last.effects[place], float(last.solution.values[len(last.asked) + place])
+        effect, index = last.effects[place], len(last.asked) + place
+        value = float(last.values[index])
+        if last.smooth != last.every:
+            value += float(last.linear(last.every).steps[index])
         return Suggestion(
             effect=effect.name,
             subject=effect.subject,
             parameters={effect.unknown.name: value},
-            lines=lines_to_add(last.problem.scenario, effect, value),
+            lines=lines_to_add(self._problem.scenario, effect, value),
             gain=max(1 - after.error / before.error, 0.0),
-            p_value=self._p_value(place),
-            alike=tuple(self._alike(len(last.asked) + place)),
+            p_value=self._p_value(index),
+            alike=tuple(self._alike(index)),
         )
 
     def _alike(self, index: int) -> Iterator[str]:
         """The effects that would predict about as well in this one's place."""
         last = self._path[-1]
-        screen, own = self._screen(last), list(range(len(last.unknowns)))
-        kept, lost = (screen.level(screen.linear(own, out).held_out) for out in (None, index))
+        screen, own = self._screen(last), last.every
+        kept, lost = screen.error_with(own), screen.error_with(own, without=index)
         for other, effect in enumerate(screen.effects[len(last.effects) :], len(own)):
-            swapped = screen.level(screen.linear([*own, other], index).held_out)
+            swapped = screen.error_with([*own, other], without=index)
             if swapped < min(kept / (1 - _LEAST_GAIN), lost - _AS_GOOD * (lost - kept)):
                 yield effect.title
 
     def _warnings(self) -> Iterator[str]:
         given = self._path[0]
-        screen, own = self._screen(given), list(range(len(given.asked)))
-        hidden, by = [], {}
-        for index, effect in enumerate(screen.effects, len(own)):
-            if others := screen.validation.stand_ins(index, own):
+        screen, hidden, by = self._screen(given), [], dict[str, None]()
+        for index, effect in enumerate(screen.effects, len(given.asked)):
+            if others := screen.validation.stand_ins(index, given.every):
                 hidden.append(effect.title)
                 by |= dict.fromkeys(given.asked[other].name for other in others)
         if hidden:
@@ -256,6 +208,6 @@ class _Selection:
             )
         if self._failed:
             reason = next(iter(self._failed.values()))
-            yield f"--suggest could not fit {some(list(self._failed), 4)}: {reason}"
+            yield f"--suggest could not try {some(list(self._failed), 4)}: {reason}"
         if len(self._path) > _MOST_EFFECTS:
             yield f"--suggest stops at {_MOST_EFFECTS} effects. Add them, and run it again."

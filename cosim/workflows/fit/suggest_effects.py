@@ -42,6 +42,11 @@ class Effect:
     def signed(self) -> bool:
         return self.unknown.low < 0
 
+    @property
+    def smooth(self) -> bool:
+        """Whether it has a slope at zero. Backlash has none."""
+        return self.name != "backlash"
+
 
 def absent_effects(
     scenario: BuiltScenario, asked: Sequence[Unknown], signals: Sequence[Signal], joints: bool
