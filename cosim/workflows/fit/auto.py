@@ -30,6 +30,7 @@ _DOUBT = ("assumed", "scenario", "fitted", "second-hand", "derived", "measured",
 _OWN_SHARE = 0.02  # of its effect, that those before it must be unable to mimic
 _LEAST_EFFECT = 0.2  # in standard deviations of the data, of a change by its size
 _LEAST_CHANGE = 1e-3  # of its size
+_GAIN = 0.1  # of the squared errors, which only a real effect takes away
 _NARROW = 0.25  # of its value: an interval within this determines it, changed or not
 _LONGEST_NAME, _MOST_LISTED, _MOST_ZEROS = 3, 12, 40
 
@@ -208,6 +209,8 @@ def _supported(
     start, sizes = np.array([(each.start, each.size) for each in unknowns]).T
     change, covariance = solution.values - start, solution.covariance.copy()
     widening = _widening(solution)
+    # Few windows make every interval wide. A change of this many deviations is needed all the same.
+    needed = math.sqrt(_GAIN * sum(float(each @ each) for each in solution.residuals))
     narrow = _NARROW * np.maximum(np.abs(start), 0.1 * sizes)
     narrow *= [not _is_absent(each) for each in unknowns]
     kept = list(range(len(unknowns)))
@@ -215,10 +218,10 @@ def _supported(
         kept.remove(lost[-1])
         return kept, solution.values[kept]
     while kept[forced:]:
-        widths = np.maximum(widening * np.sqrt(np.abs(np.diag(covariance))), 1e-300)
-        support = np.maximum(
-            np.abs(change) / np.maximum(widths, _LEAST_CHANGE * sizes), narrow / widths
-        )
+        spread = np.sqrt(np.abs(np.diag(covariance))) + 1e-150
+        widths = widening * spread + 1e-150
+        shown = np.maximum(np.minimum(widths, spread * needed), _LEAST_CHANGE * sizes)
+        support = np.maximum(np.abs(change) / shown, narrow / widths)
         if not (weak := [index for index in kept[forced:] if support[index] < 1]):
             break
         # What the scenario lacks must prove itself beside all that it has.

@@ -109,6 +109,7 @@ class BaseParameters:
         found = self._closest(wanted, np.diag(_FIRM / self.sizes))
         if found is None or (np.abs(self.combined(found) - wanted) > _MET * self.sizes).any():
             return None
+        found[np.abs(found) < 1e-12 * self._steps] = 0.0
         moved = np.abs(found - self.start) > 1e-10 * self._steps
         # A tensor's entries that are not stated would scale with the mass.
         for first in range(0, self._count, 10):
