@@ -12,7 +12,7 @@ from cosim.workflows.fit.evidence import Evidence
 from cosim.workflows.fit.forecast import Forecast
 
 # Times each kind of noise. The size of correlated noise is known only roughly.
-_ABOVE_WHITE, _ABOVE_CORRELATED = 1.15, 3.0
+_ABOVE_WHITE, _ABOVE_CORRELATED = 1.15, 3.5
 _SCATTER = 3.0  # standard errors of an RMS
 # The errors that never count, as shares of a signal's motion: a model's integration leaves the
 # first, and the engine's step the second.

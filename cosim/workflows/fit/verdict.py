@@ -97,8 +97,10 @@ def _noise(found: Fit, evidence: Evidence, name: str, misfit: Misfit) -> Finding
         told += f", and {'by' if misfit.missed else 'to'} {gap.replace(' RMS', '')}"
     if evidence.of_engine:
         beside = f"where the engine's step accounts for {allowed} at most"
-    elif misfit.missed or misfit.error < 3 * misfit.noise:
+    elif misfit.missed:
         beside = f"where the log's noise is {level}"
+    elif misfit.error < 4 * misfit.noise:
+        beside = "which the log's noise can explain"
     else:
         beside = "as finely as a fit resolves its motion"
     phrase = _misses(name, misfit.error, told) if misfit.missed else f"predicts {name} to {told}"
