@@ -10,7 +10,7 @@ import numpy as np
 from cosim.base.summaries import some
 from cosim.workflows.fit.evidence import Evidence
 from cosim.workflows.fit.folder import save
-from cosim.workflows.fit.misfit import Misfit, misfits, missed_names, samples
+from cosim.workflows.fit.misfit import Misfit, misfits, samples
 from cosim.workflows.fit.result import Estimate, Fit, Improvement
 from cosim.workflows.fit.verdict import findings, verdict
 
@@ -41,8 +41,8 @@ def conclude(
 
 def _judged(found: Fit, evidence: Evidence) -> Fit:
     errors = misfits(evidence)
-    missed, judged = missed_names(errors), findings(found, evidence, errors)
-    gaps = _gaps(found, evidence, errors)
+    missed = [name for name, misfit in errors.items() if misfit.missed]
+    gaps, judged = _gaps(found, evidence, errors), findings(found, evidence, errors)
     # What --suggest finds may be too small to tell from noise in any one signal.
     doubted = missed or (list(errors) if found.suggestions else [])
     return replace(

@@ -1,7 +1,7 @@
 """Whether a fitted model errs by more than its data's noise, signal by signal."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +36,7 @@ class Misfit:
 
 
 def misfits(evidence: Evidence) -> dict[str, Misfit]:
-    """Of each signal that the held-out windows have."""
+    """Of each signal that the held-out windows have, the worst first."""
     held_out, found = evidence.settled or evidence.after, {}
     motions = [_motion(held_out, evidence.training, i) for i in range(len(evidence.signals))]
     for index, signal in enumerate(evidence.signals):
@@ -58,13 +58,7 @@ def misfits(evidence: Evidence) -> dict[str, Misfit]:
         fitted = _judged(*theirs, usual, floor, False) if theirs[0] else found[signal.name]
         if fitted.missed and not found[signal.name].missed:
             found[signal.name] = fitted
-    return found
-
-
-def missed_names(found: Mapping[str, Misfit]) -> list[str]:
-    """The worst first."""
-    missed = [name for name, misfit in found.items() if misfit.missed]
-    return sorted(missed, key=lambda name: -found[name].error / found[name].allowed)
+    return dict(sorted(found.items(), key=lambda item: -item[1].error / item[1].allowed))
 
 
 def samples(forecast: Forecast, index: int) -> tuple[list[Array], list[Array]]:

@@ -12,7 +12,7 @@ from cosim.base.summaries import some
 from cosim.base.units import show
 from cosim.results.check import Check
 from cosim.workflows.fit.evidence import Evidence
-from cosim.workflows.fit.misfit import Misfit, missed_names
+from cosim.workflows.fit.misfit import Misfit
 from cosim.workflows.fit.result import Fit
 
 
@@ -32,8 +32,7 @@ def findings(found: Fit, evidence: Evidence, misfits: Mapping[str, Misfit]) -> l
     ]
     if any(each.is_decided for each in stated):
         return stated
-    order = dict.fromkeys([*missed_names(misfits), *misfits])
-    return [*stated, *(_noise(found, evidence, n, misfits[n]) for n in order), *_lacks(found)]
+    return [*stated, *(_noise(found, evidence, n, misfits[n]) for n in misfits), *_lacks(found)]
 
 
 def verdict(found: Fit, judged: list[Finding]) -> str:
@@ -94,6 +93,7 @@ def _noise(found: Fit, evidence: Evidence, name: str, misfit: Misfit) -> Finding
     told = f"{show(found.gaps[name].after, unit)} RMS"
     if told != gap or not misfit.is_held_out:
         gap += " from the best starts" if misfit.is_held_out else " on the fitted windows"
+    if told != gap and (misfit.missed or not found.gaps[name].after <= misfit.allowed):
         told += f", and {'by' if misfit.missed else 'to'} {gap.replace(' RMS', '')}"
     if evidence.of_engine:
         beside = f"where the engine's step accounts for {allowed} at most"
