@@ -1,6 +1,6 @@
 """A model with values for its unknowns, as it predicts each record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -16,11 +16,11 @@ from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.reader import with_robot
 from cosim.symbolic.reuse import per_structure
 from cosim.workflows.fit.kinematics import Kinematics
-from cosim.workflows.fit.prediction import Predictor
+from cosim.workflows.fit.prediction import Predictor, lags_of
 from cosim.workflows.fit.readings import readable
 from cosim.workflows.fit.records import Record, delays_of
 from cosim.workflows.fit.unknowns import Unknown, robot_changes, scenario_key
-from cosim.workflows.fit.windows import Plan, Window
+from cosim.workflows.fit.windows import Plan, Window, lagged
 from cosim.workflows.restart import Projection
 
 _HAIR = 1e-11  # of an unknown's size
@@ -47,13 +47,17 @@ class Structure:
         self.later = delays_of(scenario) - delays_of(stated)
         robot = scenario.robot
         self._is_constrained = model == "exact" and per_structure(Projection)(robot).needed
-        lagged = (a.name for a in robot.mechanism.actuators if a.name in robot.levels)
-        self.lags = {robot.levels[name].name for name in lagged}
+        self.lags = lags_of(robot)
         self._stated = {p.name: p.value for p in describe(stated.robot.parameters)}
 
     @cached_property
     def kinematics(self) -> Kinematics:
         return Kinematics(self.scenario.robot)
+
+    def implied(self, logged: Collection[str]) -> set[str]:
+        """The measurements that follow from the inputs, or from the slopes of these signals."""
+        has_pose = all(name in logged for name in self.kinematics.poses)
+        return {*self.lags, *(self.kinematics.velocities if has_pose else ())}
 
     def predictor(self, record: Record, unknowns: Sequence[Unknown], values: Array) -> Predictor:
         scenario, changes = self.scenario, robot_changes(self.scenario, unknowns, values)
@@ -98,6 +102,7 @@ class Candidate:
         self.structure, self.step, self.unknowns = structure, step, tuple(unknowns)
         self.values = np.empty(0) if values is None else values
         self._predictors: dict[BuiltScenario, Predictor] = {}
+        self._levels: dict[Window, Mapping[str, float]] = {}
         self._applied: dict[Record, Applied] = {}
 
     def at_step(self, step: float) -> "Candidate":
@@ -117,6 +122,16 @@ class Candidate:
         applied = self.of(window.record)
         motion, read = applied.predictor(window, self.plan(window), start)
         return motion, read + applied.read_offsets
+
+    def levels(self, window: Window) -> Mapping[str, float]:
+        """What each lag has reached when a window begins, from its input's past."""
+        if window not in self._levels:
+            applied, inputs = self.of(window.record), window.record.inputs
+            self._levels[window] = {
+                name: lagged(inputs[index], window.t[0] - applied.shifts[index], lag)
+                for name, (index, lag) in applied.predictor.lags.items()
+            }
+        return self._levels[window]
 
     def plan(self, window: Window) -> Plan:
         return window.plan(self.step, self.of(window.record).shifts)

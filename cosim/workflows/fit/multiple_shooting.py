@@ -11,10 +11,11 @@ from cosim.base.signals import Array
 from cosim.workflows.fit.candidate import Candidate, Structure
 from cosim.workflows.fit.loss import Loss
 from cosim.workflows.fit.prediction import NUDGE
-from cosim.workflows.fit.windows import Window
+from cosim.workflows.fit.windows import Window, lagged
 
 # Keeps a state that the log does not reveal from wandering. It shortens steps, and is no prior.
 _DAMPING = 0.1
+_SETTLING = 7  # time constants
 _ROUNDS, _HALVINGS = 12, 8
 
 
@@ -35,6 +36,13 @@ class Shot:
             fixed = {name: fixed.get(name, usual[name]) for name in self._names}
             fixed |= dict.fromkeys(structure.kinematics.velocities, 0.0)
             self._logged = [n for n in self._logged if n not in structure.kinematics.velocities]
+        # A lag that is not logged follows from its input, once enough of that is known.
+        self._followed = [
+            name
+            for name, (_, lag) in structure.lags.items()
+            if name not in window.record.measured and window.t[0] - window.since > _SETTLING * lag
+        ]
+        fixed |= dict.fromkeys(self._followed, 0.0)
         self.start = np.array([fixed.get(name, known[name]) for name in self._names])
         self._fixed, self._free = self.start, np.array([n not in fixed for n in self._names])
 
@@ -140,6 +148,8 @@ class Shot:
 
     def _completed(self, model: Candidate, start: Array | None) -> Array:
         start = np.where(self._free, self.start if start is None else start, self._fixed)
+        for name in self._followed:
+            start[self._names.index(name)] = model.levels(self.window)[name]
         for name, offset in model.of(self.window.record).offsets.items():
             if name in self._logged:
                 start[self._names.index(name)] -= offset
@@ -170,8 +180,6 @@ def first_guess(window: Window, structure: Structure) -> dict[str, float]:
     """The scenario's start, with each lag caught up, and whatever the log says."""
     scenario = structure.scenario
     guess = dict(zip(structure.names, np.asarray(scenario.setup.start).tolist(), strict=True))
-    robot = scenario.robot
-    for actuator, channel in zip(robot.mechanism.actuators, window.record.inputs, strict=False):
-        if actuator.name in robot.levels:
-            guess[robot.levels[actuator.name].name] = float(channel.held(window.t[:1])[0])
+    for name, (index, lag) in structure.lags.items():
+        guess[name] = lagged(window.record.inputs[index], window.t[0], lag)
     return guess | logged_at(window, 0)

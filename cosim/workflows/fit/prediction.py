@@ -10,6 +10,7 @@ from cosim.base.signals import Array, Scalar
 from cosim.mechanism.effects import clock_names
 from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.rosenbrock import rosenbrock_step
+from cosim.robot.interface import Robot
 from cosim.robot.measurements import continuous
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import from_model
@@ -65,6 +66,12 @@ class _FixedStep:
         self.breaches = [guard.breach for guard in model.guards]
 
 
+def lags_of(robot: Robot) -> dict[str, tuple[int, float]]:
+    """By the name of each lagged command's level: its input's place, and the time constant."""
+    lagged = ((i, a) for i, a in enumerate(robot.mechanism.actuators) if a.name in robot.levels)
+    return {robot.levels[actuator.name].name: (index, actuator.lag) for index, actuator in lagged}
+
+
 class Predictor:
     """Takes the fixed steps of a plan: error control would roughen derivatives."""
 
@@ -82,6 +89,7 @@ class Predictor:
         )
         clocks = clock_names(scenario.robot.mechanism)
         self.names = tuple(signal.name for signal in scenario.robot.measurements)
+        self.lags = lags_of(scenario.robot)
         self._clocks = np.array([name in clocks for name in self.names])
         self._accelerometers = [i for i, gauge in enumerate(gauges) if gauge.kind == "a"]
 

@@ -13,6 +13,7 @@ from cosim.base.signals import Array
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.loop import Progress, simulate
 from cosim.simulation.step_search import with_step
+from cosim.workflows.fit.approach import approached
 from cosim.workflows.fit.candidate import Candidate, Structure
 from cosim.workflows.fit.data import Data, from_engine, from_logs, needs_lead
 from cosim.workflows.fit.forecast import Forecast, Trace
@@ -101,6 +102,8 @@ class Problem:
         shots, scales = self._shots(model.structure, near), near.scales if near else None
         # Trial steps may overflow; they are then refused by their cost.
         with np.errstate(all="ignore"):
+            if rounds:
+                model, shots = approached(model, shots, self._loss)
             for shot in () if rounds or near else shots:
                 shot.settle(model, self._loss)
             return search(model, shots, partial(self._tell, "fit"), rounds, scales)
@@ -206,7 +209,7 @@ class Problem:
                 shot.settle(self._given, loss)
                 if np.abs(end := shot.run(self._given)[0][-1]).max() < 1e9:
                     ended = dict(zip(structure.names, end.tolist(), strict=True))
-                    ended = {name: ended[name] for name in hidden - structure.lags}
+                    ended = {name: ended[name] for name in hidden - structure.implied(logged)}
             self._starts[window] = shot.named_start
         return shots
 

@@ -19,12 +19,10 @@ from cosim.workflows.fit.windows import Window
 
 ROUNDS = 60
 _NUDGE = 1e-5
-# Ever more cautious steps: the damping of the values', and the share of the starts' own.
-_CAUTION = (
-    *((0.0, 1.0), (1e-4, 1.0), (1e-3, 1.0), (1e-2, 0.7), (0.1, 0.5), (1.0, 0.25)),
-    *((10.0, 0.1), (100.0, 0.01)),
-)
+_TRIALS, _SHRINK = 7, 3.0  # of a step, each this many times shorter
 _CLOSE, _CLOSE_IN_INTERVAL = 0.1, 0.1  # of a standard error, and of half an interval
+_RESCUES, _WILD = (2, 5, 10, 20), 5.0  # the rounds; and times the median window's cost
+_AS_PROMISED = 1.05  # of a window's cost
 _LITTLE_GAIN = 1e-3  # of the cost
 _STALE = 0.02  # relative change of a parameter, after which the starts' slopes are found again
 # Times the change that halving the step makes: enough for any order of error from a half upwards.
@@ -71,7 +69,8 @@ class _Linearised:
     ) -> None:
         self.model, self.loss = model, loss
         self.sizes = np.maximum([each.size for each in model.unknowns], np.abs(model.values))
-        self.cost = sum(loss.cost(e, shot.signals) for shot, e in zip(shots, errors, strict=True))
+        self._costs = [loss.cost(e, shot.signals) for shot, e in zip(shots, errors, strict=True)]
+        self.cost = sum(self._costs)
         nudged = [self._nudged(index, shots) for index in range(len(self.sizes))]
         self.moves, self.residuals, slopes = [], [], []
         for shot, error in zip(shots, errors, strict=True):
@@ -85,22 +84,47 @@ class _Linearised:
         self.widths = self.information.half_widths(self.residuals)
         self._gradient = self.information.gradient(self.residuals)
         weighted = (e * loss.weights(e, s.signals) for s, e in zip(shots, errors, strict=True))
-        self._gain_of_starts = sum(
+        self.gain_of_starts = sum(
             float(w @ w - r @ r) for w, r in zip(weighted, self.residuals, strict=True)
         )
 
-    def step(self, damping: float) -> Array:
-        """Relative to `sizes`, and within bounds."""
+    def step(self, radius: float = math.inf) -> Array:
+        """Relative to `sizes`: within bounds, and about that long at most."""
         if not len(self.sizes):
             return self.sizes
-        change = self.sizes * self.information.damped_step(self._gradient, damping)
+        step, damping = self.information.within(
+            -self.information.covariance @ self._gradient, radius
+        )
         metric = self.information.metric(damping) / np.outer(self.sizes, self.sizes)
-        return (allowed(self.model, change, metric) - self.model.values) / self.sizes
+        return (allowed(self.model, self.sizes * step, metric) - self.model.values) / self.sizes
 
     def gain(self, step: Array) -> float:
-        """By how much the cost is expected to fall."""
-        of_values = -step @ (2 * self._gradient + self.information.matrix @ step)
-        return self._gain_of_starts + float(of_values)
+        """By how much the cost is expected to fall, beside `gain_of_starts`."""
+        return float(-step @ (2 * self._gradient + self.information.matrix @ step))
+
+    def followed(
+        self, index: int, shot: Shot, model: Candidate, step: Array
+    ) -> tuple[Array, float]:
+        """A window's start for the model that `step` leads to, and its cost from there.
+
+        Where the linear guess disappoints, others are tried: one window must not hold up the rest.
+        """
+        own, following = self.moves[index][:, 0], shot.start + self.moves[index][:, 1:] @ step
+        errors = shot.errors(model, start := following + own)
+        cost = self.loss.cost(errors, shot.signals)
+        left = self.residuals[index] + self.information.slopes[index] @ step
+        if not own.any() or cost < _AS_PROMISED * float(left @ left) + 1:
+            return start, cost
+        others = [following + own / _SHRINK, following]
+        if cost < math.inf:
+            weights = self.loss.weights(errors, shot.signals)
+            others.insert(0, start + shot.absorb(errors[:, None], weights)[0][:, 0])
+        for other in others:
+            if (lower := self.loss.cost(shot.errors(model, other), shot.signals)) < cost:
+                start, cost = other, lower
+            if cost < self._costs[index]:
+                break
+        return start, cost
 
     def _nudged(self, index: int, shots: Sequence[Shot]) -> tuple[Candidate, float]:
         model, unknown = self.model, self.model.unknowns[index]
@@ -130,10 +154,12 @@ def search(
     """
     windows = [shot.window for shot in shots]
     floor, signals = finest(windows), [shot.signals for shot in shots]
-    stale, converged, caution, refined = True, False, 0, 0
+    stale, converged, radius, refined = True, False, math.inf, 0
     bias = np.zeros(len(model.values))
     for done in range(max(rounds, 1)):
         tell(1 - 0.7**done)
+        if scales is not None and done in _RESCUES:
+            stale |= _rescued(model, shots, Loss(scales))
         errors = [shot.linearise(model) if stale else shot.errors(model) for shot in shots]
         if not all(np.abs(error).max(initial=0.0) < 1e100 for error in errors):
             raise InputError("with these values the model diverges. Start nearer the truth.")
@@ -145,14 +171,13 @@ def search(
         near = _Linearised(model, shots, errors, Loss(scales))
         if not rounds:
             break
-        step, widths = near.step(0.0), near.widths
+        step, widths = near.step(), near.widths
         close = _CLOSE * np.sqrt(np.diag(near.information.covariance)) + 1e-6
         close = np.maximum(close, _CLOSE_IN_INTERVAL * widths)
-        small = (np.abs(step) <= close).all() and near.gain(step) < _LITTLE_GAIN * near.cost + 1
-        found = _descend(near, shots, 0 if small else max(caution - 1, 0), 1 if small else None)
-        fell = near.cost - found[1] if found else 0.0
-        if found:
-            model, _, caution = found
+        promised = near.gain(step) + near.gain_of_starts
+        small = (np.abs(step) <= close).all() and promised < _LITTLE_GAIN * near.cost + 1
+        found, fell, radius = _descend(near, shots, radius, 1 if small else _TRIALS)
+        model = found or model
         # Nothing much lower is to be found: a minimum, if little more was promised.
         within = (np.abs(step) <= widths / 4).all()
         stuck = stale and fell < (1.0 if within else 0.01) * _LITTLE_GAIN * near.cost
@@ -168,7 +193,7 @@ def search(
                 None,
             )
         moved = np.abs(model.values - near.model.values) / near.sizes
-        stale = not found or done == 0 or caution > 0 or moved.max(initial=0.0) > _STALE
+        stale = not found or done == 0 or radius < math.inf or moved.max(initial=0.0) > _STALE
     if rounds:
         errors = [shot.errors(model) for shot in shots]
     misfit, noise = levels(errors, signals, floor)
@@ -228,26 +253,41 @@ def _built(model: Candidate, shots: Sequence[Shot]) -> Candidate:
 
 
 def _descend(
-    near: _Linearised, shots: Sequence[Shot], first: int, end: int | None
-) -> tuple[Candidate, float, int] | None:
-    """A better candidate, its cost, and the caution that it took."""
-    for caution, (damping, share) in enumerate(_CAUTION[first:end], first):
+    near: _Linearised, shots: Sequence[Shot], radius: float, trials: int
+) -> tuple[Candidate | None, float, float]:
+    """A better candidate if there is one, by how much the cost fell, and the next step's radius."""
+    bounds = [[getattr(each, side) for each in near.model.unknowns] for side in ("low", "high")]
+    for _ in range(trials):
+        length = min(radius, 1.0)
         # Values that describe no real mechanism call for a shorter step too.
         with suppress(InputError):
-            step = near.step(damping)
-            values = near.model.values + near.sizes * step
-            bounds = [[getattr(u, side) for u in near.model.unknowns] for side in ("low", "high")]
-            model, cost, starts = near.model.with_values(np.clip(values, *bounds)), 0.0, []
-            for shot, move in zip(shots, near.moves, strict=True):
-                starts.append(shot.start + move @ np.append(share, step))
-                cost += near.loss.cost(shot.errors(model, starts[-1]), shot.signals)
-                if not cost < near.cost:
+            length = min(radius, float(np.linalg.norm(step := near.step(radius))))
+            model = near.model.with_values(np.clip(near.model.values + near.sizes * step, *bounds))
+            fell, starts = near.cost, []
+            for index, shot in enumerate(shots):
+                start, cost = near.followed(index, shot, model, step)
+                starts.append(start)
+                if not (fell := fell - cost) > 0:
                     break
             else:
                 for shot, start in zip(shots, starts, strict=True):
                     shot.start = start
-                return model, cost, caution
-    return None
+                kept = fell / max(near.gain(step), 1e-300)  # of the promise
+                return model, fell, max(radius, _SHRINK * length) if kept > 0.5 else length
+        radius = length / _SHRINK
+    return None, 0.0, math.inf
+
+
+def _rescued(model: Candidate, shots: Sequence[Shot], loss: Loss) -> bool:
+    """Start the worst windows afresh: a poor model may have left them in a false minimum."""
+    costs = np.array([loss.cost(shot.errors(model), shot.signals) for shot in shots])
+    each, changed = costs / [max(len(shot.signals), 1) for shot in shots], False
+    for index in np.flatnonzero(each > _WILD * np.median(each)):
+        fresh = Shot(shots[index].window, model.structure, {})
+        fresh.settle(model, loss)
+        if loss.cost(fresh.errors(model), fresh.signals) < costs[index] / 2:
+            shots[index].start, changed = fresh.start, True
+    return changed
 
 
 def _step_bias(near: _Linearised, model: Candidate, shots: Sequence[Shot]) -> tuple[Array, bool]:

@@ -29,7 +29,6 @@ class Information:
         scaling = np.diag(np.where(self.excited, 1 / np.maximum(lengths, _LEAST_EFFECT), 0.0))
         _, sizes, ways = np.linalg.svd(stacked @ scaling, full_matrices=False)
         seen = sizes > _SINGULAR
-        self._sizes = sizes[seen]
         # In these combinations of parameters, the information is the identity.
         self._whitening = scaling @ ways[seen].T / sizes[seen]
         self._unseen = ways[~seen].T @ ways[~seen]
@@ -38,19 +37,24 @@ class Information:
 
     def step(self, errors: Sequence[Array]) -> Array:
         """The Gauss-Newton step. It leaves alone whatever the data cannot see."""
-        return self.damped_step(self.gradient(errors), 0.0)
+        return np.asarray(-self.covariance @ self.gradient(errors))
 
     def gradient(self, errors: Sequence[Array]) -> Array:
         return np.asarray(sum(e @ each for e, each in zip(errors, self.slopes, strict=True)))
 
-    def damped_step(self, gradient: Array, damping: float) -> Array:
-        """Marquardt's step, whose `damping` is a share of each parameter's own information."""
-        shrunk = self._sizes**2 / (self._sizes**2 + damping)
-        return np.asarray(-self._whitening @ (shrunk * (gradient @ self._whitening)))
+    def within(self, step: Array, radius: float) -> tuple[Array, float]:
+        """Levenberg's shortening of a Gauss-Newton step to about a length, and its damping."""
+        if np.linalg.norm(step) <= radius:
+            return step, 0.0
+        sizes, ways = np.linalg.eigh(self.matrix)
+        dampings = sizes[-1] * np.logspace(-16, 8, 240)
+        parts = step @ ways * sizes.clip(0) / (sizes.clip(0) + dampings[:, None])
+        first = min(np.count_nonzero(np.linalg.norm(parts, axis=1) > radius), len(parts) - 1)
+        return ways @ parts[first], float(dampings[first])
 
     def metric(self, damping: float) -> Array:
-        """What straying from that step costs, as a positive definite matrix."""
-        own = (damping + _SINGULAR**2) * np.diag(self.matrix)
+        """What straying from a damped step costs, as a positive definite matrix."""
+        own = damping + _SINGULAR**2 * np.diag(self.matrix)
         still = max(np.diag(self.matrix).max(initial=0.0), 1.0)
         return np.asarray(self.matrix + np.diag(np.where(self.excited, own, still)))
 

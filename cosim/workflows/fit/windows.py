@@ -20,6 +20,7 @@ FEWEST_ROWS = 8  # in a window
 _LONGEST = 0.5  # [s] of a window, by default
 _DROPOUT = 10  # times the usual step between rows
 _SAME_INSTANT = 1e-7  # [s]
+_MEMORY = 30  # time constants, after which a lag has forgotten
 _NEARLY_WHOLE = 0.95  # of a horizon in seconds, which a log's last window may have
 
 
@@ -34,11 +35,12 @@ class Window:
     t: Array
     measured: Array  # a row for each of `t` and a column for each signal, NaN if it has no sample
     start: Start = "fitted"
+    since: float = 0.0  # [s] from when the record runs unbroken up to it
     lead: int = 0  # of a held-out window, the rows that its prediction may know
     _plans: dict[tuple[float, bytes], Plan] = field(default_factory=dict, init=False, repr=False)
 
     def part(self, first: int, end: int | None, start: Start) -> "Window":
-        return Window(self.record, self.t[first:end], self.measured[first:end], start)
+        return Window(self.record, self.t[first:end], self.measured[first:end], start, self.since)
 
     def plan(self, step: float, shifts: Array) -> Plan:
         """Steps of at most `step`, with each input later by its shift."""
@@ -80,6 +82,13 @@ def _means(channel: Channel, edges: Array) -> Array:
     return np.where(first >= last, channel.values[first], means)
 
 
+def lagged(channel: Channel, now: float, lag: float) -> float:
+    """A held input through a first-order lag. Before its first sample it had that value."""
+    first, last = (channel.t.searchsorted([now - _MEMORY * lag, now], "right") - 1).clip(0)
+    changes, ages = np.diff(channel.values[first : last + 1]), now - channel.t[first + 1 : last + 1]
+    return float(channel.values[last] - changes @ np.exp(-ages / lag))
+
+
 def stretches(record: Record, signals: Sequence[str], start: Start) -> list[Window]:
     """The record between its dropouts, across which nothing is known of the inputs."""
     channels = {i: record.measured[n] for i, n in enumerate(signals) if n in record.measured}
@@ -94,9 +103,9 @@ def stretches(record: Record, signals: Sequence[str], start: Start) -> list[Wind
     delay = delays_of(record.scenario).max(initial=0.0)
     first = 0 if start == "rest" else int(t.searchsorted(delay - _SAME_INSTANT))
     ends = [end for end in np.flatnonzero(spans > _DROPOUT * usual) + 1 if end > first]
-    whole, later = Window(record, t, measured), "fitted" if start == "rest" else start
+    later = "fitted" if start == "rest" else start
     return [
-        whole.part(low, high, start if low == first else later)
+        Window(record, t[low:high], measured[low:high], start if low == first else later, t[low])
         for low, high in pairwise([first, *ends, len(t)])
         if high > low
     ]
