@@ -6,6 +6,7 @@ are significant beside all the others. Only the problem's training windows take 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -15,12 +16,12 @@ from cosim.base.summaries import some
 from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.search import Solution
 from cosim.workflows.fit.suggest_backlash import secant
-from cosim.workflows.fit.suggest_effects import Effect, absent_effects, lines_to_add
+from cosim.workflows.fit.suggest_effects import Effect, other_effects, lines_to_add
 from cosim.workflows.fit.suggest_model import Extended
 from cosim.workflows.fit.suggestion import Suggestion
 from cosim.workflows.fit.unknowns import Unknown, rebuilt
 
-SIGNIFICANCE = 0.01  # the chance of any false suggestion, where nothing is missing
+SIGNIFICANCE = 0.01  # the chance of a false effect, where nothing is missing
 # Errors count only above `Solution.finest`, ten times the integrator's, so it cannot gain this.
 _LEAST_GAIN = 0.02
 _PROMISING = 0.05  # the p-value of a linearised gain that is worth a fit
@@ -56,8 +57,9 @@ class _Selection:
 
     def run(self) -> tuple[tuple[Suggestion, ...], list[str]]:
         for _ in range(_MOST_STEPS):
-            if len(self._path) <= _MOST_EFFECTS and (better := self._improved(self._path[-1])):
-                self._path.append(better)
+            last, has_room = self._path[-1], len(self._path) <= _MOST_EFFECTS
+            if has_room and (better := self._one_more(last) or self._two_more(last)):
+                self._path += better
             elif not self._drop_weakest():
                 break
         else:
@@ -67,20 +69,20 @@ class _Selection:
         return found, list(self._warnings())
 
     def _screen(self, model: Extended) -> Extended:
-        """The model with a trace of every absent effect, linearised and not fitted."""
+        """The model with a trace of every other effect, linearised and not fitted."""
         if model not in self._screens:
             problem, solution = self._problem, model.solution
             scenario = rebuilt(problem.scenario, solution.model.unknowns, solution.values)
             signals = () if problem.of_engine else problem.signals
-            absent = absent_effects(scenario, model.unknowns, signals, problem.model == "exact")
-            self._tried |= {effect.title for effect in absent}
-            secants = {**model.secants, **self._secants(absent, solution)}
-            absent = [effect for effect in absent if effect.smooth or effect.title in secants]
-            smooth = [effect.unknown for effect in absent if effect.smooth]
-            start = np.append(solution.values, [_TRACE * each.size for each in smooth])
+            others = other_effects(scenario, model.unknowns, signals, problem.model == "exact")
+            self._tried |= {effect.title for effect in others}
+            secants = {**model.secants, **self._secants(others, solution)}
+            others = [effect for effect in others if effect.smooth or effect.title in secants]
+            smooth = [effect.unknown for effect in others if effect.smooth]
+            start = np.append(solution.values, [u.start or _TRACE * u.size for u in smooth])
             unknowns = [*solution.model.unknowns, *smooth]
             found = problem.solve(unknowns, start, near=solution, rounds=0)
-            self._screens[model] = Extended(model.asked, (*model.effects, *absent), found, secants)
+            self._screens[model] = Extended(model.asked, (*model.effects, *others), found, secants)
         return self._screens[model]
 
     def _secants(self, effects: Sequence[Effect], solution: Solution) -> dict[str, list[Array]]:
@@ -92,15 +94,24 @@ class _Selection:
                 self._failed[effect.title] = str(error)
         return found
 
-    def _improved(self, model: Extended) -> Extended | None:
-        """With the one effect more that lowers the error most, if any does."""
+    def _untried(self, model: Extended) -> dict[int, Effect]:
+        """By place in its screen, the effects that could tell something new."""
+        screen, own = self._screen(model), model.every
+        return {
+            index: effect
+            for index, effect in enumerate(screen.effects[len(model.effects) :], len(own))
+            if effect.title not in self._refused and not screen.validation.stand_ins(index, own)
+        }
+
+    def _one_more(self, model: Extended) -> list[Extended]:
+        """With the effect that lowers the error most, if any does."""
         screen, own, promising = self._screen(model), model.every, []
         before = screen.error_with(own)
-        for index, effect in enumerate(screen.effects[len(model.effects) :], len(own)):
-            if effect.title not in self._refused and not screen.validation.stand_ins(index, own):
-                gain = 1 - screen.error_with([*own, index]) / before
-                if gain > _LEAST_GAIN and screen.p_value([*own, index], index) < _PROMISING:
-                    promising.append((gain, effect, screen.linear([*own, index]).steps[index]))
+        for index, effect in self._untried(model).items():
+            gain = 1 - screen.error_with([*own, index]) / before
+            if gain > _LEAST_GAIN and screen.p_value([*own, index], index) < _PROMISING:
+                start = screen.values[index] + screen.linear([*own, index]).steps[index]
+                promising.append((gain, effect, start))
         promising.sort(key=lambda each: -each[0])
         fits = [
             self._with(model, effect, start)
@@ -108,7 +119,31 @@ class _Selection:
             if gain >= _RIVAL * promising[0][0]
         ]
         best = min(filter(None, fits), key=lambda each: each.error, default=model)
-        return best if best.error < (1 - _LEAST_GAIN) * model.error else None
+        return [best] if best.error < (1 - _LEAST_GAIN) * model.error else []
+
+    def _two_more(self, model: Extended) -> list[Extended]:
+        """With the first, and then both, of two effects of one joint that help only together.
+
+        Dry friction and drag are such a pair: fitted damping lies between them.
+        """
+        screen, own, untried = self._screen(model), model.every, self._untried(model)
+        pairs = [
+            (a, b) for a, b in combinations(untried, 2) if untried[a].subject == untried[b].subject
+        ]
+        sure = [
+            pair
+            for pair in pairs
+            if all(len(pairs) * screen.p_value([*own, *pair], i) < SIGNIFICANCE for i in pair)
+        ]
+        if not sure:
+            return []
+        pair = min(sure, key=lambda each: screen.error_with([*own, *each]))
+        starts, path = screen.values + screen.linear([*own, *pair]).steps, [model]
+        for index in sorted(pair, key=lambda each: screen.error_with([*own, each])):
+            if not (wider := self._with(path[-1], untried[index], starts[index])):
+                return []
+            path.append(wider)
+        return path[1:] if path[-1].error < (1 - _LEAST_GAIN) * model.error else []
 
     def _with(self, model: Extended, effect: Effect, start: float) -> Extended | None:
         """Everything fitted again, with this effect too."""
@@ -182,6 +217,7 @@ class _Selection:
             gain=max(1 - after.error / before.error, 0.0),
             p_value=self._p_value(index),
             alike=tuple(self._alike(index)),
+            stated=effect.stated,
         )
 
     def _alike(self, index: int) -> Iterator[str]:
@@ -210,4 +246,4 @@ class _Selection:
             reason = next(iter(self._failed.values()))
             yield f"--suggest could not try {some(list(self._failed), 4)}: {reason}"
         if len(self._path) > _MOST_EFFECTS:
-            yield f"--suggest stops at {_MOST_EFFECTS} effects. Add them, and run it again."
+            yield f"--suggest stops at {len(self._path) - 1} effects. Add them, and run it again."

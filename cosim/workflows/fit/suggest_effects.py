@@ -1,4 +1,4 @@
-"""The effects that a scenario lacks and could have."""
+"""The effects that a scenario could have."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,8 +39,14 @@ class Effect:
         return f"{self.name} of {self.subject}"
 
     @property
+    def stated(self) -> float:
+        """Its value in the scenario."""
+        return 0.0 if self.unknown.seeded else self.unknown.start
+
+    @property
     def signed(self) -> bool:
-        return self.unknown.low < 0
+        """Whether it can also be less than stated."""
+        return self.unknown.low < self.stated
 
     @property
     def smooth(self) -> bool:
@@ -48,10 +54,13 @@ class Effect:
         return self.name != "backlash"
 
 
-def absent_effects(
+def other_effects(
     scenario: BuiltScenario, asked: Sequence[Unknown], signals: Sequence[Signal], joints: bool
 ) -> list[Effect]:
-    """Those that are zero and not `asked` for. Delays and offsets need logged `signals`."""
+    """Those not `asked` for. Delays and offsets need logged `signals`.
+
+    One that the scenario has is tried too, or else others would stand in for its wrong value.
+    """
     known = every_unknown(scenario)
     found = list(_of_joints(scenario, known)) if joints else []
     for name, subjects in (
@@ -62,10 +71,11 @@ def absent_effects(
             if (each := known.get(f"{signal.name}_{name}")) and each.kind == name:
                 found.append(Effect(name, signal.name, each))
     fitted = {(each.kind, target) for each in asked for target in each.targets}
+    fitted |= {("parameter", name) for each in asked if each.base for name in each.base[0].names}
     return [
         effect
         for effect in found
-        if (effect.unknown.seeded or not effect.unknown.start)
+        if (effect.smooth or not effect.stated)
         and not any((effect.unknown.kind, target) in fitted for target in effect.unknown.targets)
     ]
 

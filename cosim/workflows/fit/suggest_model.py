@@ -68,10 +68,12 @@ class Extended:
         return self._level(self.linear(free, without).held_out)
 
     def linear(self, free: Sequence[int], without: int | None = None) -> Trial:
-        """A linear fit in which what would pass a bound stays on it. `without` goes to zero."""
+        """A linear fit in which what would pass a bound stays on it. `without` is as stated."""
         values, free = self.values, [index for index in free if index != without]
         low, high = np.reshape([(each.low, each.high) for each in self.unknowns], (-1, 2)).T
-        moved = np.where(np.arange(len(values)) == without, -values, 0.0)
+        moved = np.zeros(len(values))
+        if without is not None:
+            moved[without] = self.effects[without - len(self.asked)].stated - values[without]
         while True:
             trial = self.validation.fit(free, moved)
             allowed = np.clip(values + trial.steps, np.minimum(low, values), high)
@@ -82,9 +84,10 @@ class Extended:
             moved[stopped] = allowed[stopped] - values[stopped]
 
     def p_value(self, free: Sequence[int], index: int) -> float:
-        """Of the effect at `index` being zero, when all of `free` are fitted."""
+        """Of the effect at `index` being as stated, when all of `free` are fitted."""
         trial, effect = self.linear(free), self.effects[index - len(self.asked)]
-        found = trial.p_value(index, self.values[index] + trial.steps[index], effect.signed)
+        change = self.values[index] + trial.steps[index] - effect.stated
+        found = trial.p_value(index, change, effect.signed)
         return found if effect.smooth else len(GAPS) * found
 
     def _level(self, mean_square: float) -> float:

@@ -15,6 +15,7 @@ class Suggestion:
     gain: float  # the share of the RMS error on held-out windows that it removes
     p_value: float  # corrected for the number of effects tried
     alike: tuple[str, ...] = ()  # what would explain the data about as well
+    stated: float = 0.0  # if the scenario has the effect, but with this value
 
     @property
     def title(self) -> str:
@@ -22,6 +23,8 @@ class Suggestion:
 
     def __str__(self) -> str:
         lines = [f"{self.title}: {100 * self.gain:.0f} % less error on held-out windows"]
+        if self.stated:
+            lines.append(f"  The scenario has {self.stated:.4g}. Replace that value.")
         if self.alike:
             lines.append(f"  The data cannot tell it from {' or '.join(self.alike)}.")
         lines += [f"    {line}" for line in self.lines.splitlines()]
