@@ -10,13 +10,16 @@ import numpy as np
 from cosim.base.errors import InputError
 from cosim.base.parameters import describe, identifier
 from cosim.base.signals import Array
+from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.actuators import Thruster
+from cosim.mechanism.elements.rotor import Rotor
 from cosim.robot.generic.parametric import ParametricRobot
 from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.fit.base_parameters import PHYSICAL, BaseParameters
 from cosim.workflows.fit.fittable import fittable
 from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.search import Solution
-from cosim.workflows.fit.unknowns import OPTION, Unknown, every_unknown, for_each_log
+from cosim.workflows.fit.unknowns import OPTION, Unknown, every_unknown, for_each_log, tied
 
 # Tried on every joint, though the scenario lacks them. The last needs an actuator.
 _JOINT_LAWS = ("damping", "dry_friction", "drag", "load_friction")
@@ -101,6 +104,7 @@ def candidates(scenario: BuiltScenario, model: str, named: Sequence[Unknown]) ->
         for each in plain
         if not each.seeded
     ]
+    found = _with_like_rotors_tied(found, robot.mechanism)
     # An effect that is absent stands in for nothing that is there. Weight is known best of all.
     return sorted(
         found, key=lambda each: (_is_absent(each), _rank(each), abs(each.start) * bool(each.base))
@@ -140,6 +144,21 @@ def _of_mechanism(
     # A motor's rotor acts as an armature does.
     names = [name for name in names if not name.endswith("_rotor_inertia")]
     return [name for name in names if name not in grouped], found
+
+
+def _with_like_rotors_tied(unknowns: Sequence[Unknown], mechanism: Mechanism) -> list[Unknown]:
+    """In flight their commands are so alike that values of their own would only fit noise."""
+    stems = [
+        f"{identifier(a.name)}_" for a in mechanism.actuators if isinstance(a, Thruster | Rotor)
+    ]
+    groups: dict[tuple[str, float], list[Unknown]] = {}
+    for each in unknowns:
+        stem = max(filter(each.name.startswith, stems), key=len, default="")
+        groups.setdefault((each.name.removeprefix(stem), abs(each.start)), []).append(each)
+    return [
+        tied("=".join(each.name for each in group), group) if group[1:] else group[0]
+        for group in groups.values()
+    ]
 
 
 def _is_absent(each: Unknown) -> bool:

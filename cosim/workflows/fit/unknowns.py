@@ -38,6 +38,7 @@ __all__ = [
     "robot_changes",
     "scenario_key",
     "starting",
+    "tied",
 ]
 
 AUTO, _EACH = "auto", "@each"
@@ -151,7 +152,7 @@ def _read(text: str, known: Mapping[str, Unknown], logs: int) -> list[Unknown]:
         matched |= {name: known[name] for name in names}
     found = list(matched.values())
     try:
-        found = [_tied("=".join(parts), found)] if len(parts) > 1 else found
+        found = [tied("=".join(parts), found)] if len(parts) > 1 else found
         if ends and len(ends) != 2:
             raise InputError("write bounds as LOW:HIGH, such as 0:2. Either may be left out.")
         found = [_within(each, *ends) for each in found] if ends else found
@@ -174,7 +175,7 @@ def for_each_log(offset: Unknown, logs: int) -> list[Unknown]:
     return [replace(offset, name=f"{offset.name}@{log + 1}", log=log) for log in range(logs)]
 
 
-def _tied(name: str, members: Sequence[Unknown]) -> Unknown:
+def tied(name: str, members: Sequence[Unknown]) -> Unknown:
     """One size for all. Each keeps its sign, as the torques of opposite rotors must."""
     first = members[0]
     for other in members:
@@ -184,7 +185,7 @@ def _tied(name: str, members: Sequence[Unknown]) -> Unknown:
     signs = [-1.0 if each.start * sense < 0 else 1.0 for each in members]
     pairs = list(zip(signs, members, strict=True))
     ends = np.array([sorted((sign * each.low, sign * each.high)) for sign, each in pairs])
-    tied = replace(
+    one = replace(
         first,
         name=name,
         start=float(np.mean([sign * each.start for sign, each in pairs])),
@@ -193,7 +194,7 @@ def _tied(name: str, members: Sequence[Unknown]) -> Unknown:
         opposed=tuple(target for sign, each in pairs if sign < 0 for target in each.targets),
         seeded=any(each.seeded for each in members),
     )
-    return _within(tied, float(ends[:, 0].max()), float(ends[:, 1].min()))
+    return _within(one, float(ends[:, 0].max()), float(ends[:, 1].min()))
 
 
 def _within(old: Unknown, *typed: object) -> Unknown:
