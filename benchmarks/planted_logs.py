@@ -139,8 +139,8 @@ def _equations(
     """The state is the angles, their rates, and the angle and rate of a rotor behind a gap."""
     rods, count, gap = machine.rods, len(machine.rods), sizes.get("backlash", 0.0)
     dry, drag, spring = (sizes.get(kind, 0.0) for kind in ("dry friction", "drag", "spring"))
-    added = list(rotors)
-    added[place] = 0.0 if gap else rotors[place] + sizes.get("armature", 0.0)
+    added, rotor = list(rotors), rotors[place] + sizes.get("armature", 0.0)
+    added[place] = 0.0 if gap else rotor
 
     def drive(command: float, angle: float, rate: float) -> float:
         if machine.servo is None:
@@ -155,8 +155,8 @@ def _equations(
             side = math.copysign(1, shaft - q[place])
             depth = max(abs(shaft - q[place]) - gap / 2, 0)
             squeeze = depth + min(1.4 * side * (spin - v[place]) / _RINGING, 3 * depth)
-            torques[place] = side * rotors[place] * _RINGING**2 * max(squeeze, 0)
-            spin_up = (drive(held[place], shaft, spin) - torques[place]) / rotors[place]
+            torques[place] = side * rotor * _RINGING**2 * max(squeeze, 0)
+            spin_up = (drive(held[place], shaft, spin) - torques[place]) / rotor
         rate = v[place]
         torques[place] -= dry * math.tanh(rate / _CREEP) + drag * rate * abs(rate)
         torques[place] -= spring * q[place]

@@ -16,7 +16,7 @@ from cosim.base.summaries import some
 from cosim.workflows.fit.problem import Problem
 from cosim.workflows.fit.search import Solution
 from cosim.workflows.fit.suggest_backlash import secant
-from cosim.workflows.fit.suggest_effects import Effect, other_effects, lines_to_add
+from cosim.workflows.fit.suggest_effects import Effect, lines_to_add, other_effects
 from cosim.workflows.fit.suggest_model import Extended
 from cosim.workflows.fit.suggestion import Suggestion
 from cosim.workflows.fit.unknowns import Unknown, rebuilt
@@ -225,21 +225,28 @@ class _Selection:
         last = self._path[-1]
         screen, own = self._screen(last), last.every
         kept, lost = screen.error_with(own), screen.error_with(own, without=index)
+        hidden = self._hidden()
         for other, effect in enumerate(screen.effects[len(last.effects) :], len(own)):
             swapped = screen.error_with([*own, other], without=index)
-            if swapped < min(kept / (1 - _LEAST_GAIN), lost - _AS_GOOD * (lost - kept)):
+            as_good = swapped < min(kept / (1 - _LEAST_GAIN), lost - _AS_GOOD * (lost - kept))
+            if as_good and effect.title not in hidden:
                 yield effect.title
 
-    def _warnings(self) -> Iterator[str]:
+    def _hidden(self) -> dict[str, list[str]]:
+        """By title, the effects that asked unknowns can wholly stand in for, and their names."""
         given = self._path[0]
-        screen, hidden, by = self._screen(given), [], dict[str, None]()
-        for index, effect in enumerate(screen.effects, len(given.asked)):
-            if others := screen.validation.stand_ins(index, given.every):
-                hidden.append(effect.title)
-                by |= dict.fromkeys(given.asked[other].name for other in others)
-        if hidden:
+        screen = self._screen(given)
+        return {
+            effect.title: [given.asked[other].name for other in others]
+            for index, effect in enumerate(screen.effects, len(given.asked))
+            if (others := screen.validation.stand_ins(index, given.every))
+        }
+
+    def _warnings(self) -> Iterator[str]:
+        if hidden := self._hidden():
+            by = list(dict.fromkeys(name for names in hidden.values() for name in names))
             yield (
-                f"--suggest cannot tell {some(hidden, 4)} from a change of {some(list(by), 4)}. "
+                f"--suggest cannot tell {some(list(hidden), 4)} from a change of {some(by, 4)}. "
                 "If the machine has that, the fitted values include it."
             )
         if self._failed:
