@@ -148,6 +148,7 @@ def _joined(
     axes.set(xlim=(0, starts[-1] - gap / 2), ylim=(low - margin, high + margin), title=title)
     axes.set_xticks(starts[:-1], [each.label for each in shown], ha="left")
     axes.set_ylabel(f"[{unit or '1'}]")
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     count = len(signal.stretches)
     which = "each window" if len(shown) == count else f"{len(shown)} of {count} windows"
     axes.set_xlabel(f"start of {which}, about {np.median(spans):.2g} s long")
@@ -177,7 +178,7 @@ def _spectrum(axes: Axes, signal: Predicted) -> None:
     if _logarithmic(axes, signal.unit, curves, "/√Hz"):
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_major_formatter(FuncFormatter(_tick))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.minorticks_off()
 
@@ -199,9 +200,13 @@ def _logarithmic(axes: Axes, si: str, curves: Mapping[str, tuple[Array, Array]],
     axes.yaxis.set_major_locator(
         LogLocator(subs=(1, 2, 5) if high < 20 * low else (1,), numticks=9)
     )
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     axes.minorticks_off()
     return True
+
+
+def _tick(value: float, _: int) -> str:
+    return f"{value:.7g}".replace("-", "−")
 
 
 def _legend(figure: Figure, kinds: Sequence[str]) -> None:

@@ -77,7 +77,8 @@ def fit(
     if problem.of_engine:
         solution = problem.without_step_bias(unknowns, solution)
     names = [signal.name for signal in signals]
-    if logs and (lost := unexplained(unknowns, solution)).any():
+    # With a tolerance for the fit, the user has said how wide a miss matters.
+    if logs and not loaded.fit_tolerances and (lost := unexplained(unknowns, solution)).any():
         warnings.append(
             f"The fitted model still misses {', '.join(compress(names, lost))}, so widely that "
             "no value holds. Check the unit and the sign of each column, inputs too; then "

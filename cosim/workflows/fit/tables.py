@@ -6,6 +6,7 @@ from cosim.base.units import show
 from cosim.workflows.fit.result import Fit
 
 Rows = list[tuple[str, ...]]
+_ROUNDING = 1e-9  # in SI units
 
 
 def parameter_rows(found: Fit) -> Rows:
@@ -25,9 +26,14 @@ def parameter_rows(found: Fit) -> Rows:
 
 
 def telling(found: Fit) -> list[str]:
-    """The signals, those that have a tolerance or are missed first."""
+    """The signals, those that have a tolerance or are missed first, and idle ones last."""
     judged = {check.key.rpartition(".")[-1] for check in found.checks if check.stated}
-    return sorted(found.gaps, key=lambda name: (name not in judged, not found.gaps[name].missed))
+
+    def rank(name: str) -> tuple[bool, bool, bool]:
+        gap = found.gaps[name]
+        return name not in judged, not gap.missed, max(gap.before, gap.after) < _ROUNDING
+
+    return sorted(found.gaps, key=rank)
 
 
 def gap_rows(found: Fit, most: int | None = None) -> Rows:

@@ -43,12 +43,14 @@ def verdict(found: Fit, judged: list[Finding]) -> str:
     held = [each.phrase for each in judged if each.is_decided and each.check.passed]
     told = failed or held
     parts = [f"the fitted model {phrase}" for phrase in told[:1]]
-    if (more := len(told) - 1) > 0:
+    if lacking := [each.phrase for each in _lacks(found) if each.phrase in failed[1:]]:
+        parts.append(f"it {lacking[0]}")
+    if (more := len(told) - len(parts)) > 0:
         ending = ("fail" if failed else "hold") + "s" * (more == 1)
         parts.append(f"{more} more check{'s' * (more > 1)} {ending}")
     if unknown := [name for name, p in found.parameters.items() if not p.determined]:
         # A good prediction must not lead a sentence that fails.
-        parts = [*parts[: 2 * bool(failed)], f"the data does not determine {some(unknown, 3)}"]
+        parts = [*(parts if failed else ()), f"the data does not determine {some(unknown, 3)}"]
     parts += [each.phrase for each in judged if not each.is_decided][:1]
     sentence = "; ".join(parts) or "the held-out data has nothing to judge the model by"
     return f"{sentence[0].upper()}{sentence[1:]}."

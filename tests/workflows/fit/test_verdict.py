@@ -116,6 +116,8 @@ def test_a_suggestion_is_a_miss_and_an_undetermined_value_is_no_pass(scenario):
     found, evidence = made_up(scenario)
     lacking = conclude(replace(found, suggestions=(SPRING,)), evidence)
     assert (lacking.status, lacking.parameters["bar_mass"].holds) == ("fail", False)
+    both = conclude(replace(found, suggestions=(SPRING,)), made_up(scenario, 0.01)[1])
+    assert "misses hinge" in both.verdict.partition("; it lacks a spring")[0] != both.verdict
     assert conclude(replace(found, suggestions=()), evidence).status == "pass"
     loose = {**found.parameters, "bar_mass": Estimate("1", 1, 2, -math.inf, math.inf, None)}
     found = conclude(replace(found, parameters=loose), evidence)
