@@ -24,7 +24,8 @@ _GRAVITY = 9.81  # [m/s^2] only to give a machine a typical time
 _SHARE = 0.1  # of what is typical of the machine: the size of an effect that it lacks so far
 _MOST = {"efficiency": 1.0, "load_friction": 0.99}
 # Above zero these add a state, or need one another, so a search cannot start from zero.
-_SEEDS = {"lag": 0.02, "inductance": 1e-2, "backlash": 0.005, "stribeck_rate": 0.1}
+_SEEDS = {"lag": 0.02, "inductance": 1e-2, "backlash": 0.02, "stribeck_rate": 0.1}
+_PER_RADIAN = 0.1  # [m] of a sliding joint's seed
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def fittable(scenario: BuiltScenario) -> dict[str, Fittable]:
         if p.name.endswith("_static_friction") and not p.value:
             sliding = found.get(p.name.removesuffix("static_friction") + "dry_friction")
             seed = sliding and (1.2 * sliding.parameter.value or _SHARE * typical)
-        seed = None if p.value else seed
+        seed = None if p.value else seed and seed * (_PER_RADIAN if p.unit == "m" else 1.0)
         size = abs(p.value) if is_telling else seed or typical
         found.setdefault(
             p.name,

@@ -5,12 +5,14 @@ from copy import copy
 
 import numpy as np
 
+from cosim.mechanism.elements.backlash import Backlash
 from cosim.workflows.fit.candidate import Candidate, Structure
 from cosim.workflows.fit.loss import finest, motion
 from cosim.workflows.fit.multiple_shooting import Shot
 from cosim.workflows.fit.prediction import DIVERGES
 
 _LONGEST_STEP, _REFINEMENTS = 0.01, 6  # [s], and halvings of it
+_WITH_BACKLASH = 5e-4  # [s] At longer steps the teeth chatter, and halving may not show it.
 _TRIED = 16  # windows
 _OF_FINEST, _OF_MISFIT = 0.1, 0.03
 
@@ -23,6 +25,8 @@ def stepped(structure: Structure, shots: Sequence[Shot]) -> tuple[Candidate, boo
     shots = shots[:: -(-len(shots) // _TRIED)]
     spans = np.concatenate([np.diff(shot.window.instants) for shot in shots])
     step = min(_LONGEST_STEP, 1.5 * float(np.quantile(spans, 0.75)))
+    if any(isinstance(each, Backlash) for each in structure.scenario.robot.mechanism.acting):
+        step = min(step, _WITH_BACKLASH)
     explicit, is_accurate = _refined(Candidate(structure, step), shots)
     if is_accurate or not any(shot.breach(explicit) == DIVERGES for shot in shots):
         return explicit, is_accurate

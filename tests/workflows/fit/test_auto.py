@@ -1,4 +1,4 @@
-"""`--parameter auto`, on logs of an arm whose true values are known."""
+"""`--parameter auto`, and effects that are absent, on logs of an arm whose true values are known."""
 
 import numpy as np
 import pytest
@@ -66,3 +66,16 @@ def test_a_zero_that_differs_between_logs_is_not_taken_for_the_machines(arm, tmp
     offsets = {name: each.value for name, each in found.items() if "offset" in name}
     assert offsets == approx({"elbow_offset@1": 0.05, "elbow_offset@2": 0.02}, abs=2e-3)
     assert found["elbow_damping"].value == approx(0.01, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "truth"),
+    [
+        ("shoulder_lag", 0.035, {"actuators": {"shoulder": {"lag": 0.035}, "elbow": {}}}),
+        ("elbow_backlash", 0.01, {"joints": {"elbow": {"backlash": 0.01, "armature": 0.002}}}),
+    ],
+)
+def test_an_absent_effect_that_adds_a_state_is_found(arm, tmp_path, name, value, truth):
+    known = arm | {"parameters": TRUE, "joints": {"elbow": {"armature": 0.002}}}
+    found = cosim.fit(known, [name], log=record(arm | truth, tmp_path / "a.csv", 0))
+    assert found.parameters[name].value == approx(value, rel=0.15)
