@@ -58,7 +58,7 @@ def fittable(scenario: BuiltScenario) -> dict[str, Fittable]:
         seed = next((seed for key, seed in _SEEDS.items() if p.name.endswith(f"_{key}")), None)
         if p.name.endswith("_static_friction") and not p.value:
             sliding = found.get(p.name.removesuffix("static_friction") + "dry_friction")
-            seed = sliding and (1.2 * sliding.parameter.value or _SHARE * typical)
+            seed = (1.2 * sliding.parameter.value or _SHARE * typical) if sliding else None
         seed = None if p.value else seed and seed * (_PER_RADIAN if p.unit == "m" else 1.0)
         size = abs(p.value) if is_telling else seed or typical
         found.setdefault(

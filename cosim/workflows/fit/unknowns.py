@@ -140,7 +140,8 @@ def _read(text: str, known: Mapping[str, Unknown], logs: int) -> list[Unknown]:
     """NAME, with * for any letters; NAME=NAME to tie; then =LOW:HIGH, or @each for each log."""
     parts = [part.strip() for part in text.replace(_EACH, "").split("=")]
     ends = parts.pop().split(":") if len(parts) > 1 and ":" in parts[-1] else None
-    parts, matched = [part.removeprefix("parameters.") for part in parts], {}
+    parts = [part.removeprefix("parameters.") for part in parts]
+    matched: dict[str, Unknown] = {}
     for part in parts:
         if not (names := [n for n in known if n == part or fnmatchcase(n, part)]):
             if part[:1] in tuple("-.0123456789") and len(parts) > 1:

@@ -1,4 +1,4 @@
-"""`--parameter auto`, and effects that are absent, on logs of an arm whose true values are known."""
+"""`--parameter auto` and absent effects, on logs of an arm whose true values are known."""
 
 import numpy as np
 import pytest
