@@ -33,6 +33,7 @@ def noise(measured: Sequence[Array], predicted: Sequence[Array]) -> Noise:
     Forces reach a motion through integration, so a wrong model errs smoothly, at about the pace
     of the motion. Noise is rough, or else much quicker. The errors' second differences over a
     range of lags are split among such kinds, and the size of the rough and the quick is returned.
+    It is NaN if no stretch has three samples.
     """
     pairs = [
         (ours[:_MOST_SAMPLES], theirs[:_MOST_SAMPLES])
@@ -46,7 +47,7 @@ def noise(measured: Sequence[Array], predicted: Sequence[Array]) -> Noise:
         (ours, np.zeros_like(ours)) for ours, _ in pairs
     ]
     if not pairs:
-        return Noise(0.0, 0.0)
+        return Noise(math.nan, math.nan)
     rows = float(np.median([len(ours) for ours, _ in pairs]))
     pace = min(_pace([theirs for _, theirs in pairs]), rows / 2)
     white, correlated = _split(_unrelated(pairs), rows, pace)

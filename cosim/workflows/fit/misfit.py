@@ -27,12 +27,12 @@ class Misfit:
 
     error: float
     noise: float
-    allowed: float
+    allowed: float  # infinite if the signal has too few samples to show its noise
     is_held_out: bool = True
 
     @property
     def missed(self) -> bool:
-        return not self.error <= self.allowed
+        return self.error > self.allowed or math.isinf(self.error)
 
 
 def misfits(evidence: Evidence) -> dict[str, Misfit]:
@@ -49,11 +49,12 @@ def misfits(evidence: Evidence) -> dict[str, Misfit]:
             # What shrinks with the engine's step is not the model's fault.
             error, allowed = _error(*ours), _OF_THE_ENGINE * motion + _LEAST
             is_excused = signal.name in evidence.step_bound and math.isfinite(error)
-            found[signal.name] = Misfit(error, 0.0, max(allowed, error * is_excused))
+            found[signal.name] = Misfit(error, 0.0, max(allowed, error) if is_excused else allowed)
             continue
         floor, usual = _OF_A_LOG * motion + _LEAST, noise(*theirs)
         # A few windows show their own noise poorly, so the rest of their log has a say.
         noises = [noise(*ours)] if evidence.of_test_logs else [usual, noise(*ours)]
+        noises = [each for each in noises if math.isfinite(each.total)] or noises
         found[signal.name] = max((_judged(*ours, n, floor) for n in noises), key=_allowed)
         fitted = _judged(*theirs, usual, floor, False) if theirs[0] else found[signal.name]
         if fitted.missed and not found[signal.name].missed:
@@ -77,6 +78,7 @@ def _judged(
 ) -> Misfit:
     white = _ABOVE_WHITE + _SCATTER / math.sqrt(2 * sum(map(len, measured)))
     allowed = math.hypot(white * level.white, _ABOVE_CORRELATED * level.correlated, floor)
+    allowed = math.inf if math.isnan(allowed) else allowed
     return Misfit(_error(measured, predicted), level.total, allowed, is_held_out)
 
 

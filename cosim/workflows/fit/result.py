@@ -68,7 +68,7 @@ class Fit:
     suggestions: tuple[Suggestion, ...] | None = None  # best first; None if none were sought
     verdict: str = ""  # one sentence
     checks: tuple[Check, ...] = ()  # of the predictions, against tolerances or else the noise
-    unjudged: tuple[str, ...] = ()  # the keys of tolerances that the data cannot decide
+    unjudged: tuple[str, ...] = ()  # the keys of checks that the data cannot decide
     held_out: Literal["windows", "test logs"] = "windows"
     # By two parameters; NaN where either is not determined.
     correlations: Mapping[str, Mapping[str, float]] = field(default_factory=dict)

@@ -59,7 +59,7 @@ def verdict(found: Fit, judged: list[Finding]) -> str:
 def _rms(model: str, evidence: Evidence, name: str, limit: float) -> Finding:
     key, errors = f"tolerance.fit.{name}", _errors(evidence, name)
     if not errors.size:
-        phrase = f"{key} was not judged, since the held-out data has no {name}"
+        phrase = f"the held-out data has no {name}, so {key} was not judged"
         return Finding(Check(key, model, "", "", True, True), phrase, False)
     size = math.sqrt(np.mean(errors**2))
     return _limited(key, model, name, _unit(evidence, name), size, limit, " RMS")
@@ -74,7 +74,7 @@ def _largest(
     if finding.check.passed or any(misfits[part].missed for part in _parts(evidence, name)):
         return finding
     blur = "the engine's step" if evidence.of_engine else "the log's noise"
-    return Finding(finding.check, f"{key} was not judged, since it is finer than {blur}", False)
+    return Finding(finding.check, f"the limit {key} is finer than {blur}, so was not judged", False)
 
 
 def _limited(
@@ -89,6 +89,9 @@ def _limited(
 
 
 def _noise(found: Fit, evidence: Evidence, name: str, misfit: Misfit) -> Finding:
+    if math.isinf(misfit.allowed) and not misfit.missed:
+        phrase = f"the windows have too few samples of {name} to show its noise"
+        return Finding(Check(f"noise.{name}", found.model, "", "", True), phrase, False)
     unit = _unit(evidence, name)
     gap, level = f"{show(misfit.error, unit)} RMS", show(misfit.noise, unit)
     allowed = show(misfit.allowed, unit)
@@ -145,4 +148,5 @@ def _errors(evidence: Evidence, name: str) -> Array:
         trace.errors[~np.isnan(trace.measured[:, columns]).any(axis=1)][:, columns]
         for trace in evidence.after.traces
     ]
-    return np.nan_to_num(np.linalg.norm(np.vstack(rows), axis=1), nan=np.inf, posinf=np.inf)
+    sizes = np.linalg.norm(np.vstack(rows), axis=1)
+    return np.where(np.isnan(sizes), np.inf, sizes)

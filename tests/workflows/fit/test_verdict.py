@@ -124,6 +124,11 @@ def test_a_suggestion_is_a_miss_and_an_undetermined_value_is_no_pass(scenario):
     assert (found.status, found.verdict) == ("fail", "The data does not determine bar_mass.")
 
 
+def test_a_signal_too_sparse_to_show_its_noise_is_not_judged(scenario):
+    found = conclude(*made_up(scenario, rate=4))
+    assert (found.status, found.unjudged) == ("unjudged", ("noise.hinge",))
+
+
 def test_the_curves_have_the_sizes_and_frequency_of_the_errors():
     t = np.arange(200) / 100
     errors = {"growing": 3 * t, "ringing": 0.2 * np.sin(2 * np.pi * 7 * t)}
