@@ -50,7 +50,8 @@ def levels(
         smooth = median_filter(own, 5, mode="mirror")
         rough = np.abs(own - smooth)
         usual = np.quantile(rough, 0.9) + floor[signal]
-        kept = (rough <= _SPIKE * usual) | (np.abs(own) <= _OUTLIER * rms(smooth))
+        is_spike = (rough > _SPIKE * usual) & (rough > np.abs(smooth))
+        kept = ~is_spike | (np.abs(own) <= _OUTLIER * rms(smooth))
         misfit[signal] = rms(own[kept])
         noise[signal] = rms(np.diff(own[kept])[np.diff(window[kept]) == 0]) / math.sqrt(2)
     return misfit, noise

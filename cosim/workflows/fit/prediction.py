@@ -22,15 +22,18 @@ from cosim.workflows.restart import Projection
 
 NUDGE = 1e-6
 DIVERGES = "the model diverges"
+# Dry friction and a saturated servo reach their rate within this share of a step. The error at
+# each reversal shrinks with it, and under 0.36 the steps would be unstable.
+_CATCH_UP = 0.5
 _DEPENDENT = 1e-4  # of the largest singular value
 
 
 def _runge_kutta(model: Model, begin: Scalar) -> Scalar:
     inputs, h = model.inputs, model.symbols.step
     slope = subroutine([model.state, inputs, h], [model.derivative])
-    slopes = [slope(begin, inputs, h)]
+    slopes = [slope(begin, inputs, _CATCH_UP * h)]
     for share in (0.5, 0.5, 1.0):
-        slopes.append(slope(begin + share * h * slopes[-1], inputs, h))
+        slopes.append(slope(begin + share * h * slopes[-1], inputs, _CATCH_UP * h))
     return begin + h / 6 * (slopes[0] + 2 * slopes[1] + 2 * slopes[2] + slopes[3])
 
 

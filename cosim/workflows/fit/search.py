@@ -27,7 +27,9 @@ _LITTLE_GAIN = 1e-3  # of the cost
 _STALE = 0.02  # relative change of a parameter, after which the starts' slopes are found again
 # Times the change that halving the step makes: enough for any order of error from a half upwards.
 _STEP_DOUBT = 1.5
-_STEP_SHARE, _REFINEMENTS = 0.2, 4  # of an interval or an error; and halvings to get within it
+_STEP_SHARE = 0.2  # of an interval or an error, that halving the step may change
+# Dry friction errs in proportion to the step, so it may take many halvings, if the log is short.
+_HALVINGS, _AT_ONCE, _MOST_STEPS = 8, 3, 300_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,15 +185,16 @@ def search(
         stuck = stale and fell < (1.0 if within else 0.01) * _LITTLE_GAIN * near.cost
         if done and change < 0.1 and (small or stuck):
             converged = bool(small or (np.abs(step) <= widths / 2).all())
-            bias, is_fine = _step_bias(near, model, shots)
-            if is_fine or refined == _REFINEMENTS:
-                break
-            model, refined, converged, found = (
-                model.at_step(model.step / 2),
-                refined + 1,
-                False,
-                None,
+            bias, excess = _step_bias(near, model, shots)
+            steps = sum(len(model.plan(window).steps) for window in windows)
+            halvings = min(math.ceil(math.log2(max(excess, 1.0))), _AT_ONCE, _HALVINGS - refined)
+            halvings = min(
+                halvings, int(math.log2(max(_MOST_STEPS / steps, 2 if not refined else 1)))
             )
+            if not halvings:
+                break
+            model, refined = model.at_step(model.step / 2**halvings), refined + halvings
+            converged, found = False, None
         moved = np.abs(model.values - near.model.values) / near.sizes
         stale = not found or done == 0 or radius < math.inf or moved.max(initial=0.0) > _STALE
     if rounds:
@@ -290,15 +293,13 @@ def _rescued(model: Candidate, shots: Sequence[Shot], loss: Loss) -> bool:
     return changed
 
 
-def _step_bias(near: _Linearised, model: Candidate, shots: Sequence[Shot]) -> tuple[Array, bool]:
-    """How far halving the integration step would move each value, and whether that is nothing."""
+def _step_bias(near: _Linearised, model: Candidate, shots: Sequence[Shot]) -> tuple[Array, float]:
+    """How far halving the integration step moves each value, and how many times too much."""
     finer, changes = model.at_step(model.step / 2), []
     for shot in shots:
         errors = shot.errors(model)
         change = slope(shot.errors(finer), errors, 1.0)[:, None]
         changes.append(shot.absorb(change, near.loss.weights(errors, shot.signals))[1][:, 0])
     bias = np.abs(near.information.step(changes))
-    is_fine = (bias <= _STEP_SHARE * near.widths).all() and rms(
-        np.concatenate(changes)
-    ) < _STEP_SHARE
-    return bias, bool(is_fine)
+    shares = np.append(bias / near.widths, rms(np.concatenate(changes)))
+    return bias, float(np.nan_to_num(shares).max()) / _STEP_SHARE
