@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+LOG = "log"  # a measured log, where it stands among the plants
+
 StopReason: TypeAlias = Literal[
     "finished", "fell", "outside_model", "step_too_coarse", "diverged", "controller_error"
 ]

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from cosim.analysis.gap import Gap, was_compared
 from cosim.analysis.gaps import POSITION
 from cosim.analysis.metrics import TRACKING_ERROR
-from cosim.base.recording import Recording, Stop
+from cosim.base.recording import LOG, Recording, Stop
 from cosim.base.units import show
 from cosim.results.check import Check, status_of
 from cosim.results.log_comparison import LogComparison
 from cosim.results.narrative import happenings
-from cosim.scenario.scenario import ENGINE, LOG, Bounds, BuiltScenario, Expectation
+from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 
 Gaps = Mapping[str, Mapping[str, Gap]]
 

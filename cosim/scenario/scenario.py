@@ -24,7 +24,6 @@ from cosim.scenario.sampling import Sampling
 from cosim.scenario.spec import Scenario
 
 ENGINE = "engine"
-LOG = "log"  # a measured log, where it stands among the plants
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from cosim.analysis.ratings import overheated, overloaded, passed_bounds
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html
 from cosim.base.parameters import describe
-from cosim.base.recording import Recording
+from cosim.base.recording import LOG, Recording
 from cosim.base.spec import to_document, unrepeatable
 from cosim.base.units import to_si
 from cosim.plants.analytic.holding import weak_motors
@@ -29,7 +29,7 @@ from cosim.results.result import Result
 from cosim.results.thinning import thinned_result
 from cosim.results.verdict import checks, log_checks, verdict
 from cosim.robot.interface import Robot
-from cosim.scenario.scenario import ENGINE, LOG, BuiltScenario
+from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
 from cosim.scenario.toml.timing import chosen_step
 from cosim.simulation.aliasing import aliased_rotors

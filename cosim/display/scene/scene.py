@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cosim.base.plotting.palette import REFERENCE, Pen, pen
-from cosim.base.recording import Recording
+from cosim.base.recording import LOG, Recording
 from cosim.base.signals import Array
 from cosim.display.scene import motion
 from cosim.display.scene.camera import Camera, aim
@@ -15,7 +15,6 @@ from cosim.display.scene.motion import Track
 from cosim.display.scene.posing import erasures, recorded_tracks
 from cosim.mechanism.description import Mechanism
 from cosim.results.result import Result
-from cosim.scenario.scenario import LOG
 
 
 @dataclass(frozen=True, eq=False)

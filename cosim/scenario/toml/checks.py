@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from cosim.base.errors import unknown
-from cosim.base.recording import StopReason
+from cosim.base.recording import LOG, StopReason
 from cosim.base.section import Section
-from cosim.scenario.scenario import ENGINE, LOG, Bounds, Expectation
+from cosim.scenario.scenario import ENGINE, Bounds, Expectation
 
 
 def read_tolerances(

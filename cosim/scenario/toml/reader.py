@@ -10,6 +10,7 @@ from cosim.analysis.metrics import metric_units
 from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.parameters import describe
+from cosim.base.recording import LOG
 from cosim.base.section import Section
 from cosim.base.signals import Array, Reading
 from cosim.base.spec import (
@@ -30,7 +31,7 @@ from cosim.robot.interface import Robot
 from cosim.robot.measurements import starting_point
 from cosim.robot.reference import Reference
 from cosim.scenario.imperfections import applied_signals
-from cosim.scenario.scenario import LOG, BuiltScenario, Expectation, in_world
+from cosim.scenario.scenario import BuiltScenario, Expectation, in_world
 from cosim.scenario.spec import Scenario, Source
 from cosim.scenario.toml.changes import read_changes
 from cosim.scenario.toml.checks import (

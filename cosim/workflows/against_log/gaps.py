@@ -7,12 +7,11 @@ import numpy as np
 
 from cosim.analysis.gap import Gap
 from cosim.analysis.gaps import POSITION, differences, gap_of, position_axes
-from cosim.base.recording import Recording, Stop
+from cosim.base.recording import LOG, Recording, Stop
 from cosim.base.signals import Array
 from cosim.logs.log import Channel, Log
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import configurations
-from cosim.scenario.scenario import LOG
 from cosim.workflows.against_log.state import held
 
 _SLACK = 1e-9  # [s] of rounding in a clock

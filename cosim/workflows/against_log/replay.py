@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from cosim.analysis.gaps import POSITION, gap_of, gap_units
+from cosim.base.recording import LOG
 from cosim.logs.log import Channel, Log
 from cosim.results.horizon import Horizon, Stretch
-from cosim.scenario.scenario import LOG, BuiltScenario
+from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.plants import model_plant
 from cosim.workflows.against_log.drive import commands
 from cosim.workflows.against_log.gaps import errors

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cosim.base.recording import Recording, Stop
+from cosim.base.recording import LOG, Recording, Stop
 from cosim.base.signals import Array, Signal
 from cosim.results.result import Result
 from cosim.robot.measurements import configurations
-from cosim.scenario.scenario import ENGINE, LOG
+from cosim.scenario.scenario import ENGINE
 from cosim.workflows.fit.evidence import Evidence
 from cosim.workflows.fit.forecast import Trace
 
