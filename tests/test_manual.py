@@ -1,6 +1,7 @@
 """The manual's links lead somewhere, and its commands do what it says."""
 
 import re
+import runpy
 import shlex
 import shutil
 import tomllib
@@ -17,7 +18,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 # The pages of one entry run in one folder, in order.
 TUTORIALS = ["first-run visual", "validation"]
-TUTORIALS += [pytest.param(p, marks=pytest.mark.slow) for p in ("design", "published-robots")]
+TUTORIALS += [
+    pytest.param(p, marks=pytest.mark.slow) for p in ("design", "published-robots", "hardware")
+]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PLACEHOLDER = re.compile(r"\[-|\.\.\.|…|\b(SCENARIO|STUDY|FILE|DIR|NAME|COMMAND)\b")
 
@@ -177,6 +180,9 @@ def test_a_tutorial_runs_word_for_word(pages, tmp_path, monkeypatch, capsys):
         elif language == "sh":
             for line in text.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
+                if program == "python":
+                    runpy.run_path(*arguments, run_name="__main__")
+                    continue
                 stated = re.search(r"# exits (\d)", line)
                 status = int(stated[1]) if stated else 0
                 assert (program, main(arguments)) == ("cosim", status), line

@@ -97,6 +97,15 @@ def test_a_balanced_machine_is_said_to_diverge(tmp_path):
     assert result.horizons["exact"].gaps["pivot"].max < 1e-4 < result.log.gaps["exact"]["pivot"].rms
 
 
+def test_rows_that_are_missing_are_named_and_not_compared(log, tmp_path):
+    t, angle, torque = np.delete(np.loadtxt(log, delimiter=",", skiprows=1), range(5, 25), 0).T
+    path = saved(tmp_path / "holed.csv", t=t, pivot=angle, pivot_torque=torque)
+    result = cosim.compare(ARM, log=path, overrides={"duration": 0.5}, **QUICK)
+    assert any("pivot_torque has no rows from" in warning for warning in result.warnings)
+    assert result.runs["engine"].duration == pytest.approx(0.5)
+    assert result.log.gaps["exact"]["pivot"].max < 5e-4
+
+
 def test_a_tolerance_is_never_passed_over_in_silence(log):
     with pytest.raises(cosim.InputError, match=r"limits pivot_rate, which .* lacks"):
         cosim.compare(ARM, log=log, overrides={"tolerance.log.pivot_rate": 1})

@@ -16,7 +16,8 @@ from cosim.scenario.toml.reader import Overrides, build
 from cosim.workflows.against_log.state import LoggedState, held
 from cosim.workflows.measured import read_logs
 
-_RATES = (200, 500, 1000, 2000, 4000)  # [Hz] their periods are whole default engine steps
+_RATES = (200, 400, 1000, 2000, 4000)  # [Hz] multiples of the default, in whole engine steps
+_DROPOUT = 10  # times the usual step between rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +139,14 @@ def _lost_inputs(scenario: BuiltScenario, log: Log) -> list[str]:
             "plants get its mean over each period."
         )
     for signal, actuator in zip(robot.inputs, robot.mechanism.actuators, strict=True):
-        values = log.inputs[signal.name].values
+        t, values = log.inputs[signal.name].t, log.inputs[signal.name].values
+        steps = np.diff(t)
+        usual = np.quantile(steps, 0.9) if len(steps) else 0.0
+        for row in np.flatnonzero(steps > _DROPOUT * usual)[:1]:
+            found.append(
+                f"{signal.name} has no rows from {t[row]:.4g} to {t[row + 1]:.4g} s. The plants "
+                "hold its last value, so later gaps may be the log's fault."
+            )
         if rows := np.count_nonzero(np.clip(values, *actuator.bounds) != values):
             found.append(
                 f"{signal.name} passes its actuator's limit in {rows} rows; it is clipped."
