@@ -205,15 +205,20 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     )
 
 
-def with_robot(scenario: BuiltScenario, overrides: Overrides) -> BuiltScenario:
+def with_robot(
+    scenario: BuiltScenario, overrides: Overrides, keep_start: bool = False
+) -> BuiltScenario:
     """Rebuild only the nominal robot, its world, its start and its equations, as a fit needs.
 
     The controller and the path are not designed again, and the engine keeps the robot it had.
+    `keep_start` saves placing it, for a caller that brings its own start.
     """
     top = Section(to_document(scenario.spec.changed({**overrides, "engine": {}})))
     nominal, _ = read_robots(top)
     world = read_surroundings(top, nominal.mechanism.world)
-    start = starting_point(nominal, scenario.initial)
+    start = scenario.setup.start
+    if not keep_start or nominal.measurements != scenario.robot.measurements:
+        start = starting_point(nominal, scenario.initial)
     nominal = with_equations(top, read_equations(top), nominal, start)
     nominal = nominal.replaced(loads=scenario.robot.loads) if scenario.robot.loads else nominal
     return replace(

@@ -69,7 +69,7 @@ class Structure:
             }
             scenario = replace(scenario, spells=record.scenario.spells)
         if changes or record.settings:
-            scenario = with_robot(scenario, {**changes, **record.settings})
+            scenario = with_robot(scenario, {**changes, **record.settings}, self.model == "exact")
         found = Predictor(scenario, self.model, self.implicit, self.gauges, self._is_constrained)
         if found.names != self.names:
             changed = ", ".join(sorted({*found.names} ^ {*self.names}))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from cosim.base.errors import InputError, unknown
 from cosim.base.recording import Event, Recording
 from cosim.base.signals import Signal
@@ -26,6 +28,7 @@ from cosim.workflows.fit.windows import (
 
 # Noise calls for long windows. The engine has none, but may lose windows to its contacts.
 _FOR_A_LOG, _FOR_THE_ENGINE = 8, 16
+_RUN = 40  # samples that no two measurements have alike by chance
 _FEWEST, _FEWEST_WITH_TESTS = 6, 3  # windows
 
 
@@ -78,13 +81,20 @@ def from_logs(
     training = recorded.from_logs(scenario, logs, test=False)
     testing = recorded.from_logs(scenario, tests, test=True)
     for test in testing:
-        if twin := next((each for each in training if _overlap(each, test)), None):
+        if twin := next((each for each in training if _is_copy(each, test)), None):
             raise InputError(
                 f"{test.source} has the same data as {twin.source}, which is fitted, so it "
                 "would test nothing. Give --test another log."
             )
     source = str(logs[0]) if len(logs) == 1 else f"{logs[0]} and {len(logs) - 1} more"
-    return _data(source, model, protocol, training, testing, _FOR_A_LOG)
+    data = _data(source, model, protocol, training, testing, _FOR_A_LOG)
+    leaks = (
+        f"{test.source} repeats rows of {each.source}, which is fitted, so its gaps may flatter."
+        for test in testing
+        for each in training
+        if _shares_rows(each, test)
+    )
+    return replace(data, warnings=(*data.warnings, *leaks))
 
 
 def needs_lead(record: Record, start: Start) -> bool:
@@ -93,7 +103,19 @@ def needs_lead(record: Record, start: Start) -> bool:
     return start == "fitted" or (start == "logged" and not logged)
 
 
-def _overlap(one: Record, other: Record) -> bool:
+def _shares_rows(one: Record, other: Record) -> bool:
+    """Whether a lively run of one's samples, from its beginning, middle or end, is in the other."""
+    for name in sorted(one.measured.keys() & other.measured.keys())[:1]:
+        pair = one.measured[name].values, other.measured[name].values
+        for ours, theirs in (pair, pair[::-1]):
+            for first in np.linspace(0, max(len(ours) - _RUN, 0), 3).astype(int):
+                run = ours[first : first + _RUN]
+                if len(np.unique(run)) > _RUN / 2 and run.tobytes() in theirs.tobytes():
+                    return True
+    return False
+
+
+def _is_copy(one: Record, other: Record) -> bool:
     shared = [
         (c.values, other.measured[n].values) for n, c in one.measured.items() if n in other.measured
     ]

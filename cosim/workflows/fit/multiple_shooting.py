@@ -29,7 +29,12 @@ class Shot:
         """`guess` has the start by name. What a protocol fixes comes from the log instead."""
         self.window, self._names = window, structure.names
         known = first_guess(window, structure) | dict(guess)
-        fixed = {} if window.start == "fitted" else logged_at(window, 0)
+        fixed = {}
+        if window.start == "logged":
+            # A sample from before the window is only a guess.
+            fixed = logged_at(window, 0, oldest=np.ptp(window.t) / len(window.t) / 2)
+        elif window.start == "rest":
+            fixed = {n: c.held(window.t[:1]).item() for n, c in window.record.measured.items()}
         self._logged = [name for name in self._names if name in fixed]
         if window.start == "rest":
             usual = structure.scenario.setup.start
@@ -52,7 +57,7 @@ class Shot:
             if gauge.kind in ("output", "a"):
                 present[present[:, index].argmax() if gauge.kind == "a" else 0, index] = False
         self._present = slice(None) if present.all() else np.flatnonzero(present)
-        self.signals = np.nonzero(present)[1].astype(np.int16)
+        self.signals = np.nonzero(present)[1].copy()
         self._freedoms, self._slopes = np.empty((0, len(self.start))), np.empty((0, 0))
 
     @property
@@ -167,11 +172,11 @@ def slope(nudged: Array, errors: Array, nudge: float) -> Array:
     return change if np.isfinite(change).all() else np.zeros_like(change)
 
 
-def logged_at(window: Window, row: int) -> dict[str, float]:
-    """Each channel's latest sample by the time of this row, if it has one."""
+def logged_at(window: Window, row: int, oldest: float = math.inf) -> dict[str, float]:
+    """Each channel's latest sample by the time of this row, if it has one of this age."""
     now, found = window.t[row] + 1e-7, {}
     for name, channel in window.record.measured.items():
-        if taken := channel.t.searchsorted(now):
+        if (taken := channel.t.searchsorted(now)) and now - channel.t[taken - 1] <= oldest:
             found[name] = float(channel.values[taken - 1])
     return found
 

@@ -102,7 +102,7 @@ class Problem:
         shots, scales = self._shots(model.structure, near), near.scales if near else None
         # Trial steps may overflow; they are then refused by their cost.
         with np.errstate(all="ignore"):
-            if rounds:
+            if rounds and not (near and near.converged):
                 model, shots = approached(model, shots, self._loss)
             for shot in () if rounds or near else shots:
                 shot.settle(model, self._loss)
@@ -198,7 +198,8 @@ class Problem:
     def _settled(self, windows: Sequence[Window], loss: Loss) -> list[Shot]:
         """What is not logged is first taken from the end of the window before."""
         shots: list[Shot] = []
-        structure, ended = self._given.structure, {}
+        ended: dict[str, float] = {}
+        structure = self._given.structure
         for window in windows:
             logged = logged_at(window, 0)
             follows = bool(shots) and shots[-1].window.record is window.record

@@ -259,13 +259,15 @@ def _descend(
     near: _Linearised, shots: Sequence[Shot], radius: float, trials: int
 ) -> tuple[Candidate | None, float, float]:
     """A better candidate if there is one, by how much the cost fell, and the next step's radius."""
-    bounds = [[getattr(each, side) for each in near.model.unknowns] for side in ("low", "high")]
+    low, high = np.reshape([(each.low, each.high) for each in near.model.unknowns], (-1, 2)).T
     for _ in range(trials):
         length = min(radius, 1.0)
         # Values that describe no real mechanism call for a shorter step too.
         with suppress(InputError):
             length = min(radius, float(np.linalg.norm(step := near.step(radius))))
-            model = near.model.with_values(np.clip(near.model.values + near.sizes * step, *bounds))
+            model = near.model.with_values(
+                np.clip(near.model.values + near.sizes * step, low, high)
+            )
             fell, starts = near.cost, []
             for index, shot in enumerate(shots):
                 start, cost = near.followed(index, shot, model, step)
@@ -285,7 +287,7 @@ def _rescued(model: Candidate, shots: Sequence[Shot], loss: Loss) -> bool:
     """Start the worst windows afresh: a poor model may have left them in a false minimum."""
     costs = np.array([loss.cost(shot.errors(model), shot.signals) for shot in shots])
     each, changed = costs / [max(len(shot.signals), 1) for shot in shots], False
-    for index in np.flatnonzero(each > _WILD * np.median(each)):
+    for index in np.flatnonzero(each > _WILD * np.median(each)).tolist():
         fresh = Shot(shots[index].window, model.structure, {})
         fresh.settle(model, loss)
         if loss.cost(fresh.errors(model), fresh.signals) < costs[index] / 2:

@@ -187,6 +187,8 @@ def test_a_log_cannot_count_twice_or_test_itself(cart):
         solved(cart, ["cart_mass"], [log, log])
     with pytest.raises(InputError, match="same data"):
         solved(cart, ["cart_mass"], [log], [copy])
+    part = saved(cart, {name: values[100:300] for name, values in swung().items()}, "part.csv")
+    assert "repeats rows of" in Problem(load_scenario(cart), "exact", [log], [part]).warnings[0]
 
 
 @pytest.mark.parametrize("seed", range(3))
