@@ -54,6 +54,7 @@ class _Selection:
         self._refused: set[str] = set()
         self._failed: dict[str, str] = {}
         self._screens: dict[Extended, Extended] = {}
+        self._hidden = self._hidden_by(given)
 
     def run(self) -> tuple[tuple[Suggestion, ...], list[str]]:
         for _ in range(_MOST_STEPS):
@@ -82,6 +83,8 @@ class _Selection:
             start = np.append(solution.values, [u.start or _TRACE * u.size for u in smooth])
             unknowns = [*solution.model.unknowns, *smooth]
             found = problem.solve(unknowns, start, near=solution, rounds=0)
+            # Each is as large as the data times the effects, so only the last two are kept.
+            self._screens = dict(list(self._screens.items())[-1:])
             self._screens[model] = Extended(model.asked, (*model.effects, *others), found, secants)
         return self._screens[model]
 
@@ -225,16 +228,14 @@ class _Selection:
         last = self._path[-1]
         screen, own = self._screen(last), last.every
         kept, lost = screen.error_with(own), screen.error_with(own, without=index)
-        hidden = self._hidden()
         for other, effect in enumerate(screen.effects[len(last.effects) :], len(own)):
             swapped = screen.error_with([*own, other], without=index)
             as_good = swapped < min(kept / (1 - _LEAST_GAIN), lost - _AS_GOOD * (lost - kept))
-            if as_good and effect.title not in hidden:
+            if as_good and effect.title not in self._hidden:
                 yield effect.title
 
-    def _hidden(self) -> dict[str, list[str]]:
+    def _hidden_by(self, given: Extended) -> dict[str, list[str]]:
         """By title, the effects that asked unknowns can wholly stand in for, and their names."""
-        given = self._path[0]
         screen = self._screen(given)
         return {
             effect.title: [given.asked[other].name for other in others]
@@ -243,7 +244,7 @@ class _Selection:
         }
 
     def _warnings(self) -> Iterator[str]:
-        if hidden := self._hidden():
+        if hidden := self._hidden:
             by = list(dict.fromkeys(name for names in hidden.values() for name in names))
             yield (
                 f"--suggest cannot tell {some(list(hidden), 4)} from a change of {some(by, 4)}. "

@@ -1,5 +1,6 @@
 """An effect that a model lacks, as `fit --suggest` reports it."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -28,4 +29,4 @@ class Suggestion:
         if self.alike:
             lines.append(f"  The data cannot tell it from {' or '.join(self.alike)}.")
         lines += [f"    {line}" for line in self.lines.splitlines()]
-        return "\n".join([*lines, f"  and fit it with --parameter {' '.join(self.parameters)}"])
+        return "\n".join([*lines, f"  and fit it with --parameter {shlex.join(self.parameters)}"])
