@@ -87,7 +87,7 @@ def plant_model(scenario: BuiltScenario, name: str) -> Model:
     return _model(name, scenario.robot, _exposed(scenario, name), scenario.setup.about)
 
 
-def from_model(build: Callable[..., T], scenario: BuiltScenario, name: str, *numbers: float) -> T:
+def from_model(build: Callable[..., T], scenario: BuiltScenario, name: str, *numbers: object) -> T:
     """`build(plant_model(scenario, name), *numbers)`, derived once for each structure."""
     exposed = _exposed(scenario, name)
     robots = exposed if name == "exact" else scenario.robot, exposed
@@ -97,7 +97,7 @@ def from_model(build: Callable[..., T], scenario: BuiltScenario, name: str, *num
 
 
 def _built(
-    build: Callable[..., T], name: str, robot: Robot, exposed: Robot, about: Reading, *rest: float
+    build: Callable[..., T], name: str, robot: Robot, exposed: Robot, about: Reading, *rest: object
 ) -> T:
     return build(_model(name, robot, exposed, about), *rest)
 

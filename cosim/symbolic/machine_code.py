@@ -138,10 +138,10 @@ class MachineCode(NamedTuple):
     def recur(self, path: Array, rows: Array, others: Sequence[Array]) -> None:
         """Fill `path[i + 1]` from `path[i]`, `rows[i]` and `others`. All are contiguous."""
         now, (width, stride) = path.ctypes.data, (8 * a.shape[1] for a in (path, rows))
-        entry = ctypes.c_void_p.from_buffer(self.entry).value
+        entry = ctypes.c_void_p.from_buffer(self.entry).value or 0
         table = [self.constants.ctypes.data, now, rows.ctypes.data]
         table += [array.ctypes.data for array in others]
-        job = [entry, len(rows), width, stride, len(table), *table, now + width]
+        job: list[Any] = [entry, len(rows), width, stride, len(table), *table, now + width]
         _recurrence()((ctypes.c_uint64 * len(job))(*job))
 
 

@@ -29,7 +29,7 @@ class Shot:
         """`guess` has the start by name. What a protocol fixes comes from the log instead."""
         self.window, self._names = window, structure.names
         known = first_guess(window, structure) | dict(guess)
-        fixed = {}
+        fixed: dict[str, float] = {}
         if window.start == "logged":
             # A sample from before the window is only a guess.
             fixed = logged_at(window, 0, oldest=np.ptp(window.t) / len(window.t) / 2)
@@ -38,7 +38,7 @@ class Shot:
         self._logged = [name for name in self._names if name in fixed]
         if window.start == "rest":
             usual = structure.scenario.setup.start
-            fixed = {name: fixed.get(name, usual[name]) for name in self._names}
+            fixed = {name: float(usual[name]) for name in self._names} | fixed
             fixed |= dict.fromkeys(structure.kinematics.velocities, 0.0)
             self._logged = [n for n in self._logged if n not in structure.kinematics.velocities]
         # A lag that is not logged follows from its input, once enough of that is known.

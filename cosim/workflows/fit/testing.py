@@ -48,7 +48,7 @@ def held(window: Window, structure: Structure) -> Trace:
         times = channel.t[recent] - channel.t[end - 1]
         if name not in rates and len(times) > 1:
             rate, value = np.polyfit(times, channel.values[recent], 1)
-        return value + rate * (t - channel.t[end - 1])
+        return np.asarray(value + rate * (t - channel.t[end - 1]))
 
     usual = structure.scenario.setup.start
     read = np.column_stack([line(gauge.name, 0.0) for gauge in structure.gauges])

@@ -74,12 +74,12 @@ def _means(channel: Channel, edges: Array) -> Array:
     first = (channel.t.searchsorted(edges[:-1] + _SAME_INSTANT / 1e3, "right") - 1).clip(0)
     last = (channel.t.searchsorted(edges[1:] - _SAME_INSTANT / 1e3, "right") - 1).clip(0)
     if (first >= last).all():
-        return channel.values[first]
+        return np.asarray(channel.values[first])
     values = channel.values[first[0] : last[-1] + 1]
     knots = np.concatenate([edges[:1], channel.t[first[0] + 1 : last[-1] + 1], edges[-1:]])
     integral = np.interp(edges, knots, np.append(0, np.cumsum(values * np.diff(knots))))
     means = np.clip(np.diff(integral) / np.diff(edges), values.min(), values.max())
-    return np.where(first >= last, channel.values[first], means)
+    return np.asarray(np.where(first >= last, channel.values[first], means))
 
 
 def lagged(channel: Channel, now: float, lag: float) -> float:
@@ -102,7 +102,7 @@ def stretches(record: Record, signals: Sequence[str], start: Start) -> list[Wind
     # What a delayed input was before the log began is not known, unless nothing moved.
     delay = delays_of(record.scenario).max(initial=0.0)
     first = 0 if start == "rest" else int(t.searchsorted(delay - _SAME_INSTANT))
-    ends = [end for end in np.flatnonzero(spans > _DROPOUT * usual) + 1 if end > first]
+    ends = [int(end) for end in np.flatnonzero(spans > _DROPOUT * usual) + 1 if end > first]
     later = "fitted" if start == "rest" else start
     return [
         Window(record, t[low:high], measured[low:high], start if low == first else later, t[low])
@@ -123,7 +123,7 @@ def cut(whole: Window, length: Length | None) -> list[Window]:
         wanted = round((rows if length.in_rows else whole.t[-1] - whole.t[0]) / length.amount)
     count = min(max(wanted, 1), rows // FEWEST_ROWS)
     later = "fitted" if whole.start == "rest" else whole.start
-    edges = np.arange(count + 1) * rows // max(count, 1)
+    edges = [index * rows // max(count, 1) for index in range(count + 1)]
     return [whole.part(a, b, later if a else whole.start) for a, b in pairwise(edges)]
 
 
