@@ -8,6 +8,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import cosim
+from cosim.base.plotting.palette import pen
 from cosim.display.browser.playlist import build_playlist
 from cosim.display.scene.scene import build_scene
 from cosim.logs.log import Channel, Log
@@ -158,4 +159,4 @@ def test_the_log_is_stored_loaded_and_drawn(log, tmp_path):
     arm = next(body for body in ghost.bodies if body.name == "arm")
     assert arm.placed.rotations.as_rotvec()[:, 0] == pytest.approx(angle)
     assert "log" in dict(build_playlist({"": loaded}, "").legend)
-    assert "#000000" in [line.get_color() for line in loaded.plot("pivot").axes[0].lines]
+    assert pen("log").colour in [line.get_color() for line in loaded.plot("pivot").axes[0].lines]

@@ -20,7 +20,8 @@ _PENS = {
     "linear": Pen("#cc79a7", (1.8, 1.4)),
 }
 _OTHER = Pen("#d55e00", (9.0, 2.0))
-_LOG = Pen("#000000", (1.0, 0.0))  # unbroken, and as thin as the dashed ones
+# Unbroken, and as thin as the dashed ones. A black ghost would look like a grey robot.
+_LOG = Pen("#6a00a8", (1.0, 0.0))
 
 
 def pen(plant: str) -> Pen:

@@ -66,7 +66,8 @@ def errors(
     from scipy.interpolate import CubicSpline
 
     # Straight lines between a plant's samples would show as a gap in a precise log.
-    curve, found = CubicSpline(t[:sound], rows[:sound]), {}
+    curve = CubicSpline(t[:sound], rows[:sound])
+    found: dict[str, Channel] = {}
     axes = [axis for axis in position_axes(robot) if axis in logged]
     for name in logged:
         if name in found:

@@ -37,7 +37,10 @@ def replay(scenario: BuiltScenario, model: str, log: Log, interval: float) -> Ho
         begun = carried | state(first * period)
         plant.reset(robot.reading(project(np.array([begun[name] for name in names])).tolist()))
         rows, stop = driven_by(plant, inputs[first : first + stride])
-        rows, t = rows[:, : len(names)], (first + np.arange(len(rows))) * period
+        rows, t = (
+            rows[:, : len(names)],
+            np.arange(first, first + len(rows), dtype=np.float64) * period,
+        )
         if not stop:
             carried = dict(zip(names, rows[-1].tolist(), strict=True))
         found = errors(robot, t, rows, log.measured, units)
