@@ -194,9 +194,11 @@ def search(
             if not halvings:
                 break
             model, refined = model.at_step(model.step / 2**halvings), refined + halvings
-            converged, found = False, None
+            converged, found, radius = False, None, math.inf
         moved = np.abs(model.values - near.model.values) / near.sizes
         stale = not found or done == 0 or radius < math.inf or moved.max(initial=0.0) > _STALE
+        # Old slopes of the starts may be what holds the search up.
+        stale |= fell < _LITTLE_GAIN * near.cost
     if rounds:
         errors = [shot.errors(model) for shot in shots]
     misfit, noise = levels(errors, signals, floor)
