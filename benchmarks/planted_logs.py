@@ -106,7 +106,7 @@ def plant(folder: Path, name: str, kinds: tuple[str, ...], seed: int) -> Trial:
 
 def _waves(t: np.ndarray, random: np.random.Generator) -> np.ndarray:
     hertz = np.array([0.3, 0.7, 1.5, 2.6]) * random.uniform(0.8, 1.25, 4)
-    return np.sin(math.tau * (np.outer(t, hertz) + random.random(4))).sum(axis=1) / 2
+    return np.asarray(np.sin(math.tau * (np.outer(t, hertz) + random.random(4))).sum(axis=1) / 2)
 
 
 def _motion(

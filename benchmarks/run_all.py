@@ -24,6 +24,7 @@ TITLES = {
     "sympy_peer": "Against SymPy",
     "commands": "Whole commands",
     "fitting": "Fitting",
+    "suggesting": "Suggesting missing effects",
     "cad_reading": "Reading CAD",
     "study_scaling": "Studies",
     "live_pace": "The live view",

@@ -25,6 +25,7 @@ SIGNIFICANCE = 0.01  # the chance of a false effect, where nothing is missing
 # Errors count only above `Solution.finest`, ten times the integrator's, so it cannot gain this.
 _LEAST_GAIN = 0.02
 _PROMISING = 0.05  # the p-value of a linearised gain that is worth a fit
+_NOTABLE = 0.15  # a gain that is worth a fit, and a warning, whatever its p-value
 _FITTED, _RIVAL = 3, 1 / 3  # so many are fitted, if they promise this share of the best gain
 _MOST_EFFECTS, _MOST_STEPS, _ROUNDS = 6, 12, 15
 _FEWEST_WINDOWS = 4
@@ -52,6 +53,8 @@ class _Selection:
         # By title:
         self._tried: set[str] = set()
         self._refused: set[str] = set()
+        self._needless: set[str] = set()  # beside an effect that may yet be refused
+        self._unproven: set[str] = set()
         self._failed: dict[str, str] = {}
         self._screens: dict[Extended, Extended] = {}
         self._hidden = self._hidden_by(given)
@@ -103,7 +106,8 @@ class _Selection:
         return {
             index: effect
             for index, effect in enumerate(screen.effects[len(model.effects) :], len(own))
-            if effect.title not in self._refused and not screen.validation.stand_ins(index, own)
+            if effect.title not in self._refused | self._needless
+            and not screen.validation.stand_ins(index, own)
         }
 
     def _one_more(self, model: Extended) -> list[Extended]:
@@ -112,7 +116,8 @@ class _Selection:
         before = screen.error_with(own)
         for index, effect in self._untried(model).items():
             gain = 1 - screen.error_with([*own, index]) / before
-            if gain > _LEAST_GAIN and screen.p_value([*own, index], index) < _PROMISING:
+            is_likely = screen.p_value([*own, index], index) < _PROMISING
+            if gain > (_LEAST_GAIN if is_likely else _NOTABLE):
                 start = screen.values[index] + screen.linear([*own, index]).steps[index]
                 promising.append((gain, effect, start))
         promising.sort(key=lambda each: -each[0])
@@ -197,7 +202,14 @@ class _Selection:
         if max(doubts, default=0.0) <= SIGNIFICANCE:
             return False
         place = int(np.argmax(doubts))
-        self._refused.add(last.effects[place].title)
+        title, (before, after) = last.effects[place].title, self._path[place : place + 2]
+        if doubts[place] > 1:
+            self._needless.add(title)
+        else:
+            self._refused.add(title)
+            self._needless.clear()
+            if after.error < (1 - _NOTABLE) * before.error and not self._problem.of_engine:
+                self._unproven.add(title)
         del self._path[place + 1 :]
         for effect, value in list(zip(last.effects, last.values[len(last.asked) :], strict=True))[
             place + 1 :
@@ -231,7 +243,8 @@ class _Selection:
         for other, effect in enumerate(screen.effects[len(last.effects) :], len(own)):
             swapped = screen.error_with([*own, other], without=index)
             as_good = swapped < min(kept / (1 - _LEAST_GAIN), lost - _AS_GOOD * (lost - kept))
-            if as_good and effect.title not in self._hidden:
+            # A spring's preload goes with the spring.
+            if as_good and effect.title not in self._hidden and effect.name != "spring preload":
                 yield effect.title
 
     def _hidden_by(self, given: Extended) -> dict[str, list[str]]:
@@ -249,6 +262,12 @@ class _Selection:
             yield (
                 f"--suggest cannot tell {some(list(hidden), 4)} from a change of {some(by, 4)}. "
                 "If the machine has that, the fitted values include it."
+            )
+        if self._unproven:
+            yield (
+                f"--suggest found that {some(sorted(self._unproven), 4)} may help, but "
+                f"{len(self._problem.training)} windows cannot show that this is more than chance. "
+                "Log more, or use shorter windows."
             )
         if self._failed:
             reason = next(iter(self._failed.values()))
