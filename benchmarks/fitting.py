@@ -53,8 +53,9 @@ def speed(folder: Path | None = None) -> Iterator[Row]:
             log={"columns": dict(zip(ours, peer.COLUMNS, strict=True))},
             fit={"window": "2 s", "horizon": "1000 rows", "start": "logged", "signals": joints},
         )
+        fit = cosim.fit  # which imports it: neither side's imports are timed
         began = time.process_time()
-        found = cosim.fit(scenario, peer.FITTED, log=logs[:3], test=logs[3:])
+        found = fit(scenario, peer.FITTED, log=logs[:3], test=logs[3:])
         seconds = time.process_time() - began
         known = {p.name: p.value for p in all_parameters(load_scenario(scenario).robot)}
         start = [found.parameters[name].start for name in peer.FITTED]

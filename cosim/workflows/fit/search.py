@@ -20,10 +20,10 @@ from cosim.workflows.fit.windows import Window
 ROUNDS = 60
 _NUDGE = 1e-5
 _TRIALS, _SHRINK = 7, 3.0  # of a step, each this many times shorter
-_CLOSE, _CLOSE_IN_INTERVAL = 0.1, 0.1  # of a standard error, and of half an interval
+_CLOSE, _CLOSE_IN_INTERVAL = 0.1, 0.2  # of a standard error, and of half an interval
 _RESCUES, _WILD = (2, 5, 10, 20), 5.0  # the rounds; and times the median window's cost
 _AS_PROMISED = 1.05  # of a window's cost
-_LITTLE_GAIN = 1e-3  # of the cost
+_LAST_GAIN, _LITTLE_GAIN = 0.02, 1e-3  # of the cost: for one last step, and as good as none
 _STALE = 0.02  # relative change of a parameter, after which the starts' slopes are found again
 # Times the change that halving the step makes: enough for any order of error from a half upwards.
 _STEP_DOUBT = 1.5
@@ -177,12 +177,14 @@ def search(
         close = _CLOSE * np.sqrt(np.diag(near.information.covariance)) + 1e-6
         close = np.maximum(close, _CLOSE_IN_INTERVAL * widths)
         promised = near.gain(step) + near.gain_of_starts
-        small = (np.abs(step) <= close).all() and promised < _LITTLE_GAIN * near.cost + 1
+        small = (np.abs(step) <= close).all() and promised < _LAST_GAIN * near.cost + 1
+        allowance = radius
         found, fell, radius = _descend(near, shots, radius, 1 if small else _TRIALS)
         model = found or model
         # Nothing much lower is to be found: a minimum, if little more was promised.
         within = (np.abs(step) <= widths / 4).all()
         stuck = stale and fell < (1.0 if within else 0.01) * _LITTLE_GAIN * near.cost
+        stuck &= not (found and radius > allowance)  # only a short radius held it back
         if done and change < 0.1 and (small or stuck):
             converged = bool(small or (np.abs(step) <= widths / 2).all())
             bias, excess = _step_bias(near, model, shots)
