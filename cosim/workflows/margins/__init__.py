@@ -1,0 +1,1 @@
+"""`margins`: how far a closed loop is from instability."""
