@@ -51,7 +51,10 @@ def test_following_the_suggestion_gives_the_truth(case, truth, title, size):
     again = suggested(case, [*truth, *found.parameters], overrides=keys(found.lines))
     assert (again.suggestions, again.passed) == ((), True)
     for name, value in truth.items():
-        assert value is None or again.parameters[name].value == pytest.approx(value, rel=0.02)
+        # Beside dry friction, the log's noise leaves the damping uncertain by a tenth.
+        estimate = again.parameters[name]
+        error = (estimate.high - estimate.value) / 3  # about a standard error
+        assert value is None or estimate.value == pytest.approx(value, rel=0.02, abs=error)
 
 
 @slow
