@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Protocol, TypeAlias
 
 from cosim.base.signals import Array, Reading
+from cosim.control.dynamics import Dynamics, dynamics_of
 from cosim.mechanism.pose import ORIGIN
 from cosim.plants.analytic.linearisation import DesignModel
-from cosim.plants.analytic.models import design_model
+from cosim.plants.analytic.models import build_model, design_model
 from cosim.plants.analytic.trim import trim
 from cosim.robot.interface import Robot
 from cosim.robot.reference import Reference
@@ -52,10 +53,16 @@ class Setup:
     def model(self, name: str = "exact") -> DesignModel:
         """Return "exact", "published" or "linear", to trim and linearise."""
         if name not in self._models:
-            about = self.about if name == "linear" else self.start
-            robot = _balanced(without_spinning_imbalance(self.robot, about))
-            self._models[name] = design_model(robot, name, about)
+            self._models[name] = design_model(*self._for_design(name))
         return self._models[name]
+
+    def dynamics(self, name: str = "exact") -> Dynamics:
+        """Return that model's equations: `.rates(y, u)` is a CasADi function that gives dy/dt."""
+        return dynamics_of(build_model(*self._for_design(name)))
+
+    def _for_design(self, name: str) -> tuple[Robot, str, Reading]:
+        about = self.about if name == "linear" else self.start
+        return _balanced(without_spinning_imbalance(self.robot, about)), name, about
 
     @cached_property
     def about(self) -> Reading:

@@ -136,6 +136,7 @@ class Dynamics:
         # Servos of unlimited torque are constraints like any other; the limited ones come last.
         self._held = sorted(effects.held_rates, key=lambda each: each[0].limit < math.inf)
         self.servos = [servo for servo, _, _ in self._held]
+        self.servo_efforts = [signal for _, _, signal in self._held]
         self.limits: list[Scalar] = [s.limit for s in self.servos if s.limit < math.inf]
         self.rows = constraints(mechanism, at.motion) + list(map(self._servo_row, self.servos))
         self.supporting = supporting_rows(mechanism)

@@ -65,6 +65,8 @@ def exact_model(
         design = ConstrainedSystem(mass, jacobian, limits[: driven - len(firm)], mechanism.mass)
         sliding = force + at.generalised(effects.sliding_efforts(at.motion))
     unlimited, holding = design.solve(sliding, ideal[:driven, :], limited=False)
+    needs = entries(holding)[driven - len(dynamics.servos) :]
+    servos = zip(dynamics.servo_efforts, needs, dynamics.servos, strict=True)
 
     # Nor does time pass: a prescribed motion is taken as it begins.
     clocks = clock_names(mechanism)
@@ -113,6 +115,7 @@ def exact_model(
         jump=jump,
         jolt=jolt,
         diagnostics=dynamics.diagnostics(driftless, others, contacts, wrenches),
+        efforts={signal: (need, servo.limit) for signal, need, servo in servos},
         guards=guards,
         footing=_footing(mechanism, rows[: dynamics.supporting], contacts),
         switches=column(row.velocity for row in rows[len(firm) :]),

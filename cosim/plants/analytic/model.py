@@ -70,6 +70,8 @@ class Model:
     jolt: Scalar = 0.0  # [m/s] by how much that changes the speed of a wheel over the surface
     sampled: bool = False  # whether `jump` is its law of motion, in discrete time
     diagnostics: Mapping[Signal, Scalar] = field(default_factory=dict)
+    # What each servo gives in `unsaturated`, and its limit.
+    efforts: Mapping[Signal, tuple[Scalar, float]] = field(default_factory=dict)
     guards: Sequence[Guard] = ()
     footing: Sequence[Guard] = ()  # where one is breached it runs on, but real wheels would not
     # While `switching` is true, the derivative jumps where one of `switches` changes sign.
