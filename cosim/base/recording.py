@@ -21,7 +21,7 @@ StopReason: TypeAlias = Literal[
     "finished", "fell", "outside_model", "step_too_coarse", "diverged", "controller_error"
 ]
 EventKind: TypeAlias = Literal[
-    "slip", "lift_off", "impact", "saturation", "joint_stop", "empty", "interference"
+    "slip", "lift_off", "impact", "saturation", "joint_stop", "empty", "interference", "fallback"
 ]
 
 
@@ -40,7 +40,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened to a link, joint or actuator from `start` to `end` [s]."""
+    """Something that happened to a link, joint, actuator or controller from `start` to `end` [s]."""
 
     kind: EventKind
     subject: str

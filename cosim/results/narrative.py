@@ -18,6 +18,7 @@ _VERBS = {
     "saturation": "saturated",
     "interference": "interfered",
     "empty": "ran empty",
+    "fallback": "failed to solve and fell back",
 }
 _TOPPLED = np.cos(np.radians(45))
 
@@ -27,8 +28,9 @@ def told(event: Event) -> str:
 
 
 def happenings(mechanism: Mechanism, run: Recording) -> Iterator[str]:
-    """An interference, a fall or a collision, the first loss of grip and the first stop reached."""
+    """An interference, a fallback, a fall or a collision, and the first slip and stop."""
     yield from [told(event) for event in run.events if event.kind == "interference"][:1]
+    yield from [told(event) for event in run.events if event.kind == "fallback"][:1]
     if run.stop.reason == "fell":
         yield from _lost_grip(run)
         return

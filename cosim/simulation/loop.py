@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cosim.base.recording import Recording, Stop
+from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array
 from cosim.control.plugins import blame
 from cosim.control.readings import reading_of
@@ -85,7 +85,7 @@ class Loop:
         stop = self.stop or Stop("finished", end, "stopped early")
         if self._close_error and stop.reason == "finished":
             stop = Stop("controller_error", stop.time, self._close_error)
-        return recording(scenario, stepper.name, columns, stop, self._cpu_seconds)
+        return recording(scenario, stepper.name, columns, stop, self._cpu_seconds, self._fallbacks)
 
     def _begin(self) -> None:
         # The live view replaces this, to add changes while the run goes on.
@@ -100,6 +100,7 @@ class Loop:
         self._changes_made = 0
         self._is_reset = False
         self._close_error = ""
+        self._fallbacks: list[Event] = []
         self._offsets: list[float] = []
         self._manual: dict[int, float] = {}
 
@@ -154,9 +155,11 @@ class Loop:
                     record(packed(*observed, *held))
 
     def _close_controller(self) -> None:
-        """Any controller may have a `close()`, which is called once."""
+        """Any controller may have a `close()`, which is called once, and a list of `fallbacks`."""
         controller, self.controller = self.controller, None
         try:
+            if isinstance(fallbacks := getattr(controller, "fallbacks", None), list):
+                self._fallbacks += [event for event in fallbacks if isinstance(event, Event)]
             if callable(close := getattr(controller, "close", None)):
                 close()
         except (Exception, SystemExit) as error:

@@ -1,13 +1,13 @@
 """From the loop's columns to a Recording."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cosim.analysis.events import events
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
-from cosim.base.recording import Recording, Stop
+from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
 from cosim.control.sensing.sampling import channels_needing
 from cosim.robot.body_rates import body_rates
@@ -20,7 +20,12 @@ TIME = Signal("t", "s", "time")
 
 
 def recording(
-    scenario: BuiltScenario, plant: str, own: Mapping[Signal, Array], stop: Stop, cpu_seconds: float
+    scenario: BuiltScenario,
+    plant: str,
+    own: Mapping[Signal, Array],
+    stop: Stop,
+    cpu_seconds: float,
+    fallbacks: Sequence[Event] = (),
 ) -> Recording:
     """`own` has the measurements, the inputs and any diagnostics."""
     robot, reference = scenario.robot_of(plant), scenario.setup.reference
@@ -50,7 +55,8 @@ def recording(
     if derived:
         data = np.column_stack([data, *derived.values()])
         run = replace(run, signals=(*columns, *derived), data=data)
-    run = _without_missing(scenario, replace(run, events=events(robot, run)))
+    found = sorted((*events(robot, run), *fallbacks), key=lambda event: event.start)
+    run = _without_missing(scenario, replace(run, events=tuple(found)))
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
     metrics = measure(
         robot, run, scenario.settle, [*asked, *scenario.wanted_metrics], scenario.sizing

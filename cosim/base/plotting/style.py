@@ -25,6 +25,7 @@ _EVENT_MARKERS = {
     "saturation": "s",
     "joint_stop": "D",
     "empty": "X",
+    "fallback": "P",
 }
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a signal may be named $a_b$
