@@ -40,7 +40,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened to a link, joint, actuator or controller from `start` to `end` [s]."""
+    """What happened to a link, joint, actuator or controller from `start` to `end` [s]."""
 
     kind: EventKind
     subject: str
