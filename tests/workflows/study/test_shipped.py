@@ -20,6 +20,7 @@ def test_a_shipped_study_judges_its_designs(name):
     assert "error" not in result.counts
 
 
+@pytest.mark.slow
 def test_the_fastest_lap_is_set_by_the_flywheels_momentum():
     search = {"variables.speed.highest": [3.8, 4.4], "variables.speed.tolerance": 0.1}
     result = cosim.study(
