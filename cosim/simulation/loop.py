@@ -29,8 +29,8 @@ class Loop:
     stop: Stop | None
     halt: Halt | None
 
-    def __init__(self, scenario: BuiltScenario, plant: str) -> None:
-        self.stepper = stepper = Stepper(scenario, plant)
+    def __init__(self, scenario: BuiltScenario, plant: str, stepper: Stepper | None = None) -> None:
+        self.stepper = stepper = stepper or Stepper(scenario, plant)
         self.signals = (*stepper.outputs, *stepper.robot.inputs)
         self._reading = reading_of(stepper.robot, plant)
         self._begin()

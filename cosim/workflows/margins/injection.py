@@ -1,0 +1,282 @@
+"""Measures the response of the loop broken at each input, by adding a multisine to its command."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from cosim.analysis.loop_response import LoopResponse
+from cosim.base.errors import InputError, unknown
+from cosim.base.recording import Stop
+from cosim.base.signals import Array
+from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.scenario.toml.reader import load_scenario
+from cosim.simulation.loop import Progress
+from cosim.simulation.plants import check_plant
+from cosim.workflows.margins.multisine import Estimate, Multisine
+from cosim.workflows.margins.tap import Tap
+
+LOWEST = 0.6  # [rad/s] by default
+
+_FEWEST_HALVES, _MOST_HALVES = 5, 16  # half cycles of the multisine in one run
+_FIRST_SHARE = 0.03  # the first amplitude, as a share of the room to the input's nearer limit
+_STRIDE, _MOST_RUNS = 4.0, 6  # between amplitudes, and how many are tried
+_GOOD, _POOR, _USELESS = 0.003, 0.03, 0.25  # relative errors: to stop at, warn of and refuse
+_ROUNDING = 1e-5  # free motion below this share of the amplitude tells nothing of stability
+_STILL = 1e-5  # a command that moves by less than this, in SI units, has settled
+
+Reason = Literal["unstable", "unsteady", "saturated", "nonlinear", "failed"]
+
+
+class Unmeasurable(InputError):
+    """The loop has no frequency response to measure."""
+
+    def __init__(self, message: str, reason: Reason = "failed") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredLoops:
+    responses: Mapping[str, LoopResponse]  # by input; without those that no feedback reaches
+    amplitudes: Mapping[str, float]  # the peak of each injected signal, in its input's unit
+    start: float  # [s] when the run had settled, and the injection began
+    warnings: tuple[str, ...]
+
+
+def measure_loops(
+    scenario: BuiltScenario,
+    plant: str,
+    inputs: Sequence[str] | None = None,
+    lowest: float | None = None,
+    progress: Progress | None = None,
+) -> MeasuredLoops:
+    """Measure from `lowest` [rad/s] to the Nyquist frequency, in the motion that the run ends in.
+
+    Raises Unmeasurable if the loop is unstable, never steady, saturated or far from linear.
+    """
+    check_plant(scenario, plant)
+    names = [signal.name for signal in scenario.robot.inputs]
+    for name in inputs or ():
+        if name not in names:
+            raise unknown("input", name, names)
+    if scenario.controller is None or not names:
+        raise Unmeasurable("there is no loop to measure. Give the scenario a [controller].")
+    if lowest is not None and not 0 < lowest < math.inf:
+        raise InputError(f"the lowest frequency is {lowest:g} rad/s. Give one above zero.")
+    period, chosen = scenario.setup.period, inputs or names
+    multisine = Multisine(lowest or LOWEST, period)
+    longer = lengthened(scenario, scenario.ticks + _MOST_HALVES * multisine.half + 1, plant)
+    responses, amplitudes, warnings = {}, {}, []
+    with closing(Tap(longer, plant)) as undisturbed, closing(Tap(longer, plant)) as disturbed:
+        bench = _Bench(scenario, plant, multisine, undisturbed, disturbed)
+        for done, name in enumerate(chosen):
+            if progress:
+                progress(plant, done / len(chosen))
+            if (found := bench.measure(names.index(name))) is None:
+                warnings.append(f"no feedback reaches {name}, so it has no loop to measure.")
+                continue
+            amplitudes[name], estimate = found
+            responses[name] = LoopResponse(
+                name, multisine.frequencies, estimate.loop, plant, period, estimate.error
+            )
+            if estimate.doubt > _POOR:
+                warnings.append(
+                    f"the response at {name} on {plant} is uncertain by {estimate.doubt:.0%}, "
+                    "from noise, friction or a motion that is not quite steady. So are its margins."
+                )
+    if progress:
+        progress(plant, 1.0)
+    return MeasuredLoops(responses, amplitudes, bench.start * period, tuple(warnings))
+
+
+def lengthened(scenario: BuiltScenario, ticks: int, plant: str) -> BuiltScenario:
+    """Built again, since its path and disturbances are sampled only as far as its duration."""
+    duration = {"duration": ticks / scenario.rate}
+    try:
+        longer = load_scenario(scenario.spec, duration, for_engine=plant == ENGINE)
+    except InputError as error:
+        raise Unmeasurable(
+            f"measuring may run {scenario.name} for {duration['duration']:.3g} s, which it does "
+            f"not allow: {error}"
+        ) from error
+    return replace(longer, name=scenario.name, solver=scenario.solver)
+
+
+class _Bench:
+    """Two runs of one scenario with the same noise. Their difference is the loop's answer."""
+
+    def __init__(
+        self, scenario: BuiltScenario, plant: str, signal: Multisine, quiet: Tap, driven: Tap
+    ) -> None:
+        self._scenario, self._plant, self._signal = scenario, plant, signal
+        self._quiet, self._driven = quiet, driven
+        self._rung = 0  # of the amplitude that suited the last input, from which the next starts
+        robot, period = scenario.robot_of(plant), scenario.setup.period
+        self._names = [each.name for each in robot.inputs]
+        self._low, self._high = np.array([a.bounds for a in robot.mechanism.actuators], float).T
+        self._strides = np.full(len(self._names), math.inf)
+        for index, flaw in scenario.imperfections.items():
+            self._strides[index] = flaw.rate_limit * period
+        commands = self._undisturbed(scenario.ticks + signal.length)
+        self._unused = ~commands.any(axis=0) & ((self._low == 0) | (self._high == 0))
+        self.start = _settled(scenario, commands)
+        self._steady = commands[self.start :]
+        if name := self._limited(self._steady):
+            raise Unmeasurable(
+                f"the loop is saturated on {plant}: with nothing injected, {name} is still at its "
+                f"limit after {scenario.setup.duration:g} s. It may be unstable. Lower the gains, "
+                "or end the scenario in a motion that needs less.",
+                "saturated",
+            )
+
+    def measure(self, index: int) -> tuple[float, Estimate] | None:
+        """At the amplitude that errs least: noise asks for a large one, and linearity a small."""
+        if self._unused[index]:
+            return None
+        steady, name = self._steady[:, index], self._names[index]
+        room = min(self._high[index] - steady.max(), steady.min() - self._low[index])
+        if math.isinf(room):
+            room = float(np.abs(steady).max()) if np.abs(steady).max() > 1e-3 else 1.0
+        first = _FIRST_SHARE * min(room, 4 * self._strides[index])
+        found: dict[int, Estimate] = {}
+        refusals: dict[int, Unmeasurable] = {}
+        rung = self._rung
+        for _ in range(_MOST_RUNS):
+            try:
+                found[rung] = estimate = self._run(index, first * _STRIDE**rung)
+            except Unmeasurable as refusal:
+                refusals[rung] = refusal
+            else:
+                if not estimate.loop.any():
+                    if rung >= 2:  # a smaller signal may have been lost in a sensor's steps
+                        return None
+                    del found[rung]
+                    rung += 1
+                    continue
+                if max(estimate.doubt, estimate.distortion) < _GOOD:
+                    self._rung = rung
+                    return first * _STRIDE**rung, estimate
+            tried = found.keys() | refusals.keys()
+            if found:
+                best = min(found, key=lambda each: found[each].doubt)
+                way = 1 if self._scenario.sensing else -1
+                untried = [each for each in (best + way, best - way) if each not in tried]
+            else:
+                untried = [rung - 2] if len(refusals) < 3 else []
+            if not untried:
+                break
+            rung = untried[0]
+        if not found:
+            raise refusals[min(refusals)]
+        best = min(found, key=lambda each: found[each].doubt)
+        others = [found[each] for each in (best - 1, best + 1) if each in found]
+        estimate = _with_nonlinearity(found[best], others)
+        if found[best].doubt > _USELESS:
+            raise Unmeasurable(
+                f"the loop is never steady on {self._plant}: its answer at {name} does not repeat "
+                f"at any amplitude (it varies by {found[best].doubt:.0%}). End the scenario at "
+                "rest or in steady motion, and look for a limit cycle, sticking or coarse sensors.",
+                "unsteady",
+            )
+        if estimate.doubt > _USELESS:
+            raise Unmeasurable(
+                f"the loop is far from linear on {self._plant}: its response at {name} changes by "
+                f"{estimate.doubt:.0%} with the amplitude. Measure it in a motion that keeps clear "
+                "of sticking, backlash and the controller's own limits.",
+                "nonlinear",
+            )
+        return first * _STRIDE**best, estimate
+
+    def _run(self, index: int, amplitude: float) -> Estimate:
+        """Inject until the estimate is good, or has stopped getting better."""
+        signal, start, name = self._signal, self.start, self._names[index]
+        wave = amplitude * signal.wave(_MOST_HALVES * signal.half)
+        added = [0.0] * start + wave.tolist()
+
+        def inject(tick: int, commands: list[float]) -> None:
+            commands[index] += added[tick]
+
+        self._driven.restart(inject)
+        doubts: list[float] = []
+        for halves in range(1, _MOST_HALVES + 1):
+            end = start + halves * signal.half
+            commands = self._driven.commands(end)[start:]
+            sent = commands.copy()
+            sent[:, index] += wave[: len(sent)]
+            cause = f"a signal of only {amplitude:.2g} added to {name}"
+            if stop := self._driven.stop:
+                raise self._stopped(stop, f"with {cause}")
+            if limited := self._limited(commands) or self._limited(sent):
+                raise Unmeasurable(
+                    f"the loop is unstable on {self._plant}, or on the edge of saturation: {cause} "
+                    f"drives {limited} to its limit. Lower the gains or the delay.",
+                    "unstable",
+                )
+            if halves < _FEWEST_HALVES:
+                continue
+            answer = (commands - self._undisturbed(end)[start:])[:, index]
+            estimate, free = signal.estimate(wave[: len(answer)], answer), signal.leftovers(answer)
+            doubts.append(estimate.doubt)
+            growing = free[-1] > max(free[-2], _ROUNDING * amplitude)
+            if growing and len(free) > 4 and _grows(free[-5:], halves == _MOST_HALVES):
+                raise Unmeasurable(
+                    f"the loop is unstable on {self._plant}: the motion stirred by {cause} keeps "
+                    "growing. Lower the gains or the delay.",
+                    "unstable",
+                )
+            stalled = len(doubts) > 2 and doubts[-1] > 0.7 * doubts[-3]
+            if not growing and (doubts[-1] < _GOOD or stalled):
+                break
+        return estimate
+
+    def _undisturbed(self, ticks: int) -> Array:
+        commands = self._quiet.commands(ticks)
+        if stop := self._quiet.stop:
+            raise self._stopped(stop, "with nothing injected")
+        return commands
+
+    def _stopped(self, stop: Stop, how: str) -> Unmeasurable:
+        ending = f"{how}, the run ends at {stop.time:.3g} s ({stop.detail or stop.reason})"
+        if stop.reason in ("fell", "diverged"):
+            message = f"the loop is unstable on {self._plant}: {ending}. Make it hold first."
+            return Unmeasurable(message, "unstable")
+        needed = "Measuring needs a steady motion that can go on past the scenario's duration"
+        return Unmeasurable(f"the loop cannot be measured on {self._plant}: {ending}. {needed}.")
+
+    def _limited(self, commands: Array) -> str | None:
+        """The first input that meets a limit on its value or its rate."""
+        at_limit = ((commands <= self._low) | (commands >= self._high)).any(axis=0)
+        at_limit |= (np.abs(np.diff(commands, axis=0)) > self._strides).any(axis=0)
+        return next((self._names[i] for i in np.flatnonzero(at_limit & ~self._unused)), None)
+
+
+def _settled(scenario: BuiltScenario, commands: Array) -> int:
+    """The tick from which the commands stay about as they are after the scenario's end."""
+    later = commands[scenario.ticks :]
+    slack = 0.1 * np.ptp(later, axis=0) + 0.002 * np.ptp(commands, axis=0) + _STILL
+    outside = (commands < later.min(axis=0) - slack) | (commands > later.max(axis=0) + slack)
+    faults = (fault for flaw in scenario.imperfections.values() for fault in flaw.faults)
+    times = (t for fault in faults for t in (fault.start, fault.end) if math.isfinite(t))
+    events = [*(c.tick for c in scenario.changes), *(math.ceil(t * scenario.rate) for t in times)]
+    last = max([0, *events, *(np.flatnonzero(outside.any(axis=1))[-1:] + 1).tolist()])
+    return int(min(last, scenario.ticks))
+
+
+def _grows(free: Array, at_last: bool) -> bool:
+    """Noise wanders, so growth must be unbroken, and twofold unless the time has run out."""
+    return bool((np.diff(free) > 0).all() and free[-1] > (1.05 if at_last else 2) * free[0])
+
+
+def _with_nonlinearity(estimate: Estimate, others: Sequence[Estimate]) -> Estimate:
+    """Add the change to the nearest amplitude's response, beyond what their noise explains."""
+    if not others:
+        bias = estimate.distortion * np.abs(estimate.loop)
+    else:
+        other = min(others, key=lambda each: each.doubt)
+        excess = np.abs(estimate.loop - other.loop) ** 2 - estimate.error**2 - other.error**2
+        bias = np.sqrt(np.maximum(excess, 0))
+    return replace(estimate, error=np.hypot(estimate.error, bias))
