@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from cosim.base.errors import InputError, unknown
+from cosim.base.gains import Gains
 from cosim.base.signals import Array, Reading
 from cosim.base.units import to_si
 from cosim.control.controller import Setup
@@ -45,6 +46,7 @@ class LQR:
         if problems := shortcomings(design, found, linear):
             raise InputError(f"lqr cannot be designed, because {problems[0]}")
         self._gains = _gains(robot, linear, chosen, setup.period)
+        self.feedback_gains = Gains.of(robot.inputs, robot.measurements, self._gains)
         sizes = np.abs(self._gains).max(axis=0)
         self._needed = np.flatnonzero(sizes > _ROUNDING * sizes.max()).tolist()
         self._inputs, self._rates = np.asarray(found.point.inputs), np.asarray(found.point.rates)

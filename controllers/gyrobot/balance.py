@@ -10,6 +10,7 @@ from cosim.controllers.gyrobot.loops import (
     DriveLoop,
     LeanLoop,
     linearised,
+    loop_gains,
     parameters_of,
 )
 from cosim.controllers.gyrobot.options import (
@@ -44,6 +45,7 @@ class _Balance:
         self.drive_loop = DriveLoop(
             linearised(setup, "exact", speed), setup.period, drive, drive_gain
         )
+        self.feedback_gains = loop_gains(setup, self.lean_loop, self.drive_loop)
         self._turn_rate = lean / self.lean_loop.steering.lean
         self._spin_rate = speed / p.wheel_radius
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cosim.base.errors import InputError
+from cosim.base.gains import Gains
 from cosim.base.signals import Array, Reading
 from cosim.control.controller import Setup
 from cosim.controllers.design import (
@@ -82,6 +83,14 @@ def optimal_gains(
         a, b, period, [scales[name] for name in present], [scales[name] for name in inputs]
     )
     return gains
+
+
+def named_gains(setup: Setup, matrix: Array, note: str) -> Gains:
+    """From a row for each of INPUTS, and a column for each of SIDEWAYS and then FORWARD."""
+    known = {signal.name: signal for signal in setup.robot.measurements}
+    present = {name: i for i, name in enumerate(SIDEWAYS + FORWARD) if name in known}
+    signals = [known[name] for name in present]
+    return Gains.of(setup.robot.inputs, signals, matrix[:, list(present.values())], note)
 
 
 class Steering:
@@ -176,3 +185,8 @@ class DriveLoop:
             + k3 * (spin_rate - y.spin_rate)
         )
         return torque + k4 * (self._torque - y.drive_level) if k4 else torque
+
+
+def loop_gains(setup: Setup, lean: LeanLoop, drive: DriveLoop, note: str = "") -> Gains:
+    matrix = np.array([[0.0] * len(SIDEWAYS) + drive.gains, lean.gains + [0.0] * len(FORWARD)])
+    return named_gains(setup, matrix, note)

@@ -14,6 +14,7 @@ from cosim.controllers.gyrobot.loops import (
     SIDEWAYS,
     Steering,
     linearised,
+    named_gains,
     optimal_gains,
     parameters_of,
 )
@@ -65,6 +66,9 @@ class Scheduled:
         models = [linearised(setup, "exact", guidance.speed, w, upright.tilt * w) for w in turns]
         scale = upright.lean_scale(bandwidth)
         gains = [optimal_gains(m, _STATES, INPUTS, setup.period, scale) for m in models]
+        note = "These are the inner loop's when going straight. They change with the turn rate."
+        straight = (gains[_CELLS // 2] + gains[_CELLS // 2 + 1]) / 2
+        self.feedback_gains = named_gains(setup, straight, note)
 
         # Per cell and input, the factors of the terms that `command` lists.
         self._cells: list[list[list[float]]] = []

@@ -11,6 +11,7 @@ from cosim.controllers.gyrobot.loops import (
     DriveLoop,
     LeanLoop,
     linearised,
+    loop_gains,
     parameters_of,
 )
 from cosim.controllers.gyrobot.options import (
@@ -48,6 +49,8 @@ class _Tracker:
         speed, period = self._guidance.speed, setup.period
         self.lean_loop = LeanLoop(linearised(setup, model, speed), period, loop, bandwidth)
         self.drive_loop = DriveLoop(linearised(setup, "exact", speed), period, drive, drive_gain)
+        note = "These are the inner loops. The guidance sets what they want."
+        self.feedback_gains = loop_gains(setup, self.lean_loop, self.drive_loop, note)
         self._guidance.tightest_turn = self.lean_loop.steering.tightest_turn(
             tilt_share * p.tilt_limit
         )

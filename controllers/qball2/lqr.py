@@ -6,7 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from cosim.base.errors import InputError
-from cosim.base.signals import Reading
+from cosim.base.gains import Gains
+from cosim.base.signals import Reading, Signal
 from cosim.control.controller import Setup
 from cosim.controllers.design import lqr, require_positive
 from cosim.controllers.qball2.flying import LEVELS, Flying
@@ -50,6 +51,11 @@ class IntegralLQR(Flying):
         scales = [*[position] * 3, *[angle] * 3, *[speed] * 3, *[math.inf] * 7]
         scales += [scales[index] * integral_time for index in _INTEGRATED]
         self._gains = lqr(a, b, setup.period, scales, [effort] * 4)
+        known = {signal.name: signal for signal in setup.robot.measurements}
+        states = [known[name] for name in _STATES]
+        states += [Signal(f"{states[i].name}_integral", f"{states[i].unit} s") for i in _INTEGRATED]
+        note = "x, y, vx, vy and the integrals are along the vehicle's heading and to its left."
+        self.feedback_gains = Gains.of(setup.robot.inputs, states, self._gains, note)
 
     def forget(self) -> None:
         self._integrals = [0.0] * 4

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from cosim.base.clearance import Clearance
 from cosim.base.errors import suggest
+from cosim.base.gains import Gains
 from cosim.base.plotting.choice import MOST_BY_DEFAULT, chosen
 from cosim.base.signals import Array, Role, Signal
 from cosim.base.summaries import brief, some
@@ -65,6 +66,9 @@ class Recording:
     # [s] between the samples that gave the events and metrics, if `data` keeps only some of them
     judged_period: float | None = None
     clearance: Clearance | None = None  # if the scenario asks for it
+    gains: Gains | None = None  # of the controller that began the run, if it gives them
+    # Why the run has no value for a metric that was asked for, by metric.
+    unmeasured: Mapping[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Array:
         names = [signal.name for signal in self.signals]

@@ -18,7 +18,7 @@ _MODULES = (
     *("mechanism.description", "mechanism.decor", "mechanism.parts", "analysis.gap"),
     *("mechanism.inertia", "mechanism.pose", "mechanism.shapes", "mechanism.world"),
     *("results.explanation", "results.horizon", "base.recording", "results.result"),
-    *("base.clearance", "base.parameters", "base.signals", "results.sizing"),
+    *("base.clearance", "base.parameters", "base.signals", "results.sizing", "base.gains"),
 )
 
 
