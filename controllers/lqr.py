@@ -19,7 +19,7 @@ from cosim.plants.analytic.trim import differences, linear_at, shortcomings, tri
 from cosim.robot.interface import Robot
 
 _SCALES = {"m": 0.5, "rad": 0.5, "m/s": 1.0, "rad/s": 5.0}
-_INDIFFERENT = 1e3  # the scale of wheels' angles and rates, and of actuators' levels
+INDIFFERENT = 1e3  # the scale of wheels' angles and rates, and of actuators' levels
 _RESPONSE = 0.1  # [s] in which an input of its default scale moves a state by one scale
 _ROUNDING = 1e-12  # of the largest gain
 _GROWING = 1e-3  # [1/s]; rounding splits a repeated zero by less
@@ -38,8 +38,8 @@ class LQR:
         if not robot.inputs:
             raise InputError("lqr has no input to use. Add one, such as [actuators.JOINT].")
         if setup.reference:
-            raise InputError("lqr holds one operating point and follows no path. Remove [path].")
-        chosen = _checked(scales or {}, robot)
+            raise InputError("lqr holds one operating point and follows no path. Use tracking-lqr.")
+        chosen = checked_scales(scales or {}, robot)
         design, request = setup.model(model), setup.trim
         found = trim(design, *((request.near, request.given) if request else (setup.start, ())))
         linear = linear_at(design, found.point)
@@ -62,7 +62,7 @@ class LQR:
         return inputs
 
 
-def _checked(scales: Mapping[str, object], robot: Robot) -> dict[str, float]:
+def checked_scales(scales: Mapping[str, object], robot: Robot) -> dict[str, float]:
     if not isinstance(scales, Mapping):
         raise InputError("scales must be a table. Write [controller.scales], then name = size.")
     units = {signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)}
@@ -87,7 +87,7 @@ def _gains(robot: Robot, linear: LinearModel, chosen: Mapping[str, float], perio
     a, b = a * moving, b * moving
     reached = _reachable(a, b)
     _refuse_growth(a, reached, linear.states)
-    scales = _default_scales(robot, linear.states)
+    scales = default_scales(robot, linear.states)
     scales |= {name: size for name, size in chosen.items() if name in linear.outputs}
     rows = [linear.outputs.index(name) for name in scales]
     weights = 1 / np.array(list(scales.values()))[:, None]
@@ -97,28 +97,32 @@ def _gains(robot: Robot, linear: LinearModel, chosen: Mapping[str, float], perio
     directions, triangle = np.linalg.qr(costed @ reached)
     into = triangle @ reached.T
     a_reached = into @ a @ reached @ np.linalg.inv(triangle)
-    response = np.abs(costed @ discretise(a, b, _RESPONSE)[1]).max(axis=0)
-    efforts = []
-    for actuator, name, moved in zip(
-        robot.mechanism.actuators, linear.inputs, response, strict=True
-    ):
-        half_range = (actuator.bounds[1] - actuator.bounds[0]) / 2
-        efforts.append(chosen.get(name, min(1 / max(moved, 1e-9), half_range / 2)))
+    usual = input_scales(robot, a, b, costed)
+    efforts = [chosen.get(name, size) for name, size in zip(linear.inputs, usual, strict=True)]
     reduced = lqr(a_reached, into @ b, period, [1.0] * len(into), efforts)
     gains = np.zeros((len(efforts), len(linear.outputs)))
     gains[:, rows] = reduced @ directions.T * weights.T
     return gains
 
 
-def _default_scales(robot: Robot, states: tuple[str, ...]) -> dict[str, float]:
+def default_scales(robot: Robot, states: tuple[str, ...]) -> dict[str, float]:
     wheels = {wheel.link for wheel in robot.mechanism.wheels}
     axles = [joint.name for joint in robot.mechanism.movable_joints if joint.child in wheels]
     free = {*axles, *(f"{axle}_rate" for axle in axles), *(s.name for s in robot.levels.values())}
     return {
-        signal.name: _INDIFFERENT if signal.name in free else _SCALES.get(signal.unit, 1.0)
+        signal.name: INDIFFERENT if signal.name in free else _SCALES.get(signal.unit, 1.0)
         for signal in robot.measurements
         if signal.name in states
     }
+
+
+def input_scales(robot: Robot, a: Array, b: Array, c: Array, d: Array | float = 0.0) -> list[float]:
+    """The defaults, for a model whose outputs are signals over their scales."""
+    response = np.abs(c @ discretise(a, b, _RESPONSE)[1] + d).max(axis=0)
+    return [
+        min(1 / max(moved, 1e-9), (actuator.bounds[1] - actuator.bounds[0]) / 4)
+        for actuator, moved in zip(robot.mechanism.actuators, response, strict=True)
+    ]
 
 
 def _reachable(a: Array, b: Array) -> Array:

@@ -4,6 +4,11 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from cosim.analysis.joint_tracking import (
+    joint_errors,
+    joint_tracking_metrics,
+    joint_tracking_units,
+)
 from cosim.analysis.sizing import SizingRequest, sizing_metrics, sizing_units, subjects
 from cosim.analysis.spectrum import spectrum
 from cosim.base.recording import Recording
@@ -52,6 +57,8 @@ def metric_units(
     if tracked_axes(robot, reference):
         units |= {"tracking_max": "m", "tracking_rms": "m"}
         signals.append(TRACKING_ERROR)
+    signals += joint_errors(robot, reference).values()
+    units |= joint_tracking_units(robot, reference)
     units |= {f"{s.name}_{name}": s.unit for s in signals for name in (*_STATISTICS, "amplitude")}
     return units | {f"{s.name}_frequency": "Hz" for s in signals} | sizing_units(robot)
 
@@ -95,6 +102,7 @@ def measure(
         errors = run[TRACKING_ERROR.name][run.t >= settle - 1e-9]
         if len(errors):
             found |= {"tracking_max": errors.max(), "tracking_rms": np.sqrt(np.mean(errors**2))}
+    found |= joint_tracking_metrics(run, settle)
     if ENERGY.name in run:
         found["energy_drift"] = _drift(run[ENERGY.name])
     # A load's dozen signals would drown the rest, and the sizing has those that matter.

@@ -77,6 +77,7 @@ def outcome(result: "Result") -> Outcome:
 
 
 def _runs(result: "Result") -> str:
+    from cosim.analysis.joint_tracking import worst_joint_errors
     from cosim.base.units import show
 
     rows = []
@@ -84,7 +85,9 @@ def _runs(result: "Result") -> str:
         error = run.metrics.get("tracking_max")
         tracking = "" if error is None else f"tracking error up to {show(error, 'm')}"
         closest = [f"{p.subject}: {p.size}" for p in run.clearance.pairs] if run.clearance else []
-        notes = [tracking, *(f"closest are {pair}" for pair in closest[:1]), run.stop.detail]
+        joints = [f"joint error up to {show(*e)}" for e in worst_joint_errors(run.metrics)]
+        closest = [f"closest are {pair}" for pair in closest[:1]]
+        notes = [tracking, *joints, *closest, run.stop.detail]
         ending = f"{run.stop.reason} at {run.stop.time:.5g} s"
         rows.append((plant, ending, "; ".join(filter(None, notes))))
     return "Runs\n" + columns(rows)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cosim.analysis.gap import Gap, was_compared
 from cosim.analysis.gaps import POSITION
+from cosim.analysis.joint_tracking import worst_joint_errors
 from cosim.analysis.metrics import TRACKING_ERROR
 from cosim.base.recording import LOG, Recording, Stop
 from cosim.base.units import show
@@ -184,6 +185,9 @@ def _outcome(plant: str, run: Recording, settle: float) -> str:
     if run.stop.reason != "finished":
         return f"{text} as expected"
     if TRACKING_ERROR.name not in run:
+        if worst := " and ".join(show(*error) for error in worst_joint_errors(run.metrics)):
+            text += f", with its joints within {worst} of the path"
+            text += f" after a settling time of {settle:g} s" * (settle > 0)
         return text
     overall = show(float(run[TRACKING_ERROR.name].max()), "m")
     if "tracking_max" not in run.metrics:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.analysis.events import events
+from cosim.analysis.joint_tracking import ERROR, joint_errors
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
@@ -52,6 +53,8 @@ def recording(
     taken = {signal.name for signal in (*columns, *derived)}
     derived |= {s: rate for s, rate in body_rates(robot, measured).items() if s.name not in taken}
     derived |= outputs
+    for joint, error in joint_errors(robot, reference).items():
+        derived[error] = run[f"{joint}_ref"] - run[joint]
     if derived:
         data = np.column_stack([data, *derived.values()])
         run = replace(run, signals=(*columns, *derived), data=data)
@@ -70,7 +73,7 @@ def _without_missing(scenario: BuiltScenario, run: Recording) -> Recording:
     robot = scenario.robot_of(run.plant)
     if not (missing := missing_signals(robot, run.plant)):
         return run
-    dropped = {*missing, *(f"{name}_estimate" for name in missing)}
+    dropped = {*missing, *(name + end for name in missing for end in ("_estimate", ERROR))}
     dropped |= {signal.name for signal in robot.derived_signals}
     if set(tracked_axes(robot, scenario.setup.reference)) & set(missing):
         dropped.add(TRACKING_ERROR.name)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from matplotlib.figure import Figure
 
+from cosim.analysis.joint_tracking import error_signals
 from cosim.base.markup import Html, folded, join, note, section, table, tag
 from cosim.base.plotting import style
 from cosim.base.plotting.signals import signal_figure
@@ -111,7 +112,8 @@ def _featured(result: Result) -> list[str]:
     measured = next(iter(result.runs.values())).with_role("measurement")
     names = [n for n in result.featured if any(n in run for run in result.runs.values())]
     logged = [name for name in result.log.telling_gaps if name != "position"] if result.log else []
-    return list(dict.fromkeys([*logged, *(names or [signal.name for signal in measured[:6]])]))
+    errors = error_signals(next(iter(result.runs.values())))[:6]
+    return list(dict.fromkeys([*logged, *(names or [s.name for s in measured[:6]]), *errors]))
 
 
 def _gap_signals(result: Result) -> tuple[list[str], list[str]]:

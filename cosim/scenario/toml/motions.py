@@ -21,6 +21,7 @@ from cosim.mechanism.elements.prescribed import (
     SplineMotion,
     StepMotion,
 )
+from cosim.mechanism.parts import Joint
 from cosim.robot.interface import Robot, is_servo
 from cosim.robot.measurements import prescribed_motions
 from cosim.scenario.toml.elements import read_element
@@ -52,14 +53,20 @@ def with_motions(top: Section, mechanism: Mechanism, renamed: Mapping[str, str])
         name = f"{joint.name}_motion" if taken else joint.name
         if motors:
             section.warn(None, f"a motor drives it too, so this is named {name} and adds the rest.")
-        motion = _motion(top, section, mechanism, name, joint.name)
+        motion = read_motion(top, section, mechanism, name, joint.name)
         mechanism = replace(mechanism, elements=(*mechanism.elements, motion))
     return mechanism
 
 
-def _motion(
-    top: Section, table: Section, mechanism: Mechanism, name: str, joint: str
+def read_motion(
+    top: Section,
+    table: Section,
+    mechanism: Mechanism,
+    name: str,
+    joint: str,
+    offset: float | None = None,
 ) -> PrescribedMotion:
+    """`offset` is the default of that key, for every shape."""
     unit = mechanism.joint(joint).unit
     shape = table.choice("shape", [*_SHAPES, "table"], "table" if "file" in table else None)
     if shape == "table":
@@ -76,7 +83,9 @@ def _motion(
             'rise = "0.2 s".',
         )
     values = table.values | {"name": name, "joint": joint}
-    if shape != "sine" and "offset" not in table:
+    if offset is not None:
+        values.setdefault("offset", offset)
+    elif shape != "sine" and "offset" not in table:
         values["offset"] = top.table("initial").number(joint, unit, 0.0)
     for key, of in (("times", "s"), ("positions", unit)) if shape == "steps" else ():
         if not isinstance(given := table.raw(key), list):
@@ -127,6 +136,14 @@ def _knots(table: Section, joint: str, unit: str, duration: float) -> Array:
     return np.vstack([knots, np.add(knots[-1], [1.0, knots[-1, 2], 0.0])])
 
 
+def check_travel(table: Section, joint: Joint, positions: Array) -> None:
+    low, high = joint.limits or (-np.inf, np.inf)
+    if not low - 1e-9 <= positions.min() <= positions.max() <= high + 1e-9:
+        ends = (positions.min(), positions.max(), low, high)
+        message = "it goes from {} to {}, and the joint's stops are at {} and {}. Shorten it."
+        raise table.error(None, message.format(*(show(end, joint.unit, 4) for end in ends)))
+
+
 def check_motions(top: Section, robot: Robot, start: Reading, duration: float, rate: float) -> None:
     """Refuse a motion that the run cannot follow. `rate` [Hz] is that of its samples."""
     for motion in prescribed_motions(robot):
@@ -139,11 +156,7 @@ def check_motions(top: Section, robot: Robot, start: Reading, duration: float, r
         course = Buffered([t], [column(motion.at(t))]).each_row(
             np.linspace(0, duration, _PROBES)[:, None]
         )
-        low, high = joint.limits or (-np.inf, np.inf)
-        if not low - 1e-9 <= course[:, 0].min() <= course[:, 0].max() <= high + 1e-9:
-            ends = (course[:, 0].min(), course[:, 0].max(), low, high)
-            message = "it goes from {} to {}, and the joint's stops are at {} and {}. Shorten it."
-            raise table.error(None, message.format(*(show(end, joint.unit, 4) for end in ends)))
+        check_travel(table, joint, course[:, 0])
 
         state = robot.configure(start)
         found = evaluate(column([state.joints[joint.name], state.rates[joint.name]]))

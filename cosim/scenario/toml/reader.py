@@ -45,6 +45,7 @@ from cosim.scenario.toml.clearance import read_clearance, without_interference
 from cosim.scenario.toml.compliant import check_compliance
 from cosim.scenario.toml.disturbances import read_imperfections, read_spells
 from cosim.scenario.toml.equations import read_equations, runnable_models, with_equations
+from cosim.scenario.toml.joint_path import joint_path
 from cosim.scenario.toml.loads import read_loads
 from cosim.scenario.toml.motions import check_motions
 from cosim.scenario.toml.python_robot import registered_name
@@ -149,10 +150,10 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     log_tolerances = read_log_tolerances(top.table("tolerance").table(LOG), models, logged)
     trim = read_trim(top, robot)
 
-    reference = _reference(top.table("path"), robot, start, np.arange(ticks + 1) / rate)
+    reference = _reference(top, robot, start, np.arange(ticks + 1) / rate)
     if sampling.per_period > 1:
         t = np.arange(ticks * sampling.per_period + 1) / (rate * sampling.per_period)
-        sampling = replace(sampling, reference=_reference(top.table("path"), robot, start, t))
+        sampling = replace(sampling, reference=_reference(top, robot, start, t))
     setup = Setup(robot, 1 / rate, ticks / rate, start, reference, trim)
     with top.at("path" if reference else None):
         robot.check_task(reference)
@@ -257,9 +258,11 @@ def _accuracy(
     return min(1e-6, 2e-3 * min(limits, default=5e-6))
 
 
-def _reference(table: Section, robot: Robot, start: Reading, t: Array) -> Reference | None:
-    if not table:
+def _reference(top: Section, robot: Robot, start: Reading, t: Array) -> Reference | None:
+    if not (table := top.table("path")):
         return None
+    if "joints" in table and "shape" not in table:
+        return Reference(joint_path(top, robot, start, t), float(t[1]))
     plugin = read_plugin(table, "shape", "paths", reserved=["settle"])
     with table.at():
         path = plugin.build(start=start, robot=robot)

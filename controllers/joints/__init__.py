@@ -1,0 +1,1 @@
+"""Controllers that drive the joints of any robot."""

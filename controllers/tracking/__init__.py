@@ -1,0 +1,1 @@
+"""LQR along a path, for any robot."""
