@@ -24,7 +24,7 @@ from cosim.workflows.fit.search import ROUNDS, Solution, extrapolated, search
 from cosim.workflows.fit.stepping import stepped
 from cosim.workflows.fit.testing import held, predicted
 from cosim.workflows.fit.unknowns import Unknown
-from cosim.workflows.fit.windows import Window, held_out, left_out
+from cosim.workflows.fit.windows import Window, held_out, left_out, stop_reached
 
 _HELD_OUT, _VALIDATING = slice(2, None, 4), 3
 
@@ -184,6 +184,15 @@ class Problem:
             if not is_accurate:
                 self.warnings.append(
                     "The model is too stiff or rough to integrate well; values may be off."
+                )
+            reaches = partial(
+                stop_reached, signals=self.signals, mechanism=self.scenario.robot.mechanism
+            )
+            breaches = [reaches(w) or each for w, each in zip(data.windows, breaches, strict=True)]
+            if reason := next(filter(None, map(reaches, data.tests)), None):
+                self.warnings.append(
+                    f"In a test log {reason}, which a fit's model passes through. Leave that part "
+                    "out with start and end under [log.test]."
                 )
             kept = [each for each, breach in zip(data.windows, breaches, strict=True) if not breach]
             if reason := next(filter(None, breaches), None):

@@ -9,8 +9,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cosim.base.signals import Array
+from cosim.base.signals import Array, Signal
 from cosim.logs.log import Channel
+from cosim.mechanism.description import Mechanism
 from cosim.workflows.fit.protocol import Length, Protocol, Start
 from cosim.workflows.fit.records import Record, delays_of
 
@@ -168,3 +169,18 @@ def left_out(windows: Sequence[Window], kept: Sequence[Window], reason: str) -> 
     first = next(window for window in windows if window not in remaining)
     count = f"{len(windows) - len(kept)} of {len(windows)} windows"
     return f"Left out {count}, the first at {first.t[0]:.4g} s, because {reason}."
+
+
+def stop_reached(window: Window, signals: Sequence[Signal], mechanism: Mechanism) -> str | None:
+    """Says which joint the data shows within a sample's travel of its stop, if any.
+
+    A model that is fitted to a rebound turns short of the stop, so its own guards do not tell.
+    """
+    ranges = {joint.name: joint.limits for joint in mechanism.movable_joints}
+    for signal, column in zip(signals, window.measured.T, strict=True):
+        if limits := ranges.get(signal.name):
+            values = column[np.isfinite(column)]
+            room = np.minimum(values - limits[0], limits[1] - values)
+            if (room[1:] <= room[:-1] - room[1:]).any():
+                return f"joint {signal.name!r} reaches its stop"
+    return None
