@@ -11,6 +11,7 @@ from cosim.analysis.joint_tracking import (
 )
 from cosim.analysis.sizing import SizingRequest, sizing_metrics, sizing_units, subjects
 from cosim.analysis.spectrum import spectrum
+from cosim.analysis.step_response import STEP_UNITS
 from cosim.base.recording import Recording
 from cosim.base.signals import ENERGY, Array, Signal
 from cosim.robot.body_rates import body_rate_signals
@@ -31,6 +32,17 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
 }
 _EXTREMES = ("max", "min", "peak")
 _SPECTRAL = ("frequency", "amplitude")  # of the sine that dominates a signal
+# Each gives the metric `<input>_<name>`, of the loop broken at that input. A run's samples do not
+# hold these, so the workflows add them.
+MARGIN_UNITS = {
+    "gain_margin": "1",
+    "lower_gain_margin": "1",
+    "phase_margin": "rad",
+    "delay_margin": "s",
+    "disk_margin": "1",
+    "bandwidth": "rad/s",
+    "sensitivity_peak": "1",
+}
 _UNASKED = SizingRequest()
 
 
@@ -60,6 +72,8 @@ def metric_units(
     signals += joint_errors(robot, reference).values()
     units |= joint_tracking_units(robot, reference)
     units |= {f"{s.name}_{name}": s.unit for s in signals for name in (*_STATISTICS, "amplitude")}
+    units |= {f"{s.name}_{name}": unit for s in signals for name, unit in STEP_UNITS.items()}
+    units |= {f"{s.name}_{name}": unit for s in robot.inputs for name, unit in MARGIN_UNITS.items()}
     return units | {f"{s.name}_frequency": "Hz" for s in signals} | sizing_units(robot)
 
 

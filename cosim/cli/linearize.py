@@ -35,6 +35,8 @@ def execute(options: Namespace) -> Outcome:
         cells = ([f"{value:.5g}" for value in row] for row in matrix)
         rows = [(state, *row) for state, row in zip(result.states, cells, strict=True)]
         parts += [f"{name}\n" + columns([("", *heads), *rows])] if heads else []
+    if gains := result.gains:
+        parts.append(f"The controller's gains. {gains.caption}\n" + columns(gains.rows()))
     parts.append(f"Written: {options.out}\n" if options.out else "--json adds C and D.\n")
     return Outcome("\n".join(parts), result.summary())
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cosim.analysis.gap import Gap, was_compared
 from cosim.base.errors import InputError
+from cosim.base.gains import Gains
 from cosim.base.markup import tag
 from cosim.base.notebook import card
 from cosim.base.parameters import Parameter
@@ -68,6 +69,11 @@ class Result:
     def status(self) -> Status:
         """It is "pass" only if the scenario asked for something that was judged, and all held."""
         return status_of(self.checks)
+
+    @property
+    def gains(self) -> Gains | None:
+        """The controller's, if it gives them. They are the same on every plant."""
+        return next((run.gains for run in self.runs.values() if run.gains), None)
 
     @property
     def telling_gaps(self) -> list[str]:

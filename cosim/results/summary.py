@@ -30,6 +30,7 @@ def summary(result: Result) -> dict[str, Any]:
         **(result.explanation.summary() if result.explanation else {}),
         **({"replay": replays} if replays else {}),
         **({"sizing": result.sizing.summary(result.runs)} if result.sizing else {}),
+        **({"gains": result.gains.summary()} if result.gains else {}),
         "checks": [_check(check) for check in result.checks],
         "warnings": list(result.warnings),
         "metric_units": dict(result.metric_units),
@@ -56,6 +57,7 @@ def _run(run: Recording) -> dict[str, Any]:
         "duration": run.duration,
         "cpu_seconds": run.cpu_seconds,
         "metrics": dict(run.metrics),
+        **({"unmeasured": dict(run.unmeasured)} if run.unmeasured else {}),
         "events": [asdict(event) for event in run.events],
         **({"clearance": run.clearance.summary()} if run.clearance else {}),
     }

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cosim.analysis.gap import Gap, was_compared
-from cosim.base.markup import Html, join, table, tag
+from cosim.base.gains import Gains
+from cosim.base.markup import Html, join, note, table, tag
 from cosim.base.parameters import Parameter
 from cosim.base.plotting.palette import Pen, pen
 from cosim.base.recording import Event, Recording
@@ -61,13 +62,21 @@ def metrics(result: Outcome) -> Html:
                 *(
                     show(run.metrics[name], result.metric_units.get(name, "1"))
                     if name in run.metrics
-                    else "–"
+                    else run.unmeasured.get(name, "–")
                     for run in recordings
                 ),
             )
-            for name in dict.fromkeys(name for run in recordings for name in run.metrics)
+            for name in dict.fromkeys(n for r in recordings for n in (*r.metrics, *r.unmeasured))
         ),
     )
+
+
+def gains(found: Gains | None) -> Html:
+    if found is None:
+        return Html()
+    titles, *rows = found.rows()
+    cells = ((tag("code", name), tag("code", signal), *rest) for name, signal, *rest in rows)
+    return join([note(found.caption), table([title.capitalize() for title in titles], cells)])
 
 
 def gaps(result: Outcome, signals: Sequence[str]) -> Html:

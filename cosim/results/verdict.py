@@ -15,6 +15,7 @@ from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 
 Gaps = Mapping[str, Mapping[str, Gap]]
 
+_UNMEASURED = "not measured in this run"
 _ENDINGS = {
     "finished": "finished",
     "fell": "fell",
@@ -78,7 +79,8 @@ def _expected(
     for name, bounds in expected.metrics.items():
         value, unit = run.metrics.get(name), units[name]
         digits = _digits(unit, value, bounds.low, bounds.high)
-        found = "not measured in this run" if value is None else show(value, unit, digits)
+        absent = f"not measured ({why})" if (why := run.unmeasured.get(name)) else _UNMEASURED
+        found = absent if value is None else show(value, unit, digits)
         met = value is not None and within(value, bounds)
         yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met, True)
 

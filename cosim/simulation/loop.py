@@ -3,11 +3,13 @@
 import time
 from array import array
 from collections.abc import Callable
+from dataclasses import replace
 from struct import Struct
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from cosim.base.gains import gains_of
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array
 from cosim.control.plugins import blame
@@ -85,7 +87,8 @@ class Loop:
         stop = self.stop or Stop("finished", end, "stopped early")
         if self._close_error and stop.reason == "finished":
             stop = Stop("controller_error", stop.time, self._close_error)
-        return recording(scenario, stepper.name, columns, stop, self._cpu_seconds, self._fallbacks)
+        run = recording(scenario, stepper.name, columns, stop, self._cpu_seconds, self._fallbacks)
+        return replace(run, gains=self._gains)
 
     def _begin(self) -> None:
         # The live view replaces this, to add changes while the run goes on.
@@ -93,6 +96,7 @@ class Loop:
         self.controller: Any = scenario.controller and scenario.controller.build(
             setup=scenario.setup
         )
+        self._gains = gains_of(self.controller)
         self.stop = self.halt = None
         self.held = [0.0] * len(self.stepper.robot.inputs)
         self._rows = array("d")

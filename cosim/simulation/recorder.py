@@ -8,6 +8,7 @@ import numpy as np
 from cosim.analysis.events import events
 from cosim.analysis.joint_tracking import ERROR, joint_errors
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
+from cosim.analysis.step_response import last_move, step_metrics
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
 from cosim.control.sensing.sampling import channels_needing
@@ -61,11 +62,23 @@ def recording(
     found = sorted((*events(robot, run), *fallbacks), key=lambda event: event.start)
     run = _without_missing(scenario, replace(run, events=tuple(found)))
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
-    metrics = measure(
-        robot, run, scenario.settle, [*asked, *scenario.wanted_metrics], scenario.sizing
-    )
+    asked += scenario.wanted_metrics
+    metrics = measure(robot, run, scenario.settle, asked, scenario.sizing)
+    figures, unmeasured = step_metrics(run, asked, *_steps(scenario, count)) if asked else ({}, {})
     step = scenario.solver.step if plant == ENGINE else None
-    return replace(run, metrics=metrics, step=step)
+    return replace(run, metrics=metrics | figures, unmeasured=unmeasured, step=step)
+
+
+def _steps(scenario: BuiltScenario, count: int) -> tuple[dict[str, int], int]:
+    """The sample at which each set-point last moves, and that of the operator's last command."""
+    per_period = scenario.sampling.per_period
+    changes = [change for change in scenario.changes if change.tick < scenario.ticks]
+    moved = {name for change in changes for name in change.offset or ()}
+    begins = {name: per_period * last_move(offsets(changes, name, count)) for name in moved}
+    if reference := scenario.setup.reference:
+        begins |= {name: last_move(set_point(scenario, name, count)) for name in reference.names}
+    commands = (c.tick for c in changes if c.offset is not None or c.manual is not None)
+    return begins, per_period * max(commands, default=0)
 
 
 def _without_missing(scenario: BuiltScenario, run: Recording) -> Recording:

@@ -10,6 +10,7 @@ import numpy as np
 from cosim.base.errors import InputError
 from cosim.base.extras import require
 from cosim.base.files import replacing_file
+from cosim.base.gains import Gains, gains_of
 from cosim.base.signals import reading_type
 from cosim.base.summaries import brief, some
 from cosim.mechanism.elements.disturbances import Wind
@@ -36,6 +37,7 @@ class Linearization(LinearModel):
     residual: float  # the largest acceleration left at the operating point, in SI units
     modes: tuple[Mode, ...]
     warnings: tuple[str, ...]
+    gains: Gains | None = None  # of the scenario's controller, if it gives them
 
     @property
     def eigenvalues(self) -> tuple[complex, ...]:
@@ -82,6 +84,9 @@ class Linearization(LinearModel):
             **{name: np.array(values).reshape(-1, 1) for name, values in columns.items()},
             **{name: np.array(values, object).reshape(-1, 1) for name, values in texts.items()},
         }
+        if gains := self.gains:
+            content["K"] = gains.K
+            content["K_signals"] = np.array(gains.signals, object).reshape(-1, 1)
         with replacing_file(_mat_file(path)) as staged, staged.open("wb") as file:
             savemat(file, content)
 
@@ -92,6 +97,7 @@ class Linearization(LinearModel):
             "format": FORMAT,
             **{name: getattr(self, name) for name in (*plain, "steady", "residual", "warnings")},
             "point": {"outputs": dict(self.point.measurements), "inputs": dict(self.point.inputs)},
+            **({"gains": self.gains.summary()} if self.gains else {}),
             "eigenvalues": [[value.real, value.imag] for value in self.eigenvalues],
             "modes": [
                 {
@@ -151,10 +157,20 @@ def linearize(
         residual=found.residual,
         modes=modes_of(a, linear.states),
         warnings=warnings,
+        gains=_gains(loaded),
     )
     if out is not None:
         result.save(out)
     return result
+
+
+def _gains(scenario: BuiltScenario) -> Gains | None:
+    controller = scenario.controller and scenario.controller.build(setup=scenario.setup)
+    try:
+        return gains_of(controller)
+    finally:
+        if callable(close := getattr(controller, "close", None)):
+            close()
 
 
 def _without_outputs(linear: LinearModel, missing: Collection[str]) -> LinearModel:

@@ -34,6 +34,7 @@ def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> 
         section("Replay", replay(result)),
         plotted() if plotted else plots(result),
         _parameters(result),
+        folded("The controller's gains", tables.gains(result.gains)),
         _columns(
             section("Settings", table((), result.settings.items())),
             section("Versions", table((), result.versions.items())),

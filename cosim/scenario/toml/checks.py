@@ -6,7 +6,11 @@ from typing import get_args
 from cosim.base.errors import unknown
 from cosim.base.recording import LOG, StopReason
 from cosim.base.section import Section
+from cosim.base.units import to_si
 from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+
+_MARGINS = ("_gain_margin", "_phase_margin", "_delay_margin", "_disk_margin")
+_RATIOS = ("_gain_margin", "_sensitivity_peak")  # of amplitudes, which may be typed in dB
 
 
 def read_tolerances(
@@ -74,13 +78,29 @@ def read_expectation(section: Section, units: Mapping[str, str]) -> Expectation:
 def read_bounds(section: Section, name: str, unit: str) -> Bounds:
     """A value alone is an upper bound."""
     if not isinstance(section.raw(name), dict):
-        return Bounds(None, section.number(name, unit))
+        if name.endswith(_MARGINS) and not name.endswith("_lower_gain_margin"):
+            raise section.error(
+                name, "a value alone is an upper bound. For the least margin, write { min = … }."
+            )
+        return Bounds(None, _bound(section, name, name, unit))
     table = section.table(name)
     table.only(["min", "max"])
-    low, high = (table.number(end, unit) if end in table else None for end in ("min", "max"))
+    low, high = (_bound(table, end, name, unit) if end in table else None for end in ("min", "max"))
     if not table or (low is not None and high is not None and low > high):
         raise section.error(name, "give min, max or both, with min the smaller.")
     return Bounds(low, high)
+
+
+def _bound(section: Section, key: str, metric: str, unit: str) -> float:
+    typed = section.raw(key)
+    if metric.endswith(_RATIOS) and isinstance(typed, str) and typed.strip().endswith("dB"):
+        with section.at(key):
+            decibels = to_si(typed.strip().removesuffix("dB"), "1")
+        return float(10 ** (min(decibels, 1000) / 20))
+    value = section.number(key, unit)
+    if metric.endswith("_overshoot") and value >= 1 and "%" not in str(typed):
+        raise section.error(key, f'this means {100 * value:g} %. For per cent, write "{typed} %".')
+    return value
 
 
 def read_ideal_contact(exact: Section, expectations: Mapping[str, Expectation]) -> bool:
