@@ -11,6 +11,7 @@ if (_root / "pyproject.toml").is_file() and (_root / "assets" / "__init__.py").i
 
 if _TYPE_CHECKING:
     from cosim.base.errors import InputError
+    from cosim.base.gains import Gains
     from cosim.base.recording import Recording
     from cosim.base.signals import Reading
     from cosim.control.controller import Controller, Setup
@@ -41,6 +42,7 @@ __all__ = [
     "Catalogue",
     "Controller",
     "Equations",
+    "Gains",
     "InputError",
     "OpenPlant",
     "PlantStopped",
@@ -80,6 +82,7 @@ _HOMES = {
     "base.errors": ("InputError",),
     "workflows.export.procedure": ("export_fmu",),
     "workflows.fit": ("fit",),
+    "base.gains": ("Gains",),
     "workflows.gym_env": ("gym_env",),
     "workflows.cad_import": ("import_cad",),
     "workflows.inspection": ("inspect",),

@@ -28,14 +28,14 @@ class StepFigures(NamedTuple):
 
 
 class NoStep(ValueError):
-    """Why a signal has no step figures."""
+    """Why a signal has no step figures, in words that follow its name."""
 
 
 def step_figures(t: Array, values: Array) -> StepFigures:
     """Of a step from the first value to where the signal settles. `t` is evenly spaced."""
     tail = values[round((1 - _TAIL) * len(values)) :]
     if len(tail) < 3 or not np.isfinite(values).all():
-        raise NoStep("too little of the run follows its step. Lengthen the run")
+        raise NoStep("steps too late in the run. Lengthen the run.")
     # Tapered, so that a ripple leaves no trace in a mean.
     levels = [
         np.average(part, weights=np.hanning(len(part) + 2)[1:-1])
@@ -43,14 +43,14 @@ def step_figures(t: Array, values: Array) -> StepFigures:
     ]
     step = levels[-1] - values[0]
     if abs(step) < max(_SMALLEST, np.abs(values - values[0]).max() / _FARTHEST):
-        raise NoStep("it makes no step, but ends about where it began")
+        raise NoStep("makes no step: it ends about where it began.")
     share = (values - values[0]) / step
     last = int(np.flatnonzero(np.abs(share - 1) > _BAND)[-1])
     if last >= len(values) - len(tail) or np.ptp(levels) > _DRIFT * abs(step):
-        raise NoStep("it has not settled by the end. If it would, lengthen the run")
+        raise NoStep("has not settled by the end. If it would, lengthen the run.")
     low, high = (_crossing(t, share, int(np.argmax(share >= at)) - 1, at) for at in _RISE)
     if high - low < _FEWEST * (t[1] - t[0]):
-        raise NoStep(f"it rises within {_FEWEST} samples. Raise record.rate")
+        raise NoStep(f"rises within {_FEWEST} samples. Raise record.rate.")
     settled = _crossing(t, share, last, 1 + _BAND * np.sign(share[last] - 1))
     # A signal that only creeps up to its final value ends a little above its last mean.
     overshoot = _peak(share) - max(1.0, min(share[-1], 1 + _DRIFT))
@@ -73,10 +73,10 @@ def step_metrics(
             first = begins.get(signal, otherwise)
             try:
                 if run.stop.reason != "finished":
-                    raise NoStep("the run ended early")
+                    raise NoStep("has no final value: the run ended early.")
                 found[metric] = getattr(step_figures(run.t[first:], run[signal][first:]), figure)
             except NoStep as reason:
-                reasons[metric] = f"{signal} has no step figures: {reason}"
+                reasons[metric] = f"{signal} {reason}"
     return found, reasons
 
 

@@ -1,5 +1,6 @@
 """A judged tolerance or expectation, and the status that a set of them earns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -23,6 +24,13 @@ class Check:
         """A run is expected to finish even if the scenario asks for nothing."""
         by_default = self.key == f"expect.{self.plant}.stop" and self.wanted == "finished"
         return self.stated or not by_default
+
+
+def lack(reason: str | None) -> str:
+    """What stands in place of a metric with no value. The whole reason is among the warnings."""
+    if not reason:
+        return "not measured in this run"
+    return f"not measured ({re.split(r'[:.](?: |$)', reason)[0]})"
 
 
 def status_of(checks: Sequence[Check]) -> Status:

@@ -10,6 +10,7 @@ from cosim.base.parameters import Parameter
 from cosim.base.plotting.palette import Pen, pen
 from cosim.base.recording import Event, Recording
 from cosim.base.units import show
+from cosim.results.check import lack
 from cosim.results.outcome import Outcome
 
 
@@ -62,7 +63,9 @@ def metrics(result: Outcome) -> Html:
                 *(
                     show(run.metrics[name], result.metric_units.get(name, "1"))
                     if name in run.metrics
-                    else run.unmeasured.get(name, "–")
+                    else lack(run.unmeasured[name])
+                    if name in run.unmeasured
+                    else "–"
                     for run in recordings
                 ),
             )

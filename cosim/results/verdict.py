@@ -8,14 +8,13 @@ from cosim.analysis.joint_tracking import worst_joint_errors
 from cosim.analysis.metrics import TRACKING_ERROR
 from cosim.base.recording import LOG, Recording, Stop
 from cosim.base.units import show
-from cosim.results.check import Check, status_of
+from cosim.results.check import Check, lack, status_of
 from cosim.results.log_comparison import LogComparison
 from cosim.results.narrative import happenings
 from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 
 Gaps = Mapping[str, Mapping[str, Gap]]
 
-_UNMEASURED = "not measured in this run"
 _ENDINGS = {
     "finished": "finished",
     "fell": "fell",
@@ -79,8 +78,7 @@ def _expected(
     for name, bounds in expected.metrics.items():
         value, unit = run.metrics.get(name), units[name]
         digits = _digits(unit, value, bounds.low, bounds.high)
-        absent = f"not measured ({why})" if (why := run.unmeasured.get(name)) else _UNMEASURED
-        found = absent if value is None else show(value, unit, digits)
+        found = lack(run.unmeasured.get(name)) if value is None else show(value, unit, digits)
         met = value is not None and within(value, bounds)
         yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met, True)
 
