@@ -17,6 +17,7 @@ from cosim.scenario.toml.reader import load_scenario
 from cosim.simulation.loop import Progress
 from cosim.simulation.plants import check_plant
 from cosim.workflows.margins.multisine import Estimate, Multisine
+from cosim.workflows.margins.pause import Paused, paused
 from cosim.workflows.margins.tap import Tap
 
 LOWEST = 0.6  # [rad/s] by default
@@ -24,7 +25,8 @@ LOWEST = 0.6  # [rad/s] by default
 _FEWEST_HALVES, _MOST_HALVES = 5, 16  # half cycles of the multisine in one run
 _FIRST_SHARE = 0.03  # the first amplitude, as a share of the room to the input's nearer limit
 _STRIDE, _MOST_RUNS = 4.0, 6  # between amplitudes, and how many are tried
-_GOOD, _POOR, _USELESS = 0.003, 0.03, 0.25  # relative errors: to stop at, warn of and refuse
+_GOOD, _FAIR, _POOR, _USELESS = 0.003, 0.01, 0.03, 0.25  # relative errors in L
+_NOTHING = 1e-9  # an answer below this share of the amplitude is rounding
 _ROUNDING = 1e-5  # free motion below this share of the amplitude tells nothing of stability
 _STILL = 1e-5  # a command that moves by less than this, in SI units, has settled
 
@@ -70,27 +72,27 @@ def measure_loops(
     period, chosen = scenario.setup.period, inputs or names
     multisine = Multisine(lowest or LOWEST, period)
     longer = lengthened(scenario, scenario.ticks + _MOST_HALVES * multisine.half + 1, plant)
-    responses, amplitudes, warnings = {}, {}, []
+    responses, amplitudes = {}, {}
     with closing(Tap(longer, plant)) as undisturbed, closing(Tap(longer, plant)) as disturbed:
         bench = _Bench(scenario, plant, multisine, undisturbed, disturbed)
         for done, name in enumerate(chosen):
             if progress:
                 progress(plant, done / len(chosen))
             if (found := bench.measure(names.index(name))) is None:
-                warnings.append(f"no feedback reaches {name}, so it has no loop to measure.")
+                bench.warnings.append(
+                    f"{name} has no loop to measure on {plant}: its command ignores a signal added "
+                    "to it. No feedback reaches it, or friction holds what it drives."
+                )
                 continue
             amplitudes[name], estimate = found
+            kept = estimate.known(_USELESS)
+            frequencies, error = multisine.frequencies[kept], estimate.error[kept]
             responses[name] = LoopResponse(
-                name, multisine.frequencies, estimate.loop, plant, period, estimate.error
+                name, frequencies, estimate.loop[kept], plant, period, error
             )
-            if estimate.doubt > _POOR:
-                warnings.append(
-                    f"the response at {name} on {plant} is uncertain by {estimate.doubt:.0%}, "
-                    "from noise, friction or a motion that is not quite steady. So are its margins."
-                )
     if progress:
         progress(plant, 1.0)
-    return MeasuredLoops(responses, amplitudes, bench.start * period, tuple(warnings))
+    return MeasuredLoops(responses, amplitudes, bench.start * period, tuple(bench.warnings))
 
 
 def lengthened(scenario: BuiltScenario, ticks: int, plant: str) -> BuiltScenario:
@@ -103,6 +105,8 @@ def lengthened(scenario: BuiltScenario, ticks: int, plant: str) -> BuiltScenario
             f"measuring may run {scenario.name} for {duration['duration']:.3g} s, which it does "
             f"not allow: {error}"
         ) from error
+    if isinstance(scenario.setup.reference, Paused):
+        longer = paused(longer, scenario.ticks)
     return replace(longer, name=scenario.name, solver=scenario.solver)
 
 
@@ -114,6 +118,7 @@ class _Bench:
     ) -> None:
         self._scenario, self._plant, self._signal = scenario, plant, signal
         self._quiet, self._driven = quiet, driven
+        self.warnings: list[str] = []
         self._rung = 0  # of the amplitude that suited the last input, from which the next starts
         robot, period = scenario.robot_of(plant), scenario.setup.period
         self._names = [each.name for each in robot.inputs]
@@ -134,65 +139,78 @@ class _Bench:
             )
 
     def measure(self, index: int) -> tuple[float, Estimate] | None:
-        """At the amplitude that errs least: noise asks for a large one, and linearity a small."""
+        """The amplitude that errs least and its estimate, or None if the controller ignores it."""
         if self._unused[index]:
             return None
-        steady, name = self._steady[:, index], self._names[index]
+        steady, name, plant = self._steady[:, index], self._names[index], self._plant
         room = min(self._high[index] - steady.max(), steady.min() - self._low[index])
         if math.isinf(room):
-            room = float(np.abs(steady).max()) if np.abs(steady).max() > 1e-3 else 1.0
+            room = max(float(np.abs(steady).max()), 1.0)
         first = _FIRST_SHARE * min(room, 4 * self._strides[index])
-        found: dict[int, Estimate] = {}
-        refusals: dict[int, Unmeasurable] = {}
-        rung = self._rung
-        for _ in range(_MOST_RUNS):
-            try:
-                found[rung] = estimate = self._run(index, first * _STRIDE**rung)
-            except Unmeasurable as refusal:
-                refusals[rung] = refusal
-            else:
-                if not estimate.loop.any():
-                    if rung >= 2:  # a smaller signal may have been lost in a sensor's steps
-                        return None
-                    del found[rung]
-                    rung += 1
-                    continue
-                if max(estimate.doubt, estimate.distortion) < _GOOD:
-                    self._rung = rung
-                    return first * _STRIDE**rung, estimate
-            tried = found.keys() | refusals.keys()
-            if found:
-                best = min(found, key=lambda each: found[each].doubt)
-                way = 1 if self._scenario.sensing else -1
-                untried = [each for each in (best + way, best - way) if each not in tried]
-            else:
-                untried = [rung - 2] if len(refusals) < 3 else []
-            if not untried:
-                break
-            rung = untried[0]
-        if not found:
-            raise refusals[min(refusals)]
-        best = min(found, key=lambda each: found[each].doubt)
-        others = [found[each] for each in (best - 1, best + 1) if each in found]
-        estimate = _with_nonlinearity(found[best], others)
-        if found[best].doubt > _USELESS:
+        if not (found := self._ladder(index, first)):
+            return None
+        self._rung = best = min(found, key=lambda rung: _badness(found[rung]))
+        others = [found[rung] for rung in (best - 1, best + 1) if rung in found]
+        varying = any(_alike(found[best], other) for other in others)
+        if found[best].doubt > (_POOR if varying else _USELESS):
+            cause = "The motion changes as it goes, or a transient is slow to die"
+            if not varying:
+                cause = "Look for a limit cycle, sticking or coarse sensors"
             raise Unmeasurable(
-                f"the loop is never steady on {self._plant}: its answer at {name} does not repeat "
-                f"at any amplitude (it varies by {found[best].doubt:.0%}). End the scenario at "
-                "rest or in steady motion, and look for a limit cycle, sticking or coarse sensors.",
+                f"the loop is never steady on {plant}: at no amplitude does its answer at {name} "
+                f"repeat (it varies by {found[best].doubt:.0%}). {cause}. End the scenario at rest "
+                "or in a motion that can last.",
                 "unsteady",
             )
+        estimate = _with_nonlinearity(found[best], others)
         if estimate.doubt > _USELESS:
             raise Unmeasurable(
-                f"the loop is far from linear on {self._plant}: its response at {name} changes by "
+                f"the loop is far from linear on {plant}: its response at {name} changes by "
                 f"{estimate.doubt:.0%} with the amplitude. Measure it in a motion that keeps clear "
                 "of sticking, backlash and the controller's own limits.",
                 "nonlinear",
             )
+        if estimate.doubt > (_FAIR if varying else _POOR):
+            cause = "a motion that is not quite steady" if varying else "noise or nonlinearity"
+            self.warnings.append(
+                f"the response at {name} on {plant} is uncertain by {estimate.doubt:.0%}, from "
+                f"{cause}. So are its margins."
+            )
         return first * _STRIDE**best, estimate
 
-    def _run(self, index: int, amplitude: float) -> Estimate:
-        """Inject until the estimate is good, or has stopped getting better."""
+    def _ladder(self, index: int, first: float) -> dict[int, Estimate]:
+        """Estimates by power of `_STRIDE`. Noise asks for a large signal, and linearity a small."""
+        found: dict[int, Estimate] = {}
+        refusals: dict[int, Unmeasurable] = {}
+        ignored: set[int] = set()
+        rung, way = min(self._rung, 1), 1 if self._scenario.sensing else -1
+        for _ in range(_MOST_RUNS):
+            try:
+                if estimate := self._run(index, first * _STRIDE**rung):
+                    found[rung] = estimate
+                else:
+                    ignored.add(rung)
+            except Unmeasurable as refusal:
+                refusals[rung] = refusal
+            if found:
+                best = min(found, key=lambda each: _badness(found[each]))
+                alike = any(_alike(found[best], found[each]) for each in found if each != best)
+                if alike or max(found[best].doubt, found[best].distortion) < _GOOD:
+                    break
+                choices = [best + way, best - way]
+            elif ignored:  # it may have been lost in friction, or in a sensor's steps
+                choices = [rung + 1] if rung < 2 and not refusals else []
+            else:
+                choices = [rung - 2] if len(refusals) < 4 else []
+            if not (untried := [c for c in choices if c not in {*found, *refusals, *ignored}]):
+                break
+            rung = untried[0]
+        if not (found or ignored):
+            raise refusals[min(refusals)]
+        return found
+
+    def _run(self, index: int, amplitude: float) -> Estimate | None:
+        """Inject until the estimate is good or stops improving. None if nothing answers."""
         signal, start, name = self._signal, self.start, self._names[index]
         wave = amplitude * signal.wave(_MOST_HALVES * signal.half)
         added = [0.0] * start + wave.tolist()
@@ -216,9 +234,11 @@ class _Bench:
                     f"drives {limited} to its limit. Lower the gains or the delay.",
                     "unstable",
                 )
+            answer = (commands - self._undisturbed(end)[start:])[:, index]
+            if np.abs(answer).max() < _NOTHING * amplitude:
+                return None
             if halves < _FEWEST_HALVES:
                 continue
-            answer = (commands - self._undisturbed(end)[start:])[:, index]
             estimate, free = signal.estimate(wave[: len(answer)], answer), signal.leftovers(answer)
             doubts.append(estimate.doubt)
             growing = free[-1] > max(free[-2], _ROUNDING * amplitude)
@@ -269,6 +289,17 @@ def _settled(scenario: BuiltScenario, commands: Array) -> int:
 def _grows(free: Array, at_last: bool) -> bool:
     """Noise wanders, so growth must be unbroken, and twofold unless the time has run out."""
     return bool((np.diff(free) > 0).all() and free[-1] > (1.05 if at_last else 2) * free[0])
+
+
+def _badness(estimate: Estimate) -> float:
+    """The size of a useless estimate's error is itself chance, so distortion ranks those."""
+    return estimate.doubt if estimate.doubt < _USELESS else 1 + estimate.distortion
+
+
+def _alike(one: Estimate, other: Estimate) -> bool:
+    """Noise falls with the amplitude and nonlinearity rises. What stays comes of time passing."""
+    pairs = (one.doubt, other.doubt), (one.distortion, other.distortion)
+    return all(math.isclose(*pair, rel_tol=0.1) for pair in pairs)
 
 
 def _with_nonlinearity(estimate: Estimate, others: Sequence[Estimate]) -> Estimate:

@@ -28,8 +28,18 @@ class Estimate:
     @property
     def doubt(self) -> float:
         """The relative error that nine in ten of those lines keep within."""
-        relative = self.error / np.maximum(np.abs(self.loop), 1e-300)
-        return float(np.quantile(relative[self.band], 0.9))
+        return float(np.quantile(self._relative[self.band], 0.9))
+
+    def known(self, limit: float) -> slice:
+        """Without the ends that are lost in noise, whose chance phases would invent margins."""
+        lost, top = self._relative > limit, self.band.stop
+        # One lost line may be a notch.
+        ends = np.flatnonzero((lost & np.append(lost[1:], True))[top:])
+        return slice(int(lost.argmin()), top + int(ends[0]) if len(ends) else None)
+
+    @property
+    def _relative(self) -> Array:
+        return np.asarray(self.error / np.maximum(np.abs(self.loop), 1e-300))
 
 
 class Multisine:
