@@ -3,27 +3,22 @@
 import math
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cosim.base.errors import InputError, suggest
+from cosim.base.errors import InputError
 from cosim.base.extras import require
-from cosim.base.section import Section
+from cosim.base.section import PlacedError, Section
 from cosim.base.signals import Signal
 from cosim.base.units import conversion, parse_unit
+from cosim.plants.fmu.settings import read_settings
+from cosim.plants.fmu.stepping import steps_in
+from cosim.plants.fmu.variables import Port, elements
 
 _DOUBLES = ("Real", "Float64")
-
-
-@dataclass(frozen=True)
-class Port:
-    """A variable, whose value times `factor` plus `offset` is in the signal's unit."""
-
-    reference: int
-    type: str
-    factor: float = 1.0
-    offset: float = 0.0
+# No signal can feed these, so an input of such a type may keep its start value.
+_TEXTS = ("String", "Binary")
 
 
 class Fmu:
@@ -33,17 +28,22 @@ class Fmu:
         self._table, self.path = table, table.file("use")
         with table.at("use"):
             self.description = _described(self.path)
-            self.steps_per_period = self._steps_in(period)
+        self.steps_per_period = steps_in(period, self.description, table, self.path.name)
         self.version = int(self.description.fmiVersion[0])
         self.step = period / self.steps_per_period
-        self.variables: dict[str, Any] = {v.name: v for v in self.description.modelVariables}
-        self.settings = [self._setting(name) for name in table.table("parameters")]
+        self.ports: dict[str, Port] = {}
+        for variable in self.description.modelVariables:
+            self.ports |= elements(variable)
+        self.given = read_settings(
+            table.table("parameters"), self.ports, self.path.name, self._check_definition
+        )
+        self.settings = [(self.ports[name], value) for name, value in self.given.items()]
 
     def connect(
         self, inputs: Sequence[Signal], outputs: Sequence[Signal], offered: bool = False
     ) -> tuple[dict[str, Port], list[Port]]:
         """The ports of `inputs` by signal, and of `outputs`. It may pass over `offered` inputs."""
-        renamed, constants = self._table.table("signals"), self._table.table("parameters")
+        renamed, constants = self._table.table("signals"), self.given
         renamed.only([signal.name for signal in (*inputs, *outputs)], "signal")
         faults: list[str] = []
         ports: dict[str, dict[str, Port]] = {"input": {}, "output": {}}
@@ -51,8 +51,7 @@ class Fmu:
         for causality, signals in (("input", inputs), ("output", outputs)):
             for signal in signals:
                 name = self.name_of(signal)
-                variable = self.variables.get(name)
-                if variable is None or variable.causality != causality:
+                if name not in self.ports or self.ports[name].variable.causality != causality:
                     if causality == "output" or not offered or signal.name in renamed:
                         faults.append(f"it has no {causality} {name!r}")
                     continue
@@ -61,19 +60,24 @@ class Fmu:
                         faults.append(f"its input {name!r} is given twice")
                     fed.add(name)
                 try:
-                    ports[causality][signal.name] = self.port(variable, signal.unit)
+                    ports[causality][signal.name] = self.port(name, signal.unit)
+                except PlacedError:
+                    raise
                 except InputError as error:
                     faults.append(str(error))
         faults += [
             f"nothing feeds its input {name!r}"
             for name in self._named("input")
-            if name not in fed and name not in constants
+            if name not in fed
+            and name not in constants
+            and self.ports[name].variable.type not in _TEXTS
         ]
         if faults:
             raise self._table.error(
                 "use",
                 f"{self.path.name} does not fit: {'; '.join(faults)}. Expected inputs"
                 f"{' among' * offered}: {_listed(inputs)}. Expected outputs: {_listed(outputs)}. "
+                f"Its own inputs are: {', '.join(self._named('input')) or 'none'}. "
                 f"Its own outputs are: {', '.join(self._named('output')) or 'none'}. Map other "
                 f'names under [{self._table.key[0]}.signals], as signal = "variable".',
             )
@@ -82,92 +86,57 @@ class Fmu:
     def name_of(self, signal: Signal) -> str:
         return self._table.table("signals").text(signal.name, signal.name)
 
-    def port(self, variable: Any, unit: str) -> Port:
-        if variable.type not in _DOUBLES or variable.dimensions:
-            raise InputError(f"{variable.name!r} is not one number in double precision")
-        own = _unit_of(variable)
-        if not own:
+    def port(self, name: str, unit: str) -> Port:
+        """The value of that name, converted to and from `unit`."""
+        port = self.ports[name]
+        if port.variable.type not in _DOUBLES:
+            raise InputError(f"{name!r} is not one number in double precision")
+        if not port.unit:
             if unit != "1":
-                message = f"{variable.name!r} states no unit, and is taken to be in {unit}."
-                self._table.warn("use", message)
-            return Port(variable.valueReference, variable.type)
+                self._table.warn("use", f"{name!r} states no unit, and is taken to be in {unit}.")
+            return port
+        self._check_definition(port.unit)
         try:
-            return Port(variable.valueReference, variable.type, *self._scale(own, unit))
+            factor, offset = self._scale(port.unit, unit)
         except InputError:
-            raise InputError(f"{variable.name!r} is in {own}, not in a unit like {unit}") from None
+            why = ""
+            if _known_factor(port.unit) is None:
+                is_defined = self._definition(port.unit) is not None
+                why = " (going by its definition)" if is_defined else " (which it does not define)"
+            raise InputError(
+                f"{name!r} is in {port.unit}{why}, not in a unit like {unit}"
+            ) from None
+        return replace(port, factor=factor, offset=offset)
 
-    def _scale(self, own: str, unit: str) -> tuple[float, float]:
-        base = next((u.baseUnit for u in self.description.unitDefinitions if u.name == own), None)
-        try:
-            parse_unit(own)
-        except InputError:
-            if base is None:
-                raise
-        else:
-            # The name comes first: many exporters leave the radian out of their definitions.
-            factor = conversion(own, unit)
-            if base is None or math.isclose(base.factor, parse_unit(own).factor, rel_tol=1e-4):
-                return factor, 0.0
-            if math.isclose(base.factor, parse_unit(own).factor, rel_tol=5e-3):
-                # A definition rounded to three digits is still the one that the FMU works by.
-                return factor * base.factor / parse_unit(own).factor, 0.0
+    def _definition(self, unit: str) -> Any:
+        return next((u.baseUnit for u in self.description.unitDefinitions if u.name == unit), None)
+
+    def _check_definition(self, own: str) -> None:
+        base, known = self._definition(own), _known_factor(own)
+        if base is not None and known and not math.isclose(base.factor, known, rel_tol=5e-3):
             raise self._table.error(
                 "use",
                 f"{self.path.name} defines {own} as {base.factor:g} in SI units, not as "
-                f"{parse_unit(own).factor:g}. Correct its definition.",
+                f"{known:g}. Correct its definition.",
             )
-        powers = (base.kg, base.m, base.s, base.rad, base.A, base.K)
-        others = base.mol or base.cd
-        if others or not base.factor or powers != parse_unit(unit).powers:
+
+    def _scale(self, own: str, unit: str) -> tuple[float, float]:
+        base, known = self._definition(own), _known_factor(own)
+        if known:
+            # The name comes first: many exporters leave the radian out of their definitions.
+            factor = conversion(own, unit)
+            if base is None or math.isclose(base.factor, known, rel_tol=1e-4):
+                return factor, 0.0
+            # A definition rounded to three digits is still the one that the FMU works by.
+            return factor * base.factor / known, 0.0
+        if base is None or base.mol or base.cd or not base.factor:
+            raise InputError(own)
+        if (base.kg, base.m, base.s, base.rad, base.A, base.K) != parse_unit(unit).powers:
             raise InputError(own)
         return base.factor, base.offset
 
     def _named(self, causality: str) -> list[str]:
-        return [name for name, v in self.variables.items() if v.causality == causality]
-
-    def _setting(self, name: str) -> tuple[Port, float]:
-        table = self._table.table("parameters")
-        known = [*self._named("parameter"), *self._named("input")]
-        if name not in known:
-            raise table.error(
-                name, f"{self.path.name} has no such parameter. {suggest(name, known)}"
-            )
-        variable = self.variables[name]
-        port = Port(variable.valueReference, variable.type)
-        if variable.dimensions or variable.type in ("String", "Binary", "Clock"):
-            raise table.error(name, "only single numbers and flags can be set. Remove it.")
-        if variable.type == "Boolean":
-            return port, table.flag(name)
-        if variable.type in (*_DOUBLES, "Float32"):
-            value = table.number(name, _unit_of(variable) or "1")
-        else:
-            bits = int("".join(filter(str.isdigit, variable.type)) or 32)
-            least = 0 if variable.type.startswith("U") else -(2 ** (bits - 1))
-            value = table.integer(name, least=least)
-            if value >= least + 2**bits:
-                raise table.error(name, f"{value} is too large for an {variable.type}.")
-        low, high = variable.min or "-inf", variable.max or "inf"
-        if not float(low) <= value <= float(high):
-            raise table.error(name, f"{value:g} is outside the FMU's range, {low} to {high}.")
-        return port, value
-
-    def _steps_in(self, period: float) -> int:
-        interface = self.description.coSimulation
-        is_variable, step = interface.canHandleVariableCommunicationStepSize, 0.0
-        if interface.fixedInternalStepSize:
-            step = float(interface.fixedInternalStepSize)
-        elif not is_variable:
-            step = float(getattr(self.description.defaultExperiment, "stepSize", None) or 0)
-        if not 0 < step < math.inf:
-            return 1
-        count = round(period / step)
-        if not math.isclose(count * step, period, rel_tol=1e-9):
-            raise InputError(
-                f"{self.path.name} steps by {step:g} s, and the control period of {period:g} s is "
-                f"no whole multiple of that. Set controller.rate to {1 / step:.10g} Hz, or to that "
-                "divided by a whole number, and do likewise with any [record] rate."
-            )
-        return 1 if is_variable else count
+        return [name for name, port in self.ports.items() if port.variable.causality == causality]
 
 
 def names_fmu(table: Section) -> bool:
@@ -200,8 +169,11 @@ def _described(path: Path) -> Any:
     return description
 
 
-def _unit_of(variable: Any) -> str:
-    return variable.unit or getattr(variable.declaredType, "unit", None) or ""
+def _known_factor(unit: str) -> float | None:
+    try:
+        return parse_unit(unit).factor
+    except InputError:
+        return None
 
 
 def _listed(signals: Sequence[Signal]) -> str:

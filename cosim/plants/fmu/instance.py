@@ -14,10 +14,12 @@ from typing import Any
 
 from cosim.base.errors import InputError
 from cosim.base.extras import require
-from cosim.plants.fmu.description import Fmu, Port
+from cosim.plants.fmu.description import Fmu
+from cosim.plants.fmu.variables import REALS, Port, Value, size_of, start_values
 
 _WARNING, _FATAL = 1, 4
 _NAME = "cosim"
+_NUDGE = 1e-6  # of a step, which the standard does not allow to be zero
 # FMPy formats FMI 2 messages through one callback for the whole process, so all share this.
 _messages: deque[str] = deque(maxlen=3)
 
@@ -29,19 +31,20 @@ class FmuError(InputError):
 class Instance:
     """Each has its own unpacked library, so that an FMU's global variables are not shared."""
 
-    def __init__(self, fmu: Fmu, settings: Sequence[tuple[Port, float]]) -> None:
-        self._fmu, self._steps = fmu, 0
+    def __init__(self, fmu: Fmu, settings: Sequence[tuple[Port, Value]]) -> None:
+        self._fmu, self._steps, self._into_step = fmu, 0, 0.0
+        self._arrays: dict[int, list[Value]] = {}  # by reference: an array is only set whole
         self._held = _Held(tempfile.mkdtemp(prefix="cosim-fmu-"))
         self.close = weakref.finalize(self, self._held.release)
         _messages.clear()
         try:
             with _same_folder():
                 self._slave = self._instantiated()
-            for port, value in settings:
-                self._set(port, value)
+            self._set_each([s for s in settings if s[0].variable.causality != "input"])
             if fmu.version == 2:
                 self._slave.setupExperiment(startTime=0.0)
             self._slave.enterInitializationMode()
+            self._set_each([s for s in settings if _is_set_in_initialisation(s[0].variable)])
         except Exception as error:
             failure = self._failure(error, "could not start")
             self.close()
@@ -56,35 +59,49 @@ class Instance:
         self._held.is_running = True
 
     def write(self, ports: Sequence[Port], values: Sequence[float]) -> None:
-        if not ports:
-            return
-        own = [(value - p.offset) / p.factor for p, value in zip(ports, values, strict=True)]
-        put = self._slave.setReal if self._fmu.version == 2 else self._slave.setFloat64
         try:
-            put([port.reference for port in ports], own)
+            if ports:
+                self._set(ports, values)
         except Exception as error:
             raise self._failure(error, "refused its inputs") from None
 
     def read(self, ports: Sequence[Port]) -> list[float]:
-        get = self._slave.getReal if self._fmu.version == 2 else self._slave.getFloat64
+        """Once the FMU has begun, the standard forbids this after `write` until it has stepped."""
+        variables = {port.reference: port.variable for port in ports}
+        firsts, count = {}, 0
+        for reference, variable in variables.items():
+            firsts[reference] = count
+            count += size_of(variable)
         try:
-            own = get([port.reference for port in ports]) if ports else []
+            if not ports:
+                own = []
+            elif self._fmu.version == 2:
+                own = self._slave.getReal(list(variables))
+            else:
+                own = self._slave.getFloat64(list(variables), count)
         except Exception as error:
             raise self._failure(error, "gave no outputs") from None
-        return [value * p.factor + p.offset for p, value in zip(ports, own, strict=True)]
+        return [own[firsts[p.reference] + p.index] * p.factor + p.offset for p in ports]
+
+    def nudge(self) -> None:
+        """Begin a period with a step so short that only what the inputs feed directly changes."""
+        self._step(_NUDGE * self._fmu.step)
+        self._into_step = _NUDGE * self._fmu.step
 
     def advance(self) -> None:
-        """Move on one control period."""
-        step = self._fmu.step
+        """Move on to the end of the control period."""
         for _ in range(self._fmu.steps_per_period):
-            _messages.clear()
-            try:
-                flags = self._slave.doStep(self._steps * step, step)
-                if self._fmu.version == 3 and flags[1]:
-                    raise FmuError("it asked to end the simulation")
-            except Exception as error:
-                raise self._failure(error, "stopped") from None
-            self._steps += 1
+            self._step(self._fmu.step - self._into_step)
+            self._steps, self._into_step = self._steps + 1, 0.0
+
+    def _step(self, length: float) -> None:
+        _messages.clear()
+        try:
+            flags = self._slave.doStep(self._steps * self._fmu.step + self._into_step, length)
+            if self._fmu.version == 3 and flags[1]:
+                raise FmuError("it asked to end the simulation")
+        except Exception as error:
+            raise self._failure(error, "stopped") from None
 
     def _instantiated(self) -> Any:
         fmu, held = self._fmu, self._held
@@ -102,12 +119,31 @@ class Instance:
             slave.instantiate(logMessage=_log)
         return slave
 
-    def _set(self, port: Port, value: float) -> None:
-        is_real = port.type in ("Real", "Float32", "Float64")
-        own = (value - port.offset) / port.factor if is_real else int(value)
-        whole = "Integer" if self._fmu.version == 2 else "Int64"
-        kind = whole if port.type == "Enumeration" else port.type
-        getattr(self._slave, f"set{kind}")([port.reference], [own])
+    def _set_each(self, settings: Sequence[tuple[Port, Value]]) -> None:
+        """One call for each variable, so that no array is seen half set."""
+        by_variable: dict[str, list[tuple[Port, Value]]] = {}
+        for setting in settings:
+            by_variable.setdefault(setting[0].variable.name, []).append(setting)
+        for group in by_variable.values():
+            self._set([port for port, _ in group], [value for _, value in group])
+
+    def _set(self, ports: Sequence[Port], values: Sequence[Value]) -> None:
+        """All the ports are of one type."""
+        kind, own = ports[0].variable.type, dict[int, list[Value]]()
+        for port, value in zip(ports, values, strict=True):
+            reference = port.reference
+            if not isinstance(value, str):
+                value = (value - port.offset) / port.factor if kind in REALS else int(value)
+            if port.variable.shape:
+                if reference not in self._arrays:
+                    self._arrays[reference] = start_values(port.variable)
+                own[reference] = self._arrays[reference]
+                own[reference][port.index] = value
+            else:
+                own[reference] = [value]
+        if kind == "Enumeration":
+            kind = "Integer" if self._fmu.version == 2 else "Int64"
+        getattr(self._slave, f"set{kind}")(list(own), [v for row in own.values() for v in row])
 
     def _failure(self, error: Exception, what: str) -> FmuError:
         self._held.is_running = False
@@ -136,6 +172,12 @@ class _Held:
             with suppress(Exception):
                 (self.slave.freeInstance if self.slave.component else self.slave.freeLibrary)()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _is_set_in_initialisation(variable: Any) -> bool:
+    """FMI 2 allows no input to be set sooner, and generated code clears inputs and states there."""
+    is_state = variable.causality != "parameter" and variable.initial == "exact"
+    return bool(variable.causality == "input" or is_state)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`[published] use = "plant.fmu"`."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from typing import NoReturn
@@ -8,8 +9,10 @@ from typing import NoReturn
 from cosim.base.errors import InputError
 from cosim.base.section import Section
 from cosim.base.signals import Reading, Signal
-from cosim.plants.fmu.description import Fmu, Port
+from cosim.plants.fmu.description import Fmu
 from cosim.plants.fmu.instance import FmuError, Instance
+from cosim.plants.fmu.trials import steps_as_it_starts
+from cosim.plants.fmu.variables import Port, takes_start
 from cosim.plants.protocol import Halt
 from cosim.robot.equations import Equations
 from cosim.robot.interface import Robot
@@ -21,14 +24,22 @@ class FmuModel(Equations):
     """Stands where equations would, and refuses whatever needs them: it can only be stepped."""
 
     def __init__(self, table: Section, robot: Robot, start: Reading, period: float) -> None:
-        table.only(["use", "signals", "parameters"])
+        table.only(["use", "signals", "parameters", "step"])
         self.fmu, self.measurements = Fmu(table, period), robot.measurements
         inputs, self.measured = self.fmu.connect(robot.inputs, robot.measurements)
         self.commanded = list(inputs.values())
         with table.at("use"):
-            self.starts = self._starts(table.table("parameters"))
+            self.starts = self._starts()
             with closing(FmuPlant(self)) as trial:
                 trial.reset(start)
+            at_rest = [0.0] * len(self.commanded)
+            if steps_as_it_starts(self.fmu, self.commanded, at_rest, self.measured):
+                table.warn(
+                    "use",
+                    f"{self.fmu.path.name} takes its first step as it starts, so it answers each "
+                    f"command {self.fmu.step:g} s late. Export it with a step short enough for "
+                    "that not to matter.",
+                )
 
     @property
     def states(self) -> NoReturn:  # type: ignore[override]
@@ -44,17 +55,17 @@ class FmuModel(Equations):
             "write [published] as a Python class."
         )
 
-    def _starts(self, typed: Section) -> dict[str, Port]:
-        """By measurement, the variable that sets where it starts."""
-        ports = {}
+    def _starts(self) -> dict[str, Port]:
+        """By measurement, the variable that sets where it starts, unless the scenario sets that."""
+        fmu, ports = self.fmu, {}
         for signal in self.measurements:
-            name = self.fmu.name_of(signal)
-            output, parameter = self.fmu.variables[name], self.fmu.variables.get(f"{name}_start")
-            if parameter is not None and parameter.causality == "parameter":
-                if parameter.name not in typed:
-                    ports[signal.name] = self.fmu.port(parameter, signal.unit)
-            elif output.initial in ("exact", "approx") and output.variability != "constant":
-                ports[signal.name] = self.fmu.port(output, signal.unit)
+            name = fmu.name_of(signal)
+            # An array's subscript stays last: y[2] starts at y_start[2].
+            spellings = (f"{name}_start", re.sub(r"(\[[\d,]+\])$", r"_start\1", name))
+            known = (spelling for spelling in spellings if spelling in fmu.ports)
+            name = next((n for n in known if fmu.ports[n].variable.causality == "parameter"), name)
+            if takes_start(fmu.ports[name].variable) and name not in fmu.given:
+                ports[signal.name] = fmu.port(name, signal.unit)
         return ports
 
 

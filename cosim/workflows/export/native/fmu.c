@@ -4,17 +4,38 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "stepping.h"
+/* In source form, each function's name starts with the model's, so that FMUs can be linked together.
+   As with the standard's header, FMI2_OVERRIDE_FUNCTION_PREFIX puts FMI2_ACTUAL_FUNCTION_PREFIX in
+   its place, or else nothing. */
+#ifndef FMI2_FUNCTION_PREFIX
+#define FMI2_FUNCTION_PREFIX MODEL_IDENTIFIER_
+#endif
+#if !defined(FMI2_OVERRIDE_FUNCTION_PREFIX) && !defined(FMI2_ACTUAL_FUNCTION_PREFIX)
+#define FMI2_ACTUAL_FUNCTION_PREFIX FMI2_FUNCTION_PREFIX
+#endif
 
 #define JOINED(a, b) a##b
 #define JOIN(a, b) JOINED(a, b)
-#if defined(FMI2_FUNCTION_PREFIX)
-#define API(type, name) type JOIN(FMI2_FUNCTION_PREFIX, name)
+#define PRAGMA(text) _Pragma(#text)
+#define ALSO_NAMED(alias, name) PRAGMA(weak alias = name)
+#if defined(FMI2_ACTUAL_FUNCTION_PREFIX)
+/* CasADi's helpers are not static, so they need the prefix too. */
+#define CASADI_CODEGEN_PREFIX
+#define CODEGEN_PREFIX JOIN(FMI2_ACTUAL_FUNCTION_PREFIX, model_)
+#define PREFIXED(name) JOIN(FMI2_ACTUAL_FUNCTION_PREFIX, name)
+#if defined(__ELF__) && defined(__PIC__) && !defined(__PIE__) && !defined(FMI2_OVERRIDE_FUNCTION_PREFIX)
+/* Bound for a shared library, where a host looks for the plain names. Weak ones cannot clash. */
+#define API(type, name) ALSO_NAMED(name, PREFIXED(name)) type PREFIXED(name)
+#else
+#define API(type, name) type PREFIXED(name)
+#endif
 #elif defined(_WIN32)
 #define API(type, name) __declspec(dllexport) type name
 #else
 #define API(type, name) __attribute__((visibility("default"))) type name
 #endif
+
+#include "stepping.h"
 
 typedef enum { OK, WARNING, DISCARD, FAILED } Status;
 enum { CO_SIMULATION = 1, LAST_SUCCESSFUL_TIME = 2 };

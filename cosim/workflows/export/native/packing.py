@@ -24,6 +24,7 @@ from cosim.workflows.export.native.tuning import tunable_model
 _PLATFORMS = {"linux": ("linux", "so"), "darwin": ("darwin", "dylib"), "win32": ("win", "dll")}
 # Fused multiply-adds would round differently from the built-in plant.
 _FLAGS = ("-std=c99", "-O1", "-ffp-contract=off", "-fPIC", "-fvisibility=hidden", "-shared")
+_PLAIN_NAMES = "-DFMI2_OVERRIDE_FUNCTION_PREFIX"  # the standard wants no prefix in a binary
 
 
 def export_native(scenario: BuiltScenario, plant: str, path: Path) -> None:
@@ -54,6 +55,8 @@ def export_native(scenario: BuiltScenario, plant: str, path: Path) -> None:
         for name in ("fmu.c", "stepping.h"):
             (sources / name).write_bytes(files(__package__).joinpath(name).read_bytes())
         (sources / "model.h").write_text(f'#define GUID "{guid}"\n{source}', encoding="utf-8")
+        main = (sources / "fmu.c").read_text("utf-8").replace("MODEL_IDENTIFIER", identifier)
+        (sources / "fmu.c").write_text(main, encoding="utf-8")
         _compile(compiler, sources / "fmu.c", binaries / f"{identifier}.{suffix}")
         description = model_description(scenario, plant, tunable, identifier, guid)
         (root / "modelDescription.xml").write_bytes(description)
@@ -79,7 +82,7 @@ def _refuse_imperfections(scenario: BuiltScenario) -> None:
 
 
 def _compile(compiler: str, source: Path, binary: Path) -> None:
-    command = [compiler, *_FLAGS, str(source), "-o", str(binary), "-lm"]
+    command = [compiler, *_FLAGS, _PLAIN_NAMES, str(source), "-o", str(binary), "-lm"]
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     except OSError as error:
