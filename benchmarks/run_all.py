@@ -23,8 +23,6 @@ TITLES = {
     "work_precision": "Time to a given accuracy",
     "sympy_peer": "Against SymPy",
     "commands": "Whole commands",
-    "fitting": "Fitting",
-    "suggesting": "Suggesting missing effects",
     "cad_reading": "Reading CAD",
     "study_scaling": "Studies",
     "live_pace": "The live view",
@@ -36,7 +34,8 @@ _PICTURES = {"work_precision": "![CPU time against error](images/work-precision.
 _INTRO = """# Performance
 
 `make bench` writes this page. Each ratio is between contestants that took turns in one run on an
-otherwise idle machine. Targets that were missed are marked **no**.
+otherwise idle machine. Targets that were missed are marked **no**. The figures for fits are
+under [fitting](fitting.md#measured).
 """
 
 
