@@ -31,8 +31,8 @@ class Gains:
         """From a row per input and a column per signal. Signals with no gain are left out."""
         k = np.array(matrix, dtype=float).reshape(len(inputs), len(signals))
         k[np.abs(k) < _ROUNDING * np.abs(k).max(axis=1, keepdims=True, initial=0.0)] = 0.0
-        used = k.any(axis=0)
-        kept = [signal for signal, is_used in zip(signals, used, strict=True) if is_used]
+        used = np.flatnonzero(k.any(axis=0))
+        kept = [signals[column] for column in used]
         units = {signal.name: signal.unit for signal in (*inputs, *kept)}
         names = tuple(s.name for s in inputs), tuple(s.name for s in kept)
         return cls(*names, k[:, used] + 0.0, units, note)
