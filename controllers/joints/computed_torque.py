@@ -65,7 +65,7 @@ class ComputedTorque:
         error = now[0] - position
         asked = midway[2] + self._kp * error + self._ki * self._sum + self._kd * (now[1] - rate)
         # The command is held, so it should suit the middle of the period.
-        state = model.coasted(model.state(y), self._period / 2)
+        state = model.advanced(model.state(y), asked, self._period / 2)
         command = drives.command(model.efforts(state, asked, midway[1]), midway[0], midway[1])
         # One joint at its limit throws all the others off.
         if self._ki and not drives.saturation(command, position, rate).any():

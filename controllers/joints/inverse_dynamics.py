@@ -18,6 +18,7 @@ from cosim.symbolic.expressions import Buffered, column
 
 _RANK = 1e-6  # of the constraints' singular values; those of a plane loop repeat each other
 _ROUNDS = 30  # at most, to settle the friction that grows with the effort
+_SLOW = 1e-3  # [rad/s or m/s]
 _STILL = 1e-9  # [rad/s or m/s]
 
 
@@ -62,10 +63,24 @@ class InverseDynamics:
         """The positions of all joints, their rates, and the elements' states."""
         return self._state([y[name] for name in self._signals])[0]
 
-    def coasted(self, state: Array, time: float) -> Array:
+    def advanced(self, state: Array, accelerations: Array, time: float) -> Array:
         later, size = state.copy(), self._size
+        _, _, spread, drift = self._reduced(state)
         later[:size] += time * state[size : 2 * size]
+        later[size : 2 * size] += time * (spread @ accelerations + drift)
         return later
+
+    def damping(self, state: Array) -> Array:
+        """What each driven joint feels, alone in moving slowly from this pose."""
+        state, size = state.copy(), self._size
+        spread, found = self._reduced(state)[2], []
+        for along in spread.T:
+            forces = []
+            for rate in (-_SLOW, _SLOW):
+                state[size : 2 * size] = rate * along
+                forces.append(along @ self._reduced(state)[1])
+            found.append((forces[0] - forces[1]) / (2 * _SLOW))
+        return np.maximum(found, 0.0)
 
     def inertia(self, state: Array, positions: Array) -> Array:
         """The driven joints' mass matrix, with them moved to these positions."""

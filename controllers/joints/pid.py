@@ -14,6 +14,7 @@ from cosim.controllers.joints.inverse_dynamics import InverseDynamics
 
 _POSES = 25  # along the path, at which the design looks at the inertia
 _FASTEST = 0.7  # of the control rate in Hz, as the quickest mode's bandwidth in rad/s
+_SLACK = 5.0  # [rad/s] a bandwidth that is too low to choose unasked
 _INTEGRAL = 4 / 27  # ki over kp × bandwidth: the most that leaves a lone joint's poles real
 
 
@@ -109,20 +110,27 @@ def _design(
     bandwidth: float | None,
 ) -> Array:
     """Rows of kp, ki and kd, critically damped for each joint's greatest inertia on the path."""
-    inertia, slowest, quickest = np.zeros(len(designed)), 1.0, 1.0
+    inertia, viscous, slowest, quickest = np.zeros(len(designed)), drives.per_rate, 1.0, 1.0
     if model and len(pushed := np.flatnonzero(designed * drives.per_effort)):
         poses = drives.course[np.linspace(0, len(drives.course) - 1, _POSES).astype(int), 0]
         masses = np.array([model.inertia(model.state(setup.start), pose) for pose in poses])
         inertia = masses.diagonal(axis1=1, axis2=2).max(axis=0)
+        viscous = viscous + drives.per_effort * model.damping(model.state(setup.start))
         # Coupling makes some modes lighter than the joints that move in them, and some heavier.
         shares = masses[:, pushed][:, :, pushed] / np.sqrt(np.outer(*[inertia[pushed]] * 2))
         modes = np.linalg.eigvalsh(shares)
         slowest, quickest = 1 / modes.max(), 1 / max(modes.min(), 1e-9)
     pole = checked_bandwidth(bandwidth, _FASTEST / quickest / setup.period)
+    if bandwidth is None and designed.any() and quickest > 2 and pole < _SLACK:
+        raise InputError(
+            f"the joints are so coupled that, at this control rate, their loops could only have "
+            f"a bandwidth of {pole:.2g} rad/s. Raise controller.rate, give each joint its "
+            "armature, or use computed-torque."
+        )
     # In units of the input, whose drive may bring a stiffness and a damping of its own.
     damping = drives.per_effort * inertia * pole
-    stiffness = pole * np.maximum(damping, drives.per_rate - damping)
+    stiffness = pole * np.maximum(damping, viscous - damping)
     stiffness = np.maximum(stiffness, drives.per_position)
     ki = min(_INTEGRAL, slowest / 2) * pole * stiffness * (drives.per_effort > 0)
-    kd = np.maximum(2 * damping - drives.per_rate, 0)
+    kd = np.maximum(2 * damping - viscous, 0)
     return np.array([stiffness - drives.per_position, ki, kd])

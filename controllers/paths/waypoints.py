@@ -74,7 +74,7 @@ class Waypoints:
         if "heading" in self._axes:
             columns |= {"heading": position[-1], "turn_rate": velocity[-1]}
         elif not flies:
-            columns |= _steering(velocity, acceleration, self._start.get("heading", 0.0))
+            columns |= steering(velocity, acceleration, self._start.get("heading", 0.0))
         return columns | {"speed": np.hypot(velocity[0], velocity[1])}
 
 
@@ -97,7 +97,7 @@ def _paced(
     return times, curve(CubicSpline(arc, fine)(travelled))
 
 
-def _steering(velocity: Array, acceleration: Array, first_heading: float) -> dict[str, Array]:
+def steering(velocity: Array, acceleration: Array, first_heading: float) -> dict[str, Array]:
     """The heading and turn rate of a robot that faces the way it goes."""
     (vx, vy), (ax, ay) = velocity[:2], acceleration[:2]
     moving = np.flatnonzero(np.hypot(vx, vy) > _STILL)

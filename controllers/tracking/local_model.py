@@ -22,10 +22,19 @@ class Local(NamedTuple):
 
 
 class LocalModels:
-    """`scales` says how readily each entry of z gives way to meet the constraints."""
+    """`scales` says how readily each entry of z gives way to meet the constraints.
 
-    def __init__(self, design: DesignModel, regular: Array, scales: Array) -> None:
+    The `frozen` entries, such as wheels' angles, keep their values and act on nothing. Otherwise a
+    plan would steer by a wheel's slightest unbalance, and feedback would chase its slip.
+    """
+
+    def __init__(
+        self, design: DesignModel, regular: Array, scales: Array, frozen: list[int]
+    ) -> None:
         self._design, self._weights = design, 1 / scales
+        self._weights[frozen] = self._weights.max()
+        self._live = np.ones(len(scales))
+        self._live[frozen] = 0
         self.measured = len(design.robot.measurements)
         # Constraints that repeat each other do so only where they hold, so they are counted once.
         slopes = design.expand(self._state(regular))[1][2]
@@ -63,7 +72,9 @@ class LocalModels:
             free, firm = dy[:, :size] @ along, self._positions
             b[:count] = moved - free @ np.linalg.pinv(free[firm], 1e-6) @ moved[firm]
         rate = np.concatenate([rates + drates @ onto, np.zeros(len(z) - count)])
-        return Local(np.concatenate([y, z[count:]]) + dz @ onto, rate, a, b, dz @ lift)
+        live, both = self._live, np.outer(self._live, self._live)
+        point = np.concatenate([y, z[count:]]) + live * (dz @ onto)
+        return Local(point, live * rate, both * a, live[:, None] * b, both * (dz @ lift))
 
     @property
     def _positions(self) -> list[int]:

@@ -17,11 +17,14 @@ from cosim.control.controller import Setup
 from cosim.control.readings import needed_values
 from cosim.controllers.design import discretise
 from cosim.controllers.lqr import INDIFFERENT, checked_scales, default_scales, input_scales
+from cosim.controllers.paths.waypoints import steering
+from cosim.controllers.tracking.design_robot import (
+    spinning_joints,
+    with_smooth_friction,
+    without_dry_friction,
+)
 from cosim.controllers.tracking.local_model import Local, LocalModels
-from cosim.controllers.tracking.planning import plan
-from cosim.mechanism.elements.dc_motor import DCMotor
-from cosim.mechanism.elements.element import Element
-from cosim.mechanism.elements.joint_law import JointLaw
+from cosim.controllers.tracking.planning import loaded, plan
 from cosim.plants.analytic.trim import is_rate, jolts, linear_at, trim
 from cosim.robot.interface import Robot
 
@@ -97,19 +100,24 @@ def _planned(setup: Setup) -> _Plan:
         raise InputError("the path names no position of this robot. Give [path.joints.NAME].")
     if (pieces := max(math.ceil(setup.duration / _KNOT - 1e-9), 3)) > _MOST_KNOTS:
         raise InputError(f"tracking-lqr plans {_MOST_KNOTS * _KNOT:g} s at most. Shorten the run.")
-    design = replace(setup, robot=_without_dry_friction(robot)).model()
+    design = replace(setup, robot=without_dry_friction(robot)).model()
     steady = trim(design, *((request.near, request.given) if request else (setup.start, ()))).point
     linear, names = linear_at(design, steady), setup.start.keys()
     if any(is_rate(s) and s.name in linear.states for s in robot.signals) and jolts(robot):
         raise InputError(f"tracking-lqr cannot be designed, because {jolts(robot)[0]}")
 
     usual = default_scales(robot, names)
+    spinning = [joint for joint in spinning_joints(robot) if joint in names]
+    usual |= {f"{joint}_rate": INDIFFERENT for joint in spinning if f"{joint}_rate" in names}
+    usual |= dict.fromkeys(spinning, INDIFFERENT)
     usual |= {name: _TRACKED.get(unit, 1.0) for name, unit in tracked.items()}
     sizes = np.array(list(usual.values()))
     c, d = linear.C / sizes[:, None], linear.D / sizes[:, None]
     efforts = np.array(input_scales(robot, linear.A, linear.B, c, d))
     regular = np.concatenate([steady.measurements, steady.inputs])
-    models = LocalModels(design, regular, np.append(sizes, INDIFFERENT * efforts))
+    frozen = [names.index(joint) for joint in spinning if joint not in tracked]
+    yielding = np.append(sizes, INDIFFERENT * efforts)
+    models = LocalModels(design, regular, yielding, frozen)
 
     times = np.linspace(0, setup.duration, pieces + 1)
     aim = np.tile(regular, (len(times), 1))
@@ -118,6 +126,9 @@ def _planned(setup: Setup) -> _Plan:
     close = np.append(sizes / np.where(np.isin(names, list(tracked)), _CLOSER, 1), 10 * efforts)
     strides = np.append(np.maximum(sizes, 0.5), 10 * efforts)
     knots = plan(models, aim, close, efforts / _KNOT, strides, times[1])
+    if rubbing := with_smooth_friction(robot):
+        models = LocalModels(replace(setup, robot=rubbing).model(), regular, yielding, frozen)
+        knots = loaded(knots, models, aim, close, efforts / _KNOT, times[1])
     points = np.array([knot.point for knot in knots])
     for name, unit in tracked.items():
         misses = np.abs(points - aim)[:, names.index(name)]
@@ -127,24 +138,7 @@ def _planned(setup: Setup) -> _Plan:
                 f"off at {times[misses.argmax()]:.3g} s. Change the path, or add an actuator."
             )
     _check_inputs(robot, times, points[:, len(names) :])
-    # Slip turns a wheel away from its planned angle for good, which is nothing to correct.
     return _Plan(times, knots, np.append(np.where(sizes < INDIFFERENT, sizes, np.inf), efforts))
-
-
-def _without_dry_friction(robot: Robot) -> Robot:
-    """It jumps where a joint reverses, which the search for a plan cannot follow."""
-
-    def smooth(element: Element) -> Element:
-        if isinstance(element, JointLaw):
-            none = {"dry_friction": 0.0, "static_friction": 0.0, "load_friction": 0.0}
-            return replace(element, **none, stribeck_rate=0.0)  # type: ignore[arg-type]
-        if isinstance(element, DCMotor):
-            return replace(element, efficiency=1.0, back_efficiency=None)
-        return element
-
-    old = robot.mechanism
-    actuators, elements = (tuple(map(smooth, each)) for each in (old.actuators, old.elements))
-    return robot.replaced(mechanism=replace(old, actuators=actuators, elements=elements))
 
 
 def _aims(setup: Setup, steady: Local, times: Array) -> dict[str, Array]:
@@ -153,7 +147,12 @@ def _aims(setup: Setup, steady: Local, times: Array) -> dict[str, Array]:
     assert path
     t = np.arange(len(path.table)) * setup.period
     aims = {name: CubicSpline(t, path[name])(times) for name in names if name in path}
-    if "heading" in aims and {"vx", "vy", "speed"} <= set(names) and setup.robot.mechanism.wheels:
+    rolls = setup.robot.mechanism.wheels and {"vx", "vy", "speed", "heading"} <= set(names)
+    if rolls and "heading" not in aims and {"vx", "vy"} <= set(aims):
+        velocity = np.array([aims["vx"], aims["vy"]])
+        turning = steering(velocity, np.gradient(velocity, times, axis=1), start["heading"])
+        aims["heading"] = turning["heading"]
+    if rolls and "heading" in aims:
         # A path's heading is the way that it goes, and a robot may roll along its own y.
         vx, vy, speed, heading = map(names.index, ("vx", "vy", "speed", "heading"))
         ahead = math.atan2(steady.allowed[vy, speed], steady.allowed[vx, speed])

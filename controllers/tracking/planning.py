@@ -21,10 +21,9 @@ def plan(
     knot is free, so that the plan is on the path wherever the robot starts. This is Gauss-Newton
     multiple shooting, in which no round moves an entry by more than its stride.
     """
-    points = aim
     try:
         with np.errstate(over="raise", invalid="raise"):
-            points = np.array([models.at(z).point for z in points])
+            points = np.array([models.at(z).point for z in aim])
             for _ in range(_ROUNDS):
                 knots = [models.at(z) for z in points]
                 points = np.array([knot.point for knot in knots])
@@ -39,6 +38,20 @@ def plan(
         "no motion of the model was found that follows this path. Make the path slower or "
         "smoother, and begin it where the robot starts and the way that it faces."
     )
+
+
+def loaded(
+    knots: list[Local], models: LocalModels, aim: Array, scales: Array, haste: Array, step: float
+) -> list[Local]:
+    """A plan corrected for the further forces of `models`, taken as they are along it.
+
+    Their slopes are left out, so that no gain counts on the damping of friction near rest.
+    """
+    added = np.array([models.at(knot.point).rate - knot.rate for knot in knots])
+    added[:-1] = (added[:-1] + added[1:]) / 2
+    pushed = [k._replace(rate=k.rate + more) for k, more in zip(knots, added, strict=True)]
+    changes = _changes(pushed, aim, scales**-2, haste**-2, step)
+    return [k._replace(point=k.point + by) for k, by in zip(knots, changes, strict=True)]
 
 
 def _changes(knots: list[Local], aim: Array, q: Array, r: Array, step: float) -> Array:
