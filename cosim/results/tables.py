@@ -30,13 +30,19 @@ def checks(result: Outcome) -> Html:
         (
             (
                 "not asked for" if check.passed and is_unjudged else _outcome(check.passed),
-                tag("code", check.key),
+                _key(check.key),
                 check.wanted,
                 check.found,
             )
             for check in sorted(result.checks, key=lambda check: check.passed)
         ),
     )
+
+
+def _key(key: str) -> Html:
+    """A long one may break before its last name, or it would push the values out of sight."""
+    path, dot, name = key.rpartition(".")
+    return tag("code", path + dot, Html("<wbr>" * (len(key) > 36)), name)
 
 
 def runs(result: Outcome) -> Html:
