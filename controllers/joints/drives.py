@@ -65,7 +65,9 @@ class Drives:
 
     def command(self, effort: Array, position: Array, rate: Array) -> Array:
         effort = np.where(effort * rate < 0, self._overrun * effort, effort)
-        return self.per_effort * effort + self.per_position * position + self.per_rate * rate
+        moving: Array = self.per_position * position + self.per_rate * rate
+        command: Array = self.per_effort * effort + moving
+        return command
 
     def saturation(self, command: Array, position: Array, rate: Array) -> Array:
         """1 or −1 where a command asks for more than its drive can give that way, or else 0."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
 from cosim.base.errors import InputError
@@ -24,12 +25,11 @@ from cosim.controllers.tracking.design_robot import (
     without_dry_friction,
 )
 from cosim.controllers.tracking.local_model import Local, LocalModels
-from cosim.controllers.tracking.planning import loaded, plan
+from cosim.controllers.tracking.planning import Goal, plan
 from cosim.plants.analytic.trim import is_rate, jolts, linear_at, trim
 from cosim.robot.interface import Robot
 
 _TRACKED = {"m": 0.1, "rad": 0.2}  # the default scales of what the path names
-_CLOSER = 100.0  # how much more closely than those the plan keeps to the path
 _KNOT = 0.02  # [s] between the plan's knots
 _MOST_KNOTS = 30_000
 _AFTER = 3.0  # [s] for which the design runs on past the end, so that the gains do not fade
@@ -123,12 +123,18 @@ def _planned(setup: Setup) -> _Plan:
     aim = np.tile(regular, (len(times), 1))
     for name, values in _aims(setup, models.at(regular), times).items():
         aim[:, names.index(name)] = values
-    close = np.append(sizes / np.where(np.isin(names, list(tracked)), _CLOSER, 1), 10 * efforts)
-    strides = np.append(np.maximum(sizes, 0.5), 10 * efforts)
-    knots = plan(models, aim, close, efforts / _KNOT, strides, times[1])
+    goal = Goal(
+        aim,
+        scales=np.append(sizes, 10 * efforts),
+        tracked=[names.index(name) for name in tracked],
+        haste=efforts / _KNOT,
+        strides=np.append(np.maximum(sizes, 0.5), 10 * efforts),
+        step=times[1],
+    )
+    loaded = None
     if rubbing := with_smooth_friction(robot):
-        models = LocalModels(replace(setup, robot=rubbing).model(), regular, yielding, frozen)
-        knots = loaded(knots, models, aim, close, efforts / _KNOT, times[1])
+        loaded = LocalModels(replace(setup, robot=rubbing).model(), regular, yielding, frozen)
+    knots = plan(models, goal, loaded)
     points = np.array([knot.point for knot in knots])
     for name, unit in tracked.items():
         misses = np.abs(points - aim)[:, names.index(name)]
@@ -188,7 +194,8 @@ def _gains(
     The Riccati equation runs backwards at the control rate, with the nearest knot's model.
     """
     count, q, r = len(scales), np.diag(scales**-2), np.diag(efforts**-2)
-    value, gains = np.zeros_like(q), np.zeros((len(efforts), count))
+    value = np.zeros_like(q)
+    gains: NDArray[np.floating] = np.zeros((len(efforts), count))
     found, tick = [], round(((len(knots) - 1) * step + _AFTER) / period)
     for index, knot in reversed(list(enumerate(knots))):
         # A δz from the measurements, with the inputs as they were, and one from the inputs.

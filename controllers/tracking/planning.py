@@ -1,5 +1,8 @@
 """The motion and the inputs with which a model follows a path."""
 
+from contextlib import suppress
+from typing import NamedTuple
+
 import numpy as np
 
 from cosim.base.errors import InputError
@@ -7,55 +10,75 @@ from cosim.base.signals import Array
 from cosim.controllers.design import discretise
 from cosim.controllers.tracking.local_model import Local, LocalModels
 
-_ROUNDS = 25
 _SETTLED = 1e-3  # of the strides, as the largest change in a round
+# How much more closely than its scale a tracked signal is kept to, and the rounds allowed for that.
+# The second goes on from the first, and is dropped if it does not settle.
+_STAGES = (100.0, 25), (1000.0, 4)
 
 
-def plan(
-    models: LocalModels, aim: Array, scales: Array, haste: Array, strides: Array, step: float
-) -> list[Local]:
-    """Return the model at each knot of the motion that is nearest to `aim`.
+class Goal(NamedTuple):
+    """`aim` has a row of measurements and inputs for each knot, and `scales` costs leaving it."""
 
-    `aim` has a row of measurements and inputs for each knot, `step` [s] apart. Inputs are linear
-    in between. Deviations are costed by `scales`, and the inputs' rates by `haste`. The first
-    knot is free, so that the plan is on the path wherever the robot starts. This is Gauss-Newton
-    multiple shooting, in which no round moves an entry by more than its stride.
+    aim: Array
+    scales: Array
+    tracked: list[int]  # the entries that the path gives
+    haste: Array  # the scales of the inputs' rates
+    strides: Array  # the most that one round moves each entry
+    step: float  # [s] between knots, over which the inputs are linear
+
+    def closer(self, factor: float) -> "Goal":
+        scales = self.scales.copy()
+        scales[self.tracked] /= factor
+        return self._replace(scales=scales)
+
+
+def plan(models: LocalModels, goal: Goal, loaded: LocalModels | None) -> list[Local]:
+    """Return the model at each knot of the motion that is nearest to the goal.
+
+    The first knot is free, so that the plan is on the path wherever the robot starts. The further
+    forces of `loaded` are taken as they are along that motion. Their slopes are left out, so that
+    no gain counts on the damping of friction near rest.
     """
-    try:
-        with np.errstate(over="raise", invalid="raise"):
-            points = np.array([models.at(z).point for z in aim])
-            for _ in range(_ROUNDS):
-                knots = [models.at(z) for z in points]
-                points = np.array([knot.point for knot in knots])
-                changes = _changes(knots, aim, scales**-2, haste**-2, step)
-                size = np.abs(changes / strides).max()
-                points = points + changes / max(size, 1.0)
-                if size < _SETTLED:
-                    return [k._replace(point=z) for k, z in zip(knots, points, strict=True)]
-    except (np.linalg.LinAlgError, FloatingPointError, ValueError):
-        pass
-    raise InputError(
-        "no motion of the model was found that follows this path. Make the path slower or "
-        "smoother, and begin it where the robot starts and the way that it faces."
-    )
-
-
-def loaded(
-    knots: list[Local], models: LocalModels, aim: Array, scales: Array, haste: Array, step: float
-) -> list[Local]:
-    """A plan corrected for the further forces of `models`, taken as they are along it.
-
-    Their slopes are left out, so that no gain counts on the damping of friction near rest.
-    """
-    added = np.array([models.at(knot.point).rate - knot.rate for knot in knots])
+    knots, met = None, goal
+    for factor, rounds in _STAGES:
+        guess = goal.aim if knots is None else np.array([knot.point for knot in knots])
+        if (found := _search(models, goal.closer(factor), guess, rounds)) is None:
+            break
+        knots, met = found, goal.closer(factor)
+    if knots is None:
+        raise InputError(
+            "no motion of the model was found that follows this path. Make the path slower or "
+            "smoother, or check that the actuators can move the robot along it."
+        )
+    if loaded is None:
+        return knots
+    added = np.array([loaded.at(knot.point).rate - knot.rate for knot in knots])
     added[:-1] = (added[:-1] + added[1:]) / 2
     pushed = [k._replace(rate=k.rate + more) for k, more in zip(knots, added, strict=True)]
-    changes = _changes(pushed, aim, scales**-2, haste**-2, step)
+    changes = _changes(pushed, met)
     return [k._replace(point=k.point + by) for k, by in zip(knots, changes, strict=True)]
 
 
-def _changes(knots: list[Local], aim: Array, q: Array, r: Array, step: float) -> Array:
+def _search(models: LocalModels, goal: Goal, guess: Array, rounds: int) -> list[Local] | None:
+    """Gauss-Newton multiple shooting, which an unstable robot does not upset."""
+    with (
+        suppress(np.linalg.LinAlgError, FloatingPointError),
+        np.errstate(over="raise", invalid="raise"),
+    ):
+        points = np.array([models.at(z).point for z in guess])
+        for _ in range(rounds):
+            knots = [models.at(z) for z in points]
+            changes = _changes(knots, goal)
+            size = np.abs(changes / goal.strides).max()
+            points = np.array([knot.point for knot in knots]) + changes / max(size, 1.0)
+            if size < _SETTLED:
+                return [k._replace(point=z) for k, z in zip(knots, points, strict=True)]
+    return None
+
+
+def _changes(knots: list[Local], goal: Goal) -> Array:
     """Solve the linearised problem by a Riccati sweep, with δz extended by a constant 1."""
+    aim, q, r, step = goal.aim, goal.scales**-2, goal.haste**-2, goal.step
     size = len(q)
 
     def cost(index: int) -> Array:
