@@ -23,6 +23,7 @@ TITLES = {
     "work_precision": "Time to a given accuracy",
     "sympy_peer": "Against SymPy",
     "commands": "Whole commands",
+    "margins": "Margins against the engine",
     "cad_reading": "Reading CAD",
     "study_scaling": "Studies",
     "live_pace": "The live view",

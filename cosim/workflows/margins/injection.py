@@ -21,6 +21,7 @@ from cosim.workflows.margins.pause import Paused, paused
 from cosim.workflows.margins.tap import Tap
 
 LOWEST = 0.6  # [rad/s] by default
+_LEAST = 0.05  # [rad/s] a response that begins below this is not taken lower
 
 _FEWEST_HALVES, _MOST_HALVES = 5, 16  # half cycles of the multisine in one run
 _FIRST_SHARE = 0.03  # the first amplitude, as a share of the room to the input's nearer limit
@@ -69,8 +70,48 @@ def measure_loops(
         raise Unmeasurable("there is no loop to measure. Give the scenario a [controller].")
     if lowest is not None and not 0 < lowest < math.inf:
         raise InputError(f"the lowest frequency is {lowest:g} rad/s. Give one above zero.")
-    period, chosen = scenario.setup.period, inputs or names
-    multisine = Multisine(lowest or LOWEST, period)
+    found = _measured(scenario, plant, inputs or names, lowest or LOWEST, progress)
+    for _ in range(2 if lowest is None else 0):
+        wanted = {name: _lower(each) for name, each in found.responses.items()}
+        if not (again := {name: value for name, value in wanted.items() if value}):
+            break
+        try:
+            lower = _measured(scenario, plant, list(again), min(again.values()), progress)
+        except Unmeasurable as refusal:
+            if refusal.reason == "unstable":
+                raise
+            note = f"margins below {3 * LOWEST:g} rad/s are rough. In a longer run, {refusal}"
+            return replace(found, warnings=(*found.warnings, note))
+        found = MeasuredLoops(
+            {**found.responses, **lower.responses},
+            {**found.amplitudes, **lower.amplitudes},
+            found.start,
+            tuple(dict.fromkeys((*found.warnings, *lower.warnings))),
+        )
+    return found
+
+
+def _lower(response: LoopResponse) -> float | None:
+    """[rad/s] Where to begin instead, if a margin lies below the lines or in their widest gap."""
+    if len(response.values) < 2 or response.frequencies[0] < _LEAST:
+        return None
+    (first, second), (low, high) = response.values[:2], response.frequencies[:2]
+    if np.abs(response.values).max() < 1 and abs(first) > max(1.5 * abs(second), 0.01):
+        return float(low / 10)
+    crosses = (abs(first) > 1) != (abs(second) > 1)
+    turns = abs(np.angle(first) - np.angle(second)) > math.pi and 0.1 < abs(second) < 10
+    return float(low / 3) if high > 2 * low and (crosses or turns) else None
+
+
+def _measured(
+    scenario: BuiltScenario,
+    plant: str,
+    chosen: Sequence[str],
+    lowest: float,
+    progress: Progress | None,
+) -> MeasuredLoops:
+    period, names = scenario.setup.period, [signal.name for signal in scenario.robot.inputs]
+    multisine = Multisine(lowest, period)
     longer = lengthened(scenario, scenario.ticks + _MOST_HALVES * multisine.half + 1, plant)
     responses, amplitudes = {}, {}
     with closing(Tap(longer, plant)) as undisturbed, closing(Tap(longer, plant)) as disturbed:
