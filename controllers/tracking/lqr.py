@@ -26,8 +26,10 @@ from cosim.controllers.tracking.design_robot import (
 )
 from cosim.controllers.tracking.local_model import Local, LocalModels
 from cosim.controllers.tracking.planning import Goal, plan
+from cosim.mechanism.elements.actuators import Switch
 from cosim.plants.analytic.trim import is_rate, jolts, linear_at, trim
 from cosim.robot.interface import Robot
+from cosim.robot.measurements import prescribed_motions
 
 _TRACKED = {"m": 0.1, "rad": 0.2}  # the default scales of what the path names
 _KNOT = 0.02  # [s] between the plan's knots
@@ -95,6 +97,15 @@ def _planned(setup: Setup) -> _Plan:
     robot, path, request = setup.robot, setup.reference, setup.trim
     if path is None:
         raise InputError("tracking-lqr has no path to follow. Add [path], or use lqr.")
+    if motions := prescribed_motions(robot):
+        raise InputError(
+            f"tracking-lqr cannot plan around the prescribed motion of {motions[0].joint!r}. Give "
+            "that joint an actuator and a path, or use computed-torque."
+        )
+    if switches := [a.label for a in robot.mechanism.actuators if isinstance(a, Switch)]:
+        raise InputError(
+            f"tracking-lqr cannot work a switch. Remove actuators.{switches[0]}.enable."
+        )
     tracked = {s.name: s.unit for s in robot.signals if s.name in path and not is_rate(s)}
     if not tracked:
         raise InputError("the path names no position of this robot. Give [path.joints.NAME].")

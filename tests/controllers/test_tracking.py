@@ -11,7 +11,7 @@ from cosim.base.errors import InputError
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.inertia import Inertia
-from cosim.mechanism.parts import Joint, Link, Mimic, Wheel
+from cosim.mechanism.parts import Joint, Link, Loop, Mimic, Wheel
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.world import World
 from cosim.robot.generic.robot import MechanismRobot
@@ -104,6 +104,22 @@ def test_computed_torque_cancels_friction_springs_armature_and_a_mimic_joint(mot
 
 
 @slow
+@pytest.mark.parametrize("controller", [TORQUE, LQR])
+def test_a_linkage_is_driven_through_its_loop(controller):
+    bar = Inertia.diagonal(0.5, (0.005,) * 3, (0, 0, -0.1))
+    links = (Link("base"), *(Link(name, bar) for name in ("first", "coupler", "second")))
+    joints = (
+        Joint("crank", "revolute", "base", "first", axis=Y),
+        Joint("knee", "revolute", "first", "coupler", Pose((0, 0, -0.2)), axis=Y),
+        Joint("rocker", "revolute", "base", "second", Pose((0.4, 0, 0.1)), axis=Y),
+    )
+    loop = Loop(link="coupler", point=(0.4, 0, 0), other="second", other_point=(0, 0, -0.3))
+    linkage = Mechanism("four-bar", links, joints, loops=(loop,))
+    run = simulate(built(linkage, controller, {"crank": MOVE | {"to": 0.6}}), "engine")
+    assert run.metrics["joint_tracking_max"] < math.radians(0.05)
+
+
+@slow
 def test_the_integral_of_computed_torque_removes_a_load_that_the_model_lacks():
     def lasting(integral):
         scenario = built(pendulum(), TORQUE | {"integral": integral}, {"pivot": MOVE}, duration=2)
@@ -170,6 +186,7 @@ def test_pid_does_not_wind_up_against_a_limit(motor):
         (PID, {"path": {"joints": {"elbo": MOVE}}}, "Did you mean 'elbow'"),
         (PID, {"path": {"shape": "line", "speed": 1}}, "names none"),
         (LQR, {"actuators": {"shoulder": {"limit": 3}}}, "needs shoulder_torque"),
+        (LQR, {"motions": {"elbow": MOVE}}, "prescribed motion of 'elbow'"),
     ],
 )
 def test_what_cannot_be_done_is_refused(controller, keys, message):
