@@ -20,6 +20,7 @@ TITLES = {
     "gyrobot_loop": "The Gyrobot's loop",
     "qball2_loop": "The QBall's loop",
     "wallbot_loop": "The wall robot's loop",
+    "predictive_control": "Predictive control",
     "work_precision": "Time to a given accuracy",
     "sympy_peer": "Against SymPy",
     "commands": "Whole commands",

@@ -8,7 +8,7 @@ import cosim
 from cosim.scenario.toml.reader import load_scenario
 
 # A battery's equations take seconds to compile, and a long contact takes seconds to step through.
-SLOW = ("/electric", "/spin-up", "/weak-magnet", "/bumps")
+SLOW = ("/electric", "/spin-up", "/weak-magnet", "/bumps", "/tight-turn")
 SCENARIOS = [
     pytest.param(name, marks=[pytest.mark.slow] * name.endswith(SLOW))
     for name in cosim.catalogue().scenarios

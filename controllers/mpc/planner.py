@@ -17,6 +17,7 @@ from cosim.controllers.mpc.prediction import Predictor
 
 _STRIDE = 0.5  # [rad] the most that one iteration moves an angle on which the model depends
 _SETTLED = 0.05  # [rad] an iteration that moves none by more than this is the last
+_DAMPING = 1.0  # [1/rad²] Levenberg-Marquardt's, per unit of a step's cost
 _GIVE = 3e-3  # of a limited signal's range: passing the limit by this costs as much as a step does
 
 
@@ -106,9 +107,11 @@ class Planner:
         terms = np.concatenate(
             [(cost.weights[:, :, None] * errors) @ moves, cost.input_weights[:, None] * unusual], 1
         )
-        gains, spreads, least = _riccati(
-            moves, terms.transpose(0, 2, 1) @ terms, errors[-1].T @ cost.final @ errors[-1]
-        )
+        costs, final = terms.transpose(0, 2, 1) @ terms, errors[-1].T @ cost.final @ errors[-1]
+        # Gauss-Newton leaves out the model's curvature, which matters in proportion to the cost.
+        step_cost = (costs[:, one, one].sum() + final[one, one]) / steps
+        costs[:, self._angles, self._angles] += _DAMPING * step_cost
+        gains, spreads, least = _riccati(moves, costs, final)
 
         # Each deviation, as a constant and its slopes by the corrections.
         paths = np.zeros((steps + 1, x + m, 1 + steps * m))
