@@ -31,6 +31,7 @@ if _TYPE_CHECKING:
     from cosim.workflows.gym_env import gym_env
     from cosim.workflows.inspection import inspect
     from cosim.workflows.linearize import linearize
+    from cosim.workflows.margins.procedure import margins
     from cosim.workflows.open_plant import OpenPlant, PlantStopped, open_plant
     from cosim.workflows.render import render
     from cosim.workflows.study import Study, study
@@ -65,6 +66,7 @@ __all__ = [
     "inspect",
     "linearize",
     "load",
+    "margins",
     "open_plant",
     "render",
     "run",
@@ -88,6 +90,7 @@ _HOMES = {
     "workflows.inspection": ("inspect",),
     "workflows.open_plant": ("OpenPlant", "PlantStopped", "open_plant"),
     "workflows.linearize": ("linearize",),
+    "workflows.margins.procedure": ("margins",),
     "workflows.catalogue": ("Catalogue", "catalogue"),
     "workflows.derivation": ("derive_equations",),
     "workflows.render": ("render",),

@@ -18,6 +18,7 @@ COMMANDS = {
     "run": "run a scenario on one plant",
     "compare": "run a scenario on the engine and its models, and measure the gaps",
     "linearize": "trim, then give the state-space model and its modes",
+    "margins": "find how far the closed loop is from instability",
     "equations": "write the equations of motion as LaTeX and NumPy",
     "fit": "find the model parameters that best explain an engine run or a log",
     "verify": "check the exact plant and the engine on problems with known answers",

@@ -58,5 +58,9 @@ class Tap:
             self._loop.advance(ticks - self._loop.tick)
         return np.array(self._stepper.commands).reshape(-1, len(self._stepper.bounds))[:ticks]
 
+    def measurements(self) -> Array:
+        """The true ones so far, one row for each sample."""
+        return np.array(self._loop.rows(0)[:, : len(self._stepper.robot.measurements)])
+
     def close(self) -> None:
         self._loop.close()
