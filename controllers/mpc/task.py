@@ -83,7 +83,7 @@ class Task:
         if not self._path:
             return Cost(self.targets(t)[1:], weights, self._inputs, 0.0, self._regulator.cost)
         end = (len(next(iter(self._path.values()))) - 0.5) * self._period
-        weights[np.ix_(t + self._ahead[1:] > end, self._followed)] *= _PAST_THE_END
+        weights[np.count_nonzero(t + self._ahead[1:] <= end) :, self._followed] *= _PAST_THE_END
         following = -np.expm1(-self._step / _HABIT)
         return Cost(self.targets(t)[1:], weights, self._inputs, following, np.diag(0 * weights[0]))
 
