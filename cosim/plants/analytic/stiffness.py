@@ -6,7 +6,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cosim.base.signals import Array, Scalar
+from cosim.base.signals import Array, Reading, Scalar
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import Effects
 from cosim.mechanism.elements.actuators import Motor, Thruster
@@ -18,7 +18,7 @@ from cosim.plants.analytic.bracing import bracing
 from cosim.plants.analytic.dynamics import Coordinates
 from cosim.plants.analytic.model import Symbols
 from cosim.robot.interface import Robot
-from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.expressions import Buffered, column, evaluate
 
 # These do not react to the motion, or act against a contact, which the modes leave out.
 _SOFT = (Motor, Thruster, Magnet, WheelFriction, LawElement)
@@ -149,6 +149,18 @@ class _Linearised:
             return math.inf
         damping_ratio = value.real / abs(value)
         return (_UNDAMPED + (self._share - _UNDAMPED) * damping_ratio**2) / abs(value)
+
+
+def armature_ratio(robot: Robot, start: Reading) -> float:
+    """The greatest ratio of an armature to the inertia that its joint has without any."""
+    if not (armatures := robot.effects.armatures):
+        return 0.0
+    at = Coordinates(robot.mechanism)
+    mass, _ = at.inertial_terms(robot.mechanism, {})
+    count, state = at.positions.numel(), evaluate(at.of(robot.configure(start)))
+    (matrix,) = Buffered([at.positions], [mass])(state[:count])
+    mobilities = _inverse(np.atleast_2d(matrix)).diagonal()
+    return float((mobilities * evaluate(at.generalised(armatures.items()))).max())
 
 
 def _generalised(at: Coordinates, loads: list[Load], efforts: list[tuple[str, Scalar]]) -> Scalar:

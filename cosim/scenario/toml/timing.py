@@ -11,7 +11,7 @@ import numpy as np
 
 from cosim.base.section import Section
 from cosim.base.signals import Reading
-from cosim.plants.analytic.stiffness import Mode, quickest_mode
+from cosim.plants.analytic.stiffness import Mode, armature_ratio, quickest_mode
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import levels_at
@@ -21,6 +21,9 @@ from cosim.symbolic.expressions import evaluate
 _FASTEST_RATE = 1e6  # [Hz]
 SHORTEST_STEP = 1e-7  # [s]
 MOST_STEPS = 2e7  # in one run, which takes minutes
+_MOST_ITERATIONS = 100_000
+# If an armature is n times its link's inertia, the engine's solver needs n iterations to gain e.
+_ITERATIONS_PER_RATIO = 12
 _MOST_OVERSAMPLING = 10  # times the faster of the control rate and the recording's
 # The recording, its gaps and the copies made while saving, in bytes per recorded value.
 _BYTES_PER_VALUE = 32
@@ -98,7 +101,7 @@ def read_solver(engine: Section, rate: float, per_period: int = 1) -> Solver:
             f"Use {period / count:.10g}, or change {key}.rate.",
         )
     iterations = engine.integer("iterations", default.iterations, least=1)
-    if iterations > 100_000:
+    if iterations > _MOST_ITERATIONS:
         raise engine.error("iterations", "that many would never finish. Use at most 100000.")
     return Solver(period / count, iterations, automatic="step" not in engine)
 
@@ -111,7 +114,19 @@ def halved_to(step: float, longest: float) -> float:
 def stable_solver(
     engine: Section, solver: Solver, robot: Robot, start: Reading, duration: float
 ) -> Solver:
-    """Shorten a step that the scenario leaves open, if an element or a joint's damping needs it."""
+    """Shorten a step that the scenario leaves open, if an element or a joint's damping needs it.
+
+    Likewise raise the iterations, if an armature needs that.
+    """
+    needed = math.ceil(_ITERATIONS_PER_RATIO * armature_ratio(robot, start))
+    if "iterations" not in engine:
+        solver = replace(solver, iterations=min(max(solver.iterations, needed), _MOST_ITERATIONS))
+    if needed > solver.iterations:
+        engine.warn(
+            None,
+            f"an armature far outweighs its link, and may take {needed} iterations. With "
+            f"{solver.iterations}, the engine can be wrong where it has friction or a servo.",
+        )
     if not solver.automatic:
         return solver
     sample = [*start, *evaluate(levels_at(robot, start)).ravel()]
