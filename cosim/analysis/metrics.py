@@ -40,7 +40,7 @@ MARGIN_UNITS = {
     "phase_margin": "rad",
     "delay_margin": "s",
     "disk_margin": "1",
-    "bandwidth": "rad/s",
+    "bandwidth": "rad s^-1",  # a frequency: "rad/s" would be shown in degrees
     "sensitivity_peak": "1",
 }
 _UNASKED = SizingRequest()

@@ -43,6 +43,7 @@ from cosim.workflows.against_log import replay as log_replaying
 from cosim.workflows.against_log.drive import driven
 from cosim.workflows.against_log.procedure import against_log
 from cosim.workflows.explain import procedure as explaining
+from cosim.workflows.margin_metrics import with_margins
 from cosim.workflows.sizing import sizing_of
 
 
@@ -78,7 +79,7 @@ def run(
         recording = run_in_window(loaded, plant)
     else:
         recording = simulate(loaded, plant, progress, advise=True)
-    result = judge(loaded, {plant: recording})
+    result = judge(loaded, {plant: recording}, progress=progress)
     return deliver(thinned_result(result, loaded.sampling.stride), out, progress)
 
 
@@ -132,7 +133,7 @@ def compare(
             runs |= simulate_all(explaining.extra_jobs(loaded), progress, jobs)
     compared = {plant: runs[plant] for plant in (ENGINE, *shown)}
     measured = against_log(loaded, logged, compared) if logged else None
-    result = judge(loaded, compared, measured.comparison if measured else None)
+    result = judge(loaded, compared, measured.comparison if measured else None, progress)
     if out is not None:
         # Only then: saving draws them, and a result that still held the cache would not pickle.
         result = replace(result, looks=looks)
@@ -169,7 +170,10 @@ def prepare(
 
 
 def judge(
-    scenario: BuiltScenario, runs: Mapping[str, Recording], log: LogComparison | None = None
+    scenario: BuiltScenario,
+    runs: Mapping[str, Recording],
+    log: LogComparison | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Compare each model with the engine, if that ran, and apply the scenario's checks."""
     robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
@@ -190,12 +194,17 @@ def judge(
     }
     bounds = {plant: expected.metrics for plant, expected in scenario.expectations.items()}
     runs = {plant: between.run(plant, bounds.get(plant, {})) for plant in runs}
+    doubts: list[str] = []
+    for plant in (plant for plant in bounds if plant in runs):
+        runs[plant], of_margins = with_margins(scenario, runs[plant], bounds[plant], progress)
+        lacking = (why for name, why in runs[plant].unmeasured.items() if name in bounds[plant])
+        doubts += [*(f"a metric on {plant} has no value: {why}" for why in lacking), *of_margins]
     units = scenario.metric_units
     judged = checks(scenario.expectations, runs, found, units)
     judged += log_checks(scenario, runs, log) if log else ()
     parameters = describe(robot.parameters)
     # What this run showed comes before what reading found, since the terminal shows only a few.
-    warnings = [*shortened, *lost_estimates(robot, runs)]
+    warnings = [*shortened, *doubts, *lost_estimates(robot, runs)]
     warnings += between.warnings
     warnings += aliased_rotors(scenario, runs)
     warnings += passed_bounds(robot, runs)

@@ -202,6 +202,11 @@ def _outcomes(result: Result) -> _Quantities:
     }
     for name, value in result.runs["engine"].metrics.items():
         found["engine run", name] = result.metric_units[name], value
+    # Margins are found only on the plants that have bounds on them.
+    for check in result.checks:
+        name, metrics = check.key.split(".", 2)[2], result.runs[check.plant].metrics
+        if name in metrics and name not in result.runs["engine"].metrics:
+            found[f"{check.plant} run", name] = result.metric_units[name], metrics[name]
     for model, gaps in result.gaps.items():
         for name in (name for name in result.telling_gaps if name in gaps):
             found[f"gap of {model}", name] = gaps[name].unit, gaps[name].max

@@ -20,6 +20,7 @@ from cosim.scenario.toml.reader import read_scenario
 from cosim.simulation.aliasing import aliased_rotors
 from cosim.simulation.between_samples import Between
 from cosim.simulation.loop import simulate
+from cosim.workflows.margin_metrics import with_margins
 
 FINISHING = Expectation(("finished",), {})  # success, where nothing else defines it
 
@@ -86,7 +87,7 @@ def _run(trial: Trial) -> Finding:
     run = simulate(replace(scenario, wanted_metrics=wanted), trial.plant)
     limits = dict.fromkeys(trial.metrics, Bounds(None, None)) | dict(expected.metrics)
     between = Between(scenario, {trial.plant: run})
-    run = between.run(trial.plant, limits)
+    run, doubts = with_margins(scenario, between.run(trial.plant, limits), wanted)
     units = dict.fromkeys(wanted, "1") | dict(scenario.metric_units)
     judged = checks({trial.plant: expected}, {trial.plant: run}, {}, units)
     metrics = {n: run.metrics[n] for n in wanted if math.isfinite(run.metrics.get(n, math.nan))}
@@ -102,12 +103,17 @@ def _run(trial: Trial) -> Finding:
     ]
     if not missed:
         notes = [*between.warnings[:1], *aliased_rotors(scenario, {trial.plant: run})]
+        notes += dict.fromkeys(run.unmeasured[name] for name in wanted if name in run.unmeasured)
+        notes += [f"{name} is unlimited" for name in limits if run.metrics.get(name) == math.inf]
+        notes += doubts[:1]
         if not any(check.asked for check in judged):
             # Lying on the floor is finishing too.
             notes += happenings(scenario.robot_of(trial.plant).mechanism, run)
         return Finding("success", "; ".join(notes), stop.reason, metrics, 0.0)
     excess = sum(
-        max(0.0, side * (metrics[name] - end)) / (abs(end) or 1.0) if name in metrics else 1.0
+        max(0.0, side * (metrics[name] - end)) / (abs(end) or 1.0)
+        if name in metrics
+        else float(side > 0 or run.metrics.get(name) != math.inf)
         for name, bounds in expected.metrics.items()
         for side, end in ((-1, bounds.low), (1, bounds.high))
         if end is not None
