@@ -91,7 +91,7 @@ def _with_model(found: Margins, scenario: BuiltScenario, model: str, linear: Lin
     loop, names = linear.loop, [signal.name for signal in scenario.robot.inputs]
     closed = {name: index for index, name in enumerate(names) if loop.responds(index)}
     responses = {name: loop.response(index, name, model) for name, index in closed.items()}
-    loops = {name: _resolved(margins_of(response)) for name, response in responses.items()}
+    loops = {name: _resolved(response, linear.error) for name, response in responses.items()}
     warnings = [
         f"{name} stays at a limit, so its loop is open. The other margins hold only while it does."
         if name in linear.saturated
@@ -99,6 +99,11 @@ def _with_model(found: Margins, scenario: BuiltScenario, model: str, linear: Lin
         for name in names
         if name not in closed
     ]
+    if linear.drifts:
+        warnings.append(
+            f"the motion drifts: within seconds, its response changes by {linear.error:.0%}. The "
+            f"margins are those at {linear.time:.3g} s. Try other durations."
+        )
     slowest = math.pi / (loop.period * loop.cycle)
     for name, index in closed.items():
         fastest = max([loops[name].gain_margin_frequency or 0, *loops[name].crossovers])
@@ -121,10 +126,13 @@ def _with_model(found: Margins, scenario: BuiltScenario, model: str, linear: Lin
     )
 
 
-def _resolved(margins: LoopMargins) -> LoopMargins:
+def _resolved(response: LoopResponse, error: float) -> LoopMargins:
     """Where |L| is huge or tiny its phase is rounding, and a crossover there means nothing."""
+    margins = margins_of(response)
     if (margins.lower_gain_margin or 0) < LEAST_GAIN:
-        margins = replace(margins, lower_gain_margin=0.0, lower_gain_margin_frequency=None)
+        # A rough linear loop's response is cut off where a lower margin could still lie.
+        lower = None if error > LEAST_GAIN and response.frequencies[0] else 0.0
+        margins = replace(margins, lower_gain_margin=lower, lower_gain_margin_frequency=None)
     if (margins.gain_margin or 0) > 1e6:
         margins = replace(margins, gain_margin=math.inf, gain_margin_frequency=None)
     return margins

@@ -16,6 +16,7 @@ from cosim.workflows.margins.steadiness import Unrest, headroom, input_scales, u
 from cosim.workflows.margins.trials import Trial, Trials
 
 _LINEAR = 0.02  # the share by which the linear loop may miss the simulation
+_DRIFT = 0.1  # the same, where the miss is due to an operating point that moves
 _WAITS = (0, 1, 3, 8)  # windows after the scenario's end, at which the run may have settled
 
 
@@ -33,6 +34,7 @@ class Linearised:
     time: float  # [s]
     error: float
     saturated: tuple[str, ...]  # the inputs that stay at a limit
+    drifts: bool
 
 
 def linearised(scenario: BuiltScenario, plant: str, progress: Progress | None = None) -> Linearised:
@@ -80,9 +82,11 @@ def _identified(pulser: Pulser, trials: Trials, later: int, plant: str) -> Linea
     if (pole := loop.lasting()) and (error <= _LINEAR or loop.swells()):
         poles = loop.poles() if error <= _LINEAR else ()
         raise _unstable(plant, "a small disturbance does not die away", pole, poles)
-    if error > _LINEAR:
+    # A drift, unlike a nonlinearity, matters much less to a disturbance that comes with the pulses.
+    drifts = error > _LINEAR and disagreement(pulser, pulses, 0) < 0.6 * error
+    if error > (_DRIFT if drifts else _LINEAR):
         raise NotLinear(f"the linear loop misses a simulated small disturbance by {error:.0%}")
-    return Linearised(loop, 0.0, error, saturated)
+    return Linearised(loop, 0.0, error, saturated, drifts)
 
 
 def _unstable(
