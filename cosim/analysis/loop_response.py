@@ -106,10 +106,14 @@ def margins_of(response: LoopResponse) -> LoopMargins:
     sensitivity = 1 / (1 + np.append(loop, response.values[0]))
     disk = 1 / float(np.abs(sensitivity - 0.5).max())
     return LoopMargins(
-        *upper,
-        *lower,
-        *phase,
-        *delay,
+        gain_margin=upper[0],
+        gain_margin_frequency=upper[1],
+        lower_gain_margin=lower[0],
+        lower_gain_margin_frequency=lower[1],
+        phase_margin=phase[0],
+        phase_margin_frequency=phase[1],
+        delay_margin=delay[0],
+        delay_margin_frequency=delay[1],
         disk_margin=disk,
         disk_gain_margin=(2 + disk) / (2 - disk) if disk < 2 else math.inf,
         disk_phase_margin=2 * math.atan(disk / 2),

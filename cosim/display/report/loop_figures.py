@@ -43,9 +43,8 @@ def loop_figure(loop: Drawn) -> Figure:
             continue
         kind = "measured" if response.measured else "linearised"
         named[f"{response.source}, {kind}"] = pen
-        omega, values = (
-            x[response.frequencies > 0] for x in (response.frequencies, response.values)
-        )
+        shown = response.frequencies > 0
+        omega, values = response.frequencies[shown], response.values[shown]
         gain.plot(omega, _decibels(values), gid=f"gain-{kind}", **pen)
         phase.plot(omega, _phase(omega, values, loop), gid=f"phase-{kind}", **pen)
         sensitivity.plot(omega, _decibels(1 / (1 + values)), **pen)

@@ -129,7 +129,7 @@ def _with_model(found: Margins, scenario: BuiltScenario, model: str, linear: Lin
 def _resolved(response: LoopResponse, error: float) -> LoopMargins:
     """Where |L| is huge or tiny its phase is rounding, and a crossover there means nothing."""
     margins = margins_of(response)
-    if (margins.lower_gain_margin or 0) < LEAST_GAIN:
+    if (margins.lower_gain_margin or 0) < max(LEAST_GAIN, error):
         # A rough linear loop's response is cut off where a lower margin could still lie.
         lower = None if error > LEAST_GAIN and response.frequencies[0] else 0.0
         margins = replace(margins, lower_gain_margin=lower, lower_gain_margin_frequency=None)

@@ -59,8 +59,7 @@ def growing_pole(response: Array, period: float) -> complex | None:
 
 def poles_of(multipliers: Complex, period: float) -> Complex:
     """[1/s]"""
-    poles: Complex = np.log(multipliers + 1e-300) / period
-    return poles
+    return np.asarray(np.log(multipliers + 1e-300) / period, complex)
 
 
 class LinearLoop:
@@ -146,14 +145,14 @@ class LinearLoop:
 
     def _growth(self) -> Array:
         """The logarithm of the factor by which each mode grows in the window."""
-        return self._window * np.log(np.abs(self._modes.multipliers) + 1e-300)
+        return np.asarray(self._window * np.log(np.abs(self._modes.multipliers) + 1e-300))
 
     def _growing(self) -> NDArray[np.bool_]:
         """A slow drift of the operating point also looks like growth, but is within the error."""
         growing = self._growth() > _NEUTRAL
         late = np.abs(self._scaled[-self._window // 4 :]).max()
         parts = np.abs(self._modes.at(self._window)).max(axis=(1, 2))
-        return growing & (np.minimum(parts, late) > max(1e-4, 3 * self._error))
+        return np.asarray(growing & (np.minimum(parts, late) > max(1e-4, 3 * self._error)))
 
     def is_slow(self, index: int) -> bool:
         """Whether the loop takes one sample in each cycle, and so is a plain loop at that rate."""
@@ -171,7 +170,7 @@ class LinearLoop:
             for lag in range(cycle):
                 part = back**lag * polyval(back**cycle, response[lag::cycle])
                 matrix[:, (place + lag) % cycle, place] = part
-        return matrix + self._tail(index, back)[:, None, None] / cycle
+        return np.asarray(matrix + self._tail(index, back)[:, None, None] / cycle)
 
     def _loop_gain(self, index: int, omega: Array) -> Complex:
         if self.is_slow(index):

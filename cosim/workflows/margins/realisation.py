@@ -42,7 +42,7 @@ def realise(response: Array, noise: float) -> Modes:
 
     def hankel(first: int) -> Array:
         blocks = response[first + times[:, None] + times]
-        return blocks.transpose(0, 2, 1, 3).reshape(len(times) * outputs, -1)
+        return np.asarray(blocks.transpose(0, 2, 1, 3).reshape(len(times) * outputs, -1))
 
     left, sizes, right = np.linalg.svd(hankel(1), full_matrices=False)
     order = min(int(np.sum(sizes > noise * sizes[0])), _MOST_MODES)

@@ -65,7 +65,7 @@ def input_scales(robot: Robot, run: Trial) -> Array:
     """A large value of each input: half its range, or else the most that the run used, or 1."""
     low, high = np.array([actuator.bounds for actuator in robot.mechanism.actuators]).T
     used = np.maximum(np.abs(run.commands).max(axis=0), 1.0)
-    return np.where(np.isfinite(high - low), (high - low) / 2, used)
+    return np.asarray(np.where(np.isfinite(high - low), (high - low) / 2, used))
 
 
 def headroom(robot: Robot, steady: Trial) -> Array:
