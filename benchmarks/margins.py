@@ -51,8 +51,8 @@ def steady(robot: str, **more: float) -> BuiltScenario:
 def gaps(
     measured: LoopResponse, values: Complex, model: LoopResponse, top: float
 ) -> tuple[float, float]:
-    """The largest, in dB and degrees, up to `top` [rad/s]."""
-    lines = measured.frequencies <= top
+    """The largest, in dB and degrees, from where the model is resolved up to `top` [rad/s]."""
+    lines = (measured.frequencies >= model.frequencies[0]) & (measured.frequencies <= top)
     ratio = values[lines] / model.at(measured.frequencies[lines])
     return np.abs(20 * np.log10(np.abs(ratio))).max(), np.abs(np.angle(ratio, deg=True)).max()
 

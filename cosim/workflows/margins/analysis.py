@@ -12,7 +12,7 @@ from cosim.base.extras import require
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.loop import Progress
 from cosim.simulation.plants import check_plant
-from cosim.workflows.margins.injection import Unmeasurable, measure_loops
+from cosim.workflows.margins.injection import SLOWEST_GROWTH, Unmeasurable, measure_loops
 from cosim.workflows.margins.linear_loop import LEAST_GAIN
 from cosim.workflows.margins.linearised import Linearised, NoMargins, linearised
 from cosim.workflows.margins.pause import at_longest_pause
@@ -62,7 +62,8 @@ def _examined(
         found = _with_model(found, scenario, model, linearised(scenario, model, progress))
     except NoMargins as refusal:
         # The engine may hold where a model does not. Neither has margins without a steady task.
-        if model == plant or refusal.status in ("unsteady", "open"):
+        creeping = bool(refusal.poles) and refusal.poles[0].real < SLOWEST_GROWTH
+        if model == plant or creeping or refusal.status in ("unsteady", "open"):
             return replace(_refused(found, refusal.status, str(refusal)), poles=refusal.poles)
         found = replace(found, warnings=(str(refusal),))
     except Unmeasurable as refusal:

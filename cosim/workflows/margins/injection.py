@@ -21,6 +21,7 @@ from cosim.workflows.margins.pause import Paused, paused
 from cosim.workflows.margins.tap import Tap
 
 LOWEST = 0.6  # [rad/s] by default
+SLOWEST_GROWTH = 0.05  # [1/s] an instability slower than this may not show in a measurement
 _LEAST = 0.05  # [rad/s] a response that begins below this is not taken lower
 
 _FEWEST_HALVES, _MOST_HALVES = 5, 16  # half cycles of the multisine in one run

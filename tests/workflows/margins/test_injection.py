@@ -137,6 +137,12 @@ def test_an_fmu_serves_as_the_plant(slider, tmp_path):
     assert response.values == pytest.approx(closed_form(response.frequencies), rel=1e-4)
 
 
+@slow
+def test_an_instability_too_slow_to_measure_gets_no_margins_on_the_engine(slider):
+    found = margins_in(slider(lambda t, y: 0.02 * y.slide - 3 * y.slide_rate), "engine")
+    assert (found.status, found.loops) == ("unstable", {})
+
+
 def test_an_input_without_feedback_has_no_response(slider):
     measured = measure_loops(slider(lambda t, y: 0.0), "exact", lowest=2)
     assert not measured.responses
