@@ -31,7 +31,7 @@ class Gains:
         """From a row per input and a column per signal. Signals with no gain are left out."""
         k = np.array(matrix, dtype=float).reshape(len(inputs), len(signals))
         k[np.abs(k) < _ROUNDING * np.abs(k).max(axis=1, keepdims=True, initial=0.0)] = 0.0
-        used = np.flatnonzero(k.any(axis=0))
+        used: list[int] = np.flatnonzero(k.any(axis=0)).tolist()
         kept = [signals[column] for column in used]
         units = {signal.name: signal.unit for signal in (*inputs, *kept)}
         names = tuple(s.name for s in inputs), tuple(s.name for s in kept)
