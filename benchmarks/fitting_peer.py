@@ -77,7 +77,7 @@ def fit(
         x_scale=_SIZES,
         ftol=ftol,
     )
-    return np.sqrt(np.mean(errors(found.x, _windows(tests)) ** 2, axis=(0, 2)))
+    return np.asarray(np.sqrt(np.mean(errors(found.x, _windows(tests)) ** 2, axis=(0, 2))))
 
 
 def generate(folder: Path) -> None:
