@@ -232,4 +232,5 @@ def test_the_trials_of_a_fit_derive_and_compile_once(derivations, tmp_path):
     found = cosim.fit(FURUTA, ["swing_damping"], log=log, overrides=guess)
     assert found.overrides["parameters.swing_damping"] == pytest.approx(2e-3, rel=1e-3)
     assert len(derivations) == 1
-    assert machine_code._assembled.cache_info().misses <= compilations + 1
+    # The step, and the loop that repeats it over a window.
+    assert machine_code._assembled.cache_info().misses <= compilations + 2
