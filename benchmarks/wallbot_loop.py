@@ -1,7 +1,8 @@
 """The wall robot on its figure-8: cosim's loop beside a bare PyBullet loop, and beside `exact`.
 
 The bare loop has the same model, step, controller and force laws. It keeps no recording, reads no
-contacts and looks for no edge. Its last position must match cosim's, or the race is void.
+contacts and looks for no edge. Its last position must match cosim's, or the race is void. It leaves
+PyBullet's friction axes as they are. cosim turns them, which makes its steps quicker here.
 """
 
 import math

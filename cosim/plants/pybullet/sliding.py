@@ -21,6 +21,7 @@ from cosim.plants.pybullet.world import EngineWorld
 _LOOK = 10  # steps between looks for a slip, and between turns of the axes during one
 _SURVEY = 500  # steps between turns of the axes while nothing slides
 _RESURVEY = 100  # or this many, if points have come or gone
+_ALOFT = 0.125  # [s] or at most this long in the air, since a long fall is hard to rule out
 _AT_LIMIT = 1 - 1e-9  # of µN
 # Of all the grip there is. Beyond this, unequal mobilities can start a slip that should not be.
 _STRAINED = 0.7
@@ -64,7 +65,8 @@ class Sliding:
         if self._idle:
             return
         self._mobility = Mobility(world, mechanism.world.floating)
-        horizon = max(_SURVEY * step, period)
+        self._aloft = min(_SURVEY, round(_ALOFT / step))
+        horizon = max(self._aloft * step, period)
         self._axes = FrictionAxes(mechanism, layout, world, self._mobility, self._friction, horizon)
         # With bounces nothing pushes a body back out, so one that gave would sink without end.
         self._may_give = not any(link.restitution for link in mechanism.links)
@@ -89,7 +91,7 @@ class Sliding:
         if touching or self._touching or self._slides or self._axes.landing:
             return self._after_step
         self._age += self._steps
-        if self._age >= _SURVEY:
+        if self._age >= self._aloft:
             self._survey((), False)
         return None
 
