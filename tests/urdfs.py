@@ -1,6 +1,11 @@
 """Small URDF files, as text."""
 
 ALONG_Y = 'rpy="1.5707963267948966 0 0"'
+ROTOR = """<robot name="rotor"><link name="base"/>
+<link name="disc"><inertial><mass value="1"/>
+<inertia ixx="0.3" iyy="0.3" izz="0.5" ixy="0" ixz="0" iyz="0"/></inertial></link>
+<joint name="turn" type="continuous"><parent link="base"/><child link="disc"/><axis xyz="0 0 1"/>
+</joint></robot>"""
 
 
 def link(name, mass=1.0, moments=(0.01, 0.01, 0.01), com="0 0 0", more=""):

@@ -39,9 +39,8 @@ def replay(scenario: BuiltScenario, model: str, engine: Recording, interval: flo
     plant = model_plant(scenario, model, period)
     project = Projection(robot) if model == "exact" else np.asarray
     # A model that can slip restarts as the engine is; an ideal one as if it had just gripped.
-    loose = [e for e in engine.events if e.kind in ("slip", "lift_off")] * (
-        not scenario.ideal_contact
-    )
+    kinds = () if scenario.ideal_contact else ("slip", "lift_off")
+    loose = [event for event in engine.events if event.kind in kinds]
     lender, tolerances = _tolerances(scenario, model)
 
     units = gap_units(robot, model)

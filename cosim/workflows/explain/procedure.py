@@ -6,7 +6,7 @@ from dataclasses import replace
 from cosim.analysis.events import BLOWS, first_contact, touches
 from cosim.analysis.gaps import POSITION, compared_units, position_axes, run_differences
 from cosim.base.recording import Recording
-from cosim.mechanism.contact_signals import link_signals
+from cosim.plants.analytic.contact.plant import can_touch
 from cosim.results.explanation import Explanation
 from cosim.results.result import Result
 from cosim.scenario.scenario import ENGINE, BuiltScenario
@@ -53,8 +53,7 @@ def extra_jobs(scenario: BuiltScenario) -> dict[str, Job]:
         name: Job(with_step(scenario, step / parts), ENGINE)
         for name, parts in ((HALF_STEP, 2), (QUARTER_STEP, 4))
     }
-    mechanism = scenario.robot.mechanism
-    if link_signals(mechanism) or any(joint.limits for joint in mechanism.movable_joints):
+    if can_touch(scenario.robot.mechanism):
         other = replace(scenario, ideal_contact=not scenario.ideal_contact)
         jobs[IDEAL if other.ideal_contact else COULOMB] = Job(other, "exact")
         scenario = replace(scenario, ideal_contact=False)

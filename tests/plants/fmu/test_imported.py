@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from urdfs import ROTOR
 
 import cosim
 from cosim.workflows.linearize import linearize
@@ -83,11 +84,6 @@ int fmi#ExitInitializationMode(void) { return 0; }
 int fmi#Terminate(void) { return 0; }
 void fmi#FreeInstance(Fmu *f) { free(f); alive--; }
 """
-ROTOR = """<robot name="rotor"><link name="base"/>
-<link name="disc"><inertial><mass value="1"/>
-<inertia ixx="0.3" iyy="0.3" izz="0.5" ixy="0" ixz="0" iyz="0"/></inertial></link>
-<joint name="turn" type="continuous"><parent link="base"/><child link="disc"/><axis xyz="0 0 1"/>
-</joint></robot>"""
 SCENARIO = """format = 1
 robot = "rotor.urdf"
 duration = 0.1

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from urdfs import ROTOR
 
 import cosim
 from cosim.scenario.toml.reader import load_scenario
@@ -17,11 +18,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("cc"), reaso
 both_versions = pytest.mark.parametrize("version", [2, 3])
 
 KIT = "Simulink 10.3 with FMI Kit 3.1 (grtfmi.tlc, FixedStepDiscrete, 0.01 s)"
-ROTOR = """<robot name="rotor"><link name="base"/>
-<link name="disc"><inertial><mass value="1"/>
-<inertia ixx="0.3" iyy="0.3" izz="0.5" ixy="0" ixz="0" iyz="0"/></inertial></link>
-<joint name="turn" type="continuous"><parent link="base"/><child link="disc"/><axis xyz="0 0 1"/>
-</joint></robot>"""
 SCENARIO = """format = 1
 robot = "rotor.urdf"
 duration = 0.1

@@ -23,7 +23,7 @@ _DECELERATION = 10.0  # [m/s²] of a typical slip
 def can_touch(mechanism: Mechanism) -> bool:
     """Whether it has a stop, or a link with something to touch."""
     stops = any(joint.limits for joint in mechanism.movable_joints)
-    return stops or bool(link_signals(mechanism) or mechanism.self_collisions)
+    return stops or bool(link_signals(mechanism))
 
 
 def _with_footing(model: Model) -> Model:
