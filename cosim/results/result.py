@@ -55,9 +55,14 @@ class Result:
     looks: Callable[[], Mechanism] | None = field(default=None, repr=False)
     sizing: Sizing | None = None  # if the scenario has something to size
     log: LogComparison | None = None  # with a measured log, which is then the last of `runs`
+    robots: Mapping[str, "Result"] = field(default_factory=dict)  # of a team, each one's own
 
     def drawn(self) -> "Result":
-        """This result, with a mechanism that has its looks."""
+        """This result, with mechanisms that have their looks."""
+        if self.robots:
+            robots = {name: robot.drawn() for name, robot in self.robots.items()}
+            first = next(iter(robots.values()))
+            return replace(self, mechanism=first.mechanism, looks=None, robots=robots)
         return replace(self, mechanism=self.looks(), looks=None) if self.looks else self
 
     @property
