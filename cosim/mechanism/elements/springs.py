@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -21,6 +21,12 @@ from cosim.mechanism.world import World
 
 # [m] Keeps the line's direction finite where its ends meet, as a spring of no length lets them.
 _LEAST_SPAN = 1e-12
+
+
+class Pull(NamedTuple):
+    force: Scalar  # [N] on the first end, in world axes. The other end takes the opposite
+    outputs: dict[str, Output]
+    energy: Scalar  # [J] stored
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,21 +90,26 @@ class Spring(Element):
         energy = self.stiffness * stretch**2 / 2 + area_to(self.stiffness_table, stretch)
         return elastic + viscous, energy
 
+    def across(self, line: Scalar, parting: Scalar) -> Pull:
+        """`line` runs from its first end to the other, and changes at the rate `parting`."""
+        span = ca.sqrt(ca.sumsqr(line) + _LEAST_SPAN**2)
+        along = line / span
+        rate = ca.dot(along, parting)
+        tension, energy = self.pull(span - self._free_length, rate)
+        outputs = {"force": Output(tension, "N"), "length": Output(span, "m")}
+        outputs["stretch_rate"] = Output(rate, "m/s")
+        return Pull(tension * along, outputs, energy)
+
     def act(self, motion: Motion, state: Reading, command: Scalar) -> Action:
         near = motion.link(self.link)
         far = motion.link(self.other) if self.other else State().root
         line = far.point(self.other_point) - near.point(self.point)
         parting = far.velocity_at(far.direction(self.other_point))
         parting -= near.velocity_at(near.direction(self.point))
-        span = ca.sqrt(ca.sumsqr(line) + _LEAST_SPAN**2)
-        along = line / span
-        rate = ca.dot(along, parting)
-        tension, energy = self.pull(span - self._free_length, rate)
-        loads = [Load(link=self.link, point=self.point, force=tension * along)]
+        force, outputs, energy = self.across(line, parting)
+        loads = [Load(link=self.link, point=self.point, force=force)]
         if self.other:
-            loads.append(Load(link=self.other, point=self.other_point, force=-tension * along))
-        outputs = {"force": Output(tension, "N"), "length": Output(span, "m")}
-        outputs["stretch_rate"] = Output(rate, "m/s")
+            loads.append(Load(link=self.other, point=self.other_point, force=-force))
         return Action(loads=loads, outputs=outputs, energy=energy)
 
 

@@ -120,7 +120,7 @@ class _Linearised:
         forces = forces.reshape(-1, count, size)
         matrix = np.zeros((size, size))
         matrix[: moving.start, moving] = turning.reshape(-1, count)
-        matrix[moving] = _inverse(mass.reshape(count, count)) @ forces.sum(axis=0)
+        matrix[moving] = inverse_mass(mass.reshape(count, count)) @ forces.sum(axis=0)
         matrix[moving.stop :] = rates.reshape(-1, size)
         found = None
         # A shorter step resolves more of the elements' states, which may then show other modes.
@@ -145,10 +145,19 @@ class _Linearised:
         return complex(values[index]), whole @ shapes[:, index]
 
     def _longest(self, value: complex) -> float:
-        if not value:
-            return math.inf
-        damping_ratio = value.real / abs(value)
-        return (_UNDAMPED + (self._share - _UNDAMPED) * damping_ratio**2) / abs(value)
+        return _longest(value, self._share)
+
+
+def mode_of(name: str, value: complex) -> Mode:
+    """That of a spring and a damper, from its eigenvalue."""
+    return Mode(1 / abs(value), _longest(value, _DAMPED), _cause(name, value))
+
+
+def _longest(value: complex, share: float) -> float:
+    if not value:
+        return math.inf
+    damping_ratio = value.real / abs(value)
+    return (_UNDAMPED + (share - _UNDAMPED) * damping_ratio**2) / abs(value)
 
 
 def armature_ratio(robot: Robot, start: Reading) -> float:
@@ -159,7 +168,7 @@ def armature_ratio(robot: Robot, start: Reading) -> float:
     mass, _ = at.inertial_terms(robot.mechanism, {})
     count, state = at.positions.numel(), evaluate(at.of(robot.configure(start)))
     (matrix,) = Buffered([at.positions], [mass])(state[:count])
-    mobilities = _inverse(np.atleast_2d(matrix)).diagonal()
+    mobilities = inverse_mass(np.atleast_2d(matrix)).diagonal()
     return float((mobilities * evaluate(at.generalised(armatures.items()))).max())
 
 
@@ -171,7 +180,7 @@ def _generalised(at: Coordinates, loads: list[Load], efforts: list[tuple[str, Sc
     return total
 
 
-def _inverse(mass: Array) -> Array:
+def inverse_mass(mass: Array) -> Array:
     # Scaled to a unit diagonal, since one machine may hold both tiny and huge links.
     scale = 1 / np.sqrt(np.maximum(mass.diagonal(), 1e-150))
     scales = np.outer(scale, scale)

@@ -1,0 +1,97 @@
+"""A team's own `[[cables]]` and `[[springs]]`, each of which joins two robots."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+
+from cosim.base.errors import unknown
+from cosim.base.section import Section
+from cosim.mechanism.elements.springs import Cable, Spring
+from cosim.mechanism.ties import Tie
+from cosim.plants.analytic.tie_stiffness import quickest_tie_mode
+from cosim.plants.engine_settings import Solver
+from cosim.scenario.scenario import BuiltScenario
+from cosim.scenario.toml.elements import read_element
+from cosim.scenario.toml.timing import SHORTEST_STEP, affordable, chosen_step, halved_to
+
+_ENDS = "link", "other"
+
+
+def read_ties(top: Section, members: Mapping[str, BuiltScenario]) -> tuple[Tie, ...]:
+    stated = [(kind, table) for kind in (Spring, Cable) for table in top.tables(kind.table)]
+    reserved = {table.text("name") for _, table in stated if "name" in table}
+    ties: list[Tie] = []
+    for kind, table in stated:
+        tie = _tie(kind, table, members)
+        robot = members[tie.ends[0].robot].robot
+        taken = {other.name for other in ties} | {e.label for e in robot.mechanism.acting}
+        if "name" not in table:
+            names = (f"{tie.name}_{n}" if n > 1 else tie.name for n in count(1))
+            tie = tie.named(next(name for name in names if name not in taken | reserved))
+        own = {signal.name for signal in (*robot.measurements, *robot.inputs)}
+        if tie.name in taken or own & {signal.name for signal in tie.signals}:
+            raise table.error(
+                "name",
+                f"another tie, or a part of robot {tie.ends[0].robot!r}, is named {tie.name!r}. "
+                "Rename it.",
+            )
+        ties.append(tie)
+    return tuple(ties)
+
+
+def tied_solver(
+    engine: Section, solver: Solver, ties: Sequence[Tie], members: Mapping[str, BuiltScenario]
+) -> Solver:
+    """Shorten a step that the scenario leaves open, if a tie needs it. Refuse an unstable one."""
+    robots = {name: (member.engine_robot, member.setup.start) for name, member in members.items()}
+    mode = quickest_tie_mode(ties, robots)
+    if mode is None:
+        return solver
+    longest, cause = affordable(mode, max(member.setup.duration for member in members.values()))
+    if longest >= solver.step:
+        return solver
+    if longest < SHORTEST_STEP:
+        raise engine.error(None, f"{cause}, which no step can follow. Soften it.")
+    step = halved_to(solver.step, longest)
+    if solver.automatic:
+        engine.warn(None, chosen_step(step, cause))
+        return replace(solver, step=step)
+    # The engine's forces are explicit: they overshoot past one time constant.
+    if solver.step > mode.time:
+        message = f"{solver.step:g} s is too coarse, since {cause}. Use {step:.10g}, or remove it."
+        raise engine.error("step", message)
+    return solver
+
+
+def _tie(kind: type[Spring], table: Section, members: Mapping[str, BuiltScenario]) -> Tie:
+    near, far = (_robot(table, key, members) for key in _ENDS)
+    if near == far:
+        raise table.error(
+            "other",
+            f"both ends are on robot {near!r}. Name another, or move this to "
+            f"[[robots.{near}.{kind.table}]].",
+        )
+    rest = Section(table.document, table.key, {k: table.raw(k) for k in table if k not in _ENDS})
+    blank = kind(link=table.text("link"), other=table.text("other"))
+    law = read_element(blank, rest, members[near].robot.mechanism)
+    table.values.update(rest.values)  # a file's path has become absolute
+    assert isinstance(law, Spring)
+    return Tie(law)
+
+
+def _robot(table: Section, key: str, members: Mapping[str, BuiltScenario]) -> str:
+    """The robot that an end is on."""
+    robot, dot, link = table.text(key, "").partition(".")
+    if not dot:
+        name = robot if robot in members else next(iter(members))
+        raise table.error(
+            key if key in table else None,
+            f"at the top of a team, [[{table.key[0]}]] joins two robots. Write {key} as "
+            f'ROBOT.LINK, such as "{name}.{members[name].robot.mechanism.root}". One that '
+            f"belongs to a single robot goes under [[robots.{name}.{table.key[0]}]].",
+        )
+    with table.at(key):
+        if robot not in members:
+            raise unknown("robot", robot, members)
+        members[robot].robot.mechanism.link(link)
+    return robot
