@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -32,6 +32,9 @@ class Document:
     # Every file that a key names, noted as it is read.
     files: dict[Key, Path] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # If this one merges tables of another document: that document, and the keys of those tables.
+    whole: "Document | None" = None
+    tables: tuple[Key, ...] = ()  # its own first, then those that it falls back on
 
     @classmethod
     def read(cls, path: Path, name: str | None = None) -> "Document":
@@ -59,13 +62,37 @@ class Document:
         for dotted, value in overrides.items():
             keys.append(split_key(dotted))
             _assign(data, keys[-1], as_toml(value))
-        return Document(self.name, data, self.folder, self.text, keys)
+        return replace(self, data=data, overridden=keys, files={}, warnings=[])
 
     def is_overridden(self, key: Key) -> bool:
-        return any(key[: len(changed)] == changed for changed in self.overridden)
+        if any(key[: len(changed)] == changed for changed in self.overridden):
+            return True
+        return self.whole is not None and self.whole.is_overridden(self.source(key))
+
+    def holds(self, key: Key) -> bool:
+        node: Any = self.data
+        try:
+            for part in key:
+                node = node[part]
+        except (LookupError, TypeError):
+            return False
+        return True
+
+    def source(self, key: Key) -> Key:
+        """Where `whole` has this key or, failing that, where it belongs."""
+        assert self.whole is not None
+        if key:
+            for table in self.tables:
+                if self.whole.holds(table + key):
+                    return table + key
+        return self.tables[0] + key
 
     def place(self, key: Key) -> str:
         """Where a key was typed, as the start of a message."""
+        if self.whole is not None:
+            source, own = self.source(key), self.tables[0]
+            shared = "" if source[: len(own)] == own else f" (for {join_key(own)})"
+            return self.whole.place(source) + shared
         if not key:
             return self.name
         line = _lines(self.text).get

@@ -22,7 +22,15 @@ StopReason: TypeAlias = Literal[
     "finished", "fell", "outside_model", "step_too_coarse", "diverged", "controller_error"
 ]
 EventKind: TypeAlias = Literal[
-    "slip", "lift_off", "impact", "saturation", "joint_stop", "empty", "interference", "fallback"
+    "slip",
+    "lift_off",
+    "impact",
+    "saturation",
+    "joint_stop",
+    "empty",
+    "interference",
+    "fallback",
+    "collision",
 ]
 
 
@@ -69,6 +77,8 @@ class Recording:
     gains: Gains | None = None  # of the controller that began the run, if it gives them
     # Why the run has no value for a metric that was asked for, by metric.
     unmeasured: Mapping[str, str] = field(default_factory=dict)
+    # In a team's run, each robot's own, by name. It ends where that robot stopped.
+    robots: Mapping[str, "Recording"] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Array:
         names = [signal.name for signal in self.signals]

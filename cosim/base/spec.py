@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
@@ -56,6 +56,7 @@ class Spec:
     _kind: ClassVar[str]
     # For a table that may be given as one Python object, the key that the object then takes.
     _main_keys: ClassVar[Mapping[str, str]] = {}
+    _nested: ClassVar[tuple[str, ...]] = ()  # tables whose entries each hold such keys again
 
     format: int = FORMAT
     # What it was read from, so that an error can name the file and the line.
@@ -95,11 +96,19 @@ class Spec:
     @classmethod
     def _as_table(cls, key: str, value: Any, from_python: bool = False) -> Any:
         """Expand the short form. Only in Python may a name, too, stand for its table."""
+        if key in cls._nested and isinstance(value, Mapping):
+            return {name: cls._as_tables(each, from_python) for name, each in value.items()}
         if key not in cls._main_keys or isinstance(value, Mapping | None):
             return value
         if isinstance(value, list | tuple):
             return [cls._as_table(key, item, from_python) for item in value]
         return {cls._main_keys[key]: value} if from_python or is_object(value) else value
+
+    @classmethod
+    def _as_tables(cls, keys: Any, from_python: bool) -> Any:
+        if not isinstance(keys, Mapping):
+            return keys
+        return {key: cls._as_table(key, value, from_python) for key, value in keys.items()}
 
     def _stated(self) -> dict[str, Any]:
         return {key: value for key in self._keys() if (value := getattr(self, key)) is not None}
@@ -133,7 +142,13 @@ def open_spec(kind: type[Spec], source: object, overrides: Overrides | None = No
 
 
 def changed(kind: type[Spec], document: Document, overrides: Overrides) -> Document:
-    return document.changed({key: kind._as_table(key, value) for key, value in overrides.items()})
+    def expanded(dotted: str, value: object) -> object:
+        table, *rest = dotted.split(".")
+        return kind._as_table(
+            rest[1] if table in kind._nested and len(rest) == 2 else dotted, value
+        )
+
+    return document.changed({key: expanded(key, value) for key, value in overrides.items()})
 
 
 def checked_overrides(overrides: object) -> Overrides:
@@ -161,7 +176,8 @@ def to_document(spec: Spec) -> Document:
     before = dict(leaves(origin.data))
     replaced = [key for key, value in leaves(data) if not _same(before.get(key), value)]
     ordered = {key: data[key] for key in (*origin.data, *data) if key in data}
-    return Document(origin.name, ordered, origin.folder, origin.text, origin.overridden + replaced)
+    overridden = origin.overridden + replaced
+    return replace(origin, data=ordered, overridden=overridden, files={}, warnings=[])
 
 
 def folder_of(spec: Spec) -> Path:

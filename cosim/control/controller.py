@@ -48,6 +48,8 @@ class Setup:
     start: Reading
     reference: Reference | None = None
     trim: TrimRequest | None = None
+    name: str = ""  # in a team, the robot's
+    team: Mapping[str, "Setup"] = field(default_factory=dict, repr=False)  # every robot's, by name
     _models: dict[str, DesignModel] = field(default_factory=dict, init=False, repr=False)
 
     def model(self, name: str = "exact") -> DesignModel:
@@ -70,6 +72,15 @@ class Setup:
         if self.trim is None:
             return self.start
         return trim(self.model(), self.trim.near, self.trim.given).point.measurements
+
+
+@dataclass(frozen=True, eq=False)
+class TeamSetup:
+    """What the one controller of a whole team gets as `setup`."""
+
+    robots: Mapping[str, Setup]
+    period: float  # [s] between commands
+    duration: float  # [s]
 
 
 def _balanced(robot: Robot) -> Robot:

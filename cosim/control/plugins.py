@@ -4,7 +4,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Collection, Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
@@ -22,6 +22,8 @@ from cosim.control.user_code import run_file
 
 # Arguments that cosim passes to a constructor which names them. They are not options.
 _SUPPLIED = ("setup", "start", "robot")
+# The same where the scenario has them. Elsewhere these names are free for options.
+_OFFERED = ("radio", "camera")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,14 @@ class Plugin:
     options: Mapping[str, Any]
     # Runs a user's file again for a new `factory`, so that no state passes from run to run.
     renewed: Callable[[], Any] | None = None
+    offered: Mapping[str, object] = field(default_factory=dict)  # such as this run's radio
 
     def build(self, **supplied: object) -> Any:
         factory = self.renewed() if self.renewed else self.factory
         named = _parameters(factory)
+        supplied = {
+            n: value for n, value in self.offered.items() if n not in self.options
+        } | supplied
         wanted = {name: value for name, value in supplied.items() if name in named}
         try:
             return factory(**wanted, **{k: fresh_copy(v) for k, v in self.options.items()})
@@ -124,7 +130,7 @@ def _controller_factory(given: Any) -> Any:
     if inspect.isclass(given) or hasattr(given, "command"):
         return _factory(given)
     first = list(_parameters(given).values())[:2] if callable(given) else []
-    if first and first[0].name in _SUPPLIED:
+    if first and first[0].name in (*_SUPPLIED, *_OFFERED):
         return given
     if sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in first) < 2:
         raise InputError(
@@ -175,7 +181,7 @@ def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
     return {
         name: (plugin.options.get(name, p.default), p.annotation)
         for name, p in _parameters(plugin.factory).items()
-        if name not in _SUPPLIED
+        if name not in _SUPPLIED and (name not in plugin.offered or name in plugin.options)
     }
 
 
@@ -224,7 +230,7 @@ def _options(section: Section, key: str, factory: Any, reserved: set[str]) -> di
                     name, "an instance is already built, so takes no options. Give its class."
                 )
         section.only([*reserved, *named], "option")
-    required = [name for name, p in named.items() if p.default is p.empty]
+    required = [name for name, p in named.items() if p.default is p.empty and name not in _OFFERED]
     return {
         name: _converted(section, name, named[name].annotation if name in named else None)
         for name in dict.fromkeys([*required, *section])

@@ -1,6 +1,6 @@
 """What the stepper needs of a plant."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from cosim.base.recording import StopReason
@@ -39,5 +39,27 @@ class Plant(Protocol):
 
         The actuators' inputs come first, then three values for each disturbance.
         """
+
+    def close(self) -> None: ...
+
+
+class SharedPlant(Protocol):
+    """Robots that act on each other, and so advance together, by beats.
+
+    Each robot's sample interval is a whole number of beats.
+    """
+
+    def diagnostics(self, robot: str) -> Sequence[Signal]: ...
+
+    def reset(self, starts: Mapping[str, Reading]) -> None: ...
+
+    def observe(self, robot: str) -> list[float]:
+        """Return a robot's measurements, then its diagnostics, at its latest sample."""
+
+    def hold(self, robot: str, inputs: Sequence[float]) -> None:
+        """Give a robot the inputs for the sample interval that it now begins."""
+
+    def advance(self) -> Mapping[str, Halt]:
+        """Move on one beat, and return why any robot cannot go on. The others do."""
 
     def close(self) -> None: ...

@@ -83,6 +83,10 @@ class BuiltScenario:
     fit_tolerances: Mapping[str, float] = field(default_factory=dict)
 
     @property
+    def duration(self) -> float:
+        return self.setup.duration
+
+    @property
     def sample_rate(self) -> float:
         """[Hz] at which a run is sampled and judged: never below the control rate."""
         return self.rate * self.sampling.per_period

@@ -28,6 +28,7 @@ class Scenario(Spec):
         **dict.fromkeys(("controller", "estimator", "published", "linear", "elements"), "use"),
         "path": "shape",
     }
+    _nested: ClassVar[tuple[str, ...]] = ("robots",)
 
     description: str | None = None
     duration: Quantity | None = None  # [s]; required
@@ -97,6 +98,10 @@ class Scenario(Spec):
     clearance: Table | None = None  # the pairs of links whose least distance is measured
     tolerance: Mapping[str, Mapping[str, Quantity]] | None = None  # by model, then by signal
     expect: Mapping[str, Table] | None = None  # by plant
+
+    # Several robots. A robot's key at the top is then every robot's default.
+    robots: Mapping[str, Table] | None = None  # each one's keys, by its name
+    messages: Table | None = None  # the delay and loss of their radios
 
     fit: Table | None = None  # the bounds of a fit's parameters, and the values that one found
     log: Table | None = None  # how measured logs are read: their columns, range and settings

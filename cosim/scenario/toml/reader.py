@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from cosim.base.spec import (
     to_document,
     toml_text,
 )
-from cosim.control.controller import Setup
+from cosim.control.controller import Setup, TeamSetup
 from cosim.control.fmu_controller import read_fmu_controller
 from cosim.control.plugins import Plugin, blame, read_plugin
 from cosim.logs.layout import check_layouts
@@ -77,8 +78,12 @@ __all__ = [
     "build",
     "load_scenario",
     "open_document",
+    "read_controller",
     "read_scenario",
     "resolved",
+    "resolved_keys",
+    "uncontrolled",
+    "with_control",
     "with_robot",
 ]
 
@@ -102,6 +107,35 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     document = to_document(stated)
     refuse_placeholders(document)
     top = Section(document)
+    if "robots" in top:
+        raise top.error(
+            "robots", "this command takes one robot. Give it a scenario with that robot's keys."
+        )
+    if "messages" in top:
+        raise top.error("messages", "one robot has nobody to talk to. Add [robots.NAME] tables.")
+    return with_control(uncontrolled(top, for_engine), top)
+
+
+def with_control(
+    scenario: BuiltScenario, top: Section, offered: Mapping[str, object] | None = None
+) -> BuiltScenario:
+    """Finish a scenario with its controller, which may take what is `offered`, and its changes."""
+    document, setup = top.document, scenario.setup
+    controller = _controller(top.table("controller"), registered_name(top), setup, offered or {})
+    changes = read_changes(top, setup, controller)
+    return replace(
+        scenario,
+        controller=controller,
+        changes=changes,
+        spec=from_document(Scenario, document),
+        warnings=tuple(dict.fromkeys(document.warnings)),
+        files=tuple(document.files.values()),
+    )
+
+
+def uncontrolled(top: Section, for_engine: bool) -> BuiltScenario:
+    """All but the controller, which in a team is designed once every robot is known."""
+    document = top.document
     engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
     engine.only(["step", "iterations", "parameters"])
     exact.only(["accuracy", "contact"])
@@ -167,9 +201,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         expectations = without_interference(top, expectations)
     sizing = read_sizing(top, metrics, ticks / rate, rate * sampling.per_period)
     accuracy = stated_accuracy or _accuracy(tolerances, expectations)
-    controller = _controller(control, registered_name(top), setup)
     initial = read_initial(top.table("initial"), robot)
-    changes = read_changes(top, setup, controller)
     return BuiltScenario(
         name=document.name,
         description=description,
@@ -184,9 +216,8 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         rate=rate,
         ticks=ticks,
         seed=seed,
-        controller=controller,
+        controller=None,
         equations=equations,
-        changes=changes,
         settle=settle,
         sensing=sensing,
         imperfections=imperfections,
@@ -233,6 +264,10 @@ def with_robot(
 
 def resolved(scenario: BuiltScenario) -> str:
     """TOML that repeats the run, with the defaults that a later version might change."""
+    return toml_text(resolved_keys(scenario))
+
+
+def resolved_keys(scenario: BuiltScenario) -> dict[str, Any]:
     data = to_document(scenario.spec).data
     # A mass copied from an export would go on overriding that export's later revisions.
     robot, stated = scenario.robot, data.get("parameters", {})
@@ -245,7 +280,7 @@ def resolved(scenario: BuiltScenario) -> str:
     data.setdefault("engine", {}).update(step=solver.step, iterations=solver.iterations)
     data.setdefault("controller", {}).update(rate=scenario.rate)
     data.setdefault("exact", {}).update(accuracy=scenario.accuracy)
-    return toml_text(data)
+    return data
 
 
 def _accuracy(
@@ -282,7 +317,9 @@ def _reference(top: Section, robot: Robot, start: Reading, t: Array) -> Referenc
     return Reference(columns, float(t[1]))
 
 
-def _controller(table: Section, robot: str, setup: Setup) -> Plugin | None:
+def _controller(
+    table: Section, robot: str, setup: Setup, offered: Mapping[str, object]
+) -> Plugin | None:
     if "use" not in table:
         table.only(["use", "rate"])
         return None
@@ -290,7 +327,14 @@ def _controller(table: Section, robot: str, setup: Setup) -> Plugin | None:
         return system
     if names_fmu(table):
         return read_fmu_controller(table, setup)
+    return read_controller(table, robot, setup, offered)
+
+
+def read_controller(
+    table: Section, robot: str, setup: Setup | TeamSetup, offered: Mapping[str, object]
+) -> Plugin:
     plugin = read_plugin(table, "use", "controllers", reserved=["rate"], robot=robot)
+    plugin = replace(plugin, offered=offered)
     with table.at():
         if not callable(getattr(plugin.build(setup=setup), "command", None)):
             raise InputError(f"{plugin.name} has no method command(t, y). Add it.")

@@ -1,0 +1,1 @@
+"""Steps the robots of a team together."""
