@@ -38,6 +38,7 @@ class Scenario(Spec):
     robot: str | Path | type[Robot] | Robot | Mechanism | None = None
     parameters: Mapping[str, Quantity] | None = None  # in place of the robot's defaults
     initial: Mapping[str, Quantity] | None = None  # the start, by signal
+    fall_limit: Table | None = None  # by signal, the range outside which the robot has fallen
     actuators: Mapping[str, Table] | None = None  # by joint or actuator
     battery: Table | None = None  # that the DC motors and electric thrusters share
     motions: Mapping[str, Table] | None = None  # that joints are made to follow, by joint

@@ -23,12 +23,14 @@ from cosim.scenario.toml.bodies import refuse_unknown_parameters, with_bodies
 from cosim.scenario.toml.cad_body import with_cad
 from cosim.scenario.toml.drives import check_start, read_drive, released, with_drives
 from cosim.scenario.toml.elements import read_element, with_elements
+from cosim.scenario.toml.fall_limit import with_fall_limits
 from cosim.scenario.toml.fitted import with_fitted
 from cosim.scenario.toml.imbalance import with_eccentric_rotors, with_imbalances
 from cosim.scenario.toml.joints import stated_dampings, with_joint_laws
 from cosim.scenario.toml.magnitudes import check_magnitudes
 from cosim.scenario.toml.motions import with_motions
 from cosim.scenario.toml.python_robot import read_robot_instance, read_robot_type, refuse_file_keys
+from cosim.scenario.toml.scale import scaled_defaults
 from cosim.scenario.toml.self_collision import with_self_collisions
 from cosim.scenario.toml.urdf_robot import check_footing, names_urdf, read_urdf_robot
 
@@ -71,6 +73,7 @@ def _robot(
     efforts: Mapping[str, float],
 ) -> Robot:
     """`changes` are tables of parameters, of which the later wins."""
+    defaults = scaled_defaults(changes, defaults)
     with changes[-1].at() if changes[-1] else top.at("robot"):
         robot = kind(replace(defaults, **_values(changes, defaults)))
         check_magnitudes(robot.mechanism)
@@ -102,7 +105,7 @@ def _robot(
         for element in robot.mechanism.acting:
             element.check(mechanism.world)
         robot.check_signals()
-    return with_fitted(top, robot)
+    return with_fall_limits(top, with_fitted(top, robot))
 
 
 def _values(tables: Sequence[Section], defaults: Any) -> dict[str, float]:
@@ -178,10 +181,10 @@ def checked_start(table: Section, robot: Robot) -> Reading:
     falls = {rule.signal: (rule.low, rule.high) for rule in robot.upright}
     names = start.keys()
     stops = {j.name: j.limits for j in robot.mechanism.joints if j.limits and j.name in names}
-    for name, (low, high) in (falls | stops).items():
+    for name, (low, high) in (*stops.items(), *falls.items()):
         # As typed, since an angle that is far out of range would wrap back into it.
         # A mechanism's joints do not wrap, and may have given way to a stop by their rounding.
-        placed = isinstance(robot, MechanismRobot) and name not in falls
+        placed = isinstance(robot, MechanismRobot) and (name in stops or name not in falls)
         value = float(start[name]) if placed else initial.get(name, float(start[name]))
         if not low - 1e-12 <= value <= high + 1e-12:
             raise table.error(
