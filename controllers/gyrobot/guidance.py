@@ -5,19 +5,29 @@ import math
 import numpy as np
 
 from cosim.base.errors import InputError
+from cosim.base.parameters import scale_of
 from cosim.base.signals import Reading
+from cosim.base.similarity import similar
 from cosim.control.controller import Setup
 from cosim.controllers.saturation import clip
 
 _COLUMNS = ("x", "y", "heading", "speed", "turn_rate")
 # Far from the path, the robot heads for it at about this angle [rad], so that it can turn in time.
 _APPROACH = 0.5
-# The most that a demand may differ from the path's speed [m/s]. More would swing the frame over.
+# The most that a demand may differ from the path's speed [m/s], at full size. More would swing the
+# frame over.
 _CATCH_UP = 0.75
 
 
+def _errors(px: float, py: float, heading: float, y: Reading) -> tuple[float, float, float]:
+    """How far a pose is ahead of the robot, to its left, and turned from it."""
+    own = y.heading
+    dx, dy, cos, sin = px - y.x, py - y.y, math.cos(own), math.sin(own)
+    return dx * cos + dy * sin, dy * cos - dx * sin, math.remainder(heading - own, math.tau)
+
+
 class Guidance:
-    """Each law returns speed, turn rate, and the rate at which the path's turn rate changes."""
+    """A limited law returns speed, turn rate, and the rate at which the path's turn rate changes."""
 
     def __init__(self, setup: Setup) -> None:
         path = setup.reference
@@ -31,6 +41,7 @@ class Guidance:
         self._period, self._last = setup.period, len(self._rows) - 1
         self.speed = float(path["speed"].mean())  # at which the loops are designed
         self.tightest_turn = math.inf
+        self._catch_up = similar(_CATCH_UP, "m/s", scale_of(setup.robot.parameters))
 
     def _row(self, t: float) -> list[float]:
         tick = round(t / self._period)
@@ -42,18 +53,25 @@ class Guidance:
             return speed, math.copysign(self.tightest_turn, turn), 0.0
         return speed, turn, turning
 
+    def path_turn_rate(self, t: float) -> float:
+        return self._row(t)[4]
+
+    def as_printed(self, t: float, y: Reading, h1: float, h3: float) -> tuple[float, float]:
+        """The paper's speed and turn rate, with its own gain on the offset and with no limit."""
+        px, py, heading, speed, turn, _ = self._row(t)
+        ahead, left, askew = _errors(px, py, heading, y)
+        pull = speed * left * (math.sin(askew) / askew if askew else 1.0)
+        return speed * math.cos(askew) + h1 * ahead, turn + pull + h3 * askew
+
     def virtual_robot(
         self, t: float, y: Reading, h1: float, h2: float, h3: float
     ) -> tuple[float, float, float]:
         """The paper's law, with its gain on the offset to the left scaled by `h2`."""
         px, py, heading, speed, turn, turning = self._row(t)
-        own = y.heading
-        dx, dy, cos, sin = px - y.x, py - y.y, math.cos(own), math.sin(own)
-        ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
-        askew = math.remainder(heading - own, math.tau)
+        ahead, left, askew = _errors(px, py, heading, y)
         pull = h2 * speed * left * (math.sin(askew) / askew if askew else 1.0)
         return self._limited(
-            speed + clip(speed * (math.cos(askew) - 1) + h1 * ahead, _CATCH_UP),
+            speed + clip(speed * (math.cos(askew) - 1) + h1 * ahead, self._catch_up),
             turn + clip(pull, h3 * _APPROACH) + h3 * askew,
             turning,
         )
@@ -68,5 +86,5 @@ class Guidance:
         aim = clip(math.atan2(math.copysign(1, speed) * across, abs(speed) * preview), _APPROACH)
         bearing = math.remainder(heading + aim - y.heading, math.tau)
         return self._limited(
-            speed + clip(catch_up * along, _CATCH_UP), turn + 2 * bearing / preview, turning
+            speed + clip(catch_up * along, self._catch_up), turn + 2 * bearing / preview, turning
         )
