@@ -39,12 +39,8 @@ class _Balance:
         p, speed = parameters_of(setup), setup.start.speed
         if abs(lean) >= math.pi / 4:
             raise InputError('lean must be within 45°. For degrees, write "5 deg".')
-        self.lean_loop = LeanLoop(
-            linearised(setup, model, speed), setup.period, self._law, bandwidth
-        )
-        self.drive_loop = DriveLoop(
-            linearised(setup, "exact", speed), setup.period, drive, drive_gain
-        )
+        self.lean_loop = LeanLoop(setup, linearised(setup, model, speed), self._law, bandwidth)
+        self.drive_loop = DriveLoop(setup, linearised(setup, "exact", speed), drive, drive_gain)
         self.feedback_gains = loop_gains(setup, self.lean_loop, self.drive_loop)
         self._turn_rate = lean / self.lean_loop.steering.lean
         self._spin_rate = speed / p.wheel_radius

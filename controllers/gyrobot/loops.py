@@ -1,13 +1,14 @@
 """The Gyrobot's two inner loops: tilt holds the lean, and the drive holds the speed."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.gains import Gains
 from cosim.base.signals import Array, Reading
+from cosim.base.similarity import similar
 from cosim.control.controller import Setup
 from cosim.controllers.design import (
     discretise,
@@ -27,18 +28,23 @@ from cosim.plants.analytic.linearisation import LinearModel
 INPUTS = ("drive_torque", "tilt_rate_command")
 SIDEWAYS = ("lean", "lean_rate", "turn_rate", "tilt_rate")
 FORWARD = ("swing", "swing_rate", "spin_rate", "drive_level")
-# Errors of these sizes, in SI units, cost an LQR the same. The lean's follows from the bandwidth.
+# At full size, errors of these sizes cost an LQR the same. The lean's follows from the bandwidth.
 _SCALES = {
-    "lean_rate": 2.0,
-    "turn_rate": 0.5,
-    "tilt_rate": math.inf,
-    "tilt_rate_command": 0.5,
-    "swing": 0.3,
-    "swing_rate": 2.0,
-    "spin_rate": 3.0,
-    "drive_level": math.inf,
-    "drive_torque": 1.0,
+    "lean_rate": (2.0, "rad/s"),
+    "turn_rate": (0.5, "rad/s"),
+    "tilt_rate": (math.inf, "rad/s"),
+    "tilt_rate_command": (0.5, "rad/s"),
+    "swing": (0.3, "rad"),
+    "swing_rate": (2.0, "rad/s"),
+    "spin_rate": (3.0, "rad/s"),
+    "drive_level": (math.inf, "N m"),
+    "drive_torque": (1.0, "N m"),
 }
+
+
+def _scales(setup: Setup) -> dict[str, float]:
+    size = setup.robot.parameters.scale
+    return {name: similar(value, unit, size) for name, (value, unit) in _SCALES.items()}
 
 
 def parameters_of(setup: Setup) -> GyrobotParameters:
@@ -68,19 +74,19 @@ def linearised(
 
 
 def optimal_gains(
+    setup: Setup,
     linear: LinearModel,
     states: Sequence[str],
     inputs: Sequence[str],
-    period: float,
     lean_scale: float = math.inf,
 ) -> Array:
     """LQR gains, with a column of zeros for each of `states` that the model lacks."""
-    scales: Mapping[str, float] = _SCALES | {"lean": lean_scale}
+    scales = _scales(setup) | {"lean": lean_scale}
     present = [name for name in states if name in linear.states]
     a, b = linear.block(present, inputs)
     gains = np.zeros((len(inputs), len(states)))
     gains[:, [states.index(name) for name in present]] = lqr(
-        a, b, period, [scales[name] for name in present], [scales[name] for name in inputs]
+        a, b, setup.period, [scales[name] for name in present], [scales[name] for name in inputs]
     )
     return gains
 
@@ -103,9 +109,9 @@ class Steering:
         self.lean, self.tilt = float(steady[0]), float(ramp[-1])
         self.creep = float(steady[-1])  # the tilt rate that makes up for yaw friction
 
-    def lean_scale(self, bandwidth: float) -> float:
+    def lean_scale(self, setup: Setup, bandwidth: float) -> float:
         """The LQR scale that puts the lean's slow pole near `bandwidth`."""
-        return abs(self.lean / self.tilt) * _SCALES["tilt_rate_command"] / bandwidth
+        return abs(self.lean / self.tilt) * _scales(setup)["tilt_rate_command"] / bandwidth
 
     def tightest_turn(self, tilt: float) -> float:
         return tilt / abs(self.tilt)
@@ -131,14 +137,14 @@ def _pd_gains(steering: Steering, period: float, bandwidth: float) -> list[float
 class LeanLoop:
     """Commands the tilt rate, from errors in lean, lean rate, turn rate and tilt rate."""
 
-    def __init__(self, linear: LinearModel, period: float, law: LeanLaw, bandwidth: float) -> None:
+    def __init__(self, setup: Setup, linear: LinearModel, law: LeanLaw, bandwidth: float) -> None:
         require_positive(bandwidth=bandwidth)
         self.steering = steering = Steering(linear)
         if law == "pd":
-            self.gains = _pd_gains(steering, period, bandwidth)
+            self.gains = _pd_gains(steering, setup.period, bandwidth)
         else:
-            scale = steering.lean_scale(bandwidth)
-            self.gains = optimal_gains(linear, SIDEWAYS, INPUTS[1:], period, scale)[0].tolist()
+            scale = steering.lean_scale(setup, bandwidth)
+            self.gains = optimal_gains(setup, linear, SIDEWAYS, INPUTS[1:], scale)[0].tolist()
 
     def follow(
         self, y: Reading, lean: float, lean_rate: float, turn_rate: float, tilt_rate: float
@@ -167,10 +173,10 @@ class DriveLoop:
     the wheel's own spin rate and on its rate relative to the frame.
     """
 
-    def __init__(self, exact: LinearModel, period: float, law: DriveLaw, gain: float) -> None:
+    def __init__(self, setup: Setup, exact: LinearModel, law: DriveLaw, gain: float) -> None:
         require_positive(drive_gain=gain)
         if law == "lqr":
-            self.gains = optimal_gains(exact, FORWARD, INPUTS[:1], period)[0].tolist()
+            self.gains = optimal_gains(setup, exact, FORWARD, INPUTS[:1])[0].tolist()
         else:
             self.gains = [0.0, -gain if law == "encoder" else 0.0, gain, 0.0]
         self._swing = exact.point.measurements.swing

@@ -64,8 +64,8 @@ class Scheduled:
         self._width = 2 * tightest / _CELLS
         turns = np.linspace(-tightest, tightest, _CELLS + 1)
         models = [linearised(setup, "exact", guidance.speed, w, upright.tilt * w) for w in turns]
-        scale = upright.lean_scale(bandwidth)
-        gains = [optimal_gains(m, _STATES, INPUTS, setup.period, scale) for m in models]
+        scale = upright.lean_scale(setup, bandwidth)
+        gains = [optimal_gains(setup, m, _STATES, INPUTS, scale) for m in models]
         note = "These are the inner loop's when going straight. They change with the turn rate."
         straight = (gains[_CELLS // 2] + gains[_CELLS // 2 + 1]) / 2
         self.feedback_gains = named_gains(setup, straight, note)

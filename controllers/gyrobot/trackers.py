@@ -1,7 +1,6 @@
 """The two path trackers of the paper that describes the Gyrobot, over the linear loops."""
 
 import math
-from typing import Annotated
 
 from cosim.base.signals import Reading
 from cosim.control.controller import Setup
@@ -28,6 +27,7 @@ from cosim.controllers.gyrobot.options import (
     ModelName,
     PerArea,
     PerSecond,
+    Seconds,
 )
 from cosim.mechanism.world import GRAVITY
 
@@ -46,9 +46,9 @@ class _Tracker:
         require_positive(tilt_share=tilt_share)
         p = parameters_of(setup)
         self._radius, self._guidance = p.wheel_radius, Guidance(setup)
-        speed, period = self._guidance.speed, setup.period
-        self.lean_loop = LeanLoop(linearised(setup, model, speed), period, loop, bandwidth)
-        self.drive_loop = DriveLoop(linearised(setup, "exact", speed), period, drive, drive_gain)
+        speed = self._guidance.speed
+        self.lean_loop = LeanLoop(setup, linearised(setup, model, speed), loop, bandwidth)
+        self.drive_loop = DriveLoop(setup, linearised(setup, "exact", speed), drive, drive_gain)
         note = "These are the inner loops. The guidance sets what they want."
         self.feedback_gains = loop_gains(setup, self.lean_loop, self.drive_loop, note)
         self._guidance.tightest_turn = self.lean_loop.steering.tightest_turn(
@@ -95,7 +95,7 @@ class ThreeRelations(_Tracker):
     def __init__(
         self,
         setup: Setup,
-        preview: Annotated[float, "s"] = 1.1,
+        preview: Seconds = 1.1,
         catch_up: PerSecond = 0.5,
         loop: LeanLaw = "lqr",
         bandwidth: Bandwidth = BANDWIDTH,

@@ -12,12 +12,14 @@ import numpy as np
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.signals import Array
+from cosim.base.similarity import SCALED
 from cosim.base.units import to_si
 from cosim.controllers.design import require_positive
-from cosim.controllers.paths.common import Angle, Length, Speed, Time, eased
+from cosim.controllers.paths.common import Angle, Length, Speed, eased
 
 # Turn rate against the time since its piece began.
 _Turning: TypeAlias = Callable[[Array], Array]
+_Ramp: TypeAlias = Annotated[float, "s", SCALED]
 
 _INTEGRATION_STEP = 1e-3  # [s]
 _FASTEST_TURN = 100.0  # [rad/s], at which that step still gives a circle's size to 0.1 %
@@ -103,7 +105,7 @@ class Circle(_Steered):
         self,
         speed: Speed,
         radius: Length,
-        ramp: Time = 3.0,
+        ramp: _Ramp = 3.0,
         x: Length = 0.0,
         y: Length = 0.0,
         heading: Angle = 0.0,
@@ -118,7 +120,7 @@ class Sinusoid(_Steered):
         self,
         speed: Speed,
         k: Annotated[float, "rad/s"],
-        ramp: Time = 3.0,
+        ramp: _Ramp = 3.0,
         x: Length = 0.0,
         y: Length = 0.0,
         heading: Angle = 0.0,
@@ -137,7 +139,7 @@ class Chain(_Steered):
         self,
         speed: Speed,
         segments: Sequence[Mapping[str, object]],
-        ramp: Time = 3.0,
+        ramp: _Ramp = 3.0,
         x: Length = 0.0,
         y: Length = 0.0,
         heading: Angle = 0.0,

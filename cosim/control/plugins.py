@@ -14,9 +14,11 @@ import numpy as np
 
 from cosim.base.errors import InputError, suggest
 from cosim.base.linear_systems import is_system
+from cosim.base.parameters import scale_of
 from cosim.base.python_objects import fresh_copy, is_object, label, shown
 from cosim.base.registry import Kind, registered
 from cosim.base.section import Section
+from cosim.base.similarity import scaled_unit, similar
 from cosim.base.text import read_bytes
 from cosim.control.user_code import run_file
 
@@ -44,8 +46,10 @@ class Plugin:
             n: value for n, value in self.offered.items() if n not in self.options
         } | supplied
         wanted = {name: value for name, value in supplied.items() if name in named}
+        robot = supplied.get("robot") or getattr(supplied.get("setup"), "robot", None)
+        options = {**_scaled_defaults(named, robot), **self.options}
         try:
-            return factory(**wanted, **{k: fresh_copy(v) for k, v in self.options.items()})
+            return factory(**wanted, **{k: fresh_copy(v) for k, v in options.items()})
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -176,12 +180,24 @@ def with_options(plugin: Plugin, section: Section) -> Plugin:
     return replace(plugin, options={**plugin.options, **changed})
 
 
-def option_values(plugin: Plugin) -> dict[str, tuple[Any, Any]]:
+def option_values(plugin: Plugin, robot: object = None) -> dict[str, tuple[Any, Any]]:
     """Each option's value, given or by default, and its annotation."""
+    named = _parameters(plugin.factory)
+    options = {**_scaled_defaults(named, robot), **plugin.options}
     return {
-        name: (plugin.options.get(name, p.default), p.annotation)
-        for name, p in _parameters(plugin.factory).items()
+        name: (options.get(name, p.default), p.annotation)
+        for name, p in named.items()
         if name not in _SUPPLIED and (name not in plugin.offered or name in plugin.options)
+    }
+
+
+def _scaled_defaults(named: Mapping[str, inspect.Parameter], robot: object) -> dict[str, float]:
+    """The defaults that follow the robot's size, if it is not full size."""
+    scale = scale_of(getattr(robot, "parameters", None))
+    return {
+        name: similar(p.default, unit, scale)
+        for name, p in named.items()
+        if scale != 1 and isinstance(p.default, float) and (unit := scaled_unit(p.annotation))
     }
 
 

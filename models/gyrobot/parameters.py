@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from cosim.base.parameters import parameter
+from cosim.base.parameters import Scalable, parameter
 
 
 @dataclass(frozen=True, kw_only=True)
-class GyrobotParameters:
+class GyrobotParameters(Scalable):
     wheel_radius: float = parameter(0.17, "m", "derived", "240 rpm is published as 4.27 m/s")
     wheel_mass: float = parameter(1.25, "kg", "assumed", "shell and axle, taken as a hoop")
     crown_radius: float = parameter(0.002, "m", "assumed", "of the rim's cross-section")

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from cosim.base.parameters import scale_of
 from cosim.base.section import Section
 from cosim.base.signals import Reading
+from cosim.base.similarity import similar
 from cosim.plants.analytic.stiffness import Mode, armature_ratio, quickest_mode
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
@@ -129,6 +131,9 @@ def stable_solver(
         )
     if not solver.automatic:
         return solver
+    # A small machine is quicker, and the default step suits a full-size one.
+    longest = similar(Solver().step, "s", scale_of(robot.parameters))
+    solver = replace(solver, step=halved_to(solver.step, longest))
     sample = [*start, *evaluate(levels_at(robot, start)).ravel()]
     mode = quickest_mode(robot, np.array([sample]), solver.step)
     if mode is None:

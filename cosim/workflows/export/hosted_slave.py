@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from cosim.base.errors import InputError
 from cosim.base.extras import require
-from cosim.base.parameters import describe
+from cosim.base.parameters import describe, is_scale
 from cosim.control.plugins import blame
 from cosim.plants.fmu.units import add_base_unit
 from cosim.workflows.export.hosted_resources import Parcel
@@ -55,7 +55,9 @@ class HostedPlant(_Slave):  # type: ignore[misc]
         self._plant: OpenPlant | None = None
         self._parcel = Parcel(Path(self.resources))
         self._scenario = self._parcel.scenario({})
-        self._parameters = describe(self._scenario.robot_of(self._parcel.plant).parameters)
+        own = self._scenario.robot_of(self._parcel.plant).parameters
+        # The parcel states every value, so another scale would change none.
+        self._parameters = [p for p in describe(own) if not is_scale(own, p.name)]
         self._changed: dict[str, float] = {}
         self._plant = plant = OpenPlant(self._scenario, self._parcel.plant)
         self._inputs, self._outputs = plant.inputs, plant.outputs

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from cosim.base.errors import InputError
-from cosim.base.parameters import describe, identifier
+from cosim.base.parameters import describe, identifier, is_scale
 from cosim.base.signals import Array
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
@@ -88,6 +88,7 @@ def candidates(scenario: BuiltScenario, model: str, named: Sequence[Unknown]) ->
     taken = {target for each in named for target in each.targets}
     listed = sorted(describe(robot.parameters), key=lambda p: _DOUBT.index(p.provenance))
     names = [p.name for p in listed if p.value and not p.name.endswith(_GIVEN)]
+    names = [name for name in names if not is_scale(robot.parameters, name)]
     combined: list[Unknown] = []
     if model != "exact" and scenario.equations:
         names = [name for name in known if name.startswith(OPTION)]

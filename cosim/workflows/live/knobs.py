@@ -28,7 +28,7 @@ class Knob(NamedTuple):
 def gains(scenario: BuiltScenario) -> list[Knob]:
     """The controller's numeric options, from zero to four times their values."""
     knobs = []
-    options = option_values(scenario.controller) if scenario.controller else {}
+    options = option_values(scenario.controller, scenario.robot) if scenario.controller else {}
     for name, (value, kind) in options.items():
         unit = get_args(kind)[1] if get_origin(kind) is Annotated else "1"
         listed = isinstance(value, list | tuple)
