@@ -48,7 +48,7 @@ class Flying(ABC):
         lag = mean(rotor.lag for rotor in setup.robot.mechanism.actuators)
         if lag != 1 / p.rotor_bandwidth:
             p = replace(p, rotor_bandwidth=1 / lag if lag else math.inf)
-        self.p, self.period, self.path = p, setup.period, _path(setup)
+        self.p, self.period, self.path = p, setup.period, flight_path(setup)
         self._first_levels = [dict(setup.start).get(name, 0.0) for name in LEVELS]
         self._settling = 1 - math.exp(-p.rotor_bandwidth * setup.period)
         self._landed: list[bool] = (self.path[:, 2] <= p.standing_height + 1e-9).tolist()
@@ -90,15 +90,17 @@ class Flying(ABC):
         return [a, b, c, d]
 
 
-def _path(setup: Setup) -> Array:
+def flight_path(setup: Setup) -> Array:
+    """A row per tick of position, velocity, acceleration and heading; or the start, twice."""
     start, reference = setup.start, setup.reference
+    facing = dict(start).get("heading", 0.0)
     if reference is None:
-        return np.array([[start.x, start.y, start.z, *[0.0] * 6, start.heading]] * 2)
+        return np.array([[start.x, start.y, start.z, *[0.0] * 6, facing]] * 2)
     if missing := [name for name in _COLUMNS if name not in reference]:
         raise InputError(
             f"the path gives no {', '.join(missing)}. Use a shape for flight, such as "
             '"steps" or "flight-figure8".'
         )
-    held = np.full(len(reference.table), start.heading)
+    held = np.full(len(reference.table), facing)
     heading = np.unwrap(reference["heading"]) if "heading" in reference else held
     return np.column_stack([*(reference[name] for name in _COLUMNS), heading])

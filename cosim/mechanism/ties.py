@@ -82,8 +82,8 @@ def signals_on(ties: Sequence[Tie], robot: str) -> tuple[Signal, ...]:
 def pulls(ties: Sequence[Tie]) -> Buffered:
     """All the ties at once, on numbers.
 
-    It takes 12 for each tie: the first end's position and velocity, and then the other's. It gives
-    3 for each, the force on the first end, whose opposite the other takes; and each tie's `signals`.
+    It takes 12 for each tie: the first end's position and velocity, then the other's. It gives the
+    force on each first end, whose opposite the other takes; and then each tie's `signals`.
     """
     ends = ca.SX.sym("ends", 12 * len(ties))
     halves = ca.vertsplit(ends, 6) if ties else []

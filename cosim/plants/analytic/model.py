@@ -8,7 +8,7 @@ import casadi as ca
 from cosim.base.signals import Reading, Scalar, Signal
 from cosim.mechanism.effects import Effects, lag_rates, state_names
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import motion_at, states_at
+from cosim.robot.measurements import continuous, levels_at, motion_at, states_at
 from cosim.symbolic.expressions import column, entries
 
 
@@ -87,3 +87,13 @@ class Model:
     def inputs(self) -> Scalar:
         """The commands, then the disturbances."""
         return column([self.symbols.inputs, self.outside])
+
+    @property
+    def first_inputs(self) -> Scalar:
+        """Those before any command, from `symbols.measured`."""
+        return column([levels_at(self.robot, self.symbols.start), 0 * self.outside])
+
+    @property
+    def unwrapped(self) -> Scalar:
+        """The measurements, with each angle nearest to its value in `symbols.measured`."""
+        return continuous(self.robot, self.measurements, self.symbols.measured)

@@ -11,7 +11,6 @@ from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.rosenbrock import rosenbrock_step
 from cosim.plants.analytic.takeoff import Standing, can_stand
 from cosim.plants.protocol import Halt
-from cosim.robot.measurements import continuous, levels_at
 from cosim.symbolic.expressions import Buffered, column, function, packer, subroutine
 from cosim.symbolic.tape import RECORDING
 
@@ -45,8 +44,7 @@ def most_steps(period: float) -> int:
 
 def observer(model: Model) -> Scalar:
     """Takes the state, inputs, step and last measurements. Gives the observation and margins."""
-    symbols = model.symbols
-    measured = continuous(model.robot, model.measurements, symbols.measured)
+    symbols, measured = model.symbols, model.unwrapped
     return function(
         [model.state, model.inputs, symbols.step, symbols.measured],
         [column([measured, *model.diagnostics.values()]), column(g.margin for g in model.guards)],
@@ -56,8 +54,7 @@ def observer(model: Model) -> Scalar:
 def beginning(model: Model, observe: Scalar, period: float) -> Buffered:
     """Takes the measurements at the start. Gives the state, followed by its observation."""
     start = model.symbols.measured
-    held = column([levels_at(model.robot, model.symbols.start), 0 * model.outside])
-    observed, _ = observe(model.start, held, period, start)
+    observed, _ = observe(model.start, model.first_inputs, period, start)
     return Buffered([start], [column([model.start, observed])])
 
 

@@ -10,6 +10,8 @@ from cosim.mechanism.elements.springs import Cable, Spring
 from cosim.mechanism.ties import Tie
 from cosim.plants.analytic.tie_stiffness import quickest_tie_mode
 from cosim.plants.engine_settings import Solver
+from cosim.plants.fmu.plant import FmuModel
+from cosim.robot.coverage import missing_signals
 from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.toml.elements import read_element
 from cosim.scenario.toml.timing import SHORTEST_STEP, affordable, chosen_step, halved_to
@@ -61,6 +63,21 @@ def tied_solver(
         message = f"{solver.step:g} s is too coarse, since {cause}. Use {step:.10g}, or remove it."
         raise engine.error("step", message)
     return solver
+
+
+def untieable_models(ties: Sequence[Tie], members: Mapping[str, BuiltScenario]) -> dict[str, str]:
+    """The models that cannot feel these ties, each with the reason."""
+    found = {}
+    for name in dict.fromkeys(end.robot for tie in ties for end in tie.ends):
+        robot = members[name].robot
+        if isinstance(robot.supplied, FmuModel):
+            found["published"] = f"{name} is tied, and an FMU cannot feel that"
+        for model in ("published", "linear"):
+            if missing_signals(robot, model):
+                found[model] = f"{name} is tied, and its equations leave out part of its motion"
+        if robot.supplied_linear:
+            found["linear"] = f"{name} is tied, and its [linear] has no input for that"
+    return found
 
 
 def _tie(kind: type[Spring], table: Section, members: Mapping[str, BuiltScenario]) -> Tie:

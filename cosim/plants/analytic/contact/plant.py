@@ -12,8 +12,7 @@ from cosim.plants.analytic.contact.stepper import ContactStepper
 from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.plant import ModelPlant, implicit_stepper
 from cosim.plants.protocol import Halt
-from cosim.robot.measurements import levels_at
-from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.expressions import Buffered
 
 _NEAR = 1e-6  # a guard with less margin than this, at the start, marks a contact
 _INSTANT = 1e-9  # [s]
@@ -24,6 +23,11 @@ def can_touch(mechanism: Mechanism) -> bool:
     """Whether it has a stop, or a link with something to touch."""
     stops = any(joint.limits for joint in mechanism.movable_joints)
     return stops or bool(link_signals(mechanism))
+
+
+def least_jolt(tolerance: float) -> float:
+    """[m/s] A wheel that a command jolts by less slips by less than the tolerance."""
+    return math.sqrt(2 * _DECELERATION * tolerance)
 
 
 def _with_footing(model: Model) -> Model:
@@ -48,10 +52,8 @@ class ContactPlant(ModelPlant):
 
     def __init__(self, model: Model, period: float, tolerance: float) -> None:
         super().__init__(_with_footing(model), period, tolerance)
-        held = column([levels_at(model.robot, model.symbols.start), 0 * model.outside])
-        self._held = Buffered([model.symbols.measured], [held])
-        # [m/s] A wheel that a command jolts by less slips by less than the tolerance.
-        self._least_jolt = math.sqrt(2 * _DECELERATION * tolerance)
+        self._held = Buffered([model.symbols.measured], [model.first_inputs])
+        self._least_jolt = least_jolt(tolerance)
         self._contact: ContactStepper | None = None
 
     def reset(self, start: Reading) -> None:
