@@ -15,6 +15,7 @@ def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("MP4, GIF and PNG").add_argument
     add("--size", type=_size, metavar="WxH", help="in pixels, such as 1280x720")
     add("--zoom", type=float, help="2 halves the camera's distance; 0.5 doubles it")
+    add("--follow", metavar="ROBOT", help="in a team, keep the camera on this robot")
     add("--plots", action="store_true", help="add a strip of plots under the scene")
     add("--time", type=float, metavar="S", help="the moment that a PNG shows (default: halfway)")
     add("--start", type=float, metavar="S", help="where in the run a video begins")
@@ -38,6 +39,7 @@ def execute(options: Namespace) -> Outcome:
         end=options.end,
         time=options.time,
         zoom=options.zoom,
+        follow=options.follow,
         plots=options.plots,
         signals=options.signal,
         figure=options.figure,

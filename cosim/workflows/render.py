@@ -19,7 +19,7 @@ from cosim.display.video.workers import painted
 from cosim.results.loading import load
 from cosim.results.result import Result
 
-_SCENE = ("size", "zoom", "plots")
+_SCENE = ("size", "zoom", "plots", "follow")
 _CLIP = (*_SCENE, "fps", "speed", "start", "end")
 _OPTIONS = {
     ".mp4": _CLIP,
@@ -49,19 +49,19 @@ def render(
     columns: int | None = None,
     jobs: int | None = None,
     progress: Callable[[str, float], None] | None = None,
+    follow: str | None = None,
 ) -> Path:
     """Write a result, or the folder that holds one, in the format that `out` ends in.
 
     MP4 and GIF show the run from `start` to `end` [s], at `speed` times real time. PNG shows the
     moment `time`, by default halfway. `plots` adds a strip of `signals`. PDF and SVG are a
-    `figure` for a paper, 1 or 2 `columns` wide.
+    `figure` for a paper, 1 or 2 `columns` wide. `follow` puts the camera on one robot of a team.
     """
     path = Path(out)
     kind = path.suffix.lower()
     given = {"size": size, "fps": fps, "speed": speed, "start": start, "end": end, "time": time}
-    _check_options(
-        path, {**given, "zoom": zoom, "plots": plots or None, "figure": figure, "columns": columns}
-    )
+    view = {"zoom": zoom, "plots": plots or None, "follow": follow}
+    _check_options(path, {**given, **view, "figure": figure, "columns": columns})
     if kind == ".mp4":
         encoders.find_ffmpeg()
     result = result if isinstance(result, Result) else load(result)
@@ -85,7 +85,9 @@ def render(
         if end <= start:
             raise InputError(f"end ({end:g} s) must come after start ({start:g} s).")
         times = clip_times(start, end, fps, speed)
-    film = film_of(result, times, size, speed=speed, zoom=zoom, plots=plots, signals=signals)
+    film = film_of(
+        result, times, size, speed=speed, zoom=zoom, plots=plots, signals=signals, follow=follow
+    )
     with replacing_file(path) as staged, closing(_frames(film, count, progress)) as frames:
         if kind == ".png":
             next(frames).save(staged, "PNG")

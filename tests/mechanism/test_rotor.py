@@ -68,7 +68,7 @@ def test_the_body_turns_against_the_propeller(rig, stated):
     run, sense = result.runs["exact"], 1 if "spin" in stated else -1
     assert run["j_rate"] == approx(sense * 0.32 / INERTIA * spun_up(run.t), abs=1e-6)
     assert run["p_power"] == approx(256 * (-np.expm1(-run.t / LAG)) ** 3, abs=1e-4)
-    blades = build_scene(result).robot.bodies[-1]
+    blades = build_scene(result).solids[0].bodies[-1]
     turned = blades.track.rotations[2] * blades.track.rotations[1].inv()
     assert "propeller" in blades.name
     assert np.sign(turned.as_rotvec()[2]) == -sense

@@ -155,7 +155,7 @@ def test_the_log_is_stored_loaded_and_drawn(log, tmp_path):
     assert "Largest gaps from the log" in page
     assert "restarted from the log" in page
     t, angle, _ = np.loadtxt(log, delimiter=",", skiprows=1)[:-1].T
-    ghost = build_scene(loaded, t - t[0]).ghost
+    ghost = build_scene(loaded, t - t[0]).ghosts[0]
     arm = next(body for body in ghost.bodies if body.name == "arm")
     assert arm.placed.rotations.as_rotvec()[:, 0] == pytest.approx(angle)
     assert "log" in dict(build_playlist({"": loaded}, "").legend)

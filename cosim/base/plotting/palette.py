@@ -28,5 +28,14 @@ def pen(plant: str) -> Pen:
     return _LOG if plant == "log" else _PENS.get(plant, _OTHER)
 
 
+# None is near the colour of `exact`, whose ghosts and trails are drawn among them.
+_ROBOTS = ("#0072b2", "#d55e00", "#7a4fa3", "#12948f", "#c2418f", "#5b7f1b", "#56b4e9", "#7f5539")
+
+
+def robot_pen(number: int) -> Pen:
+    """For a team's robots, in order. Colours repeat in a large team, so name the robots too."""
+    return Pen(_ROBOTS[number % len(_ROBOTS)])
+
+
 # For whole results that are shown together.
 RIVALS = (*_PENS.values(), _OTHER, Pen("#56b4e9", (3.0, 1.0)), Pen("#000000", (6.0, 4.0)))

@@ -17,6 +17,7 @@ _FRAME = 1 / 30  # [s]
 _SPEEDS = {"0.1×": 0.1, "0.25×": 0.25, "0.5×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 _PLOTS = 4
 _PROMPT = "Choose…"
+_WHOLE_TEAM = "The whole team"
 
 
 class Player:
@@ -61,12 +62,18 @@ class Player:
         self._playback = Playback(self._server, shown.scene)
         for scene, pen in shown.overlays:
             self._playback.add_overlay(scene, pen.colour)
-        camera = shown.scene.camera
+        self._add_controls(name)
+        self._add_plots()
+        self.follow(None)
+
+    def follow(self, robot: str | None) -> None:
+        """Put the camera on one robot of a team, or with None on the whole scene."""
+        camera = self._playlist.scene.following(robot).camera
+        self._playback.look(camera)
         for client in self._server.get_clients().values():
             view = client.camera
             view.position, view.look_at, view.up_direction = camera.eye, (0, 0, 0), camera.up
-        self._add_controls(name)
-        self._add_plots()
+            view.near = camera.distance / 30
         self._go(self.t)
 
     def seek(self, t: float) -> None:
@@ -115,6 +122,9 @@ class Player:
             gui.add_dropdown("Follow", list(self._results), initial_value=name).on_update(
                 queued(self.open)
             )
+        if shown.scene.site.is_team:
+            cameras = gui.add_dropdown("Camera on", [_WHOLE_TEAM, *shown.scene.site.robots])
+            cameras.on_update(queued(lambda on: self.follow(None if on == _WHOLE_TEAM else on)))
         self._button = gui.add_button("Pause" if self.playing else "Play")
         self._button.on_click(queued(lambda _: self.play(not self.playing)))
         self._slider = gui.add_slider(

@@ -51,20 +51,28 @@ def build_playlist(results: Mapping[str, Result], chosen: str) -> Playlist:
             if name in gaps
         ]
     else:
-        scene = replace(scene, ghost=None, trails=(replace(scene.trails[0], pen=pens[chosen]),))
+        members = tuple(
+            replace(member, ghost=None, trails=(replace(member.trails[0], pen=pens[chosen]),))
+            for member in scene.members
+        )
+        scene = replace(scene, members=members, ties=scene.ties[:1])
         strips = [replace(strip, trusted=len(strip.curves)) for strip in strips]
         overlays = [
             (build_scene(alike[name], times), pens[name]) for name in alike if name != chosen
         ]
     legend = [(label, style) for label, (_, style) in runs.items()]
-    if scene.reference is not None or any(strip.curves[-1].pen is REFERENCE for strip in strips):
+    if scene.references or any(strip.curves[-1].pen is REFERENCE for strip in strips):
         legend.append(("reference", REFERENCE))
     return Playlist(scene, tuple(overlays), tuple(legend), tuple(strips), tuple(sorted(events)))
 
 
 def _same_robot(one: Result, other: Result) -> bool:
-    first, second = one.mechanism, other.mechanism
-    return (first.name, first.world.up) == (second.name, second.world.up)
+    """Or, of teams, the same kinds of robot."""
+    first, second = (
+        {(own.mechanism.name, own.mechanism.world.up) for own in each.robots.values() or [each]}
+        for each in (one, other)
+    )
+    return first == second
 
 
 def _signals(result: Result, runs: list[tuple[Recording, Pen]]) -> list[Strip]:
@@ -94,7 +102,10 @@ def _gaps(result: Result) -> list[Strip]:
 
 def _events(label: str, run: Recording) -> list[tuple[float, str]]:
     found = [(e.start, f"{label}: {e.kind.replace('_', ' ')}, {e.subject}") for e in run.events]
-    if run.stop.reason != "finished":
-        why = run.stop.detail or run.stop.reason.replace("_", " ")
-        found.append((run.stop.time, f"{label} stops: {why}"))
+    stops = {f"{label}: {name}": own.stop for name, own in run.robots.items()} or {label: run.stop}
+    for who, stop in stops.items():
+        if stop.reason != "finished":
+            found.append(
+                (stop.time, f"{who} stops: {stop.detail or stop.reason.replace('_', ' ')}")
+            )
     return found

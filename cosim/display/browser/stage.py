@@ -1,22 +1,23 @@
-"""Draws a layout, its robots and their trails on a viser server."""
+"""Draws a site, its robots and their trails on a viser server."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import viser
 from numpy.typing import NDArray
 
-from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.scene.camera import Camera
 from cosim.display.scene.ink import Mask, Writing
-from cosim.display.scene.layout import Layout, board_frame
+from cosim.display.scene.layout import Body, board_frame
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
-from cosim.display.scene.posing import LiveAnimator
+from cosim.display.scene.scene import MovingBody
+from cosim.display.scene.site import Site
 
 Rgb = tuple[int, int, int]
 
+_LAYERS = 12  # of lines, or a large team's last trails would float
 _SHEET = 128  # strokes in one mesh: wiping any of them sends it again
 _UNSEEN_TURN = 3e-4  # [rad] under a pixel, for a link that fills the screen
 _GHOST_OPACITY = 0.3
@@ -31,47 +32,52 @@ class Stage:
     """
 
     def __init__(
-        self, server: viser.ViserServer, layout: Layout, root: str = "/world", ground: bool = True
+        self, server: viser.ViserServer, site: Site, root: str = "/world", ground: bool = True
     ) -> None:
-        self.layout, self.root = layout, root
+        self.site, self.root = site, root
         self._server, self._api = server, server.scene
-        self._nodes: dict[str, dict[str, viser.FrameHandle]] = {}
-        self._animators: dict[str, LiveAnimator] = {}
+        self._nodes: dict[Hashable, dict[str, viser.FrameHandle]] = {}
+        self._labels: dict[str, viser.LabelHandle] = {}
         self._lines = 0
-        self._api.set_up_direction(layout.mechanism.world.up)
+        self._api.set_up_direction(site.world.up)
         self.world = self._api.add_frame(root, show_axes=False)
         if ground:
             self._add_ground()
-        for number, part in enumerate(layout.obstacles):
+        for number, part in enumerate(site.obstacles):
             self._add_part(f"{root}/obstacles/{number}", part)
-        self._sheets = [self._add_ink(n, writing) for n, writing in enumerate(layout.writings)]
-        self._inked = [np.ones(len(writing.middles), dtype=bool) for writing in layout.writings]
+        self._sheets = [self._add_ink(n, writing) for n, writing in enumerate(site.writings)]
+        self._inked = [np.ones(len(writing.middles), dtype=bool) for writing in site.writings]
 
-    def add_robot(self, plant: str, ghost: bool = False, colour: str | None = None) -> None:
-        """A ghost is tinted with `colour`, or else its plant's. The first robot wipes the ink."""
+    def add_robot(
+        self, key: Hashable, bodies: Sequence[Body | MovingBody], ghost: str | None = None
+    ) -> None:
+        """Add a robot, or the ties between robots. `ghost` is the colour of one."""
         names: dict[str | None, str] = {None: f"{self.root}/robot {len(self._nodes)}"}
-        nodes = self._nodes[plant] = {}
-        self._animators[plant] = LiveAnimator(self.layout)
-        tint = rgb(colour or pen(plant).colour)
-        for number, body in enumerate(self.layout.bodies):
+        nodes = self._nodes[key] = {}
+        for number, body in enumerate(bodies):
             name = names[body.name] = f"{names[body.parent]}/link {number}"
             nodes[body.name] = self._api.add_frame(name, show_axes=False)
             for index, part in enumerate(body.parts):
                 if ghost:
-                    self._add_ghost_part(f"{name}/part {index}", part, tint)
+                    self._add_ghost_part(f"{name}/part {index}", part, rgb(ghost))
                 else:
                     self._add_part(f"{name}/part {index}", part)
 
-    def pose(self, plant: str, t: float, configuration: Array, values: Mapping[str, float]) -> None:
-        """Show a robot as it is at `t`, given its signals by name. An earlier `t` restores ink."""
-        animator = self._animators[plant]
-        self.place(plant, animator.pose(t, configuration, values), 0)
-        if plant == next(iter(self._nodes)):
-            self.show_ink(animator.inked)
-
-    def place(self, plant: str, tracks: Mapping[str, Track], frame: int) -> None:
+    def place(self, key: Hashable, tracks: Mapping[str, Track], frame: int) -> None:
         for body, poses in tracks.items():
-            move(self._nodes[plant][body], poses, frame, _UNSEEN_TURN)
+            move(self._nodes[key][body], poses, frame, _UNSEEN_TURN)
+
+    def label(self, robot: str, text: str, middle: Array) -> None:
+        """Write over a robot of the site, given where its middle is."""
+        at = self.site.above(robot, middle).astype(np.float32).astype(float)
+        if robot not in self._labels:
+            name = f"{self.root}/names/{len(self._labels)}"
+            self._labels[robot] = self._api.add_label(name, text, anchor="bottom-center")
+        label = self._labels[robot]
+        if label.text != text:
+            label.text = text
+        if (at != label.position).any():
+            label.position = at
 
     def show_ink(self, inked: list[Mask]) -> None:
         """For each writing, show these strokes."""
@@ -93,11 +99,13 @@ class Stage:
     def add_line(self, points: Array, pixels: float, colour: Rgb, dashed: bool = False) -> None:
         # Each line lies a little above the last, so that none hides in the ground or in another.
         self._lines += 1
-        points = points + np.array([0.0, 0.0, 0.001 * self.layout.size * (1 + self._lines)])
+        points = points + np.array(
+            [0.0, 0.0, 0.001 * self.site.size * (2 + (self._lines - 1) % _LAYERS)]
+        )
         if len(points) > 1:
             segments = np.stack([points[:-1], points[1:]], axis=1)
             if dashed:
-                segments = _dashes(points, self.layout.size / 12)
+                segments = _dashes(points, self.site.size / 12)
             name = f"{self.root}/lines/{self._lines}"
             self._api.add_line_segments(
                 name, segments, colour, thickness=pixels, thickness_units="screen"
@@ -140,7 +148,7 @@ class Stage:
         )
 
     def _add_ground(self) -> None:
-        ground = self.layout.ground
+        ground = self.site.ground
         self._api.add_grid(
             f"{self.root}/ground",
             *ground.size,
@@ -151,7 +159,7 @@ class Stage:
             plane_color=(252, 252, 253) if ground.bounded else (226, 231, 238),
             plane_opacity=1.0 if ground.solid else 0.0,
             shadow_opacity=0.3,
-            fade_distance=1e6 if ground.bounded else 50 * self.layout.size,
+            fade_distance=1e6 if ground.bounded else 50 * self.site.size,
         )
         if ground.bounded:
             for number, part in enumerate(board_frame(ground)):

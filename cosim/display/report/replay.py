@@ -28,30 +28,28 @@ def replay(result: Result) -> Html:
 
 
 def _key(result: Result, scene: Scene) -> Html:
-    roles = {scene.robot.plant: "solid"}
-    if scene.ghost is not None:
-        roles[scene.ghost.plant] = "ghost"
+    roles = {scene.solids[0].plant: "solid"} | {ghost.plant: "ghost" for ghost in scene.ghosts}
     entries = []
     for plant, run in result.runs.items():
         role = roles.get(plant, "trail")
         if run.stop.reason != "finished":
             role += f", stops at {seconds(run.stop.time)}"
         entries.append(tag("li", swatch(Pen(pen(plant).colour)), plant, tag("small", f" {role}")))
-    if scene.reference is not None:
-        entries.append(tag("li", swatch(scene.reference.pen), "reference"))
+    if scene.references:
+        entries.append(tag("li", swatch(scene.references[0].pen), "reference"))
     return tag("ul", *entries, class_="key")
 
 
 def _caption(scene: Scene) -> str:
     squares = f"Grid squares are {show(scene.ground.cell, 'm')}"
     sentences = [squares + ("." if scene.ground.solid else "; the grid is not a surface.")]
-    if scene.ghost is not None:
+    if scene.ghosts:
         sentences.append("The ghost is in its true place: where the two agree, it tints the robot.")
     if scene.slowed:
         rpm = conversion("rad/s", "rpm")
         rates = ", ".join(f"{name} ({rate * rpm:.0f} rpm)" for name, rate in scene.slowed.items())
         sentences.append(f"Drawn slowed, so as not to strobe: {rates}.")
-    if scene.layout.thrusters:
+    if scene.has_propellers:
         sentences.append("Propellers are drawn slowed, and turn faster as they push harder.")
     return " ".join([*sentences, "Drag to orbit, scroll to zoom."])
 
@@ -61,7 +59,7 @@ def _map(scene: Scene) -> Html:
     lead = scene.trails[0]
     if not scene.camera.follows or len(lead.t) < 2:
         return Html()
-    trails = [lead] if scene.reference is None else [scene.reference, lead]
+    trails = [*scene.references, lead]
     everywhere = np.vstack([trail.points[:, :2] for trail in trails])
     span = float(np.ptp(everywhere, axis=0).max())
     if span < scene.size:

@@ -1,4 +1,4 @@
-"""The static geometry of a mechanism and its surroundings, for any renderer."""
+"""The static geometry of a mechanism and of the ground, for any renderer."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -52,8 +52,6 @@ class Layout:
     thrusters: tuple[Thruster | Rotor, ...]  # those that have a propeller
     bodies: tuple[Body, ...]  # each after its parent
     size: float  # of the robot [m]
-    ground: Ground
-    obstacles: tuple[Part, ...]
     writings: tuple[Writing, ...]
     riggings: tuple[Rigging, ...] = ()  # their pieces end `bodies`, and have no parent
 
@@ -99,7 +97,6 @@ def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout
             riggings.append(rig(item, f"decor {number}", placed, size, mechanism.world.up))
             placed |= riggings[-1].tracks(placed)
             bodies += tuple(Body(name, None, looks) for name, looks in riggings[-1].pieces.items())
-    _, bounds = extent(bodies, placed)
     inks = [item for item in mechanism.decor if isinstance(item, Ink)]
     for ink in inks:
         mechanism.link(ink.eraser)
@@ -109,8 +106,6 @@ def lay_out(mechanism: Mechanism, slowed: Iterable[str] | None = None) -> Layout
         thrusters=thrusters,
         bodies=bodies,
         size=size,
-        ground=ground_under(mechanism, size, bounds),
-        obstacles=triangulate(mechanism.world.obstacles),
         writings=tuple(map(write, inks)),
         riggings=tuple(riggings),
     )

@@ -1,4 +1,4 @@
-"""The text over a frame: the clock, the legend, and notes on anything not drawn as it is."""
+"""The text over a frame: the clock, the legend, names, and notes on what is not drawn as it is."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from cosim.base.plotting.palette import REFERENCE
 from cosim.display.scene.scene import Scene
+from cosim.display.scene.site import caption
+from cosim.display.video.lens import Lens
 
 _TEXT = "#1f2937"
 _CARD = (255, 255, 255, 215)
@@ -21,6 +23,26 @@ def font(pixels: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), pixels)
 
 
+class Names:
+    """Over each robot of a team, its name on the colour of its trail."""
+
+    def __init__(self, scene: Scene, size: tuple[int, int]) -> None:
+        self._scene, self._font = scene, font(max(9, round(min(size) / 44)))
+
+    def draw(self, picture: Image.Image, lens: Lens, frame: int) -> None:
+        scene, canvas, pad = self._scene, ImageDraw.Draw(picture, "RGBA"), self._font.size / 4
+        for member in scene.members:
+            column, row, depth = lens.project(scene.site.above(member.name, member.middles[frame]))
+            if depth > lens.near:
+                text = caption(member.name, member.stop, scene.times[frame])
+                at = round(column / depth), round(row / depth - pad)
+                left, top, right, bottom = canvas.textbbox(at, text, self._font, "md")
+                top = min(top, at[1] - self._font.size)
+                box = [round(edge) for edge in (left - pad, top - 1, right + pad, bottom + 1)]
+                canvas.rounded_rectangle(box, pad, member.trails[0].pen.colour)
+                canvas.text(at, text, "white", self._font, "md")
+
+
 class Captions:
     def __init__(self, scene: Scene, speed: float, size: tuple[int, int]) -> None:
         self._em = max(10, round(min(size[0] / 56, size[1] / 32)))
@@ -28,16 +50,18 @@ class Captions:
         self._pace = "" if speed == 1 else f"   {speed:g}× speed"
         step = float(np.diff(scene.times).min(initial=1.0))
         self._digits = max(2, math.ceil(-math.log10(step)))
-        ghost = scene.ghost.plant if scene.ghost else None
-        self._key = [
+        ghost = scene.ghosts[0].plant if scene.ghosts else None
+        self._key: list[tuple[str, str | None]] = [
             (f"{trail.name} (ghost)" if trail.name == ghost else trail.name, trail.pen.colour)
-            for trail in scene.trails
+            for trail in scene.members[0].trails
         ]
-        if scene.reference is not None:
+        if scene.site.is_team:
+            self._key[0] = (f"{self._key[0][0]}, a colour each", None)
+        if scene.references:
             self._key.append(("reference", REFERENCE.colour))
         spins = [f"{name} ({rate * 30 / math.pi:.0f} rpm)" for name, rate in scene.slowed.items()]
         spins = spins if len(spins) <= 2 else [f"{len(spins)} rotors"]
-        spins += ["propellers"] if scene.layout.thrusters else []
+        spins += ["propellers"] if scene.has_propellers else []
         self._note = f"Drawn slower: {', '.join(spins)}" if spins and len(scene.times) > 1 else ""
 
     def draw(self, picture: Image.Image, t: float) -> None:

@@ -44,13 +44,15 @@ def film_of(
     plots: bool = False,
     signals: Sequence[str] | None = None,
     captions: bool = True,
+    follow: str | None = None,
 ) -> Film:
     span = (times[0], times[-1]) if len(times) > 1 else (0.0, duration_of(result) or 1.0)
     strip = draw_strip(result, signals, span, size) if plots or signals else None
-    return Film(_excerpt(result.drawn(), times, speed), size, zoom, speed, strip, captions)
+    scene = _excerpt(result.drawn(), times, speed, follow)
+    return Film(scene, size, zoom, speed, strip, captions)
 
 
-def _excerpt(result: Result, times: Array, speed: float) -> Scene:
+def _excerpt(result: Result, times: Array, speed: float, follow: str | None) -> Scene:
     """The scene of the whole run, with its camera and ground, at these times only."""
     # Rotors are slowed by playback time. By simulated time, slow motion would all but stop them.
     stretch = float(np.clip(1 / speed, 1, _MOST_STRETCH))
@@ -58,14 +60,22 @@ def _excerpt(result: Result, times: Array, speed: float) -> Scene:
         plant: replace(run, data=np.column_stack([stretch * run.t, run.data[:, 1:]]))
         for plant, run in result.runs.items()
     }
-    whole, acted = build_scene(result), build_scene(replace(result, runs=runs), stretch * times)
+    whole = build_scene(result).following(follow)
+    acted = build_scene(replace(result, runs=runs), stretch * times).following(follow)
     camera = acted.camera
     if len(whole.times) > 1:
         rig, within = whole.camera.rig, np.clip(times, 0.0, whole.times[-1])
         positions = np.column_stack([np.interp(within, whole.times, x) for x in rig.positions.T])
         rig = track(positions, Slerp(whole.times, rig.rotations)(within))
         camera = replace(whole.camera, rig=rig)
-    slowed = {joint: rate for joint, rate in whole.slowed.items() if joint in acted.slowed}
-    return replace(
-        whole, times=times, robot=acted.robot, ghost=acted.ghost, camera=camera, slowed=slowed
+    members = tuple(
+        replace(
+            member,
+            robot=now.robot,
+            ghost=now.ghost,
+            middles=now.middles,
+            slowed={joint: rate for joint, rate in member.slowed.items() if joint in now.slowed},
+        )
+        for member, now in zip(whole.members, acted.members, strict=True)
     )
+    return replace(whole, times=times, members=members, ties=acted.ties, camera=camera)

@@ -1,4 +1,4 @@
-"""Paints one video frame in layers: ground, shadow, trails, robots and captions."""
+"""Paints one video frame in layers: ground, shadow, trails, robots, names and captions."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from PIL import Image, ImageChops
 from cosim.base.signals import Array
 from cosim.display.scene.motion import Track
 from cosim.display.scene.scene import Scene
-from cosim.display.video.captions import Captions
+from cosim.display.video.captions import Captions, Names
 from cosim.display.video.ground import ground_picture, laid
 from cosim.display.video.lens import Lens
 from cosim.display.video.lines import Stroke, draw_marks, segments_of, unhidden
@@ -41,6 +41,7 @@ class Painter:
         self._line = max(0.7, min(film.size) / 540)  # [pixels]
         self._solids = Solids(scene, cleanup)
         self._captions = Captions(scene, film.speed, film.size) if film.captions else None
+        self._names = Names(scene, film.size) if scene.site.is_team else None
         lens = self._lens(0)
         pen_width = 2.6 * self._line * lens.distance / lens.focal  # [m], beside the robot
         self._trails = [
@@ -48,8 +49,8 @@ class Painter:
             for trail in scene.trails
         ]
         self._reference = []
-        if scene.reference is not None:
-            _, segments = segments_of(scene.reference.t, scene.reference.points, np.zeros(0))
+        for wanted in scene.references:
+            _, segments = segments_of(wanted.t, wanted.points, np.zeros(0))
             self._reference.append(Stroke(segments, _REFERENCE_BAND, 5.5 * self._line))
         # The sun is high, or above and in front of a wall.
         self._sun = np.array([-0.3, 0.0, 1.0]) + 0.4 * np.array(scene.camera.up)
@@ -65,6 +66,8 @@ class Painter:
         strokes = [*self._reference, *self._trails_until(t)]
         draw_marks(picture, lens, scene.ink(t), [unhidden(each, lens, walls) for each in strokes])
         self._solids.draw_robots(picture, lens, walls)
+        if self._names:
+            self._names.draw(picture, lens, frame)
         if self._captions:
             self._captions.draw(picture, t)
         if self._film.strip is None:
@@ -90,8 +93,9 @@ class Painter:
         return strokes
 
     def _shadow(self, lens: Lens) -> Image.Image:
-        outline, sun = self._solids.silhouette(self._sun)
-        height = self._scene.ground.centre[2]
-        from_ground: Array = sun.plane(height)
-        faint = outline.point([round(_SHADOW_OPACITY * level) for level in range(256)])
-        return laid(faint, from_ground, lens, height)
+        height, shadows = self._scene.ground.centre[2], Image.new("L", lens.size)
+        for outline, sun in self._solids.silhouettes(self._sun):
+            from_ground: Array = sun.plane(height)
+            faint = outline.point([round(_SHADOW_OPACITY * level) for level in range(256)])
+            shadows = ImageChops.lighter(shadows, laid(faint, from_ground, lens, height))
+        return shadows

@@ -9,10 +9,11 @@ import trimesh
 
 from cosim.base.recording import Recording
 from cosim.display.renderer.window import Frame, Look, View, Window, check_display
-from cosim.display.scene.layout import Ground, Layout
+from cosim.display.scene.layout import Ground
 from cosim.display.scene.meshes import Part, quadrilaterals
 from cosim.display.scene.motion import world_tracks
 from cosim.display.scene.posing import LiveAnimator
+from cosim.display.scene.site import Site
 from cosim.scenario.scenario import BuiltScenario
 from cosim.workflows.live.cameras import Cameras
 from cosim.workflows.live.clock import Clock
@@ -26,12 +27,13 @@ def run_in_window(scenario: BuiltScenario, plant: str) -> Recording:
     """In real time while the window is open, and at full speed once it is closed."""
     check_display()
     with closing(Session(scenario, plant, ghost=False)) as session:
-        layout, probes, start = survey(session)
+        site, probes, start = survey(session)
+        layout = site.robots[""]
         cameras, animator = Cameras(layout, start, path_of(scenario, start)), LiveAnimator(layout)
         distance = 0.55 * float(np.linalg.norm(cameras.eye))  # PyBullet's lens is wider
         on_wall = layout.mechanism.world.kind == "wall"
         view = View(1, distance, 195.0, -10.0) if on_wall else View(2, distance, -45.0, -20.0)
-        with closing(Window(list(_looks(layout)), view)) as window:
+        with closing(Window(list(_looks(site)), view)) as window:
             clock = Clock(scenario.rate)
             while window.is_open and session.lead.stop is None:
                 if now := probes[plant](session.lead):
@@ -46,10 +48,12 @@ def run_in_window(scenario: BuiltScenario, plant: str) -> Recording:
         return session.finish()[1]
 
 
-def _looks(layout: Layout) -> Iterator[Look]:
-    parts: list[tuple[int | None, Part]] = [(None, part) for part in layout.obstacles]
-    parts += [(None, part) for part in _chequers(layout.ground) if layout.ground.solid]
-    parts += [(number, part) for number, body in enumerate(layout.bodies) for part in body.parts]
+def _looks(site: Site) -> Iterator[Look]:
+    parts: list[tuple[int | None, Part]] = [(None, part) for part in site.obstacles]
+    parts += [(None, part) for part in _chequers(site.ground) if site.ground.solid]
+    parts += [
+        (number, part) for number, body in enumerate(site.robots[""].bodies) for part in body.parts
+    ]
     for body, part in parts:
         if len(part.faces):
             normals = trimesh.Trimesh(part.vertices, part.faces, process=False).vertex_normals

@@ -62,7 +62,7 @@ class Overlays:
 
     def __init__(self, server: viser.ViserServer, stage: Stage) -> None:
         self.shown = dict.fromkeys(COLOURS, True) | {CENTRE: False}
-        self._mechanism, self._size = stage.layout.mechanism, stage.layout.size
+        self._mechanism, self._size = stage.site.robots[""].mechanism, stage.site.size
         self._api, self._root = server.scene, f"{stage.root}/overlays"
         self._arrows: dict[str, viser.ArrowsHandle] = {}
         self.weight_length = 0.8 * self._size

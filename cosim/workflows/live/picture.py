@@ -1,7 +1,5 @@
 """A session's 3D view."""
 
-from dataclasses import replace
-
 import numpy as np
 import viser
 
@@ -10,7 +8,9 @@ from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.browser.stage import Stage, rgb
 from cosim.display.scene.camera import FIELD_OF_VIEW
-from cosim.display.scene.layout import Layout, ground_under, lay_out
+from cosim.display.scene.layout import lay_out
+from cosim.display.scene.posing import LiveAnimator
+from cosim.display.scene.site import ALONE, Site, site_of
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.recorder import set_point
 from cosim.workflows.live.cameras import Cameras
@@ -33,7 +33,7 @@ def path_of(scenario: BuiltScenario, start: Glimpse) -> Array:
     return np.column_stack([points.get(axis, level) for axis in "xyz"])
 
 
-def survey(session: Session) -> tuple[Layout, dict[str, Probe], Glimpse]:
+def survey(session: Session) -> tuple[Site, dict[str, Probe], Glimpse]:
     """Return the layout with a ground under all of the path, each plant's probe, and the start."""
     scenario = session.scenario
     layout = lay_out(scenario.robot_of(session.plant).drawn())
@@ -46,20 +46,23 @@ def survey(session: Session) -> tuple[Layout, dict[str, Probe], Glimpse]:
         # With no path to say where it will go, leave room for it to carry on as it starts.
         reach = np.abs(start.links[layout.mechanism.root].velocity).max() * scenario.setup.duration
         bounds[:, :2] += [[-reach], [reach]]
-    ground = ground_under(layout.mechanism, layout.size, bounds)
-    return replace(layout, ground=ground), probes, start
+    return site_of({ALONE: layout}, bounds), probes, start
 
 
 class Picture:
     def __init__(self, server: viser.ViserServer, session: Session) -> None:
         self._server, self._session = server, session
-        layout, self._probes, self._start = survey(session)
-        self.stage = stage = Stage(server, layout)
+        site, self._probes, self._start = survey(session)
+        layout = site.robots[ALONE]
+        self.stage = stage = Stage(server, site)
+        self._animators = {plant: LiveAnimator(layout) for plant in session.loops}
         self.cameras = Cameras(layout, self._start, path_of(session.scenario, self._start))
         self.overlays = Overlays(server, stage)
         self._trails = {}
         for number, plant in enumerate(session.loops):
-            stage.add_robot(plant, ghost=plant != session.plant)
+            stage.add_robot(
+                plant, layout.bodies, None if plant == session.plant else pen(plant).colour
+            )
             name, lift = f"{stage.root}/trails/{number}", (0.006 - 0.002 * number) * layout.size
             self._trails[plant] = Trail(server, name, rgb(pen(plant).colour), lift)
         self._goal = server.scene.add_icosphere(
@@ -74,7 +77,7 @@ class Picture:
         eye, up = self.cameras.eye, self.cameras.up
         first = self._server.initial_camera
         first.position, first.look_at, first.up = eye, (0.0, 0.0, 0.0), up
-        first.fov, first.near = FIELD_OF_VIEW, self.stage.layout.size / 10
+        first.fov, first.near = FIELD_OF_VIEW, self.stage.site.size / 10
         for client in self._server.get_clients().values():
             with client.atomic():
                 camera = client.camera
@@ -92,10 +95,12 @@ class Picture:
             self._goal.position = self._path[min(session.lead.tick, len(self._path) - 1)]
         for plant, loop in session.loops.items():
             if now := self._probes[plant](loop):
-                self.stage.pose(plant, now.t, now.configuration, now.values)
+                animator = self._animators[plant]
+                self.stage.place(plant, animator.pose(now.t, now.configuration, now.values), 0)
                 self._trails[plant].extend(now.traced)
                 if loop is session.lead:
                     self.stage.world.position, self.stage.world.wxyz = self.cameras.world_pose(now)
+                    self.stage.show_ink(animator.inked)
                     self.overlays.show(loop, now)
 
     def _draw_path(self) -> None:
@@ -104,7 +109,7 @@ class Picture:
         self._goal.visible = bool(len(self._path))
         if len(self._path):
             kept = np.linspace(0, len(self._path) - 1, _PATH_POINTS).round().astype(int)
-            points = self._path[np.unique(kept)] + (0.0, 0.0, 0.002 * self.stage.layout.size)
+            points = self._path[np.unique(kept)] + (0.0, 0.0, 0.002 * self.stage.site.size)
             self._server.scene.add_line_segments(
                 f"{self.stage.root}/path",
                 np.stack([points[:-1], points[1:]], axis=1),

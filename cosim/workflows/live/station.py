@@ -141,12 +141,12 @@ class Station:
         with tabs.add_tab("Plots"):
             self._plots = Plots(gui, session)
         with tabs.add_tab("Steer"):
-            self.steering = Steering(gui, session, self.picture.stage.layout.size, later)
+            self.steering = Steering(gui, session, self.picture.stage.site.size, later)
         with tabs.add_tab("Overlays"):
             self._add_overlays(gui)
 
     def _add_overlays(self, gui: viser.GuiApi) -> None:
-        overlays, layout = self.picture.overlays, self.picture.stage.layout
+        overlays, layout = self.picture.overlays, self.picture.stage.site
 
         def toggle(name: str, box: viser.GuiCheckboxHandle) -> None:
             overlays.shown[name] = box.value
@@ -154,7 +154,10 @@ class Station:
         for name, shown in overlays.shown.items():
             box = gui.add_checkbox(name, shown)
             box.on_update(self._later(partial(toggle, name, box)))
-        length, weight = show(overlays.weight_length, "m"), layout.mechanism.mass * GRAVITY
+        length, weight = (
+            show(overlays.weight_length, "m"),
+            layout.robots[""].mechanism.mass * GRAVITY,
+        )
         scale = f"An arrow of {length} is {show(weight, 'N')}, or 1 m/s of slip."
         grid = f"Grid squares are {show(layout.ground.cell, 'm')}. Fast rotors are drawn slowed."
         gui.add_html(_key(COLOURS) + _paragraph(f"{scale} {grid}"))

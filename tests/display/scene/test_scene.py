@@ -33,12 +33,12 @@ def test_the_trail_of_an_arm_is_that_of_its_tip():
 def test_a_flywheel_is_slowed_but_a_wheel_is_not(duration):
     scene = build_scene(made_up.result([made_up.lap("engine", duration)]))
     assert scene.slowed == {"spin": pytest.approx(made_up.SPIN)}
-    flywheel = body(scene.robot, "flywheel")
+    flywheel = body(scene.solids[0], "flywheel")
     assert np.all(
         (turns_per_frame(flywheel.track) > 0.1) & (turns_per_frame(flywheel.track) < 0.31)
     )
     assert len(flywheel.parts) == 2  # a plain cylinder gains a stripe
-    rolled = turns_per_frame(body(scene.robot, "wheel").track).sum()
+    rolled = turns_per_frame(body(scene.solids[0], "wheel").track).sum()
     assert rolled == pytest.approx(4.27 / 0.17 * duration)
 
 
@@ -60,7 +60,9 @@ def test_a_quaternion_that_changes_sign_does_not_move_the_robot():
 def test_the_camera_keeps_a_small_robot_large_on_a_long_course():
     scene = build_scene(made_up.ladder(30.0))
     camera = scene.camera
-    assert camera.rig.positions == pytest.approx(scene.robot.bodies[0].track.positions, abs=1e-6)
+    assert camera.rig.positions == pytest.approx(
+        scene.solids[0].bodies[0].track.positions, abs=1e-6
+    )
     assert 0.3 < 0.34 / (2 * camera.distance * np.tan(camera.field_of_view / 2)) < 0.7
     assert not build_scene(made_up.arm()).camera.follows
 
@@ -75,7 +77,7 @@ def test_on_a_wall_y_is_up_and_the_camera_faces_the_board():
 @pytest.mark.parametrize(("judged", "ghost"), [("published", "published"), (None, "exact")])
 def test_the_ghost_is_the_judged_model_or_else_exact(judged, ghost):
     runs = [made_up.lap(plant, 0.1) for plant in ("engine", "linear", "exact", "published")]
-    assert build_scene(made_up.result(runs, judged=judged)).ghost.plant == ghost
+    assert build_scene(made_up.result(runs, judged=judged)).ghosts[0].plant == ghost
 
 
 def test_a_run_that_blew_up_holds_its_last_sound_pose():
@@ -83,11 +85,13 @@ def test_a_run_that_blew_up_holds_its_last_sound_pose():
     broken.configuration[-2:] = [[1e200], [np.nan]]
     scene = build_scene(made_up.result([made_up.lap("engine", 2.0), broken]))
     assert scene.times[-1] == 2.0
-    assert scene.ghost.bodies[0].track.positions[-1] == pytest.approx(broken.configuration[-3, :3])
+    assert scene.ghosts[0].bodies[0].track.positions[-1] == pytest.approx(
+        broken.configuration[-3, :3]
+    )
 
 
 def test_a_robot_without_shapes_is_a_stick_figure():
-    robot = build_scene(made_up.arm(drawn=False)).robot
+    robot = build_scene(made_up.arm(drawn=False)).solids[0]
     assert np.vstack([p.vertices for p in body(robot, "shoulder").parts])[:, 0].max() == (
         pytest.approx(0.4)
     )

@@ -12,6 +12,7 @@ from urdfs import joint, link, robot
 import cosim
 from cosim.display.scene.posing import LiveAnimator
 from cosim.display.scene.scene import build_scene
+from cosim.display.scene.site import ALONE
 
 browser, page = chromium.browser, chromium.page
 BALL = '<visual><geometry><sphere radius="0.1"/></geometry></visual>'
@@ -43,10 +44,12 @@ def scene(scenario):
 
 def pieces(scene, kind, frame):
     """The vertices of each piece of a rigging, in the world."""
-    (names,) = (r.pieces for r in scene.layout.riggings if getattr(r.drawn, "kind", "") == kind)
+    (names,) = (
+        r.pieces for r in scene.site.robots[ALONE].riggings if getattr(r.drawn, "kind", "") == kind
+    )
     return [
         body.placed.rotations[frame].apply(body.parts[0].vertices) + body.placed.positions[frame]
-        for body in scene.robot.bodies
+        for body in scene.solids[0].bodies
         if body.name in names
     ]
 
@@ -57,7 +60,7 @@ def gap(one, other):
 
 @pytest.mark.parametrize("frame", [0, -1])
 def test_each_is_drawn_whole_between_its_ends(scene, frame):
-    ball = next(body for body in scene.robot.bodies if body.name == "a").placed.positions[frame]
+    ball = next(body for body in scene.solids[0].bodies if body.name == "a").placed.positions[frame]
     assert abs(ball[1]) > 0.15
     coil, dashpot, line, sleeve = (pieces(scene, k, frame) for k in ("coil", "dashpot", "line", ""))
     for chain, anchor in (
@@ -81,8 +84,10 @@ def test_a_cable_hangs_only_while_it_is_slack(scene):
 
 
 def test_the_live_view_poses_them_as_the_replay_does(scene):
-    tracks = LiveAnimator(scene.layout).pose(0.0, np.array([0, 0, 0, 1, 0, 0, 0, 0.2]), {})
-    for body in scene.robot.bodies:
+    tracks = LiveAnimator(scene.site.robots[ALONE]).pose(
+        0.0, np.array([0, 0, 0, 1, 0, 0, 0, 0.2]), {}
+    )
+    for body in scene.solids[0].bodies:
         assert tracks[body.name].positions[0] == approx(body.track.positions[0])
 
 

@@ -23,8 +23,10 @@ def film(result):
     return film_of(result, np.array([0.0, 0.1, 0.2]), (128, 96), captions=False)
 
 
-def frames(film, **changes):
-    film = replace(film, scene=replace(film.scene, **changes))
+def frames(film, camera=None, **changes):
+    scene = film.scene
+    members = (replace(scene.members[0], **changes),)
+    film = replace(film, scene=replace(scene, members=members, camera=camera or scene.camera))
     return [np.asarray(frame, int) for frame in workers.painted(film, [0, 1], 1)]
 
 
@@ -46,7 +48,7 @@ def test_the_flywheel_is_seen_to_turn_through_the_shell(result):
         return Track(kept.positions, body.placed.quaternions) if body.name == flywheel else kept
 
     camera = replace(scene.camera, rig=held(scene.camera.rig))
-    robot = moved(scene.robot, spinning_alone)
+    robot = moved(scene.solids[0], spinning_alone)
     first, second = frames(film, robot=robot, ghost=None, trails=(), camera=camera)
     assert (np.abs(first - second).max(axis=2) > 30).sum() > 10
 
@@ -54,14 +56,14 @@ def test_the_flywheel_is_seen_to_turn_through_the_shell(result):
 def test_slow_motion_does_not_stop_the_flywheel(result):
     scene = film_of(result, np.array([0, 0.01 / 30]), (64, 64), speed=0.01).scene
     (flywheel,) = (result.mechanism.joint(name).child for name in scene.slowed)
-    first, second = next(b.track for b in scene.robot.bodies if b.name == flywheel).rotations
+    first, second = next(b.track for b in scene.solids[0].bodies if b.name == flywheel).rotations
     assert 1 < 30 * (first.inv() * second).magnitude() < 0.01 * 7000 * np.pi / 30
 
 
 def test_a_ghost_that_departs_shows_in_its_colour(film):
     aside = np.array([0, 0.25, 0])
     ghost = moved(
-        film.scene.ghost, lambda b: replace(b.placed, positions=b.placed.positions + aside)
+        film.scene.ghosts[0], lambda b: replace(b.placed, positions=b.placed.positions + aside)
     )
     change = frames(film, ghost=ghost)[0] - frames(film, ghost=None)[0]
     assert (change[..., 0] - change[..., 2] > 30).sum() > 50
