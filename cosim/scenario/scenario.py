@@ -104,6 +104,9 @@ class BuiltScenario:
     def engine_robot(self) -> Robot:
         return in_world(*self.engine_parts) if self.engine_parts else self.robot
 
+    def solved_by(self, solver: Solver) -> "BuiltScenario":
+        return replace(self, solver=solver)
+
     def robot_of(self, plant: str) -> Robot:
         return self.engine_robot if plant == ENGINE else self.model_robot or self.robot
 

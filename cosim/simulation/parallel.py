@@ -13,24 +13,30 @@ from typing import Any, NamedTuple, TypeVar
 from cosim.base.file_tracking import Stamp, note, noted
 from cosim.base.processes import Worker, WorkerError, can_fork, cores
 from cosim.base.recording import Recording
-from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.scenario.scenario import ENGINE
+from cosim.scenario.team import Built, BuiltTeam
 from cosim.simulation.loop import Progress, simulate
+from cosim.simulation.team.loop import simulate_team
 
 _WORTH_A_PROCESS = 4000  # engine steps, or their like
 _Value = TypeVar("_Value")
 
 
 class Job(NamedTuple):
-    scenario: BuiltScenario
+    scenario: Built
     plant: str
     advise: bool = False  # see `simulate`
 
     def run(self, progress: Progress | None) -> Recording:
+        if isinstance(self.scenario, BuiltTeam):
+            return simulate_team(self.scenario, self.plant, progress, self.advise)
         return simulate(self.scenario, self.plant, progress, self.advise)
 
     @property
     def cost(self) -> float:
         """Roughly, in engine steps."""
+        if isinstance(self.scenario, BuiltTeam):
+            return sum(Job(member, self.plant).cost for member in self.scenario.members.values())
         steps = self.scenario.setup.period / self.scenario.solver.step
         return self.scenario.ticks * (2 + (steps if self.plant == ENGINE else 0))
 

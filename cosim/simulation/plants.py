@@ -55,7 +55,7 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
         # Imported late, so that models run without loading PyBullet.
         from cosim.plants.pybullet.plant import EnginePlant
 
-        return EnginePlant(_exposed(scenario, name), period, scenario.solver)
+        return EnginePlant(exposed(scenario, name), period, scenario.solver)
     if name == "published" and isinstance(scenario.robot.supplied, FmuModel):
         return FmuPlant(scenario.robot.supplied)
     plant = model_plant(scenario, name, period)
@@ -70,7 +70,7 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
 
 def model_plant(scenario: BuiltScenario, name: str, period: float) -> ModelPlant:
     plant: ModelPlant
-    robot, implicit = _exposed(scenario, name), implicit_stepper
+    robot, implicit = exposed(scenario, name), implicit_stepper
     if name == "exact" and not scenario.ideal_contact and can_touch(robot.mechanism):
         plant = touching = from_model(ContactPlant, scenario, name, period, scenario.accuracy)
         accuracy = scenario.contact_accuracy or scenario.accuracy
@@ -84,13 +84,13 @@ def model_plant(scenario: BuiltScenario, name: str, period: float) -> ModelPlant
 
 def plant_model(scenario: BuiltScenario, name: str) -> Model:
     """A model with the scenario's disturbances, which a controller's design model lacks."""
-    return _model(name, scenario.robot, _exposed(scenario, name), scenario.setup.about)
+    return _model(name, scenario.robot, exposed(scenario, name), scenario.setup.about)
 
 
 def from_model(build: Callable[..., T], scenario: BuiltScenario, name: str, *numbers: object) -> T:
     """`build(plant_model(scenario, name), *numbers)`, derived once for each structure."""
-    exposed = _exposed(scenario, name)
-    robots = exposed if name == "exact" else scenario.robot, exposed
+    robot = exposed(scenario, name)
+    robots = robot if name == "exact" else scenario.robot, robot
     # Linearising searches for a balance, and a tape cannot record that.
     derive = _built if name == "linear" else per_structure(_built)
     return derive(build, name, *robots, scenario.setup.about, *numbers)
@@ -130,7 +130,7 @@ def starting_at(scenario: BuiltScenario, start: Mapping[str, object]) -> BuiltSc
     return replace(scenario, setup=setup, initial=read_initial(table, robot))
 
 
-def _exposed(scenario: BuiltScenario, plant: str) -> Robot:
+def exposed(scenario: BuiltScenario, plant: str) -> Robot:
     """The plant's robot, exposed to the scenario's disturbances."""
     robot = scenario.robot_of(plant)
     sources = tuple(spell.source for spell in scenario.spells)

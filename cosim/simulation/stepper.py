@@ -6,7 +6,7 @@ The run loop, the live view, `open_plant`, the hosted FMU and Gymnasium all step
 from collections.abc import Mapping, Sequence
 
 from cosim.control.sensing.observer import Observer
-from cosim.plants.protocol import Halt
+from cosim.plants.protocol import Halt, Plant
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.commands import Inputs
 from cosim.simulation.delivery import Delivery
@@ -24,9 +24,9 @@ class Stepper:
     delivery: Delivery
     observer: Observer | None
 
-    def __init__(self, scenario: BuiltScenario, plant: str) -> None:
+    def __init__(self, scenario: BuiltScenario, plant: str, built: Plant | None = None) -> None:
         self.scenario, self.name = scenario, plant
-        self.plant = build_plant(scenario, plant)
+        self.plant = built or build_plant(scenario, plant)
         self.robot = robot = scenario.robot_of(plant)
         self.outputs = (*robot.measurements, *self.plant.diagnostics)
         # Turns a command in any accepted form into inputs for `step`, or raises Halt.
