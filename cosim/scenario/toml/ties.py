@@ -6,8 +6,9 @@ from itertools import count
 
 from cosim.base.errors import unknown
 from cosim.base.section import Section
+from cosim.base.signals import Signal
 from cosim.mechanism.elements.springs import Cable, Spring
-from cosim.mechanism.ties import Tie
+from cosim.mechanism.ties import Tie, signals_on
 from cosim.plants.analytic.tie_stiffness import quickest_tie_mode
 from cosim.plants.engine_settings import Solver
 from cosim.plants.fmu.plant import FmuModel
@@ -20,25 +21,39 @@ _ENDS = "link", "other"
 
 
 def read_ties(top: Section, members: Mapping[str, BuiltScenario]) -> tuple[Tie, ...]:
-    stated = [(kind, table) for kind in (Spring, Cable) for table in top.tables(kind.table)]
-    reserved = {table.text("name") for _, table in stated if "name" in table}
     ties: list[Tie] = []
-    for kind, table in stated:
-        tie = _tie(kind, table, members)
+    for name, kind, table in _stated(top):
+        tie = _tie(kind, table, members).named(name)
         robot = members[tie.ends[0].robot].robot
-        taken = {other.name for other in ties} | {e.label for e in robot.mechanism.acting}
-        if "name" not in table:
-            names = (f"{tie.name}_{n}" if n > 1 else tie.name for n in count(1))
-            tie = tie.named(next(name for name in names if name not in taken | reserved))
-        own = {signal.name for signal in (*robot.measurements, *robot.inputs)}
-        if tie.name in taken or own & {signal.name for signal in tie.signals}:
+        own = {s.name for s in (*robot.measurements, *robot.inputs, *robot.diagnostics)}
+        if any(other.name == name for other in ties) or own & {s.name for s in tie.signals}:
             raise table.error(
-                "name",
-                f"another tie, or a part of robot {tie.ends[0].robot!r}, is named {tie.name!r}. "
-                "Rename it.",
+                "name" if "name" in table else None,
+                f"another tie, or a part of robot {tie.ends[0].robot!r}, is named {name!r}. "
+                "Give this one another name.",
             )
         ties.append(tie)
     return tuple(ties)
+
+
+def tie_signals(top: Section, robot: str) -> tuple[Signal, ...]:
+    """Those that a robot will record. Its bounds may name them, and are read before the ties."""
+    named = (
+        Tie(kind(name=name, link=table.text("link", ""))) for name, kind, table in _stated(top)
+    )
+    return signals_on(list(named), robot)
+
+
+def _stated(top: Section) -> list[tuple[str, type[Spring], Section]]:
+    """A tie without a name takes its kind's, with a number if that is in use."""
+    stated = [(kind, table) for kind in (Spring, Cable) for table in top.tables(kind.table)]
+    taken, found = {table.text("name", "") for _, table in stated}, []
+    for kind, table in stated:
+        usual = kind.__name__.lower()
+        free = (name for n in count(1) if (name := f"{usual}_{n}" if n > 1 else usual) not in taken)
+        found.append((table.text("name", next(free)), kind, table))
+        taken.add(found[-1][0])
+    return found
 
 
 def tied_solver(
@@ -65,8 +80,10 @@ def tied_solver(
     return solver
 
 
-def untieable_models(ties: Sequence[Tie], members: Mapping[str, BuiltScenario]) -> dict[str, str]:
-    """The models that cannot feel these ties, each with the reason."""
+def tied_model_names(
+    top: Section, models: Sequence[str], ties: Sequence[Tie], members: Mapping[str, BuiltScenario]
+) -> tuple[str, ...]:
+    """Those of the models that can feel the ties. A warning says why each other cannot."""
     found = {}
     for name in dict.fromkeys(end.robot for tie in ties for end in tie.ends):
         robot = members[name].robot
@@ -77,7 +94,9 @@ def untieable_models(ties: Sequence[Tie], members: Mapping[str, BuiltScenario]) 
                 found[model] = f"{name} is tied, and its equations leave out part of its motion"
         if robot.supplied_linear:
             found["linear"] = f"{name} is tied, and its [linear] has no input for that"
-    return found
+    for model in (model for model in models if model in found):
+        top.warn(None, f"the {model} model is left out, since {found[model]}.")
+    return tuple(model for model in models if model not in found)
 
 
 def _tie(kind: type[Spring], table: Section, members: Mapping[str, BuiltScenario]) -> Tie:
