@@ -10,7 +10,7 @@ from cosim.base.parameters import Parameter
 from cosim.base.plotting.palette import Pen, pen
 from cosim.base.recording import Event, Recording
 from cosim.base.units import show
-from cosim.results.check import lack
+from cosim.results.check import Check, lack
 from cosim.results.outcome import Outcome
 
 
@@ -22,7 +22,7 @@ def swatch(style: Pen) -> Html:
     return tag("svg", line, class_="swatch", width="26", height="8", aria_hidden="true")
 
 
-def checks(result: Outcome) -> Html:
+def checks(result: Outcome, only: Sequence[Check] | None = None) -> Html:
     """Failures first."""
     is_unjudged = result.status == "unjudged"
     return table(
@@ -34,7 +34,7 @@ def checks(result: Outcome) -> Html:
                 check.wanted,
                 check.found,
             )
-            for check in sorted(result.checks, key=lambda check: check.passed)
+            for check in sorted(result.checks if only is None else only, key=lambda c: c.passed)
         ),
     )
 

@@ -20,6 +20,7 @@ from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
+from cosim.display.report.team_figures import draw_paths
 from cosim.results.result import Result
 
 FIGURES = ("signals", "path", "gaps", "inputs")
@@ -81,10 +82,13 @@ def _stroke(label: str, line: Pen) -> dict[str, Any]:
 
 
 def _path(result: Result, columns: int) -> Figure:
+    figure = Figure(figsize=(_WIDTHS[columns], 3.0 + columns / 2), layout="constrained")
+    if result.robots:
+        draw_paths(figure.subplots(), result)
+        return figure
     runs = {plant: run for plant, run in result.runs.items() if "x" in run and "y" in run}
     if not runs:
         raise InputError("this robot has no x and y, so it has no path. Choose 'signals'.")
-    figure = Figure(figsize=(_WIDTHS[columns], 3.0 + columns / 2), layout="constrained")
     axes, lead = figure.subplots(), next(iter(runs.values()))
     paths = {plant: drawable(np.column_stack([run["x"], run["y"]])) for plant, run in runs.items()}
     if "x_ref" in lead and "y_ref" in lead:
@@ -113,7 +117,8 @@ def _over_time(result: Result, kind: str, signals: Sequence[str] | None, columns
             raise InputError("this result has one run and no gaps. Use one from `cosim compare`.")
         known, usual = list(next(iter(result.gaps.values()))), result.telling_gaps[: 2 * columns]
     elif kind == "inputs":
-        usual = [signal.name for signal in lead.with_role("input")]
+        inputs = next(iter(lead.robots.values()), lead).with_role("input")
+        usual = [signal.name for signal in lead.with_role("input")][: len(inputs)]
     names = list(signals or usual)
     for name in names:
         if name not in known:
@@ -185,6 +190,7 @@ def _say_off_scale(axes: Axes, plants: Sequence[str]) -> None:
 
 def _legend(figure: Figure, columns: int) -> None:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
+    lines = {label: line for label, line in lines.items() if not label.startswith("_")}
     across = len(lines) if columns == 2 or len(lines) <= 4 else 3
     spacing: dict[str, Any] = {"handlelength": 2.4, "columnspacing": 0.9, "handletextpad": 0.4}
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=across, **spacing)

@@ -7,15 +7,18 @@ from cosim.base.plotting.palette import Pen, pen
 from cosim.base.signals import Array
 from cosim.base.units import conversion, show
 from cosim.display.browser.playback import replay_html
+from cosim.display.scene import motion
 from cosim.display.scene.scene import Scene, build_scene
 from cosim.results.result import Result
 from cosim.results.tables import seconds, swatch
 
 _MAP_POINTS = 300
+_MOST_POSES = 60_000  # of a team's bodies: about 2 MB of the page, and 3 s to write
+_FEWEST_FRAMES = 100
 
 
 def replay(result: Result) -> Html:
-    scene = build_scene(result)
+    scene = build_scene(result, _times(result))
     # Only these two characters can end the attribute; escaping the rest would add bulk.
     document = replay_html(scene).replace("&", "&amp;").replace('"', "&quot;")
     frame = Html(f'<iframe title="3D replay" allowfullscreen srcdoc="{document}"></iframe>')
@@ -27,14 +30,30 @@ def replay(result: Result) -> Html:
     )
 
 
+def _times(result: Result) -> Array | None:
+    """A large team gets fewer frames, so that its page stays small."""
+    if not result.robots:
+        return None
+    mechanisms = [own.mechanism for own in result.robots.values()]
+    moving = sum(3 + len(m.movable_joints) + len(m.actuators) for m in mechanisms)
+    poses = (moving + 25 * len(result.ties)) * min(2, len(result.runs))
+    times = motion.frame_times(max(run.duration for run in result.runs.values()))
+    return np.linspace(0, times[-1], min(len(times), max(_FEWEST_FRAMES, _MOST_POSES // poses)))
+
+
 def _key(result: Result, scene: Scene) -> Html:
     roles = {scene.solids[0].plant: "solid"} | {ghost.plant: "ghost" for ghost in scene.ghosts}
     entries = []
     for plant, run in result.runs.items():
+        if result.robots and plant not in roles:
+            continue
         role = roles.get(plant, "trail")
-        if run.stop.reason != "finished":
+        if run.stop.reason != "finished" and not result.robots:
             role += f", stops at {seconds(run.stop.time)}"
-        entries.append(tag("li", swatch(Pen(pen(plant).colour)), plant, tag("small", f" {role}")))
+        line = swatch(Pen(pen(plant).colour))
+        if result.robots and plant == scene.solids[0].plant:
+            line, role = Html(), f"{role}, a colour for each robot"
+        entries.append(tag("li", line, plant, tag("small", f" {role}")))
     if scene.references:
         entries.append(tag("li", swatch(scene.references[0].pen), "reference"))
     return tag("ul", *entries, class_="key")
@@ -51,13 +70,15 @@ def _caption(scene: Scene) -> str:
         sentences.append(f"Drawn slowed, so as not to strobe: {rates}.")
     if scene.has_propellers:
         sentences.append("Propellers are drawn slowed, and turn faster as they push harder.")
+    if scene.site.is_team:
+        sentences.append("The command cosim view has more frames, and can follow any one robot.")
     return " ".join([*sentences, "Drag to orbit, scroll to zoom."])
 
 
 def _map(scene: Scene) -> Html:
     """A camera that follows the robot loses the course, so show that too, with a moving dot."""
     lead = scene.trails[0]
-    if not scene.camera.follows or len(lead.t) < 2:
+    if scene.site.is_team or not scene.camera.follows or len(lead.t) < 2:
         return Html()
     trails = [*scene.references, lead]
     everywhere = np.vstack([trail.points[:, :2] for trail in trails])

@@ -154,7 +154,7 @@ def build_scene(result: Result, times: Array | None = None) -> Scene:
     corners = np.vstack([member.bounds for member in members])
     bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
     start = {member.name: member.robot.placed for member in members}
-    site = site_of(layouts, bounds, _ties(result), start)
+    site = site_of(layouts, bounds, result.ties, start)
     camera = members[0].camera
     if site.is_team:
         members = [_in_team(member, number, acting) for number, member in enumerate(members)]
@@ -163,10 +163,6 @@ def build_scene(result: Result, times: Array | None = None) -> Scene:
         camera = aim_at_team(site.world, centres, site.size, np.vstack([np.empty((0, 3)), *ink]))
     ties = [_tie_actor(site, members, plant) for plant in acting if site.ties]
     return Scene(site, times, tuple(members), tuple(ties), camera, _erasures(site, cast, lead))
-
-
-def _ties(result: Result) -> tuple[()]:
-    return ()
 
 
 def _member(
