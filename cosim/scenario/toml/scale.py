@@ -22,31 +22,41 @@ def scaled_defaults(tables: Sequence[Section], defaults: Any) -> Any:
             f"{scale:g} is out of range. Use {_SMALLEST:g} to {_LARGEST:g}.",
         )
     scaled = defaults.scaled(scale)
-    if scale != defaults.scale or table.document.is_overridden((*table.key, "scale")):
-        _warn_of_unscaled(table, tables, scaled)
-    return scaled
-
-
-def _warn_of_unscaled(table: Section, tables: Sequence[Section], scaled: Scalable) -> None:
-    """A saved scenario states every parameter, so another scale would silently change none."""
-    listed, powers = describe(scaled), scaled.powers()
-    stated = [
-        p.name
-        for p in listed
-        for each in tables
-        if p.name in powers
-        and p.name in each
-        and not math.isclose(each.number(p.name, p.unit), p.value, rel_tol=1e-9)
-    ]
-    if stated:
+    is_set_anew = table.document.is_overridden((*table.key, "scale"))
+    stated = _stated_otherwise(tables, scaled)
+    # A saved scenario states every parameter.
+    if is_set_anew and len(stated) == len(scaled.powers()):
+        raise table.error(
+            "scale",
+            "this would not change the machine, since the scenario states each of its values. "
+            "Remove from [parameters] those that should follow the scale.",
+        )
+    if stated and (is_set_anew or scale != defaults.scale):
         table.warn(
             "scale",
-            f"stated values are the real machine's, so this does not change "
-            f"{', '.join(dict.fromkeys(stated))}. Remove those that should follow the scale.",
+            f"stated values are the real machine's, so this does not change {', '.join(stated)}. "
+            "Remove those that should follow the scale.",
         )
-    if scaled.scale != 1 and "cad" in table.document.data:
+    if scale != 1 and "cad" in table.document.data:
         table.warn(
             "scale",
             "this does not resize the export, only the values that are not measured from it. "
             "Draw the export at its real size.",
         )
+        # Ahead of the export's many remarks, since the terminal shows only the first few.
+        table.document.warnings.insert(0, table.document.warnings.pop())
+    return scaled
+
+
+def _stated_otherwise(tables: Sequence[Section], scaled: Scalable) -> list[str]:
+    """The parameters that would follow the scale, but are given other values."""
+    powers = scaled.powers()
+    return [
+        p.name
+        for p in describe(scaled)
+        if p.name in powers
+        and any(
+            not math.isclose(each.number(p.name, p.unit, p.value), p.value, rel_tol=1e-9)
+            for each in tables
+        )
+    ]

@@ -99,9 +99,8 @@ def test_a_saved_scenario_is_not_scaled_twice_and_says_that_it_cannot_be_rescale
     assert describe(again.robot.parameters) == describe(scenario.robot.parameters)
     assert np.array_equal(simulate(again, "exact")["lean"], simulate(scenario, "exact")["lean"])
     assert not again.warnings
-    assert (
-        "does not change wheel_radius" in load_scenario(saved, {"parameters.scale": 1}).warnings[0]
-    )
+    with pytest.raises(cosim.InputError, match="would not change the machine"):
+        load_scenario(saved, {"parameters.scale": 1})
 
 
 @pytest.mark.parametrize("scale", [0, -1, 1e-9, 1e9, "1:4", "3 m"])
