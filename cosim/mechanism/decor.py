@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cosim.base.bitmap import Bitmap
 from cosim.mechanism.pose import ORIGIN, Vector
 from cosim.mechanism.shapes import Colour
 
@@ -28,6 +29,13 @@ class Ink:
     reach: float  # [m] it wipes while its face is closer than this to the surface
     face: Vector = ORIGIN  # the middle of the eraser's face, in its link's frame
     colour: Colour = (0.62, 0.08, 0.16, 1.0)
+    picture: Bitmap | None = None  # where in the rectangle it is; by default, all over
+    signal: str = "erased"  # the name of the share that is gone
+
+    @property
+    def patch(self) -> tuple[object, ...]:
+        """What is the same for all the robots that work on the same ink."""
+        return self.signal, self.centre, self.size, self.picture
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Their names and fields are the stored format: renaming one needs a migration her
 only the classes listed, and runs no code from the file.
 """
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -19,6 +20,7 @@ _MODULES = (
     *("mechanism.inertia", "mechanism.pose", "mechanism.shapes", "mechanism.world"),
     *("results.explanation", "results.horizon", "base.recording", "results.result"),
     *("base.clearance", "base.parameters", "base.signals", "results.sizing", "base.gains"),
+    "base.bitmap",
 )
 
 
@@ -33,29 +35,27 @@ class Encoder:
 
     def __init__(self) -> None:
         self.arrays: dict[str, Any] = {}
+        self._names: dict[object, str] = {}  # by content, so that like robots share their meshes
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
             if value.size <= 9 and value.ndim == 2 and value.dtype == float and value.size:
                 return {"matrix": value.tolist()}
-            name = next((n for n, known in self.arrays.items() if _same(known, value)), None)
-            name = name or f"a{len(self.arrays)}"
+            content = value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+            name = self._names.setdefault(content, f"a{len(self.arrays)}")
             self.arrays[name] = value
             return {"array": name}
         if is_dataclass(value):
             kind = next(k for k in type(value).__mro__ if _classes().get(k.__name__) is k)
             members = {field.name: self(getattr(value, field.name)) for field in fields(kind)}
+            if members.get("robots") == {"items": {}}:
+                del members["robots"]  # so that one robot's result stays in the first format
             return {"class": kind.__name__, "fields": members}
         if isinstance(value, Mapping):
             return {"items": {key: self(item) for key, item in value.items()}}
         if isinstance(value, list | tuple):
             return [self(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
-
-
-def _same(one: Any, other: Any) -> bool:
-    """Whether two arrays are one view of one piece of memory."""
-    return bool(one.__array_interface__ == other.__array_interface__)
 
 
 def decode(value: Any, arrays: Mapping[str, Any]) -> Any:

@@ -13,7 +13,7 @@ from cosim.base.errors import InputError
 from cosim.base.recording import Recording
 from cosim.base.signals import ENERGY, Array, Reading, Scalar, Signal, reading_type
 from cosim.mechanism.contact_signals import contact_signals
-from cosim.mechanism.decor import Decor
+from cosim.mechanism.decor import Decor, Ink
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.effects import Effects, effort_signal, signal_of
 from cosim.mechanism.elements.actuators import Motor
@@ -69,6 +69,8 @@ class Robot(ABC):
     bare: Mechanism | None = None
     # The reaction loads that a scenario records.
     loads: tuple[Signal, ...] = ()
+    # A scenario's `[ink]` and `[field]`, as this robot sweeps them.
+    sweeps: tuple[Ink, ...] = ()
     # Whether a scenario's `cad` has replaced the body that `build` gives.
     from_cad: ClassVar[bool] = False
 
@@ -128,11 +130,18 @@ class Robot(ABC):
         vars(other).update(attributes)
         return other
 
+    def inks(self) -> tuple[Ink, ...]:
+        """All that it sweeps. A scenario's ink takes the place of the robot's own."""
+        stated = {ink.signal for ink in self.sweeps}
+        own = (item for item in (*self.mechanism.decor, *self.decor()) if isinstance(item, Ink))
+        return (*(ink for ink in own if ink.signal not in stated), *self.sweeps)
+
     def drawn(self) -> Mechanism:
         """The mechanism with its visuals and decor."""
         shapes = self.visuals()
         links = (replace(k, visuals=shapes.get(k.name, k.visuals)) for k in self.mechanism.links)
-        decor = (*self.mechanism.decor, *self.decor())
+        own = (*self.mechanism.decor, *self.decor())
+        decor = (*(item for item in own if not isinstance(item, Ink)), *self.inks())
         decor += tuple(d for e in self.mechanism.acting for d in e.decor() if d not in decor)
         return replace(self.mechanism, links=tuple(links), decor=decor)
 

@@ -75,6 +75,8 @@ class Scenario(Spec):
     gravity: Quantity | None = None  # [m/s^2]
     obstacles: Sequence[Table] | None = None
     ground: Table | None = None  # random bumps
+    ink: Table | None = None  # a picture of what there is to erase, and the camera that sees it
+    field: Table | None = None  # a rectangle to cover
 
     # The task and the control loop.
     path: Part | None = None  # the reference to follow

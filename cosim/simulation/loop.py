@@ -12,11 +12,13 @@ import numpy as np
 from cosim.base.gains import gains_of
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array
-from cosim.control.plugins import blame
+from cosim.control.plugins import Plugin, blame
 from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
 from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.simulation.overhead import Subject, watching
+from cosim.simulation.plants import start_of
 from cosim.simulation.recorder import recording
 from cosim.simulation.step_search import with_stiff_cause, workable_run
 from cosim.simulation.stepper import Stepper
@@ -68,6 +70,12 @@ class Loop:
         width = len(self.signals)
         return np.frombuffer(self._rows[first * width :]).reshape(-1, width)
 
+    def subject(self) -> Subject:
+        """This robot, for a camera to follow."""
+        scenario, stepper = self.stepper.scenario, self.stepper
+        start = [value for _, value in start_of(scenario, stepper.name)]
+        return Subject(stepper.robot, scenario.sample_rate, start, self.rows)
+
     def close(self) -> None:
         self.stepper.close()
         self._close_controller()
@@ -93,9 +101,7 @@ class Loop:
     def _begin(self) -> None:
         # The live view replaces this, to add changes while the run goes on.
         self.scenario = scenario = self.stepper.scenario
-        self.controller: Any = scenario.controller and scenario.controller.build(
-            setup=scenario.setup
-        )
+        self.controller: Any = scenario.controller and self._built(scenario.controller)
         self._gains = gains_of(self.controller)
         self.stop = self.halt = None
         self.held = [0.0] * len(self.stepper.robot.inputs)
@@ -108,12 +114,16 @@ class Loop:
         self._offsets: list[float] = []
         self._manual: dict[int, float] = {}
 
+    def _built(self, controller: Plugin) -> Any:
+        watched = watching(controller, lambda: [self.subject()], lambda: self.stepper.t)
+        return watched.build(setup=self.scenario.setup)
+
     def _apply(self, change: Change) -> None:
         self._changes_made += 1
         robot = self.scenario.robot
         if change.controller:
             self._close_controller()
-            self.controller = change.controller.build(setup=self.scenario.setup)
+            self.controller = self._built(change.controller)
             self._is_reset = False
         if change.offset is not None:
             self._offsets = [change.offset.get(signal.name, 0.0) for signal in robot.measurements]

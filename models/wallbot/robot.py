@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cosim.analysis.sweeping import Specks
 from cosim.base.errors import InputError
 from cosim.base.recording import Recording
 from cosim.base.signals import Array, Reading, Scalar, Signal
@@ -19,7 +20,6 @@ from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Shape
 from cosim.models.wallbot import cad
 from cosim.models.wallbot.forces import FELT
-from cosim.models.wallbot.ink import erased_share
 from cosim.models.wallbot.mechanism import SIDES, assemble
 from cosim.models.wallbot.parameters import WallbotParameters
 from cosim.models.wallbot.published import FiveState
@@ -162,7 +162,12 @@ class Wallbot(Robot):
             )
 
     def derived(self, run: Recording) -> Mapping[Signal, Array]:
-        return {ERASED: erased_share(self.parameters, run["x"], run["y"], run["z"])}
+        if any(ink.signal == ERASED.name for ink in self.sweeps):
+            return {}
+        (ink,) = self.decor()
+        specks = Specks(ink)
+        specks.sweep(ink, run.t, np.column_stack([run[axis] for axis in "xyz"]))
+        return {ERASED: specks.share(run.t)}
 
 
 def _off_board(p: WallbotParameters, x: Scalar, y: Scalar) -> Scalar:

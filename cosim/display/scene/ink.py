@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cosim.base.bitmap import reduced
 from cosim.base.signals import Array
 from cosim.display.scene.meshes import Part, quadrilaterals
 from cosim.mechanism.decor import Ink
@@ -15,6 +16,7 @@ Mask = NDArray[np.bool_]
 _MOST_LETTERS = 360
 _STROKES = 10  # in a letter
 _SLANT = 0.25
+_MOST_TILES = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,38 @@ class Writing:
 
 
 def write(ink: Ink) -> Writing:
-    """Fill the rectangle with lines of joined-up scribble, the same every time."""
+    """Draw its picture, or else fill its rectangle with scribble."""
+    return _tiles(ink, ink.picture.dark) if ink.picture else _scribble(ink)
+
+
+def _tiles(ink: Ink, dark: Mask) -> Writing:
+    """One square for each dark pixel, of a picture that is coarsened until they are few enough."""
+    if dark.all():
+        side = math.sqrt(ink.size[0] * ink.size[1] / _MOST_TILES)
+        columns, rows = (min(max(1, int(length / side)), _MOST_TILES) for length in ink.size)
+        dark = np.ones((rows, columns), dtype=bool)
+    # Else a large pixel would go all at once, or stay where it has been half wiped.
+    finer = math.ceil(
+        min(8 * ink.size[0] / dark.shape[1] / ink.eraser_width, 500 / max(dark.shape))
+    )
+    shown = dark = dark.repeat(finer, axis=0).repeat(finer, axis=1)
+    factor = 1
+    while shown.sum() > _MOST_TILES:
+        factor += 1
+        shown = reduced(dark, math.ceil(max(dark.shape) / factor))
+    cell = np.divide(ink.size, shown.shape[::-1])
+    middles = (np.argwhere(shown[::-1].T) + 0.5) * cell + ink.centre - np.divide(ink.size, 2)
+    corners = middles[:, None] + cell / 2 * [(-1, -1), (1, -1), (1, 1), (-1, 1)]
+    return Writing(ink, _raised(ink, corners), middles)
+
+
+def _raised(ink: Ink, corners: Array) -> Array:
+    """Just off the surface, which would otherwise show through."""
+    return np.pad(corners, ((0, 0), (0, 0), (0, 1)), constant_values=ink.eraser_width / 100)
+
+
+def _scribble(ink: Ink) -> Writing:
+    """Lines of joined-up writing, the same every time."""
     width, height = ink.size
     lines = min(max(1, round(math.sqrt(0.4 * _MOST_LETTERS * height / width))), _MOST_LETTERS // 2)
     letters = _MOST_LETTERS // lines
@@ -71,5 +104,4 @@ def write(ink: Ink) -> Writing:
     left = along[:, ::-1] * (-1, 1)
     back, front = starts - along / 2, ends + along / 2
     corners = np.stack([back - left, front - left, front + left, back + left], axis=1)
-    quads = np.pad(corners, ((0, 0), (0, 0), (0, 1)), constant_values=ink.eraser_width / 100)
-    return Writing(ink, quads, (starts + ends) / 2)
+    return Writing(ink, _raised(ink, corners), (starts + ends) / 2)

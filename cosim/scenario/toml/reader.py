@@ -8,6 +8,7 @@ import numpy as np
 
 from cosim.analysis.gaps import compared_units
 from cosim.analysis.metrics import metric_units
+from cosim.analysis.sweeping import sweep_units
 from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.parameters import describe
@@ -22,6 +23,7 @@ from cosim.base.spec import (
     to_document,
     toml_text,
 )
+from cosim.control.camera import Camera
 from cosim.control.controller import Setup, TeamSetup
 from cosim.control.fmu_controller import read_fmu_controller
 from cosim.control.plugins import Plugin, blame, read_plugin
@@ -61,6 +63,7 @@ from cosim.scenario.toml.robots import (
 from cosim.scenario.toml.sensors import read_sensing
 from cosim.scenario.toml.sizing import read_sizing
 from cosim.scenario.toml.surroundings import read_surroundings, warn_of_false_contacts
+from cosim.scenario.toml.sweeping import read_camera, require_eraser, with_sweeps
 from cosim.scenario.toml.systems import read_system_controller, with_linear
 from cosim.scenario.toml.timing import (
     read_rate,
@@ -113,7 +116,11 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         )
     if "messages" in top:
         raise top.error("messages", "one robot has nobody to talk to. Add [robots.NAME] tables.")
-    return with_control(uncontrolled(top, for_engine), top)
+    scenario = uncontrolled(top, for_engine)
+    require_eraser(top, [scenario.robot])
+    camera = read_camera(top, [scenario.robot])
+    offered = {"camera": Camera(camera)} if camera else {}
+    return with_control(scenario, top, offered)
 
 
 def with_control(
@@ -167,6 +174,8 @@ def uncontrolled(top: Section, for_engine: bool) -> BuiltScenario:
     if loads := read_loads(top, in_world(nominal, world), start):
         nominal = nominal.replaced(loads=loads)
         engine_parts = engine_parts and (engine_parts[0].replaced(loads=loads), engine_parts[1])
+    nominal = with_sweeps(top, nominal, world)
+    engine_parts = engine_parts and (with_sweeps(top, *engine_parts), engine_parts[1])
     robot = in_world(nominal, world)
     engine_robot = in_world(*engine_parts) if engine_parts else robot
     models = runnable_models(top, robot, bool(loose_at(robot, start)))
@@ -195,7 +204,7 @@ def uncontrolled(top: Section, for_engine: bool) -> BuiltScenario:
     recorded = applied_signals(robot.inputs, list(imperfections))
     metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
     clearance, distances = read_clearance(top, robot)
-    metrics |= distances
+    metrics |= distances | sweep_units(robot.sweeps)
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
     if clearance:
         expectations = without_interference(top, expectations)

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from cosim.models.wallbot.ink import erased_share
+from cosim.analysis.sweeping import Specks
 from cosim.models.wallbot.parameters import WallbotParameters
+from cosim.models.wallbot.robot import Wallbot
 
 P = WallbotParameters(ink_x=0.5, ink_y=-1.0)
 AREA = 0.6 * 0.4
@@ -12,7 +13,10 @@ AREA = 0.6 * 0.4
 
 def share(x, y, z=0.0):
     x, y, z = np.broadcast_arrays(np.array(x, dtype=float), y, z)
-    return erased_share(P, x + 0.5, y - 1.0, z)
+    (ink,), t = Wallbot(P).decor(), np.arange(len(x), dtype=float)
+    specks = Specks(ink)
+    specks.sweep(ink, t, np.column_stack([x + 0.5, y - 1.0, z]))
+    return specks.share(t)
 
 
 def test_a_resting_eraser_wipes_its_own_disc():
