@@ -72,6 +72,7 @@ class Scenario(Spec):
     # The world.
     world: WorldKind | World | None = None
     anchored: bool | None = None  # the base is held, though there is a surface
+    mount: Table | None = None  # where a held base is: its position and rpy
     gravity: Quantity | None = None  # [m/s^2]
     obstacles: Sequence[Table] | None = None
     ground: Table | None = None  # random bumps

@@ -12,6 +12,8 @@ from cosim.cad.urdf.imported import Imported, worded
 from cosim.cad.urdf.masses import DENSITY
 from cosim.cad.urdf.paths import is_folder
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.parts import Joint, Link
+from cosim.mechanism.pose import ORIGIN, Pose
 from cosim.mechanism.tree import rigid_tree
 from cosim.mechanism.world import World, WorldKind
 from cosim.plants.analytic.takeoff import can_stand
@@ -29,6 +31,7 @@ from cosim.scenario.toml.surroundings import read_world
 URDF_KEYS = (
     "world",
     "anchored",
+    "mount",
     "gravity",
     "locked",
     "loops",
@@ -82,7 +85,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     touching |= bool(stated_links(top))
     _pass_on_warnings(top, imported, world, touching)
     mechanism = with_freed_joints(top, replace(_locked(top, imported.mechanism), world=world))
-    mechanism = read_attachments(top, mechanism)
+    mechanism = _at_mount(top, read_attachments(top, mechanism))
     mechanism = (
         _anchored(top, mechanism) if world.anchored else read_supports(top, mechanism, for_engine)
     )
@@ -99,6 +102,24 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
         tuple(_bounds(top, imported, free_names(mechanism))),
     )
     return robot, efforts
+
+
+def _at_mount(top: Section, mechanism: Mechanism) -> Mechanism:
+    """A held base is welded to a new root link, which stays at the world's origin."""
+    if "mount" not in top:
+        return mechanism
+    table = top.table("mount")
+    table.only(["position", "rpy"])
+    if mechanism.world.floating:
+        raise table.error(None, "this robot's base is free. Place it under [initial].")
+    pose = Pose.from_rpy(table.vector("position", "m", ORIGIN), table.vector("rpy", "rad", ORIGIN))
+    name = "mount"
+    while name in {part.name for part in (*mechanism.links, *mechanism.joints)}:
+        name += "_"
+    weld = Joint(name, "fixed", name, mechanism.root, pose)
+    return replace(
+        mechanism, links=(Link(name), *mechanism.links), joints=(weld, *mechanism.joints)
+    )
 
 
 def _anchored(top: Section, mechanism: Mechanism) -> Mechanism:
