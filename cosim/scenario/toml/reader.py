@@ -1,6 +1,6 @@
 """Builds a scenario from its spec. Every mistake is found here, before anything runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from cosim.base.errors import InputError
 from cosim.base.parameters import describe
 from cosim.base.recording import LOG
 from cosim.base.section import Section
-from cosim.base.signals import Array, Reading
+from cosim.base.signals import Array, Reading, Signal
 from cosim.base.spec import (
     Overrides,
     from_document,
@@ -140,7 +140,7 @@ def with_control(
     )
 
 
-def uncontrolled(top: Section, for_engine: bool) -> BuiltScenario:
+def uncontrolled(top: Section, for_engine: bool, tied: Sequence[Signal] = ()) -> BuiltScenario:
     """All but the controller, which in a team is designed once every robot is known."""
     document = top.document
     engine, exact, control = top.table("engine"), top.table("exact"), top.table("controller")
@@ -201,7 +201,7 @@ def uncontrolled(top: Section, for_engine: bool) -> BuiltScenario:
     with top.at("path" if reference else None):
         robot.check_task(reference)
     sensing = read_sensing(top, setup, seed)
-    recorded = applied_signals(robot.inputs, list(imperfections))
+    recorded = [*applied_signals(robot.inputs, list(imperfections)), *tied]
     metrics = metric_units(robot, reference, [*recorded, *(sensing.signals if sensing else ())])
     clearance, distances = read_clearance(top, robot)
     metrics |= distances | sweep_units(robot.sweeps)

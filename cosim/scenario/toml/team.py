@@ -39,7 +39,7 @@ from cosim.scenario.toml.reader import (
     uncontrolled,
     with_control,
 )
-from cosim.scenario.toml.ties import read_ties, tied_solver
+from cosim.scenario.toml.ties import read_ties, tie_signals, tied_model_names, tied_solver
 from cosim.scenario.toml.timing import read_rate, read_sampling, read_ticks
 
 LEAST_DISTANCE = "least_distance"
@@ -95,7 +95,7 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
         warn_of_shadowed(top, own.document)
     _share_clock(top, tops)
 
-    members = {name: uncontrolled(own, for_engine) for name, own in tops.items()}
+    members = {n: uncontrolled(own, for_engine, tie_signals(top, n)) for n, own in tops.items()}
     _check_world(top, members)
     _check_apart(top, members)
     setups: dict[str, Setup] = {}
@@ -118,6 +118,7 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     if for_engine:
         solver = tied_solver(top.table("engine"), solver, ties, members)
     models = tuple(m for m in first.models if all(m in each.models for each in members.values()))
+    models = tied_model_names(top, models, ties, members)
     controller = _commander(top, TeamSetup(setups, first.setup.period, first.duration))
     team = BuiltTeam(
         name=document.name,

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from cosim.base.errors import unknown
 from cosim.base.signals import Reading, Signal
+from cosim.mechanism.ties import tied_groups
 from cosim.plants.protocol import Halt, Plant, SharedPlant
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.team import BuiltTeam
 from cosim.simulation.plants import build_plant, exposed
+from cosim.simulation.team.tied import Grouped, tied_models
 
 
 def check_team_plant(team: BuiltTeam, name: str) -> None:
@@ -19,7 +21,11 @@ def shared_plant(team: BuiltTeam, name: str) -> SharedPlant:
     check_team_plant(team, name)
     members = team.members
     if name != ENGINE:
-        return Apart({robot: build_plant(member, name) for robot, member in members.items()})
+        groups = [group for group in tied_groups(team.ties, list(members)) if len(group) > 1]
+        tied = {group: tied_models(team, group, name) for group in groups}
+        loose = tuple(robot for robot in members if not any(robot in group for group in groups))
+        apart = Apart({robot: build_plant(members[robot], name) for robot in loose})
+        return Grouped({loose: apart, **tied}) if tied else apart
     # Imported late, so that models run without loading PyBullet.
     from cosim.plants.pybullet.team import EngineTeam
 
