@@ -49,19 +49,22 @@ class Formation(Geometric):
         self._offset = np.array([setup.start[axis] for axis in "xyz"]) - self._first
         own = setup if self._leads else replace(setup, reference=None)
         super().__init__(own, bandwidth, tilt_limit)
+        self._jerks = np.gradient(self.path[:, 6:9], setup.period, axis=0)
+        self._tilting = 0.75 / bandwidth  # [s] by which its tilt lags the one that it asks for
 
     def reset(self) -> None:
         super().reset()
-        # The leader's position, velocity and acceleration, and when that was.
-        self._report, self._sent = np.array([self._first, np.zeros(3), np.zeros(3)]), 0.0
+        # The leader's position, velocity, acceleration and jerk, and when that was.
+        self._report, self._sent = np.vstack([self._first, np.zeros((3, 3))]), 0.0
 
     def command(self, t: float, y: Reading) -> list[float]:
         tick = round(t / self.period)
+        row = min(tick, self._last)
         if not self._leads:
-            self._keep_station(t, min(tick, self._last))
+            self._keep_station(t, row)
         elif tick % self._every == 0:
-            planned = self.path[min(tick, self._last), 6:9].tolist()
-            self._radio.send([[y.x, y.y, y.z], [y.vx, y.vy, y.vz], planned])
+            planned = self.path[row, 6:9].tolist(), self._jerks[row].tolist()
+            self._radio.send([[y.x, y.y, y.z], [y.vx, y.vy, y.vz], *planned])
         return super().command(t, y)
 
     def _keep_station(self, t: float, row: int) -> None:
@@ -69,8 +72,9 @@ class Formation(Geometric):
             if message.sender == self._leader:
                 self._report, self._sent = np.array(message.content), message.sent
         age, moving = min(t - self._sent, _PATIENCE), float(t - self._sent <= _PATIENCE)
-        ahead = [[1, age, age**2 / 2], [0, moving, moving * age], [0, 0, moving]]
+        ahead = [[1, age, age**2 / 2, 0], [0, 1, age, age**2 / 2], [0, 0, 1, age + self._tilting]]
         station = ahead @ self._report
+        station[1:] *= moving
         station[0] += self._offset
         self._table[row, :9] = station.ravel()
         self._landed[row] = bool(station[0, 2] <= self.p.standing_height + _LANDED)

@@ -15,7 +15,7 @@ from cosim.plants.analytic.model import Guard, Model, Symbols
 from cosim.plants.analytic.plant import ModelPlant
 from cosim.plants.protocol import Halt
 from cosim.robot.measurements import motion_at
-from cosim.symbolic.expressions import column, function
+from cosim.symbolic.expressions import column, entries, function
 
 _NO_CONTACT = "tied robots end together, and their models have no contact but ideal rolling"
 
@@ -147,13 +147,14 @@ def _joined(members: Mapping[str, Member], ties: Sequence[Tie]) -> Model:
     inputs = {name: _own_inputs(name, each.model, ties) for name, each in members.items()}
     measured = column(member.model.symbols.measured for member in members.values())
     symbols = _JoinedSymbols(column(inputs.values()), measured)
-    models = []
+    models, diagnostics = [], {}
     for name, member in members.items():
-        own, tied = member.model, {signal: outputs[signal] for signal in signals_on(ties, name)}
+        own, given = member.model, column([inputs[name], *forces[name], symbols.step])
         guards = [*own.guards, *(own.footing if member.grips else ())]
-        own = replace(own, guards=guards, diagnostics={**own.diagnostics, **tied})
-        given = column([inputs[name], *forces[name], symbols.step])
-        models.append(_fed(name, own, given))
+        models.append(own := _fed(name, replace(own, guards=guards), given))
+        tied = {signal: outputs[signal] for signal in signals_on(ties, name)}
+        for signal, value in {**own.diagnostics, **tied}.items():
+            diagnostics[replace(signal, name=f"{name}.{signal.name}")] = value
 
     firsts = (m.model.first_inputs[: inputs[name].numel(), :] for name, m in members.items())
     derivative = column(model.derivative for model in models)
@@ -169,7 +170,7 @@ def _joined(members: Mapping[str, Member], ties: Sequence[Tie]) -> Model:
         measurements=column(model.measurements for model in models),
         jump=jump if any(model.jump is not None for model in models) else None,
         jolt=ca.mmax(column(jolts)),
-        diagnostics={key: value for model in models for key, value in model.diagnostics.items()},
+        diagnostics=diagnostics,
         guards=[guard for model in models for guard in model.guards],
         switches=column(model.switches for model in models),
         switching=column(model.switching * ca.SX.ones(model.switches.shape) for model in models),
@@ -180,7 +181,7 @@ def _joined(members: Mapping[str, Member], ties: Sequence[Tie]) -> Model:
 
 
 def _fed(name: str, model: Model, given: Scalar) -> Model:
-    """With `given` for its inputs and its step, and with its name on what it reports."""
+    """With `given` for its inputs and its step, and with its name on its guards."""
     free = column([model.inputs, model.symbols.step])
     parts = [
         [model.derivative],
@@ -201,10 +202,7 @@ def _fed(name: str, model: Model, given: Scalar) -> Model:
         jolt=jolt,
         switches=switches,
         switching=switching,
-        diagnostics={
-            replace(signal, name=f"{name}.{signal.name}"): diagnostics[index]
-            for index, signal in enumerate(model.diagnostics)
-        },
+        diagnostics=dict(zip(model.diagnostics, entries(diagnostics), strict=True)),
         guards=[
             Guard(margins[n], f"in {name}, {guard.breach}; {_NO_CONTACT}", hastes[n])
             for n, guard in enumerate(model.guards)

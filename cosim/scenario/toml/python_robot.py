@@ -62,6 +62,8 @@ def read_robot_instance(top: Section) -> tuple[Callable[[Any], Robot], Any]:
 
 
 def refuse_file_keys(top: Section, allowed: Collection[str] = ()) -> None:
+    if top.document.whole:  # A team states its world for all, and checks that each robot has it.
+        allowed = (*allowed, "world")
     for key in URDF_KEYS:
         if key in top and key not in allowed:
             raise top.error(key, "only a robot from a URDF file takes this. Remove it.")

@@ -198,6 +198,10 @@ def _solver(members: Iterable[BuiltScenario], beat: float) -> Solver:
 
 
 def _check_world(top: Section, members: Mapping[str, BuiltScenario]) -> None:
+    for name, member in members.items():
+        stated, kind = top.values.get("world"), member.world.kind
+        if stated is not None and getattr(stated, "kind", stated) != kind:
+            raise top.error("world", f'robot {name} is built for a "{kind}" world. Use that.')
     (first, lead), *others = members.items()
     for name, member in others:
         for plant in ("exact", ENGINE):
