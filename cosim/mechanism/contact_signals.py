@@ -10,6 +10,8 @@ from cosim.mechanism.self_collision import paired_links
 # The size of the sum of all contact forces, in which those between two links cancel.
 # The engine's is the mean over a control period.
 CONTACT_FORCE = Signal("contact_force", "N", "diagnostic")
+# Of a team's robot in the engine: the mean normal force from other robots over a sample interval.
+ROBOT_CONTACT_FORCE = Signal("robot_contact_force", "N", "diagnostic")
 
 
 class LinkSignals(NamedTuple):

@@ -6,7 +6,7 @@ the numbers that simplify an expression (0, ±1 and infinity).
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache, cached_property
 from types import FunctionType
 from typing import Any, NoReturn
@@ -113,6 +113,22 @@ class Walk:
         copy = object.__new__(own)
         vars(copy).update(state)
         return copy
+
+
+class _Identifying(Walk):
+    def _container(self, value: Any, kind: type[Any]) -> Any:
+        found = super()._container(value, kind)
+        if type(found) is _Foreign:
+            self.structure.append(id(value))
+        return found
+
+
+def fingerprint(value: Any) -> Hashable:
+    """The same for living values of equal structure and numbers that share any user's code."""
+    parts: list[Any] = []
+    walk = _Identifying(parts)
+    walk(value)
+    return tuple(walk.structure), tuple(part for part in parts if type(part) is float)
 
 
 @cache

@@ -28,7 +28,7 @@ class Touch(NamedTuple):
     point: Vector
     normal: Vector
     friction: Vector
-    other: str = ""  # the robot's own link that it touches, if any
+    other: str = ""  # the link that it touches, if any: its own robot's, or ROBOT.LINK
 
 
 class Contacts:
@@ -102,10 +102,9 @@ class Contacts:
         return [value * total / net for value in self._latest] if net > _SPIKE * total else None
 
     def depth(self) -> float:
-        """How far [m] the robot reaches into anything."""
-        robot, client = self._world.robot, self._world.client
-        bullet.performCollisionDetection(client)
-        points = bullet.getContactPoints(robot, physicsClientId=client)
+        """How far [m] the robot reaches into the scenery or itself."""
+        bullet.performCollisionDetection(self._world.client)
+        points = self._world.scenery.contact_points(self._world.robot)
         return max((-float(point[8]) for point in points), default=0.0)
 
     def touches(self) -> list[Touch]:

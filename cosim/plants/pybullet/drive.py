@@ -1,7 +1,8 @@
-"""Steps the engine through one control period, applying the elements at every step."""
+"""Applies a robot's elements at every step of a control period."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy, deepcopy
+from typing import Self, TypeAlias
 
 import casadi as ca
 
@@ -20,9 +21,9 @@ from cosim.plants.pybullet.state import Reported
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.symbolic.expressions import Buffered, column, constant, entries, function, packer
 
-# Takes the engine's state in the order of `Reported`, the inputs, and what to call after each step.
-# Steps through a period, and returns the abrupt servos' mean power [W].
-Advance: TypeAlias = Callable[[Sequence[float], Sequence[float], Callable[[], None] | None], float]
+# Takes the engine's state in the order of `Reported`, and the inputs. Goes through a period, and
+# yields wherever the world is to take a step.
+Period: TypeAlias = Callable[[Sequence[float], Sequence[float]], Iterator[None]]
 
 _MOST_PLANNED = 100  # steps, beyond which a period's loads take too long to write out
 
@@ -79,9 +80,13 @@ class Drive:
     """`carried` holds the elements' states, then the net and the gross work [J] done so far.
 
     That is the work of loads which react to the motion, and so may change at every step.
+    `abrupt_power` [W] is the abrupt servos' mean in the latest period.
     """
 
-    def __init__(self, mechanism: Mechanism, layout: Layout, step: float, period: float) -> None:
+    def __init__(
+        self, mechanism: Mechanism, layout: Layout, step: float, period: float, in_team: bool
+    ) -> None:
+        self.abrupt_power = 0.0
         self._steps = round(period / step)
         self._refreshes = any(layout.tree.placements[e.link][0] for e in mechanism.compliant)
         self.reported = reported = Reported(layout)
@@ -98,7 +103,7 @@ class Drive:
                 raise InputError(f"two things hold the rate of joint {joint.name!r}. Remove one.")
         # A servo this quick does most of its work between samples.
         self.abrupt = [held.joint for held, by, _ in at_end.held_rates if by.lag < 2 * period]
-        if mechanism.world.obstacles:
+        if mechanism.world.obstacles or in_team:
             # So does any motor that holds its rate through an impact.
             self.abrupt = self.held + [
                 j.name for j in layout.tree.joints if j.held_rate is not None
@@ -148,6 +153,13 @@ class Drive:
             ).compile()
         self.carried: Array = self._laws.inputs[1]
 
+    def twin(self) -> Self:
+        """The same laws on arrays of their own, for an identical robot."""
+        other = copy(self)
+        other._laws = deepcopy(self._laws)
+        other.carried = other._laws.inputs[1]
+        return other
+
     def friction_efforts(self, client: int) -> list[float]:
         """In the latest step. PyBullet crashes if it is asked before the first."""
         if not self._limits:
@@ -156,18 +168,15 @@ class Drive:
         read = bullet.getConstraintState
         return [read(brake, client)[0] if limit else 0.0 for brake, limit in self._limits.items()]
 
-    def attach(self, world: EngineWorld) -> Advance:
+    def attach(self, world: EngineWorld) -> Period:
+        self.abrupt_power = 0.0
         # What these return runs thousands of times per simulated second, so all it uses is bound
         # beforehand, and PyBullet gets its arguments by position, which halves the cost of a call.
         return self._following_plan(world) if self._planned else self._following_state(world)
 
-    def _following_plan(self, world: EngineWorld) -> Advance:
+    def _following_plan(self, world: EngineWorld) -> Period:
         robot, client, frame = world.robot, world.client, bullet.LINK_FRAME
-        push, twist, step = (
-            bullet.applyExternalForce,
-            bullet.applyExternalTorque,
-            bullet.stepSimulation,
-        )
+        push, twist = bullet.applyExternalForce, bullet.applyExternalTorque
         hold, held = packer(self._laws.inputs[0])
         carried, updated = self.carried.data, self._laws.outputs[1].data
         shape = self._steps, len(self._forces) + len(self._torques), 3
@@ -177,11 +186,7 @@ class Drive:
             for targets in (self._forces, self._torques)
         )
 
-        def advance(
-            state: Sequence[float],
-            inputs: Sequence[float],
-            watch: Callable[[], None] | None,
-        ) -> float:
+        def period(state: Sequence[float], inputs: Sequence[float]) -> Iterator[None]:
             hold(held, 0, *inputs)
             run()
             carried[:] = updated
@@ -190,20 +195,13 @@ class Drive:
                     push(robot, link, applied[index], ORIGIN, frame, client)
                 for link, index in twisted:
                     twist(robot, link, applied[index], frame, client)
-                step(client)
-                if watch:
-                    watch()
-            return 0.0
+                yield
 
-        return advance
+        return period
 
-    def _following_state(self, world: EngineWorld) -> Advance:
+    def _following_state(self, world: EngineWorld) -> Period:
         robot, client, frame = world.robot, world.client, bullet.LINK_FRAME
-        push, twist, step = (
-            bullet.applyExternalForce,
-            bullet.applyExternalTorque,
-            bullet.stepSimulation,
-        )
+        push, twist = bullet.applyExternalForce, bullet.applyExternalTorque
         get_pose, get_twist = bullet.getBasePositionAndOrientation, bullet.getBaseVelocity
         get_joints, set_motor = bullet.getJointStates, bullet.setJointMotorControl2
         by_torque, by_rate = bullet.TORQUE_CONTROL, bullet.VELOCITY_CONTROL
@@ -228,11 +226,7 @@ class Drive:
             for targets in (self._forces, self._torques)
         )
 
-        def advance(
-            state: Sequence[float],
-            inputs: Sequence[float],
-            watch: Callable[[], None] | None,
-        ) -> float:
+        def period(state: Sequence[float], inputs: Sequence[float]) -> Iterator[None]:
             hold(held, 0, *inputs)
             x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz, *joints = state
             power = 0.0
@@ -270,15 +264,13 @@ class Drive:
                 for link, part in twisted:
                     if (torque := applied[part]) != nothing:
                         twist(robot, link, torque, frame, client)
-                step(client)
-                if watch:
-                    watch()
+                yield
                 if abrupt:
                     for _, rate, _, effort in get_joints(robot, abrupt, client):
                         power += rate * effort
-            return power / steps
+            self.abrupt_power = power / steps
 
-        return advance
+        return period
 
 
 def _target(servo: HeldRate, reported: Reported, step: float) -> Scalar:

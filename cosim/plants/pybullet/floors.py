@@ -10,6 +10,7 @@ from collections.abc import Callable, KeysView, Sequence
 from typing import Any, TypeAlias
 
 from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.connection import Connection
 
 # One of PyBullet's contact points. 2 is the other body, 3 and 4 the links, 5 and 6 the places on
 # them, 7 the normal, 8 the gap, 9 the normal force, and 10 and 12 the friction along 11 and 13.
@@ -19,11 +20,19 @@ _LEAST_TILT = 1e-9  # [rad]
 
 
 class Floors:
-    """`make` adds a plane to the world, and is None if the world has no surface."""
+    """`make` adds a plane to the world, and is None if the world has no surface.
 
-    def __init__(self, make: Callable[[], int] | None, client: int) -> None:
-        self._make, self._client = make, client
+    Each plane whose contacts PyBullet has to find anew is added to `unsettled`.
+    """
+
+    def __init__(
+        self, make: Callable[[], int] | None, connection: Connection, unsettled: set[int]
+    ) -> None:
+        self._make, self._client = make, connection.client
+        self._settle, self._unsettled = connection.settle, unsettled
         self._shared = make() if make else -1
+        if make and connection.shared:
+            bullet.setCollisionFilterGroupMask(self._shared, -1, 0, 0, self._client)
         self.bodies = {self._shared}
         self._own: dict[int, int] = {}
         self._poses: dict[int, tuple[float, float, float]] = {}  # x, y and heading
@@ -38,6 +47,7 @@ class Floors:
         self._off = self._off - {link} if touches else self._off | {link}
         plane = self._own.get(link, self._shared)
         bullet.setCollisionFilterPair(robot, plane, link, -1, touches, self._client)
+        self._unsettled.add(plane)
 
     def nearest(self, robot: int, reach: float) -> Sequence[Point]:
         """PyBullet's closest points, for the shapes within `reach` [m] of the surface."""
@@ -88,6 +98,7 @@ class Floors:
         level = 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)
         offset = x - point[0], y - point[1], 0.0
         tilt = 4 * slope + _LEAST_TILT
+        self._settle()
         for quarter in range(4):
             way = 2 * heading + 0.3 + quarter * math.pi / 2  # clear of the face's edges
             rise = tilt * (math.cos(way) * offset[1] - math.sin(way) * offset[0])

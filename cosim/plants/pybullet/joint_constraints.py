@@ -18,7 +18,7 @@ _NO_RATIO = 1e-30  # PyBullet reads a ratio of zero as none given
 def add_friction(world: EngineWorld, joint: str) -> int:
     """Return the constraint, whose `maxForce` is the friction's limit."""
     # At the usual threshold, joints that hold each other creep by 2e-7 rad/s.
-    bullet.setPhysicsEngineParameter(solverResidualThreshold=1e-20, physicsClientId=world.client)
+    world.connection.configure(solverResidualThreshold=1e-20)
     return _gear(world, joint, world.robot, world.joints[joint], _NO_RATIO, 0.0)
 
 

@@ -29,13 +29,14 @@ class Layout:
     surfaces: dict[str, str]
     margin: float  # [m] of the base's shapes
     pairs: tuple[tuple[str, str], ...] = ()  # of `surfaces` that collide with each other alone
+    fenders: tuple[str, ...] = ()  # of `surfaces` that collide with other robots alone
 
     def centre(self, body: int) -> Pose:
         """The frame in which PyBullet places and pushes a body: its principal axes."""
         return self.clean.links[body].inertia.frame
 
 
-def lay_out(mechanism: Mechanism) -> Layout:
+def lay_out(mechanism: Mechanism, in_team: bool = False) -> Layout:
     # Only the base link takes a collision margin, and a spinning wheel is more accurate there.
     lone_wheel = len(mechanism.wheels) == 1 and mechanism.world.floating
     tree = rigid_tree(mechanism, mechanism.wheels[0].link if lone_wheel else None)
@@ -54,7 +55,7 @@ def lay_out(mechanism: Mechanism) -> Layout:
     surfaces: dict[str, str] = {}
     margin = DEFAULT_MARGIN
     crowns = {wheel.link: wheel.crown for wheel in mechanism.wheels if wheel.crown < wheel.radius}
-    can_touch = mechanism.world.has_surface or bool(mechanism.world.obstacles)
+    can_touch = mechanism.world.has_surface or bool(mechanism.world.obstacles) or in_team
     for link in colliding_links(mechanism):
         body, pose = tree.placements[link.name]
         if body == 0 and mechanism.world.anchored:
@@ -74,17 +75,27 @@ def lay_out(mechanism: Mechanism) -> Layout:
             name = links[body].name
             links[body] = replace(moved, name=name, inertia=links[body].inertia)
         surfaces[name] = link.name
+
+    def add_copy(name: str, link: Link) -> None:
+        body, pose = tree.placements[link.name]
+        shapes = tuple(inset(shape).moved(pose) for shape in link.collisions)
+        links.append(replace(link, name=name, inertia=Inertia(), visuals=(), collisions=shapes))
+        joints.append(Joint(name, "fixed", f"body{body}", name))
+        surfaces[name] = link.name
+
+    # An anchored base and a compliant link leave the scenery alone, but are in a robot's way.
+    fenders = []
+    for link in mechanism.links if in_team else ():
+        if link.collisions and link.name not in surfaces.values():
+            fenders.append(f"fender{len(links)}")
+            add_copy(fenders[-1], link)
     pairs = []
     for one, other in colliding_pairs(mechanism):
         pairs.append((f"pair{len(links)}", f"pair{len(links) + 1}"))
         # PyBullet takes the product of the two sides' values.
         sides = one, replace(other, friction=1.0, restitution=1.0)
         for name, link in zip(pairs[-1], sides, strict=True):
-            body, pose = tree.placements[link.name]
-            shapes = tuple(inset(shape).moved(pose) for shape in link.collisions)
-            links.append(replace(link, name=name, inertia=Inertia(), visuals=(), collisions=shapes))
-            joints.append(Joint(name, "fixed", f"body{body}", name))
-            surfaces[name] = link.name
+            add_copy(name, link)
     if not mechanism.world.floating and any(
         j.kind == "fixed" and j.parent == "body1" for j in joints
     ):
@@ -105,7 +116,7 @@ def lay_out(mechanism: Mechanism) -> Layout:
             * bool(pairs)
         )
     clean = Mechanism("robot", tuple(links), tuple(joints), mechanism.world)
-    return Layout(tree, clean, surfaces, margin, tuple(pairs))
+    return Layout(tree, clean, surfaces, margin, tuple(pairs), tuple(fenders))
 
 
 def _principal(inertia: Inertia) -> Inertia:

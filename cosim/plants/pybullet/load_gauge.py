@@ -6,6 +6,8 @@ the axis, and know no joint inside a body that was merged.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
+from typing import Self
 
 import casadi as ca
 import numpy as np
@@ -17,6 +19,7 @@ from cosim.mechanism.reaction_loads import Wrench, applied_wrenches, reaction_lo
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.layout import Layout
+from cosim.plants.pybullet.received import Received
 from cosim.plants.pybullet.sliding import Sliding
 from cosim.plants.pybullet.state import Reported, read_state
 from cosim.plants.pybullet.world import EngineWorld
@@ -27,18 +30,20 @@ from cosim.symbolic.expressions import Buffered, column, constant
 # A loop is within 0.02 % after this many, so its loads at a moving start are extrapolated back.
 _SETTLED = 30
 
-# Steps the engine through a period, and calls its argument after each step.
-Period = Callable[[Callable[[], None]], object]
-
 
 class LoadGauge:
-    """`values` are those of `robot.loads` in the last step of the latest period."""
+    """`values` are those of `robot.loads` in the last step of the latest period.
 
-    def __init__(self, robot: Robot, layout: Layout, step: float, period: float) -> None:
+    `tied` names the links on which ties to other robots pull.
+    """
+
+    def __init__(
+        self, robot: Robot, layout: Layout, step: float, period: float, tied: Sequence[str]
+    ) -> None:
         mechanism = self._mechanism = robot.mechanism
         before, after = Reported(layout), Reported(layout)
         symbols, motion = ElementSymbols(mechanism, before), before.motion
-        self._touching = list(dict.fromkeys(layout.surfaces.values()))
+        self._touching = list(dict.fromkeys([*layout.surfaces.values(), *tied]))
         contacts = ca.SX.sym("contacts", 6, len(self._touching))
         loops = ca.SX.sym("loops", 3, len(mechanism.loops))
         wrenches = list(applied_wrenches(motion, symbols.now.loads))
@@ -62,16 +67,24 @@ class LoadGauge:
         self._is_size = [s.name.endswith(("_force", "_moment", "_radial")) for s in robot.loads]
         self.values: list[float] = [0.0] * len(robot.loads)
 
-    def attach(self, world: EngineWorld, sliding: Sliding, carried: Array) -> None:
+    def twin(self) -> Self:
+        other = copy(self)
+        other._loads = deepcopy(self._loads)
+        return other
+
+    def attach(
+        self, world: EngineWorld, sliding: Sliding, received: Received, carried: Array
+    ) -> None:
         """`carried` begins with the elements' states, and is kept up to date."""
         self._world, self._states = world, carried[: self._loads.inputs[2].size]
-        self._sliding = sliding
+        self._sliding, self._received = sliding, received
         self._joints, client = list(world.joints.values()), world.client
         numbers = range(bullet.getNumConstraints(client))
         self._loops = [
             constraint
             for constraint in sorted(bullet.getConstraintUniqueId(n, client) for n in numbers)
-            if bullet.getConstraintInfo(constraint, client)[4] == bullet.JOINT_POINT2POINT
+            if (info := bullet.getConstraintInfo(constraint, client))[0] == world.robot
+            and info[4] == bullet.JOINT_POINT2POINT
         ]
 
     def watcher(self, inputs: Sequence[float]) -> Callable[[], None]:
@@ -82,18 +95,22 @@ class LoadGauge:
 
         return self._reader(inputs, [self._steps], keep)
 
-    def read_start(self, period: Period, inputs: Sequence[float]) -> None:
-        """Loads exist only after a step, so the first come from a trial, which spends the world."""
+    def start_watcher(self, inputs: Sequence[float]) -> Callable[[], None]:
+        """What to call after each step of a trial, until `has_start`. Loads exist only then."""
         state, mechanism = self._state(), self._mechanism
         steps = [1]
         if any(state[7:13] + state[14::3]):
             steps = [_SETTLED, 2 * _SETTLED] if mechanism.loops else [2]
         found: list[Array] = []
-        watch = self._reader(inputs, steps, found.append)
-        while len(found) < len(steps):
-            period(watch)
-        values = 2 * found[0] - found[-1]
-        self.values = np.where(self._is_size, np.abs(values), values).tolist()
+
+        def keep(loads: Array) -> None:
+            found.append(loads)
+            values = 2 * found[0] - found[-1]
+            self.values = np.where(self._is_size, np.abs(values), values).tolist()
+            self.has_start = len(found) == len(steps)
+
+        self.has_start = False
+        return self._reader(inputs, steps, keep)
 
     def _reader(
         self, inputs: Sequence[float], steps: Sequence[int], keep: Callable[[Array], None]
@@ -128,6 +145,8 @@ class LoadGauge:
                 sums[self._touching.index(world.surfaces[link])] += wrench
         for link, point, force in self._sliding.applied:
             sums[self._touching.index(world.surfaces[link])] += *force, *np.cross(point, force)
+        for name, point, force in self._received.forces:
+            sums[self._touching.index(name)] += *force, *np.cross(point, force)
         return sums.ravel()
 
 

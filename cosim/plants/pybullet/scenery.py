@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from cosim.mechanism.world import BOARD_THICKNESS, Bump, World
 from cosim.plants.bullet import bullet
+from cosim.plants.pybullet.connection import Connection
 from cosim.plants.pybullet.floors import Floors
 from cosim.plants.pybullet.margins import DEFAULT_MARGIN, fitting_margin
 
@@ -18,34 +20,54 @@ class Scenery:
 
     Contact with a plane is found in closed form, and with a slab by a search that is less accurate.
     So a link has the plane while it is wholly over the board, and the slab near or past the edge.
+
+    In a team each robot has its own copy of the surface, which no other robot touches. PyBullet
+    forgets all of a body's contacts when any link is given or denied it.
     """
 
-    def __init__(self, world: World, client: int) -> None:
-        self._client = client
+    def __init__(self, world: World, connection: Connection, among_bounces: bool) -> None:
+        self._client = client = connection.client
+        self._connection, self._has_surface = connection, world.has_surface
+        self._unsettled = connection.unsettled if among_bounces else set()
         self._over: dict[int, bool] = {}
-        self._solids = bool(world.obstacles)
+        self._solids = bool(world.obstacles) or connection.shared
         self.bounded = world.has_surface and world.board is not None
         self._all_over = not self.bounded
         add_plane = None
         if world.has_surface:
             plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
             add_plane = partial(self._place, plane, Pose())
-        self.floors = Floors(add_plane, client)
+        self.floors = Floors(add_plane, connection, self._unsettled)
         if world.has_surface and world.board:
             self._corner = world.board[0] / 2, world.board[1] / 2
             slab = Box((*world.board, BOARD_THICKNESS))
             self._slab = self._add(Shape(slab, Pose((0.0, 0.0, -BOARD_THICKNESS / 2))))
-        for obstacle in world.obstacles:
-            self._add(obstacle)
+            if connection.shared:
+                bullet.setCollisionFilterGroupMask(self._slab, -1, 0, 0, client)
+        if not connection.obstacles:
+            connection.obstacles = [self._add(obstacle) for obstacle in world.obstacles]
+
+    def admit(self, robot: int, outer: Sequence[int], inner: Sequence[int]) -> None:
+        """Let the `outer` links touch the scenery, and not the `inner`."""
+        shared = self._connection.shared
+        if self._has_surface:
+            for link in (*inner, *outer) if shared else inner:
+                self.floors.enable(robot, link, link in outer)
+        for link, body in product(inner, self._connection.obstacles if shared else ()):
+            bullet.setCollisionFilterPair(robot, body, link, -1, False, self._client)
 
     def contact_points(self, robot: int) -> Sequence[Any]:
-        """PyBullet's contact points in the latest step, with the forces that act on the robot."""
+        """PyBullet's points in the latest step, with the forces on the robot but from no other."""
         # Against any body and between any links. Keywords would take a fifth longer.
         points: Sequence[Any] = bullet.getContactPoints(robot, -1, -2, -2, self._client)
         if self._all_over and not self._solids:
             return points
-        floors = self.floors.bodies
-        return [p if p[2] in floors else _with_true_friction(p) for p in points]
+        floors, robots = self.floors.bodies, self._connection.robots
+        return [
+            p if p[2] in floors else with_true_friction(p)
+            for p in points
+            if p[2] == robot or p[2] not in robots
+        ]
 
     def follow(
         self,
@@ -68,6 +90,7 @@ class Scenery:
                 self._over[link] = over
                 self.floors.enable(robot, link, over)
                 bullet.setCollisionFilterPair(robot, self._slab, link, -1, not over, self._client)
+                self._unsettled.add(self._slab)
         self._all_over = all(self._over.values())
 
     def _add(self, shape: Shape) -> int:
@@ -113,7 +136,7 @@ class Scenery:
         return body
 
 
-def _with_true_friction(point: Any) -> Any:
+def with_true_friction(point: Any) -> Any:
     """Where PyBullet swaps a contact's two bodies it reverses the normal, but not the friction.
 
     Its two axes and the normal are then a left-handed set.

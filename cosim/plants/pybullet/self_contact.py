@@ -24,7 +24,7 @@ from cosim.plants.pybullet.layout import Layout
 SELF_COLLISION = bullet.URDF_USE_SELF_COLLISION | bullet.URDF_USE_SELF_COLLISION_INCLUDE_PARENT
 _OVERLAP = 1e-4  # [m] less than this is a start in touch
 # Of the two thicknesses together. Past a half, a shape is pushed out on the other's far side.
-_GREATEST_TRAVEL = 0.25
+GREATEST_TRAVEL = 0.25
 
 
 class SelfContact:
@@ -40,7 +40,7 @@ class SelfContact:
             number: min(thickness(shape.geometry) for shape in link.collisions)
             for number, link in links.items()
         }
-        self._radii = {number: _radius(link) for number, link in links.items()}
+        self._radii = {number: radius_of(link) for number, link in links.items()}
         if not self.pairs:
             return
         for one, other in combinations(self._names.keys() - self.partners.keys(), 2):
@@ -69,7 +69,7 @@ class SelfContact:
     def check_speed(self, step: float, period: float) -> None:
         """Raise TooCoarse if a pair meets in the coming period, fast enough to pass through."""
         for one, other in self.pairs:
-            travel = _GREATEST_TRAVEL * (self._widths[one] + self._widths[other])
+            travel = GREATEST_TRAVEL * (self._widths[one] + self._widths[other])
             (a, va, wa), (b, vb, wb) = self._twist(one), self._twist(other)
             # The first link's motion as the second sees it.
             spin, velocity = wa - wb, va - vb - np.cross(wb, a - b)
@@ -98,7 +98,7 @@ class SelfContact:
         return np.array(state[0]), np.array(state[6]), np.array(state[7])
 
 
-def _radius(link: Link) -> float:
+def radius_of(link: Link) -> float:
     """How far [m] its shapes reach from its origin."""
     return max(
         float(np.linalg.norm(shape.pose.position)) + bounding_radius(shape.geometry)

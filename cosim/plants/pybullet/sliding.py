@@ -34,6 +34,14 @@ _GIVE = 0.03
 Twist: TypeAlias = tuple[Vector, Vector, Vector]  # a link's centre, its velocity and its spin
 
 
+def twist_of(robot: int, link: int, client: int) -> Twist:
+    if link < 0:
+        velocity, spin = bullet.getBaseVelocity(robot, client)
+        return bullet.getBasePositionAndOrientation(robot, client)[0], velocity, spin
+    state = bullet.getLinkState(robot, link, 1, 1, client)
+    return state[0], state[6], state[7]
+
+
 class Correction(NamedTuple):
     """Friction [N] on PyBullet's link, beyond what PyBullet reports, in world axes."""
 
@@ -153,13 +161,7 @@ class Sliding:
 
     def _velocity(self, link: int, point: Vector, twists: dict[int, Twist]) -> Vector:
         if link not in twists:
-            robot, client = self._robot, self._client
-            if link < 0:
-                centre = bullet.getBasePositionAndOrientation(robot, client)[0]
-                twists[link] = centre, *bullet.getBaseVelocity(robot, client)
-            else:
-                state = bullet.getLinkState(robot, link, 1, 1, client)
-                twists[link] = state[0], state[6], state[7]
+            twists[link] = twist_of(self._robot, link, self._client)
         (cx, cy, cz), (vx, vy, vz), (wx, wy, wz) = twists[link]
         # PyBullet found the point before it moved the link.
         step = self._step
@@ -217,4 +219,4 @@ class Sliding:
             self._errors = {}
         if give != self._give:
             self._give = give
-            bullet.setPhysicsEngineParameter(globalCFM=give, physicsClientId=self._client)
+            self._world.set_give(give)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy, deepcopy
+from typing import Self
 
 import casadi as ca
 import numpy as np
@@ -15,12 +17,11 @@ from cosim.mechanism.shapes import Shape, Sphere
 from cosim.mechanism.world import Bump
 from cosim.plants.protocol import TooCoarse
 from cosim.plants.pybullet.layout import Layout
+from cosim.plants.pybullet.self_contact import GREATEST_TRAVEL
 from cosim.plants.pybullet.state import Reported
 from cosim.symbolic.expressions import Buffered, column
 
 GREATEST_TURN = math.pi / 4  # [rad] of a free base in one step; PyBullet turns it no further
-# Of the two thicknesses together. Past a half, a shape is pushed out on the obstacle's far side.
-_GREATEST_TRAVEL = 0.25
 _FORESEEN = 0.02
 
 
@@ -56,8 +57,13 @@ class Tunnelling:
         self._motion = Buffered([state], [column(rows)])
         self._walls = [thickness(obstacle.geometry) for obstacle in self._obstacles]
         self._widths = np.array([thickness(shape.geometry) for _, shape in self._shapes])
-        self._safe = _GREATEST_TRAVEL * (self._widths + min(self._walls, default=0.0)) / step
+        self._safe = GREATEST_TRAVEL * (self._widths + min(self._walls, default=0.0)) / step
         self._before: Array = np.zeros((0, 7))
+
+    def twin(self) -> Self:
+        other = copy(self)
+        other._motion = deepcopy(self._motion)
+        return other
 
     def __bool__(self) -> bool:
         return bool(self._shapes)
@@ -76,7 +82,7 @@ class Tunnelling:
                 [start, start + before[index, 3:6] * self._period, self._before[index, :3]]
             )
             for obstacle, wall in zip(self._obstacles, self._walls, strict=True):
-                longest = _GREATEST_TRAVEL * (self._widths[index] + wall) / speeds[index]
+                longest = GREATEST_TRAVEL * (self._widths[index] + wall) / speeds[index]
                 local = (path - obstacle.pose.position) @ obstacle.pose.rotation
                 room = half_extents(obstacle.geometry) + bounding_radius(shape.geometry)
                 is_near = np.all((local.min(axis=0) < room) & (local.max(axis=0) > -room))

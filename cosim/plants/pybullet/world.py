@@ -1,8 +1,7 @@
-"""One PyBullet world, with every default that would falsify the physics turned off."""
+"""A robot and its scenery, loaded into a PyBullet world."""
 
 import math
 import tempfile
-import weakref
 from pathlib import Path
 
 import numpy as np
@@ -11,25 +10,33 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.urdf_writer import UNLIMITED, write_urdf
 from cosim.plants.bullet import bullet, quiet
 from cosim.plants.engine_settings import Solver
+from cosim.plants.pybullet.connection import PUSH_OUT, Connection, bounces
 from cosim.plants.pybullet.couplings import add_couplings
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.readback import check_loaded
 from cosim.plants.pybullet.scenery import Scenery
 from cosim.plants.pybullet.self_contact import SELF_COLLISION, SelfContact
 
+_RIGID = 1e-13  # [m/(N s)] no give to speak of
+_OTHERS_DAMPING = 0.1  # [N s/m] PyBullet adds that of the body which is touched
+
 
 class EngineWorld:
-    """A connection of its own, holding the scenery and the robot."""
+    """One robot's part of a world, which is a new one unless `connection` is given."""
 
-    _claimant: object = None
-
-    def __init__(self, mechanism: Mechanism, layout: Layout, solver: Solver) -> None:
-        self._token = object()
+    def __init__(
+        self,
+        mechanism: Mechanism,
+        layout: Layout,
+        solver: Solver,
+        connection: Connection | None = None,
+    ) -> None:
+        self.connection = connection = connection or Connection([mechanism], solver, shared=False)
+        self.client = client = connection.client
+        self.close, self._bounces = connection.close, bounces(mechanism)
+        among_bounces = connection.bounces and not self._bounces
         with quiet(), tempfile.TemporaryDirectory() as folder:
-            self.client = client = bullet.connect(bullet.DIRECT)
-            self.close = weakref.finalize(self, bullet.disconnect, client)
-            self._configure(mechanism, solver)
-            self.scenery = Scenery(mechanism.world, client)
+            self.scenery = Scenery(mechanism.world, connection, among_bounces)
             self.robot = bullet.loadURDF(
                 str(write_urdf(layout.clean, Path(folder))),
                 useFixedBase=not mechanism.world.floating,
@@ -38,6 +45,7 @@ class EngineWorld:
                 | (SELF_COLLISION if layout.pairs else 0),
                 physicsClientId=client,
             )
+        connection.robots.add(self.robot)
         # PyBullet numbers the links in its own order; a joint has its child's number.
         self.index = {"body0": -1}
         for number in range(len(layout.clean.joints)):
@@ -51,9 +59,11 @@ class EngineWorld:
         self.surfaces = {self.index[name]: link for name, link in layout.surfaces.items()}
         self.self_contact = SelfContact(layout, self.robot, self.index, client)
         # Those that collide with the scenery.
-        self.outer = [link for link in self.surfaces if link not in self.self_contact.partners]
-        for link in self.self_contact.partners if mechanism.world.has_surface else ():
-            self.scenery.floors.enable(self.robot, link, False)
+        inner = [*self.self_contact.partners, *(self.index[name] for name in layout.fenders)]
+        self.outer = [link for link in self.surfaces if link not in inner]
+        self.scenery.admit(self.robot, self.outer, inner)
+        if connection.mixed:
+            self.set_give(0.0)
         for joint in layout.tree.joints:
             held = joint.held_rate is not None
             bullet.setJointMotorControl2(
@@ -76,39 +86,22 @@ class EngineWorld:
         # A folded chain may straighten, which adds at most twice its length.
         return math.hypot(*now) + 2 * sum(math.hypot(*pose.position) for pose in origins)
 
-    def claim(self) -> None:
-        """Set what PyBullet keeps for the whole process, if another world has used it since."""
-        if EngineWorld._claimant is not self._token:
-            EngineWorld._claimant = self._token
-            bullet.setPhysicsEngineParameter(
-                contactBreakingThreshold=self._contact_range, physicsClientId=self.client
-            )
-
-    def _configure(self, mechanism: Mechanism, solver: Solver) -> None:
-        bounces = any(link.restitution for link in mechanism.links)
-        # Its software renderer would take milliseconds to prepare each body.
-        bullet.configureDebugVisualizer(
-            bullet.COV_ENABLE_TINY_RENDERER, False, physicsClientId=self.client
-        )
-        bullet.setGravity(*mechanism.world.gravity, physicsClientId=self.client)
-        bullet.setPhysicsEngineParameter(
-            fixedTimeStep=solver.step,
-            numSubSteps=0,
-            numSolverIterations=solver.iterations,
-            solverResidualThreshold=1e-14,
-            contactSlop=0.0,
-            enableConeFriction=1,
-            useSplitImpulse=0,  # with it, a joint that is well past its stop stays there
-            deterministicOverlappingPairs=1,
-            enableFileCaching=0,
-            physicsClientId=self.client,
-        )
-        self._contact_range = 1e-9 if bounces else 0.02
-        self.claim()
-        if bounces:
-            # A contact found early soaks up the impact, and pushing out of the surface adds to it.
-            bullet.setPhysicsEngineParameter(
-                contactERP=0.0, restitutionVelocityThreshold=0.0, physicsClientId=self.client
+    def set_give(self, give: float) -> None:
+        """Let the robot's contacts yield, at this speed for each newton [m/(N s)]."""
+        connection = self.connection
+        if not connection.shared:
+            connection.configure(globalCFM=give)
+            return
+        # A link's spring and damper stand in for the two settings that a whole world shares.
+        share = 0.0 if self._bounces else PUSH_OUT
+        resistance = 1 / max(give, _RIGID)
+        for link in self.surfaces:
+            bullet.changeDynamics(
+                self.robot,
+                link,
+                contactStiffness=share * resistance / connection.step,
+                contactDamping=max((1 - share) * resistance - _OTHERS_DAMPING, 0.0),
+                physicsClientId=self.client,
             )
 
     def _set_up_links(self, layout: Layout) -> None:

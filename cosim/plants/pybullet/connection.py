@@ -1,0 +1,81 @@
+"""One PyBullet world, with every default that would falsify the physics turned off."""
+
+import weakref
+from collections.abc import Sequence
+
+from cosim.mechanism.description import Mechanism
+from cosim.plants.bullet import bullet, quiet
+from cosim.plants.engine_settings import Solver
+
+# Of a shape's size, how near a contact is found. Found early, it would soak up a bounce.
+_RANGE, _RANGE_FOR_BOUNCES = 0.02, 1e-9
+PUSH_OUT = 0.08  # the share of its depth by which a body is pushed out of another in a step
+
+
+def bounces(mechanism: Mechanism) -> bool:
+    return any(link.restitution for link in mechanism.links)
+
+
+class Connection:
+    """The settings that all of a world's robots share. `shared` is whether it is a team's."""
+
+    _claimant: object = None
+
+    def __init__(self, mechanisms: Sequence[Mechanism], solver: Solver, shared: bool) -> None:
+        self._token, self.shared, self.step = object(), shared, solver.step
+        self.bounces = any(map(bounces, mechanisms))
+        self.mixed = self.bounces and not all(map(bounces, mechanisms))
+        self.robots: set[int] = set()
+        self.obstacles: list[int] = []
+        # Forms of the surface whose contacts are to be found as in a world without bounces.
+        self.unsettled: set[int] = set()
+        self._range = _RANGE_FOR_BOUNCES if self.bounces else _RANGE
+        with quiet():
+            self.client = client = bullet.connect(bullet.DIRECT)
+            self.close = weakref.finalize(self, bullet.disconnect, client)
+            # Its software renderer would take milliseconds to prepare each body.
+            bullet.configureDebugVisualizer(
+                bullet.COV_ENABLE_TINY_RENDERER, False, physicsClientId=client
+            )
+        bullet.setGravity(*mechanisms[0].world.gravity, physicsClientId=client)
+        self.configure(
+            fixedTimeStep=solver.step,
+            numSubSteps=0,
+            numSolverIterations=solver.iterations,
+            solverResidualThreshold=1e-14,
+            contactSlop=0.0,
+            contactERP=PUSH_OUT,
+            enableConeFriction=1,
+            useSplitImpulse=0,  # with it, a joint that is well past its stop stays there
+            deterministicOverlappingPairs=1,
+            enableFileCaching=0,
+        )
+        self.claim()
+        if self.bounces:
+            # Pushing out of the surface would add to a bounce.
+            self.configure(contactERP=0.0, restitutionVelocityThreshold=0.0)
+
+    def configure(self, **settings: float) -> None:
+        bullet.setPhysicsEngineParameter(physicsClientId=self.client, **settings)
+
+    def claim(self) -> None:
+        """Set what PyBullet keeps for the whole process, if another world has used it since."""
+        if Connection._claimant is not self._token:
+            Connection._claimant = self._token
+            self.configure(contactBreakingThreshold=self._range)
+
+    def settle(self) -> None:
+        """Call this only just before a step: it spoils the contacts that PyBullet reports.
+
+        A pair of bodies keeps the range with which its contact was first sought. So the surface
+        under a robot that does not bounce can have the usual range, in a world where others do.
+        """
+        if not self.unsettled:
+            return
+        bullet.performCollisionDetection(self.client)
+        for body in sorted(self.unsettled):
+            bullet.setCollisionFilterGroupMask(body, -1, 0, 0, self.client)  # forgets its pairs
+        self.unsettled.clear()
+        self.configure(contactBreakingThreshold=_RANGE)
+        bullet.performCollisionDetection(self.client)
+        self.configure(contactBreakingThreshold=self._range)

@@ -1,0 +1,41 @@
+"""Places robots for a run, with the forces of their first sample."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from cosim.plants.pybullet.robot import EngineRobot
+
+
+def start_run(
+    robots: Sequence[EngineRobot],
+    place: Callable[[], None],
+    advance: Callable[[], Sequence[EngineRobot]],
+    touching: bool = False,
+) -> None:
+    """Forces exist only after a step, so the first come from trials, each of which spends a world.
+
+    `place` puts the robots in a new world. `advance` steps it, and gives those that it sampled.
+    `touching` is whether they may touch each other.
+    """
+    first: dict[EngineRobot, list[float]] = {}
+    if touching or any(robot.needs_trial for robot in robots):
+        place()
+        for robot in robots:
+            robot.refuse_burial()
+        due = robots
+        while len(first) < len(robots):
+            for robot in due:
+                robot.begin_trial(math.inf)
+            for robot in (due := advance()):
+                first.setdefault(robot, robot.forces)
+    if gauges := {robot: robot.gauge for robot in robots if robot.gauge}:
+        place()
+        watches = {robot: gauge.start_watcher(robot.resting) for robot, gauge in gauges.items()}
+        due = robots
+        while not all(gauge.has_start for gauge in gauges.values()):
+            for robot in due:
+                robot.begin_trial(0.0, watches.get(robot))
+            due = advance()
+    place()
+    for robot, forces in first.items():
+        robot.forces = forces
