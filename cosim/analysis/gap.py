@@ -26,6 +26,11 @@ class Gap:
         return f"Gap({largest}, rms {show(self.rms, self.unit)}{limit})"
 
 
+def severity(gap: Gap) -> tuple[float, float]:
+    """For sorting: the share of its tolerance that a gap uses, and then its size."""
+    return gap.max / gap.tolerance if gap.tolerance else 0.0, gap.max
+
+
 def was_compared(gap: Gap) -> bool:
     """A run that ended at its start has a gap of zero, which says nothing."""
     return len(gap.t) > 1

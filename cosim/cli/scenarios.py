@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cosim.base.document import parse_override
 from cosim.base.registry import scenario_files
+from cosim.cli import team
 from cosim.cli.reading import declare_reading, reading_overrides
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 from cosim.cli.warnings import warning_lines
@@ -62,7 +63,8 @@ def outcome(result: "Result") -> Outcome:
 
     parts = [f"{HEADLINES[result.status]}  {result.scenario}\n{result.verdict}\n"]
     parts.append(warning_lines(result.warnings, "the report" if result.folder else "--json"))
-    parts += [_runs(result), _log_gaps(result), _gaps(result), _checks(result)]
+    parts += [_runs(result), team.robots(result), _log_gaps(result), _gaps(result)]
+    parts.append(team.checks(result) if result.robots else _checks(result))
     if result.explanation:
         parts.append(paragraphs("Why they differ", result.explanation.sentences))
         if result.explanation.events:
@@ -71,6 +73,7 @@ def outcome(result: "Result") -> Outcome:
         parts.append(
             paragraphs("Replay", [horizon.sentence for horizon in result.horizons.values()])
         )
+    parts.append(team.replays(result))
     if result.folder:
         parts.append(f"Report: {result.folder / 'report.html'}\n")
     return Outcome("\n".join(filter(None, parts)), summary(result), result.passed)
@@ -87,6 +90,8 @@ def _runs(result: "Result") -> str:
         closest = [f"{p.subject}: {p.size}" for p in run.clearance.pairs] if run.clearance else []
         joints = [f"joint error up to {show(*e)}" for e in worst_joint_errors(run.metrics)]
         closest = [f"closest are {pair}" for pair in closest[:1]]
+        if "least_distance" in run.metrics:
+            closest.append(f"least distance {show(run.metrics['least_distance'], 'm')}")
         notes = [tracking, *joints, *closest, run.stop.detail]
         ending = f"{run.stop.reason} at {run.stop.time:.5g} s"
         rows.append((plant, ending, "; ".join(filter(None, notes))))
@@ -131,9 +136,11 @@ def _gaps(result: "Result") -> str:
                 *(show(g.max, g.unit) if g and was_compared(g) else "not compared" for g in found),
             )
         )
-    spans = (f"{next(iter(gaps.values())).t[-1]:.5g} s" for gaps in models)
+    ends = (sorted({gap.t[-1] for gap in gaps.values()}) for gaps in models)
+    spans = (f"{each[0]:.5g} to " * (len(each) > 1) + f"{each[-1]:.5g} s" for each in ends)
     table = [("", *result.gaps), *rows, ("compared over", *spans)]
-    return "Largest gap from the engine\n" + columns(table)
+    whose = ", of the worst robot in each signal" * bool(result.robots)
+    return f"Largest gap from the engine{whose}\n{columns(table)}"
 
 
 def _checks(result: "Result") -> str:

@@ -180,6 +180,11 @@ def with_options(plugin: Plugin, section: Section) -> Plugin:
     return replace(plugin, options={**plugin.options, **changed})
 
 
+def takes(plugin: Plugin, offers: Collection[str]) -> bool:
+    """Whether its constructor names any of these, and not as an option."""
+    return any(n in offers and n not in plugin.options for n in _parameters(plugin.factory))
+
+
 def option_values(plugin: Plugin, robot: object = None) -> dict[str, tuple[Any, Any]]:
     """Each option's value, given or by default, and its annotation."""
     named = _parameters(plugin.factory)

@@ -22,8 +22,18 @@ class Check:
     @property
     def asked(self) -> bool:
         """A run is expected to finish even if the scenario asks for nothing."""
-        by_default = self.key == f"expect.{self.plant}.stop" and self.wanted == "finished"
+        by_default = self.own_key == f"expect.{self.plant}.stop" and self.wanted == "finished"
         return self.stated or not by_default
+
+    @property
+    def robot(self) -> str:
+        """In a team, whose check it is. The team's own have no robot."""
+        return self.key.split(".")[1] if self.key.startswith("robots.") else ""
+
+    @property
+    def own_key(self) -> str:
+        """The key within its robot's table."""
+        return self.key.removeprefix(f"robots.{self.robot}.")
 
 
 def lack(reason: str | None) -> str:

@@ -36,13 +36,19 @@ class Disagreement(NamedTuple):
 
 
 def disagreement(
-    scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Mapping[str, Mapping[str, Gap]]
+    scenario: BuiltScenario,
+    runs: Mapping[str, Recording],
+    gaps: Mapping[str, Mapping[str, Gap]],
+    until: float = np.inf,
 ) -> Disagreement | None:
-    """The gap that is largest for its signal's motion, before either plant's first contact."""
+    """The gap that is largest for its signal's motion, before either plant's first contact.
+
+    From `until` [s] on, what befell another robot may account for a gap.
+    """
     if "exact" not in gaps:
         return None
     engine, exact = runs[ENGINE], runs["exact"]
-    count = min(first_contact(engine, exact), len(exact.t))
+    count = min(first_contact(engine, exact), len(exact.t), int(engine.t.searchsorted(until)))
     # The engine may be a sample ahead into whatever ended `exact`.
     count -= count == len(exact.t) and exact.stop.reason == "outside_model"
     if count < 2:

@@ -12,7 +12,7 @@ from cosim.base.units import show
 # as "step_size" is the engine's. "contact" is what a model misses because its contact is ideal, and
 # "engine_contact" is the engine's own error in contact. "timing" is a jump that one plant has made
 # and the other is about to. "indeterminate" is what rigid bodies leave open, and "unresolved" is
-# what no run can split.
+# what no run can split. "other_robot" follows a collision in a team, or a partner's early end.
 Cause: TypeAlias = Literal[
     "linearisation",
     "simplification",
@@ -22,6 +22,7 @@ Cause: TypeAlias = Literal[
     "engine_contact",
     "timing",
     "indeterminate",
+    "other_robot",
     "step_size",
     "unresolved",
 ]

@@ -3,7 +3,7 @@
 import csv
 import hashlib
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.results.codec import Encoder
 from cosim.results.result import Result
+from cosim.results.shared_rows import Rows, stripped
 from cosim.results.summary import summary
 
 CONTENTS, ARRAYS = "replay/result.json", "replay/arrays.npz"
@@ -81,17 +82,32 @@ def _write_csv(run: Recording, path: Path) -> None:
 
 def _lines(rows: Array) -> str:
     """Each number has the fewest digits that read back as the same."""
-    if np.isfinite(rows).all():
-        # Five times as quick as repr, but JSON has no NaN or infinity.
-        return msgspec.json.encode(rows.tolist())[2:-2].decode().replace("],[", "\n") + "\n"
+    if not np.isinf(rows).any():
+        # Five times as quick as repr, but JSON has no infinity.
+        text = msgspec.json.encode(rows.tolist())[2:-2].decode()
+        return text.replace("],[", "\n").replace("null", "nan") + "\n"
     return "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist())
 
 
 def _write_replay(result: Result, folder: Path) -> None:
-    """All of the result that the CSV files lack. A force law is code, and is left out."""
-    runs = {plant: replace(run, data=np.empty(0)) for plant, run in result.runs.items()}
-    mechanism, encode = replace(result.mechanism, forces=()), Encoder()
-    contents = encode(replace(result, runs=runs, mechanism=mechanism, folder=None, looks=None))
+    """All of the result that the CSV files lack."""
+    runs, encode = {}, Encoder()
+    own: dict[str, dict[str, Recording]] = {name: {} for name in result.robots}
+    shared: dict[str, dict[str, Rows]] = {plant: {} for plant in result.runs}
+    for plant, run in result.runs.items():
+        runs[plant] = replace(run, data=np.empty(0), robots={})
+        for name, rest, rows in stripped(run):
+            own[name][plant], shared[plant][name] = rest, rows
+    robots = {name: _storable(robot, own[name]) for name, robot in result.robots.items()}
+    contents = encode(replace(_storable(result, runs), robots=robots))
+    if robots:
+        contents["shared_rows"] = encode(shared)
     (folder / CONTENTS).parent.mkdir(exist_ok=True)
     (folder / CONTENTS).write_text(json.dumps(contents), encoding="utf-8")
     np.savez(folder / ARRAYS, **encode.arrays)
+
+
+def _storable(result: Result, runs: Mapping[str, Recording]) -> Result:
+    """A force law is code, and is left out."""
+    mechanism = replace(result.mechanism, forces=())
+    return replace(result, runs=runs, mechanism=mechanism, folder=None, looks=None)

@@ -13,6 +13,7 @@ from cosim.base.text import read_bytes
 from cosim.results.codec import decode
 from cosim.results.folder import ARRAYS, CONTENTS, checksum
 from cosim.results.result import Result
+from cosim.results.shared_rows import restored
 from cosim.results.summary import FORMAT
 
 _REMEDY = "Copy the folder again, or repeat the run from its scenario.toml."
@@ -29,7 +30,9 @@ def load(folder: str | Path) -> Result:
             raise InputError(f"{folder / name} is damaged or was edited. {_REMEDY}")
     try:
         with np.load(folder / ARRAYS, allow_pickle=False) as stored:
-            result: Result = decode(json.loads((folder / CONTENTS).read_bytes()), dict(stored))
+            contents, arrays = json.loads((folder / CONTENTS).read_bytes()), dict(stored)
+        result: Result = decode(contents, arrays)
+        shared = decode(contents.get("shared_rows"), arrays)
         runs = {}
         for plant, run in result.runs.items():
             if f"{plant}.csv" not in sums:
@@ -43,9 +46,16 @@ def load(folder: str | Path) -> Result:
                 encoding="utf-8",
             )
             runs[plant] = replace(run, data=data.reshape(len(run.configuration), len(run.signals)))
+            if result.robots:
+                own = {name: robot.runs[plant] for name, robot in result.robots.items()}
+                runs[plant] = restored(runs[plant], own, shared[plant])
+        robots = {
+            name: replace(robot, runs={plant: run.robots[name] for plant, run in runs.items()})
+            for name, robot in result.robots.items()
+        }
     except (OSError, ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile):
         raise InputError(f"{folder} holds files that do not belong together. {_REMEDY}") from None
-    return replace(result, runs=runs, folder=folder)
+    return replace(result, runs=runs, robots=robots, folder=folder)
 
 
 def _checksums(folder: Path) -> dict[str, Any]:

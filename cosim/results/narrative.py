@@ -18,6 +18,7 @@ _VERBS = {
     "saturation": "saturated",
     "interference": "interfered",
     "empty": "ran empty",
+    "collision": "collided",
     "fallback": "failed to solve and fell back",
 }
 _TOPPLED = np.cos(np.radians(45))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cosim.analysis.gap import Gap, was_compared
+from cosim.analysis.gap import Gap, severity, was_compared
 from cosim.base.errors import InputError
 from cosim.base.gains import Gains
 from cosim.base.markup import tag
@@ -13,6 +13,7 @@ from cosim.base.notebook import card
 from cosim.base.parameters import Parameter
 from cosim.base.recording import Recording
 from cosim.base.summaries import brief, some
+from cosim.mechanism.decor import Tie
 from cosim.mechanism.description import Mechanism
 from cosim.results.check import Check, Status, status_of
 from cosim.results.explanation import Explanation
@@ -56,6 +57,7 @@ class Result:
     sizing: Sizing | None = None  # if the scenario has something to size
     log: LogComparison | None = None  # with a measured log, which is then the last of `runs`
     robots: Mapping[str, "Result"] = field(default_factory=dict)  # of a team, each one's own
+    ties: tuple[Tie, ...] = ()  # between a team's robots, as drawn; a link is written ROBOT.LINK
 
     def drawn(self) -> "Result":
         """This result, with mechanisms that have their looks."""
@@ -82,7 +84,12 @@ class Result:
 
     @property
     def telling_gaps(self) -> list[str]:
-        """The compared signals that are judged or tell the story, most telling first."""
+        """The compared signals that are judged or tell the story, most telling first.
+
+        Of a team's, each such signal is that of the robot in which a model is furthest off.
+        """
+        if self.robots:
+            return self._furthest_gaps()
         gaps = [(name, gap) for model in self.gaps.values() for name, gap in model.items()]
         compared = dict.fromkeys(name for name, _ in gaps)
         story = [n for n in dict.fromkeys(["position", *self.featured, *compared]) if n in compared]
@@ -90,6 +97,16 @@ class Result:
         # A model may give only a few signals, so each model has its own first four.
         first = {n for model in self.gaps.values() for n in [s for s in story if s in model][:4]}
         return [name for name in story if name in first or name in judged]
+
+    def _furthest_gaps(self) -> list[str]:
+        telling = {name: robot.telling_gaps for name, robot in self.robots.items()}
+        found = []
+        for signal in dict.fromkeys(signal for own in telling.values() for signal in own):
+            for gaps in self.gaps.values():
+                names = (f"{name}.{signal}" for name, own in telling.items() if signal in own)
+                sizes = {name: severity(gaps[name]) for name in names if name in gaps}
+                found += sorted(sizes, key=sizes.__getitem__, reverse=True)[:1]
+        return list(dict.fromkeys(found))
 
     def to_pandas(self) -> "pd.DataFrame":
         """The gaps in SI units, one row per model and signal. NaN where none was compared."""

@@ -9,13 +9,18 @@ from cosim.results.check import Check
 from cosim.results.log_comparison import LogComparison
 from cosim.results.result import Result
 
-FORMAT = 1
+FORMAT = 2  # which added teams. One robot's result is still written in the first.
+# What a team's summary has for all its robots together, and so does not repeat for each.
+_IN_THE_TEAMS = (
+    *("format", "scenario", "description", "gaps", "causes", "checks", "warnings", "versions"),
+    *("metric_units", "parameters", "engine_parameters", "metrics", "unmeasured", "events"),
+)
 
 
 def summary(result: Result) -> dict[str, Any]:
     replays = {model: horizon.summary() for model, horizon in result.horizons.items()}
     return {
-        "format": FORMAT,
+        "format": FORMAT if result.robots else 1,
         "scenario": result.scenario,
         "status": result.status,
         "passed": result.passed,
@@ -26,6 +31,7 @@ def summary(result: Result) -> dict[str, Any]:
             model: {name: _gap(gap) for name, gap in gaps.items()}
             for model, gaps in result.gaps.items()
         },
+        **({"robots": {n: _robot(r) for n, r in result.robots.items()}} if result.robots else {}),
         **({"log": _log(result.log)} if result.log else {}),
         **(result.explanation.summary() if result.explanation else {}),
         **({"replay": replays} if replays else {}),
@@ -39,6 +45,14 @@ def summary(result: Result) -> dict[str, Any]:
         "settings": dict(result.settings),
         "versions": dict(result.versions),
     }
+
+
+def _robot(result: Result) -> dict[str, Any]:
+    def own(table: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in table.items() if key not in _IN_THE_TEAMS}
+
+    whole = summary(result)
+    return own(whole) | {"runs": {plant: own(run) for plant, run in whole["runs"].items()}}
 
 
 def _log(log: LogComparison) -> dict[str, Any]:

@@ -131,31 +131,35 @@ def verdict(
     happened = list(happenings(scenario.robot_of(plant).mechanism, run))
     failed = sorted((c for c in judged if not c.passed), key=lambda c: not c.key.endswith(".stop"))
     if failed:
-        parts = [_failure(failed, runs), *happened[:1], disagreement]
+        parts = [failure(failed, runs), *happened[:1], disagreement]
     else:
         unjudged = status_of(judged) == "unjudged"
         parts = [_outcome(plant, run, scenario.settle), *happened]
         parts += [_from_log(log)] if log else []
-        held = _agreement(gaps, run.duration)
+        held = agreement(gaps, run.duration)
         if not held:
             parts += [ending(m, runs[m].stop) for m in list(gaps)[:1] if runs[m].stop != run.stop]
-        parts += [held or ("" if disagreement else _largest_gap(scenario, runs, gaps))]
+        parts += [held or ("" if disagreement else largest_gap(scenario, runs, gaps))]
         # Whoever runs one plant knows that the others are not judged.
-        skipped = _skipped(scenario, runs, gaps) if gaps or unjudged else ""
-        parts += [disagreement, skipped]
+        left_out = skipped(scenario, runs, gaps) if gaps or unjudged else ""
+        parts += [disagreement, left_out]
         if scenario.log_tolerances and not log and (gaps or unjudged):
             parts.append("the tolerance of the log was not judged, since there is no --log")
-        elif not (skipped or held or scenario.log_tolerances) and (gaps or unjudged):
+        elif not (left_out or held or scenario.log_tolerances) and (gaps or unjudged):
             parts.append("no model has a tolerance to meet" if gaps else "nothing is expected")
     if log and log.diverges_at is not None:
         parts.append(
             f"open loop, even a perfect model would leave the log by {log.diverges_at:.3g} s"
         )
-    sentence = "; ".join(filter(None, parts))
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return sentence(parts)
 
 
-def _failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
+def sentence(parts: Sequence[str]) -> str:
+    text = "; ".join(filter(None, parts))
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def failure(failed: Sequence[Check], runs: Mapping[str, Recording]) -> str:
     first = failed[0]
     table, _, name = first.key.split(".", 2)
     if first.key.startswith(f"tolerance.{LOG}."):
@@ -209,7 +213,7 @@ def _from_log(log: LogComparison) -> str:
     return f"the engine's largest gap from the log, which is not judged, is {sizes}"
 
 
-def _agreement(gaps: Gaps, duration: float) -> str:
+def agreement(gaps: Gaps, duration: float) -> str:
     for model, signals in gaps.items():
         held = [(name, gap) for name, gap in signals.items() if gap.tolerance is not None]
         if held:
@@ -220,7 +224,7 @@ def _agreement(gaps: Gaps, duration: float) -> str:
     return ""
 
 
-def _largest_gap(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+def largest_gap(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
     """The nearest model's, in a length or an angle. A metre counts as a radian."""
     if not gaps:
         return ""
@@ -236,7 +240,7 @@ def _largest_gap(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: G
     return f"the largest gap of the {model} model{span} is {show(gap.max, gap.unit)} in {name}"
 
 
-def _skipped(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
+def skipped(scenario: BuiltScenario, runs: Mapping[str, Recording], gaps: Gaps) -> str:
     """What the scenario asks of plants that were not run, or not compared."""
     models = [model for model, held in scenario.tolerances.items() if held and model not in gaps]
     plants = [

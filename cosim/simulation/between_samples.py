@@ -23,6 +23,7 @@ from cosim.simulation.clearance import with_clearance
 from cosim.simulation.loop import Loop
 from cosim.simulation.plants import can_subdivide
 from cosim.simulation.step_search import resolving_step, with_step
+from cosim.simulation.team.company import Company
 
 _COARSE = 0.0101  # [s] samples further apart than this may hide a whole swing
 _MOST_VALUES = 20_000_000  # kept of one run
@@ -32,7 +33,9 @@ _SAME_RUN = 0.02  # of a signal's range: a repeat that strays further tells noth
 class Between:
     """`warnings` tells of whatever could be judged at its samples only."""
 
-    def __init__(self, scenario: BuiltScenario, runs: Mapping[str, Recording]) -> None:
+    def __init__(
+        self, scenario: BuiltScenario, runs: Mapping[str, Recording], company: Company | None = None
+    ) -> None:
         if ENGINE in runs:
             scenario = with_step(scenario, runs[ENGINE].step)
         elif scenario.robot.mechanism.compliant and "exact" in runs:
@@ -41,10 +44,11 @@ class Between:
         self._is_coarse = 1 / scenario.sample_rate > _COARSE
         steps = round(1 / scenario.sample_rate / scenario.solver.step)
         width = max(len(run.signals) for run in runs.values())
+        width *= len(company.team.members) if company else 1
         room = _MOST_VALUES // (width * scenario.ticks * scenario.sampling.per_period)
         divisors = [parts for parts in range(2, min(steps, 100_000) + 1) if steps % parts == 0]
         self._parts = max((p for p in divisors if p <= room), default=min(divisors, default=1))
-        self._dense = cache(partial(_repeat, scenario, runs, self._parts))
+        self._dense = cache(partial(_repeat, scenario, runs, self._parts, company))
         self.warnings: list[str] = []
 
     def run(self, plant: str, bounds: Mapping[str, Bounds]) -> Recording:
@@ -117,21 +121,30 @@ class Between:
 
 
 def _repeat(
-    scenario: BuiltScenario, runs: Mapping[str, Recording], parts: int, plant: str
+    scenario: BuiltScenario,
+    runs: Mapping[str, Recording],
+    parts: int,
+    company: Company | None,
+    plant: str,
 ) -> Recording | None:
     """The measurements and diagnostics at every part, for as long as the repeat is the same run."""
     run, robot = runs[plant], scenario.robot_of(plant)
     if not can_subdivide(scenario, plant):
         return None
     per_period = scenario.sampling.per_period
-    loop = Loop(replace(scenario, sampling=Sampling(per_period * parts)), plant)
-    try:
-        loop.advance((len(run.t) - 1) // per_period)
-    finally:
-        loop.close()
+    ticks = (len(run.t) - 1) // per_period
+    if company:
+        if not (loop := company.repeated(scenario.setup.name, plant, parts)):
+            return None
+    else:
+        loop = Loop(replace(scenario, sampling=Sampling(per_period * parts)), plant)
+        try:
+            loop.advance(ticks)
+        finally:
+            loop.close()
     signals = loop.stepper.outputs
     dense = loop.rows(0)[: loop.tick * per_period * parts, : len(signals)]
-    dense = np.vstack([dense, loop.stepper.observed])
+    dense = np.vstack([dense, loop.stepper.observed])[: ticks * per_period * parts + 1]
     # A signal that the model lacks is not recorded, and keeps its start.
     recorded = np.tile(dense[0], (len(run.t), 1))
     for index, signal in enumerate(signals):

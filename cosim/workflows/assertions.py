@@ -14,7 +14,7 @@ def assert_agrees(
     """Compare, and fail with the explanation unless every tolerance and expectation holds."""
     __tracebackhide__ = True  # pytest then points at the caller's line
     result = compare(scenario, models=models, overrides=overrides)
-    if not any(check.key.startswith("tolerance.") for check in result.checks):
+    if not any(check.own_key.startswith("tolerance.") for check in result.checks):
         raise InputError(
             f"{result.scenario} has no tolerance to meet. Add a table [tolerance.exact]."
         )

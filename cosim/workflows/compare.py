@@ -1,50 +1,38 @@
 """`run` and `compare`."""
 
 import json
-import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
-from cosim.analysis.estimates import lost_estimates
-from cosim.analysis.extrapolation import extrapolated
-from cosim.analysis.gaps import gaps
-from cosim.analysis.load_doubts import doubtful_loads
-from cosim.analysis.ratings import overheated, overloaded, passed_bounds
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html
-from cosim.base.parameters import describe
-from cosim.base.recording import LOG, Recording
-from cosim.base.spec import to_document, unrepeatable
+from cosim.base.recording import LOG
 from cosim.base.units import to_si
-from cosim.plants.analytic.holding import weak_motors
-from cosim.plants.analytic.trim import jolts
-from cosim.results.disagreement import disagreement
 from cosim.results.folder import check_destination, saving, write_report, write_runs
-from cosim.results.log_comparison import LogComparison
 from cosim.results.result import Result
 from cosim.results.thinning import thinned_result
-from cosim.results.verdict import checks, log_checks, verdict
-from cosim.robot.interface import Robot
-from cosim.scenario.scenario import ENGINE, BuiltScenario
-from cosim.scenario.toml.reader import Overrides, Source, load_scenario, resolved
-from cosim.scenario.toml.timing import chosen_step
-from cosim.simulation.aliasing import aliased_rotors
-from cosim.simulation.between_samples import Between
-from cosim.simulation.loop import Progress, simulate
+from cosim.scenario.scenario import ENGINE
+from cosim.scenario.team import Built, BuiltTeam
+from cosim.scenario.toml.reader import Overrides, Source
+from cosim.scenario.toml.team import load_any
+from cosim.simulation.loop import Progress
 from cosim.simulation.parallel import Job, aside, simulate_all
 from cosim.simulation.plants import check_plant, plant_model
 from cosim.simulation.step_search import with_step
+from cosim.simulation.team.plants import check_team_plant
 from cosim.workflows import replay as replaying
 from cosim.workflows.against_log import replay as log_replaying
 from cosim.workflows.against_log.drive import driven
 from cosim.workflows.against_log.procedure import against_log
 from cosim.workflows.explain import procedure as explaining
-from cosim.workflows.margin_metrics import with_margins
-from cosim.workflows.sizing import sizing_of
+from cosim.workflows.judging import judge
+from cosim.workflows.team.comparing import compare_team
+from cosim.workflows.team.judging import judge_team
+
+_REPORT = "cosim.display.report.page"
 
 
 def run(
@@ -67,7 +55,10 @@ def run(
     if port is not None and not live:
         raise InputError("--port is the ground station's. Add --live.")
     loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
-    check_plant(loaded, plant)
+    if isinstance(loaded, BuiltTeam):
+        check_team_plant(loaded, plant)
+    else:
+        check_plant(loaded, plant)
     # Imported late: the viewers' libraries are slow to load.
     if live:
         from cosim.workflows.live.station import run_live
@@ -78,7 +69,9 @@ def run(
 
         recording = run_in_window(loaded, plant)
     else:
-        recording = simulate(loaded, plant, progress, advise=True)
+        recording = Job(loaded, plant, advise=True).run(progress)
+    if isinstance(loaded, BuiltTeam):
+        return deliver(judge_team(loaded, {plant: recording}), out, progress)
     result = judge(loaded, {plant: recording}, progress=progress)
     return deliver(thinned_result(result, loaded.sampling.stride), out, progress)
 
@@ -106,14 +99,17 @@ def compare(
     loaded = prepare(scenario, overrides, out)
     if not isinstance(log, str | Path | None):
         raise InputError("log is the path of one file. Compare once for each log.")
+    interval = None if replay is None else to_si(replay, "s")
+    if isinstance(loaded, BuiltTeam):
+        if log is not None:
+            raise InputError("--log takes one robot. Give it a scenario with that robot's keys.")
+        ready = None if out is None else partial(import_module, _REPORT)
+        chosen = _chosen(loaded, models)
+        result = compare_team(loaded, chosen, explain, interval, progress, jobs, ready)
+        return deliver(result, out, progress, jobs)
     logged = None if log is None else driven(loaded, Path(log), overrides)
     loaded = logged.scenario if logged else loaded
-    chosen = [models] if isinstance(models, str) else models or loaded.models
-    for model in chosen:
-        if model not in loaded.models:
-            raise unknown("model", model, loaded.models)
-    shown = [model for model in loaded.models if model in chosen]
-    interval = None if replay is None else to_si(replay, "s")
+    shown = _chosen(loaded, models)
     if interval is not None:
         replaying.check_interval(loaded, interval)
         for model in shown:
@@ -161,87 +157,20 @@ def compare(
 
 def prepare(
     source: Source, overrides: Overrides | None, out: str | Path | None, for_engine: bool = True
-) -> BuiltScenario:
+) -> Built:
     """Find every mistake in the request before anything runs."""
-    scenario = load_scenario(source, overrides, for_engine)
+    scenario = load_any(source, overrides, for_engine)
     if out is not None:
         check_destination(Path(out))
     return scenario
 
 
-def judge(
-    scenario: BuiltScenario,
-    runs: Mapping[str, Recording],
-    log: LogComparison | None = None,
-    progress: Progress | None = None,
-) -> Result:
-    """Compare each model with the engine, if that ran, and apply the scenario's checks."""
-    robot, lead = scenario.robot, scenario.robot_of(next(iter(runs)))
-    shortened = []
-    if (engine := runs.get(ENGINE)) and engine.step and engine.step_cause:
-        scenario = with_step(scenario, engine.step)
-        shortened.append(chosen_step(engine.step, engine.step_cause))
-    between = Between(scenario, runs)
-    found = {
-        model: {
-            name: between.gap(model, name, gap)
-            for name, gap in gaps(
-                robot, run, runs[ENGINE], scenario.tolerances.get(model, {})
-            ).items()
-        }
-        for model, run in runs.items()
-        if model != ENGINE and ENGINE in runs
-    }
-    bounds = {plant: expected.metrics for plant, expected in scenario.expectations.items()}
-    runs = {plant: between.run(plant, bounds.get(plant, {})) for plant in runs}
-    doubts: list[str] = []
-    for plant in (plant for plant in bounds if plant in runs):
-        runs[plant], of_margins = with_margins(scenario, runs[plant], bounds[plant], progress)
-        lacking = (why for name, why in runs[plant].unmeasured.items() if name in bounds[plant])
-        doubts += [*(f"a metric on {plant} has no value: {why}" for why in lacking), *of_margins]
-    units = scenario.metric_units
-    judged = checks(scenario.expectations, runs, found, units)
-    judged += log_checks(scenario, runs, log) if log else ()
-    parameters = describe(robot.parameters)
-    # What this run showed comes before what reading found, since the terminal shows only a few.
-    warnings = [*shortened, *doubts, *lost_estimates(robot, runs)]
-    warnings += between.warnings
-    warnings += aliased_rotors(scenario, runs)
-    warnings += passed_bounds(robot, runs)
-    warnings += doubtful_loads(scenario.engine_robot, runs.get(ENGINE))
-    warnings += overheated(robot, runs)
-    warnings += overloaded(robot, runs)
-    warnings += extrapolated(robot, runs)
-    saturated = {e.subject for run in runs.values() for e in run.events if e.kind == "saturation"}
-    warnings += weak_motors(robot, scenario.setup.start, saturated)
-    warnings += scenario.warnings
-    if apart := disagreement(scenario, runs, found):
-        warnings.insert(0, apart.warning)
-    if "linear" in runs and "published" not in scenario.models:
-        warnings += jolts(robot)
-    warnings += unrepeatable(to_document(scenario.spec).data)
-    # Only a robot with visuals of its own is kept to draw them: a URDF's class would not pickle.
-    has_visuals = type(lead).visuals is not Robot.visuals
-    return Result(
-        scenario=scenario.name,
-        description=scenario.description,
-        verdict=verdict(scenario, judged, runs, found, apart.phrase if apart else "", log),
-        runs=runs,
-        gaps=found,
-        checks=judged,
-        mechanism=lead.mechanism if has_visuals else lead.drawn(),
-        looks=lead.drawn if has_visuals else None,
-        featured=tuple(robot.featured),
-        metric_units={name: units[name] for run in runs.values() for name in run.metrics},
-        parameters=parameters,
-        engine_parameters=tuple(p for p in describe(lead.parameters) if p not in parameters),
-        settings=_settings(scenario),
-        versions=_versions(),
-        resolved_scenario=resolved(scenario),
-        sizing=sizing_of(scenario, runs),
-        log=log,
-        warnings=tuple(dict.fromkeys(warnings)),
-    )
+def _chosen(scenario: Built, models: Sequence[str] | None) -> list[str]:
+    asked = [models] if isinstance(models, str) else models or scenario.models
+    for model in asked:
+        if model not in scenario.models:
+            raise unknown("model", model, scenario.models)
+    return [model for model in scenario.models if model in asked]
 
 
 def deliver(
@@ -270,22 +199,5 @@ def deliver(
 
 
 def _prepare_report(looks: Callable[[], object]) -> None:
-    import_module("cosim.display.report.page")
+    import_module(_REPORT)
     looks()
-
-
-def _settings(scenario: BuiltScenario) -> dict[str, str]:
-    return {
-        "controller": scenario.controller.name if scenario.controller else "none",
-        "control rate": f"{scenario.rate:g} Hz",
-        **({"record rate": f"{scenario.record_rate:g} Hz"} if scenario.spec.record else {}),
-        "engine step": f"{scenario.solver.step * 1e3:g} ms",
-        "engine solver iterations": f"at most {scenario.solver.iterations}",
-        "models' error per step": f"at most {scenario.accuracy:.2g}",
-        "seed": str(scenario.seed),
-    }
-
-
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("pybullet", "casadi", "numpy", "scipy")}
-    return {"cosim": version("pybullet-cosim"), **libraries, "python": platform.python_version()}

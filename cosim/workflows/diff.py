@@ -118,11 +118,17 @@ def diff(
     )
     if scenario is None:
         return found
+    if any("robot" in own or "cad" in own for own in _robot_tables(top)):
+        raise top.error(
+            "robots",
+            "diff replaces the `robot` or `cad` at the top, and here a robot has its own. Give "
+            "it a team that shares one file, or a scenario of one robot.",
+        )
     as_table = isinstance(top.values.get("cad"), dict)
     key = "robot" if names_urdf(top) else "cad.file" if as_table else "cad"
     requests = [{**(overrides or {}), key: Path(path).resolve()} for path in (old, new)]
     try:
-        linear = tuple(linearize(scenario, overrides=request) for request in requests)
+        linear = tuple(linearize(scenario, overrides=r) for r in requests if "robots" not in top)
     except NothingFree:
         linear = ()
     results = tuple(compare(scenario, overrides=r, progress=progress) for r in requests)
@@ -140,6 +146,10 @@ def diff(
         results=results,
         linear=linear,
     )
+
+
+def _robot_tables(top: Section) -> list[Section]:
+    return [top.table("robots").table(name) for name in top.table("robots")]
 
 
 def _parts(revision: Imported) -> list[str]:
@@ -204,7 +214,8 @@ def _outcomes(result: Result) -> _Quantities:
         found["engine run", name] = result.metric_units[name], value
     # Margins are found only on the plants that have bounds on them.
     for check in result.checks:
-        name, metrics = check.key.split(".", 2)[2], result.runs[check.plant].metrics
+        name, metrics = check.own_key.split(".", 2)[2], result.runs[check.plant].metrics
+        name = f"{check.robot}.{name}" if check.robot else name
         if name in metrics and name not in result.runs["engine"].metrics:
             found[f"{check.plant} run", name] = result.metric_units[name], metrics[name]
     for model, gaps in result.gaps.items():

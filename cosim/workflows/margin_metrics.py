@@ -20,8 +20,10 @@ def with_margins(
     asked = {metric: known[metric] for metric in wanted if metric in known}
     if not asked:
         return run, []
-    if scenario.controller is None:
-        reasons = dict.fromkeys(asked, "there is no loop. Give the scenario a [controller].")
+    if scenario.setup.name or scenario.controller is None:
+        alone = "margins take one robot. Give this one a scenario of its own."
+        no_loop = "there is no loop. Give the scenario a [controller]."
+        reasons = dict.fromkeys(asked, alone if scenario.setup.name else no_loop)
         return replace(run, unmeasured={**run.unmeasured, **reasons}), []
     found = margins_in(scenario, run.plant, progress=progress)
     metrics, reasons = dict(run.metrics), dict(run.unmeasured)

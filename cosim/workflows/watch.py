@@ -9,7 +9,8 @@ from cosim.base.errors import InputError
 from cosim.base.file_tracking import Reads, Stamp, noting_reads, stamp
 from cosim.cad.meshes.cache import cache_folder
 from cosim.results.result import Result
-from cosim.scenario.toml.reader import Overrides, Source, load_scenario, open_document
+from cosim.scenario.toml.reader import Overrides, Source, open_document
+from cosim.scenario.toml.team import load_any
 from cosim.simulation.loop import Progress
 from cosim.workflows.compare import compare
 
@@ -65,7 +66,7 @@ def watch(
 def _sources(scenario: Source, overrides: Overrides | None) -> list[Path]:
     """The files that loading the scenario reads. Its runs may read more."""
     with noting_reads() as reads:
-        named = load_scenario(scenario, overrides).files
+        named = load_any(scenario, overrides).files
     own = [Path(scenario)] if isinstance(scenario, str | Path) else []
     return [*own, *named, *_inputs(reads)]
 

@@ -45,7 +45,7 @@ def test_a_damaged_folder_gets_one_line_that_names_the_file(stored, tmp_path, na
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "summary.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "summary.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(cosim.InputError, match="Upgrade"):
         cosim.load(tmp_path)
 

@@ -5,7 +5,7 @@ import cosim
 from cosim.display.report.horizons import horizon_section
 from cosim.scenario.toml.reader import load_scenario
 from cosim.simulation.loop import simulate
-from cosim.workflows.compare import judge
+from cosim.workflows.judging import judge
 from cosim.workflows.replay import check_interval, replay
 from cosim.workflows.restart import Projection
 

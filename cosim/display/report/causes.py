@@ -19,6 +19,7 @@ _COLOURS: dict[Cause, str] = {
     "engine_contact": "#8c510a",
     "timing": "#f0e442",
     "indeterminate": "#6a51a3",
+    "other_robot": "#a50f15",
     "step_size": "#56b4e9",
     "unresolved": "#aab2bd",
 }

@@ -47,6 +47,7 @@ class Contacts(NamedTuple):
     indeterminate: int  # the sample from which rigid bodies leave the motion open
     # By run, the samples at which either it or the engine has had a blow that the other awaits.
     out_of_step: Mapping[str, Mask]
+    upset: int | None = None  # the sample at which it or a partner collided, or a partner stopped
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,8 @@ class Ladder:
         scattered = self.scattered[:count]
         add("unresolved", series["integration"] * scattered)
         series["integration"] = series["integration"] * ~scattered
+        if self.contacts.upset is not None:
+            _blame_others(series, self.contacts.upset)
         return self._at_worst(series, size, unit, [values for _, values in uppers])
 
     def _at_worst(
@@ -103,7 +106,7 @@ class Ladder:
     ) -> Split:
         count, worst = len(size), int(size.argmax())
         complete = np.all([np.isfinite(values[:count]).all(axis=1) for values in uppers], axis=0)
-        rare = ("engine_contact", "timing", "indeterminate", "unresolved")
+        rare = ("engine_contact", "timing", "indeterminate", "other_robot", "unresolved")
         series = {
             cause: part
             for cause, part in series.items()
@@ -208,6 +211,16 @@ def ladder(
     return Ladder(
         t, rungs, engine, convergence, extrapolated, spread, distances, contacts, mistimed
     )
+
+
+def _blame_others(series: dict[Cause, Array], upset: int) -> None:
+    """Once it stands out after an upset, no gap from `exact` up to the engine is split."""
+    between_models = ("linearisation", "simplification", "parameters")
+    causes = [cause for cause in series if cause not in between_models]
+    whole = np.sum([series[cause] for cause in causes], axis=0)
+    rows = np.maximum.accumulate(np.abs(whole)) > 2 * np.abs(whole[:upset]).max(initial=0.0)
+    series |= {cause: series[cause] * ~rows for cause in causes}
+    series["other_robot"] = whole * rows
 
 
 def _limit(

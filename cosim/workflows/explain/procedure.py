@@ -1,7 +1,8 @@
 """`compare --explain`: the runs that it needs, and what they show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from cosim.analysis.events import BLOWS, first_contact, touches
 from cosim.analysis.gaps import POSITION, compared_units, position_axes, run_differences
@@ -12,6 +13,7 @@ from cosim.results.result import Result
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.parallel import Job
 from cosim.simulation.step_search import with_step
+from cosim.simulation.team.company import Upset
 from cosim.workflows.explain import wording
 from cosim.workflows.explain.causes import (
     COULOMB,
@@ -32,7 +34,15 @@ from cosim.workflows.explain.step_advice import recommend_step
 _ACCURACY = 1e-9
 _FINEST = 1e-13  # beyond which rounding decides
 _PLACES = ("m", "rad")  # the units of what no blow can change at once
-_MOST_EVENTS = 50  # that a result keeps; a chattering contact makes thousands
+MOST_EVENTS = 50  # that a result keeps; a chattering contact makes thousands
+
+
+class Others(NamedTuple):
+    """What the rest of a team means for explaining one robot."""
+
+    upset: Upset | None
+    quiet_until: float  # [s]
+    rerun: Callable[[float], Recording]  # its run in the engine at another step
 
 
 def sharpened(scenario: BuiltScenario) -> BuiltScenario:
@@ -66,7 +76,12 @@ def extra_jobs(scenario: BuiltScenario) -> dict[str, Job]:
     return jobs
 
 
-def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recording]) -> Explanation:
+def explain(
+    scenario: BuiltScenario,
+    result: Result,
+    runs: Mapping[str, Recording],
+    others: Others | None = None,
+) -> Explanation:
     """`runs` has every model from those in `result` up to `exact`, and the extra jobs' runs."""
     robot, step = scenario.engine_robot, scenario.solver.step
     units, axes = compared_units(scenario.robot), position_axes(scenario.robot)
@@ -74,6 +89,13 @@ def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recordin
     happened = {name: moments(robot, runs[name]) for name in (REFINED, *ENGINES)}
     opening = first_opening(robot, runs[REFINED], step)
     contacts = _contacts(runs, happened, opening)
+    upset = others.upset if others else None
+    if others:
+        sample = runs[ENGINE].t.searchsorted
+        contacts = contacts._replace(
+            first=min(contacts.first, int(sample(others.quiet_until))),
+            upset=int(sample(upset.time)) if upset else None,
+        )
     ladders = {
         name: ladder(
             runs, gaps, axes if name == POSITION and axes else [name], contacts, unit not in _PLACES
@@ -90,12 +112,15 @@ def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recordin
     failed = {check.plant for check in result.checks if not check.passed}
     model, signal = next(iter(leading.items()))
     found, ideal = ladders[signal], COULOMB in runs
-    recommended, advice = recommend_step(scenario, result, ladders, runs)
+    recommended, advice = recommend_step(
+        scenario, result, ladders, runs, others.rerun if others else None
+    )
     sentences = [
         *(
             wording.cause_sentence(m, leading[m], splits[m][leading[m]], runs[ENGINE].duration)
             for m in sorted(splits, key=lambda m: m not in failed)
         ),
+        f"At {upset.time:.4g} s {upset.what}." if upset else "",
         *wording.broken_assumption(runs, ideal or list(splits) != ["exact"]),
         *wording.ideal_contact(runs, signal, found, units[signal]),
         *wording.events_sentence(pairs, 1 / scenario.sample_rate, ideal),
@@ -110,7 +135,7 @@ def explain(scenario: BuiltScenario, result: Result, runs: Mapping[str, Recordin
         leading=leading,
         recommended_step=recommended,
         sentences=tuple(filter(None, sentences)),
-        events=tuple(pairs[:_MOST_EVENTS]),
+        events=tuple(pairs[:MOST_EVENTS]),
     )
 
 

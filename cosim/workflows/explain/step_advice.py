@@ -1,6 +1,6 @@
 """Recommends an engine step at which a comparison would meet its tolerances."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -25,8 +25,12 @@ def recommend_step(
     result: Result,
     ladders: Mapping[str, Ladder],
     runs: Mapping[str, Recording],
+    rerun: Callable[[float], Recording] | None = None,
 ) -> tuple[float | None, str]:
-    """Predict the longest halving of the step that meets every tolerance, then confirm by a run."""
+    """Predict the longest halving of the step that meets every tolerance, then confirm by a run.
+
+    `rerun` makes that run for a robot that is not alone.
+    """
     step = scenario.solver.step
     judged = [
         (model, name, gap, gap.tolerance)
@@ -39,7 +43,7 @@ def recommend_step(
     if not judged or any(not was_compared(gap) for _, _, gap, _ in judged):
         return None, ""
     if all(gap.max <= tolerance for _, _, gap, tolerance in judged):
-        return step, f"The step of {step * 1e3:g} ms meets every tolerance."
+        return step, advice(step, step)
 
     known = {step / 2: runs[HALF_STEP], step / 4: runs[QUARTER_STEP]}
     # The step's error may hide a model's, so a tolerance that is met can fail at a shorter step.
@@ -52,8 +56,8 @@ def recommend_step(
         if not found.convergence.converged or found.extrapolated < count:
             # After an impact no error can be predicted, but the runs that were made still tell.
             for shorter, engine in known.items():
-                if _meets_tolerances(scenario, result, runs, engine):
-                    return shorter, _advice(shorter)
+                if meets_tolerances(scenario, result, runs, engine):
+                    return shorter, advice(shorter, step)
             return None, f"No step can be recommended, since {name} has no known limit."
         own = next(values for rung, values, _ in found.rungs if rung == model)
         lasting, passing = (own - found.limit)[:count], (found.limit - found.engine)[:count]
@@ -71,17 +75,21 @@ def recommend_step(
                 f"A step of about {shorter:.3g} s may meet every tolerance, but that run is too "
                 "long to have been tried."
             )
-        engine = known.get(shorter) or simulate(with_step(scenario, shorter), ENGINE)
-        if _meets_tolerances(scenario, result, runs, engine):
-            return shorter, _advice(shorter)
+        engine = known.get(shorter) or (
+            rerun(shorter) if rerun else simulate(with_step(scenario, shorter), ENGINE)
+        )
+        if meets_tolerances(scenario, result, runs, engine):
+            return shorter, advice(shorter, step)
     return None, f"No step that was tried, down to {shorter:.3g} s, meets every tolerance."
 
 
-def _advice(step: float) -> str:
+def advice(step: float, present: float) -> str:
+    if step == present:
+        return f"The step of {step * 1e3:g} ms meets every tolerance."
     return f"A step that meets every tolerance: --set engine.step={step:.10g}"
 
 
-def _meets_tolerances(
+def meets_tolerances(
     scenario: BuiltScenario, result: Result, runs: Mapping[str, Recording], engine: Recording
 ) -> bool:
     return engine.stop.reason == runs[ENGINE].stop.reason and all(

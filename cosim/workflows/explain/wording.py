@@ -29,6 +29,8 @@ _MEANINGS: dict[Cause, str] = {
     "have, so compare the events",
     "indeterminate": "indeterminate: rigid bodies leave the motion open, so neither plant is shown "
     "to be wrong",
+    "other_robot": "other robot: robots collided, or one that this one depends on stopped, and "
+    "only the engine goes on through that; compare the time before it",
     "step_size": "step size: it is the engine's own integration error, and no fault of the model",
     "unresolved": "unresolved: a run that would split it ended early, the engine's runs do not "
     "converge, or they lead elsewhere than exact does before any contact event",

@@ -1,0 +1,1 @@
+"""Judging, explaining and replaying a team, robot by robot."""
