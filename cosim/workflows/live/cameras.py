@@ -1,16 +1,20 @@
 """Where the ground station looks from. The world moves past a camera that the user may drag."""
 
 import math
+from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cosim.base.signals import Array
-from cosim.display.scene.camera import FIELD_OF_VIEW
+from cosim.display.scene.camera import FIELD_OF_VIEW, overview
 from cosim.display.scene.layout import Layout
+from cosim.display.scene.site import Site
 from cosim.workflows.live.probe import Glimpse
 
 MODES = ("Follow", "Orbit", "Top")
+TEAM = "Team"
 _TURNING = 0.5  # [s] that the following camera takes to swing behind the robot
 
 
@@ -57,3 +61,29 @@ class Cameras:
         self._t = now.t
         undo = Rotation.from_rotvec((0, 0, -self._heading if self.mode == "Follow" else 0))
         return -undo.apply(self.target(now)), np.roll(undo.as_quat(), 1)
+
+
+class TeamCamera:
+    """Shows every robot, path and patch of ink, and draws back when a robot leaves that."""
+
+    def __init__(
+        self, site: Site, starts: Mapping[str, Glimpse], paths: Mapping[str, Array]
+    ) -> None:
+        self._site, self.up = site, np.array(site.world.up)
+        points = [start.centre_of_mass for start in starts.values()]
+        self._frame(np.vstack([*points, *paths.values(), *(w.quads[:, 0] for w in site.writings)]))
+
+    def widen(self, robots: Sequence[Glimpse]) -> bool:
+        """Whether the view had to change. It then leaves room, so as not to change again soon."""
+        centres = np.reshape([now.centre_of_mass for now in robots], (-1, 3))
+        beyond = np.maximum(self._box[0] - centres, centres - self._box[1]) > self._site.size
+        if not beyond.any():
+            return False
+        self._frame(np.vstack([self._box, centres + 0.5 * beyond * (centres - self.middle)]))
+        return True
+
+    def _frame(self, points: Array) -> None:
+        self._box = np.array([points.min(axis=0), points.max(axis=0)])
+        self.middle: Array = self._box.mean(axis=0)
+        corners = np.array(list(product(*self._box.T))) - self.middle
+        self.eye = overview(self._site.world, corners, self._site.size)

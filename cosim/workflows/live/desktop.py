@@ -11,39 +11,42 @@ from cosim.base.recording import Recording
 from cosim.display.renderer.window import Frame, Look, View, Window, check_display
 from cosim.display.scene.layout import Ground
 from cosim.display.scene.meshes import Part, quadrilaterals
-from cosim.display.scene.motion import world_tracks
-from cosim.display.scene.posing import LiveAnimator
 from cosim.display.scene.site import Site
-from cosim.scenario.scenario import BuiltScenario
-from cosim.workflows.live.cameras import Cameras
+from cosim.scenario.team import Built
+from cosim.workflows.live.cameras import Cameras, TeamCamera
 from cosim.workflows.live.clock import Clock
-from cosim.workflows.live.picture import path_of, survey
+from cosim.workflows.live.poser import Poser
 from cosim.workflows.live.session import Session
 
 _MOST_SQUARES = 100  # along a side of the ground
 
 
-def run_in_window(scenario: BuiltScenario, plant: str) -> Recording:
+def run_in_window(scenario: Built, plant: str) -> Recording:
     """In real time while the window is open, and at full speed once it is closed."""
     check_display()
     with closing(Session(scenario, plant, ghost=False)) as session:
-        site, probes, start = survey(session)
-        layout = site.robots[""]
-        cameras, animator = Cameras(layout, start, path_of(scenario, start)), LiveAnimator(layout)
-        distance = 0.55 * float(np.linalg.norm(cameras.eye))  # PyBullet's lens is wider
-        on_wall = layout.mechanism.world.kind == "wall"
+        poser = Poser(session)
+        site = poser.site
+        team = TeamCamera(site, poser.starts, poser.paths)
+        first = next(iter(site.robots))
+        cameras = Cameras(site.robots[first], poser.starts[first], poser.paths[first])
+        eye = team.eye if site.is_team else cameras.eye
+        distance = 0.55 * float(np.linalg.norm(eye))  # PyBullet's lens is wider
+        on_wall = site.world.kind == "wall"
         view = View(1, distance, 195.0, -10.0) if on_wall else View(2, distance, -45.0, -20.0)
         with closing(Window(list(_looks(site)), view)) as window:
-            clock = Clock(scenario.rate)
-            while window.is_open and session.lead.stop is None:
-                if now := probes[plant](session.lead):
-                    local = animator.pose(now.t, now.configuration, now.values)
-                    placed = world_tracks(layout.skeleton, local)
+            clock = Clock(session.rate)
+            while window.is_open and session.stop is None:
+                if len(posed := poser.robots(plant)) == len(site.robots):
+                    placed = poser.placed(posed)
+                    tracks = [placed[n][b.name] for n, r in site.robots.items() for b in r.bodies]
                     poses = [
                         (each.positions[0].tolist(), np.roll(each.quaternions[0], -1).tolist())
-                        for each in (placed[body.name] for body in layout.bodies)
+                        for each in (*tracks, *poser.ties(posed).values())
                     ]
-                    window.show(Frame(poses, cameras.target(now).tolist()))
+                    team.widen([now for now, _ in posed.values()])
+                    target = team.middle if site.is_team else cameras.target(posed[first].now)
+                    window.show(Frame(poses, target.tolist()))
                 session.advance(clock.wait())
         return session.finish()[1]
 
@@ -51,9 +54,8 @@ def run_in_window(scenario: BuiltScenario, plant: str) -> Recording:
 def _looks(site: Site) -> Iterator[Look]:
     parts: list[tuple[int | None, Part]] = [(None, part) for part in site.obstacles]
     parts += [(None, part) for part in _chequers(site.ground) if site.ground.solid]
-    parts += [
-        (number, part) for number, body in enumerate(site.robots[""].bodies) for part in body.parts
-    ]
+    bodies = [*(body for robot in site.robots.values() for body in robot.bodies), *site.tie_bodies]
+    parts += [(number, part) for number, body in enumerate(bodies) for part in body.parts]
     for body, part in parts:
         if len(part.faces):
             normals = trimesh.Trimesh(part.vertices, part.faces, process=False).vertex_normals

@@ -7,6 +7,7 @@ import viser
 
 from cosim.base.signals import Array
 from cosim.display.browser.stage import Rgb, Stage
+from cosim.display.scene.layout import Layout
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.elements.disturbances import Push
@@ -62,10 +63,15 @@ class Overlays:
 
     def __init__(self, server: viser.ViserServer, stage: Stage) -> None:
         self.shown = dict.fromkeys(COLOURS, True) | {CENTRE: False}
-        self._mechanism, self._size = stage.site.robots[""].mechanism, stage.site.size
         self._api, self._root = server.scene, f"{stage.root}/overlays"
         self._arrows: dict[str, viser.ArrowsHandle] = {}
+
+    def choose(self, layout: Layout) -> None:
+        """Scale everything to the robot that it is drawn on from now on."""
+        self._mechanism, self._size = layout.mechanism, layout.size
         self.weight_length = 0.8 * self._size
+        while self._arrows:
+            self._arrows.popitem()[1].remove()
         # The centre is mostly inside the robot, so its cross reaches out of it.
         cross = 0.7 * self._size * np.stack([-np.eye(3), np.eye(3)], axis=1)
         self._centre = self._api.add_line_segments(

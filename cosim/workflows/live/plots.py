@@ -16,7 +16,7 @@ from cosim.robot.body_rates import body_rate_signals, body_rates
 from cosim.robot.coverage import missing_signals
 from cosim.simulation.loop import Loop
 from cosim.simulation.recorder import set_point
-from cosim.workflows.live.session import Session
+from cosim.workflows.live.seat import Seat
 
 _WINDOW = 10.0  # [s]
 _SIGNAL_PLOTS = 2
@@ -27,32 +27,32 @@ _Curves = Callable[[str, list[dict[str, Array]], int, int], list[Array]]
 
 
 class Plots:
-    def __init__(self, gui: viser.GuiApi, session: Session) -> None:
-        self._gui, self._session = gui, session
-        robot = session.scenario.robot
-        self._missing = [missing_signals(robot, plant) for plant in session.loops]
-        signals = (*session.lead.signals, *body_rate_signals(robot))
+    def __init__(self, gui: viser.GuiApi, seat: Seat) -> None:
+        self._gui, self._seat = gui, seat
+        robot = seat.scenario.robot
+        self._missing = [missing_signals(robot, plant) for plant in seat.loops]
+        signals = (*seat.lead.signals, *body_rate_signals(robot))
         self._units = {s.name: s.unit for s in signals if s.name not in self._missing[0]}
         featured = [name for name in (*robot.featured, *self._units) if name in self._units]
-        pens = [*map(pen, session.loops), REFERENCE]
+        pens = [*map(pen, seat.loops), REFERENCE]
         self._plots = [
             self._add("Signal", list(self._units), name, pens, self._signal)
             for name in list(dict.fromkeys(featured))[:_SIGNAL_PLOTS]
         ]
-        if len(session.loops) > 1:
-            lead, ghost = session.loops
+        if len(seat.loops) > 1:
+            lead, ghost = seat.loops
             units = gap_units(robot, ghost if self._missing[1] else lead)
             self._units |= units
             names, pens = list(units), [Pen(pen(ghost).colour)]
             self._plots.append(self._add("Gap", names, names[0], pens, self._gap))
 
     def update(self) -> None:
-        session = self._session
-        rate = session.scenario.sample_rate
-        first = max(0, round((session.time - _WINDOW) * rate))
+        seat = self._seat
+        rate = seat.scenario.sample_rate
+        first = max(0, round((seat.time - _WINDOW) * rate))
         runs = [
             _columns(loop, first, missing)
-            for loop, missing in zip(session.loops.values(), self._missing, strict=True)
+            for loop, missing in zip(seat.loops.values(), self._missing, strict=True)
         ]
         count = len(next(iter(runs[0].values())))
         t = (first + np.arange(count)) / rate
@@ -77,14 +77,14 @@ class Plots:
     def _signal(
         self, name: str, runs: list[dict[str, Array]], first: int, count: int
     ) -> list[Array]:
-        scenario, none = self._session.scenario, np.zeros(0)
+        scenario, none = self._seat.scenario, np.zeros(0)
         wanted = name in (scenario.setup.reference or ())
         reference = set_point(scenario, name, first + count)[first:] if wanted else none
         return [*(run.get(name, none) for run in runs), reference]
 
     def _gap(self, name: str, runs: list[dict[str, Array]], first: int, count: int) -> list[Array]:
         lead, ghost = runs
-        axes = position_axes(self._session.scenario.robot) if name == POSITION else []
+        axes = position_axes(self._seat.scenario.robot) if name == POSITION else []
         apart = [_padded(ghost[each], count) - lead[each] for each in axes or [name]]
         return [np.linalg.norm(apart, axis=0) if axes else apart[0]]
 

@@ -12,7 +12,9 @@ from cosim.display.scene.motion import is_sound
 from cosim.mechanism.pose import vector
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import motion_of
+from cosim.scenario.scenario import ENGINE
 from cosim.simulation.loop import Loop
+from cosim.simulation.team.member import Member
 from cosim.symbolic.expressions import Buffered, column, entries
 
 
@@ -61,18 +63,21 @@ class Probe:
         outputs = ([state.position, state.quaternion, *joints], links, [centre], [traced])
         self._links, self._convert = list(frames), Buffered([y], list(map(column, outputs)))
 
-    def __call__(self, loop: Loop) -> Glimpse | None:
-        """None if the run has blown up."""
-        observed = loop.stepper.observed
+    def __call__(self, loop: Loop, t: float) -> Glimpse | None:
+        """None if the run has blown up. `t` [s] is the session's time."""
+        observed, held = loop.stepper.observed, loop.held
+        if isinstance(loop, Member) and loop.stop and loop.stepper.name == ENGINE:
+            # Its run is over, but the engine goes on moving it.
+            observed, held = loop.stepper.plant.observe(), [0.0] * len(held)
         self._convert.inputs[0][:] = observed[: len(self._convert.inputs[0])]
         self._convert.run()
         configuration, motions, centre, traced = (np.array(out) for out in self._convert.outputs)
         if not is_sound(configuration[None])[0]:
             return None
         names = (signal.name for signal in loop.signals)
-        values = dict(zip(names, [*observed, *loop.held], strict=True))
+        values = dict(zip(names, [*observed, *held], strict=True))
         links = {
             name: LinkMotion(row[:3], *row[3:])
             for name, row in zip(self._links, motions.reshape(-1, 6, 3), strict=True)
         }
-        return Glimpse(loop.tick / loop.scenario.rate, values, configuration, links, centre, traced)
+        return Glimpse(t, values, configuration, links, centre, traced)

@@ -9,18 +9,17 @@ from collections.abc import Callable, Coroutine
 from contextlib import closing
 from functools import partial
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import viser
 
-from cosim.base.plotting.palette import pen
+from cosim.base.plotting.palette import pen, robot_pen
 from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.display.browser.server import local_server
 from cosim.display.browser.stage import Rgb, rgb
 from cosim.mechanism.world import GRAVITY
-from cosim.scenario.scenario import BuiltScenario
-from cosim.workflows.live.cameras import MODES
+from cosim.scenario.team import Built, BuiltTeam
 from cosim.workflows.live.clock import Clock
 from cosim.workflows.live.overlays import COLOURS
 from cosim.workflows.live.picture import PATH_COLOUR, Picture
@@ -30,12 +29,11 @@ from cosim.workflows.live.steering import Steering
 
 _SPEEDS = {f"{speed:g}×": speed for speed in (0.02, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)}
 _PANEL_PERIOD = 0.2  # [s]
+_COMMANDED = "One controller commands the team, so its gains and set-points cannot be moved here."
 _GRACE = 5.0  # [s] without a browser, which is time enough to reload the page
 
 
-def run_live(
-    scenario: BuiltScenario, plant: str, port: int | None, saves: bool
-) -> tuple[BuiltScenario, Recording]:
+def run_live(scenario: Built, plant: str, port: int | None, saves: bool) -> tuple[Built, Recording]:
     """Return the scenario with the operator's interventions written in, and its run."""
     with local_server(port) as server, closing(Session(scenario, plant)) as session:
         station = Station(server, session, saves)
@@ -49,9 +47,17 @@ def run_live(
         return session.finish()
 
 
+class _Console(NamedTuple):
+    """One robot's plots and controls, and the folders that hide them while another is chosen."""
+
+    plots: Plots
+    steering: Steering
+    folders: tuple[viser.GuiFolderHandle, ...]
+
+
 class Station:
     def __init__(self, server: viser.ViserServer, session: Session, saves: bool = True) -> None:
-        self.session, self.clock = session, Clock(session.scenario.rate)
+        self.session, self.clock = session, Clock(session.rate)
         self.picture = Picture(server, session)
         self._server, self._saves = server, saves
         self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -64,7 +70,7 @@ class Station:
         """From when a browser opens the page, until it asks to finish or has gone for good."""
         while not self._server.get_clients():
             time.sleep(0.05)
-        self.clock, seen = Clock(self.session.scenario.rate), time.monotonic()
+        self.clock, seen = Clock(self.session.rate), time.monotonic()
         while not self._is_done and time.monotonic() - seen < _GRACE:
             self.frame()
             if self._server.get_clients():
@@ -74,18 +80,44 @@ class Station:
         self._server.flush()
 
     def frame(self) -> None:
-        due, before = self.clock.wait(), self.session.scenario
+        seats = self.session.seats.values()
+        due, before = self.clock.wait(), [seat.scenario for seat in seats]
         asked = not self._requests.empty()
         while not self._requests.empty():
             self._requests.get()()
-        self.steering.apply()
-        asked |= self.session.scenario is not before
-        moves = due > 0 and not self.clock.paused and self.session.lead.stop is None
+        for console in self._consoles.values():
+            console.steering.apply()
+        asked |= any(seat.scenario is not was for seat, was in zip(seats, before, strict=True))
+        moves = due > 0 and not self.clock.paused and self.session.stop is None
         if moves:
             self.session.advance(due)
         panel = asked or time.monotonic() - self._panel_at > _PANEL_PERIOD
         if moves or panel:
             self._draw(panel)
+
+    @property
+    def console(self) -> _Console:
+        return self._consoles[self.picture.chosen]
+
+    def choose(self, robot: str) -> None:
+        """Give this robot the camera, the overlays, the plots and the controls."""
+        gui, seat, site = self._server.gui, self.session.seats[robot], self.picture.stage.site
+        self.picture.choose(robot)
+        # Made only now, since a large team's sliders would swamp the page.
+        if robot not in self._consoles:
+            with self._plot_tab, gui.add_folder(None) as plotted:
+                plots = Plots(gui, seat)
+            with self._steer_tab, gui.add_folder(None) as steered:
+                steering = Steering(gui, seat, site.robots[robot].size, self._later)
+            self._consoles[robot] = _Console(plots, steering, (plotted, steered))
+        for name, console in self._consoles.items():
+            for folder in console.folders:
+                folder.visible = name == robot
+        weight = show(site.robots[robot].mechanism.mass * GRAVITY, "N")
+        length = show(self.picture.overlays.weight_length, "m")
+        scale = f"An arrow of {length} is {weight}, or 1 m/s of slip."
+        grid = f"Grid squares are {show(site.ground.cell, 'm')}. Fast rotors are drawn slowed."
+        self._scales.content = _key(COLOURS) + _paragraph(f"{scale} {grid}")
 
     def _draw(self, panel: bool) -> None:
         with self._server.atomic():
@@ -93,24 +125,25 @@ class Station:
             if panel:
                 self._panel_at = time.monotonic()
                 self._status.content = self._describe()
-                self._plots.update()
-                self.steering.shadow()
+                self.console.plots.update()
+                self.console.steering.shadow()
 
     def _describe(self) -> str:
         session, clock = self.session, self.clock
         state = "paused" if clock.paused else f"{clock.pace:.2g}× real time"
-        if session.lead.stop:
+        if session.stop:
             state = "ended"
         lines = [
-            f"{plant}: {stop.reason.replace('_', ' ')} at {stop.time:.5g} s. {stop.detail}"
-            for plant, loop in session.loops.items()
+            f"{plant}{name and f', {name}'}: {stop.reason.replace('_', ' ')} at {stop.time:.5g} s. "
+            + stop.detail
+            for name, seat in session.seats.items()
+            for plant, loop in seat.loops.items()
             if (stop := loop.stop) and stop.reason != "finished"
         ]
-        duration = session.scenario.setup.duration
+        duration = session.planned.duration
         clock_face = f'<b id="clock">{session.time:.3f}</b> of {duration:g} s · {state}'
-        return _block(clock_face) + "".join(
-            map(_paragraph, [*lines, *self.steering.refusals.values()])
-        )
+        refusals = self.console.steering.refusals.values()
+        return _block(clock_face) + "".join(map(_paragraph, [*lines, *refusals]))
 
     def _later(self, action: Callable[[], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
         # As a coroutine it runs on the server's own loop, so requests keep their order.
@@ -121,7 +154,7 @@ class Station:
 
     def _add_panels(self, gui: viser.GuiApi) -> None:
         session, later = self.session, self._later
-        gui.set_panel_label(session.scenario.name)
+        gui.set_panel_label(session.planned.name)
         gui.main_panel.dock_right()
         gui.main_panel.set_width(350)
         self._status = gui.add_html("")
@@ -129,24 +162,30 @@ class Station:
         self._pause.on_click(later(lambda: self._set_paused(not self.clock.paused)))
         actions = {"Step": self._step, "Reset": self._reset}
         actions["Finish and save" if self._saves else "Finish"] = self._finish
-        self._choose(gui.add_button_group("Run", list(actions)), lambda name: actions[name]())
+        self._on_press(gui.add_button_group("Run", list(actions)), lambda name: actions[name]())
         speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
         speed.on_update(later(lambda: setattr(self.clock, "speed", _SPEEDS[speed.value])))
-        self._choose(gui.add_button_group("Camera", MODES), self.picture.look)
-        key = {plant: rgb(pen(plant).colour) for plant in session.loops}
-        gui.add_html(
-            _key(key | ({"reference": PATH_COLOUR} if session.planned.setup.reference else {}))
-        )
+        self._on_press(gui.add_button_group("Camera", self.picture.modes), self.picture.look)
+        key = {plant: rgb(pen(plant).colour) for plant in session.plants}
+        if self.picture.stage.site.is_team:
+            robot = gui.add_dropdown("Robot", list(session.seats), hint="To follow, plot and steer")
+            robot.on_update(later(lambda: self.choose(robot.value)))
+            del key[session.plant]
+            key = {name: rgb(robot_pen(n).colour) for n, name in enumerate(session.seats)} | key
+        has_path = any(seat.planned.setup.reference for seat in session.seats.values())
+        gui.add_html(_key(key | ({"reference": PATH_COLOUR} if has_path else {})))
         tabs = gui.add_tab_group()
-        with tabs.add_tab("Plots"):
-            self._plots = Plots(gui, session)
-        with tabs.add_tab("Steer"):
-            self.steering = Steering(gui, session, self.picture.stage.site.size, later)
+        self._plot_tab, self._steer_tab = tabs.add_tab("Plots"), tabs.add_tab("Steer")
+        if isinstance(session.planned, BuiltTeam) and session.planned.controller:
+            with self._steer_tab:
+                gui.add_html(_paragraph(_COMMANDED))
         with tabs.add_tab("Overlays"):
             self._add_overlays(gui)
+        self._consoles: dict[str, _Console] = {}
+        self.choose(self.picture.chosen)
 
     def _add_overlays(self, gui: viser.GuiApi) -> None:
-        overlays, layout = self.picture.overlays, self.picture.stage.site
+        overlays = self.picture.overlays
 
         def toggle(name: str, box: viser.GuiCheckboxHandle) -> None:
             overlays.shown[name] = box.value
@@ -154,15 +193,9 @@ class Station:
         for name, shown in overlays.shown.items():
             box = gui.add_checkbox(name, shown)
             box.on_update(self._later(partial(toggle, name, box)))
-        length, weight = (
-            show(overlays.weight_length, "m"),
-            layout.robots[""].mechanism.mass * GRAVITY,
-        )
-        scale = f"An arrow of {length} is {show(weight, 'N')}, or 1 m/s of slip."
-        grid = f"Grid squares are {show(layout.ground.cell, 'm')}. Fast rotors are drawn slowed."
-        gui.add_html(_key(COLOURS) + _paragraph(f"{scale} {grid}"))
+        self._scales = gui.add_html("")
 
-    def _choose(self, group: viser.GuiButtonGroupHandle, action: Callable[[str], None]) -> None:
+    def _on_press(self, group: viser.GuiButtonGroupHandle, action: Callable[[str], None]) -> None:
         async def request(_: Any) -> None:
             self._requests.put(partial(action, group.value))
 
@@ -175,11 +208,13 @@ class Station:
 
     def _step(self) -> None:
         self._set_paused(True)
-        self.session.advance(1)
+        rate = self.session.seats[self.picture.chosen].scenario.rate
+        self.session.advance(round(self.session.rate / rate))
 
     def _reset(self) -> None:
         self.session.reset()
-        self.steering.reset()
+        for console in self._consoles.values():
+            console.steering.reset()
         self.picture.clear()
         self.picture.show()
 

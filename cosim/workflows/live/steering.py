@@ -12,7 +12,7 @@ from cosim.mechanism.pose import vector
 from cosim.mechanism.world import GRAVITY
 from cosim.workflows.live import knobs
 from cosim.workflows.live.knobs import Knob
-from cosim.workflows.live.session import Session
+from cosim.workflows.live.seat import Seat
 
 # Turns an action into a callback for a widget, which has the stepping thread carry it out.
 Later: TypeAlias = Callable[[Callable[[], None]], Callable[[Any], Any]]
@@ -27,12 +27,12 @@ def _set(widget: Any, value: float) -> None:
 
 
 class Steering:
-    def __init__(self, gui: viser.GuiApi, session: Session, size: float, later: Later) -> None:
-        self._gui, self._session = gui, session
-        scenario = session.planned
+    def __init__(self, gui: viser.GuiApi, seat: Seat, size: float, later: Later) -> None:
+        self._gui, self._seat = gui, seat
+        scenario = seat.planned
         with gui.add_folder("Push"):
             force = float(f"{0.3 * GRAVITY * scenario.robot.mechanism.mass:.1g}")
-            gui.add_text("On link", session.pushed.link, disabled=True)
+            gui.add_text("On link", seat.pushed.link, disabled=True)
             self._force = gui.add_vector3("Force [N]", (0.0, force, 0.0), hint="In world axes")
             self._lasting = gui.add_number("For [s]", 0.2, min=0.001, max=60.0, step=0.01)
             gui.add_button("Push now").on_click(later(self._push))
@@ -57,7 +57,7 @@ class Steering:
 
     def shadow(self) -> None:
         """An input's slider follows the controller until it is taken, which then gives no jolt."""
-        for (taken, knob, slider), held in zip(self._drives, self._session.lead.held, strict=True):
+        for (taken, knob, slider), held in zip(self._drives, self._seat.lead.held, strict=True):
             if not taken.value:
                 _set(slider, min(max(float(f"{held:.4g}"), knob.low), knob.high))
 
@@ -75,7 +75,7 @@ class Steering:
             self._made[part] = values
             self.refusals.pop(part, None)
             try:
-                self._session.change(**{part: values})
+                self._seat.change(**{part: values})
             except InputError as error:
                 self.refusals[part] = str(error)
 
@@ -91,7 +91,7 @@ class Steering:
         return options
 
     def _push(self) -> None:
-        self._session.push(vector(self._force.value), self._lasting.value)
+        self._seat.push(vector(self._force.value), self._lasting.value)
 
     def _folder(self, title: str, turned: list[Knob]) -> Sliders:
         with self._gui.add_folder(title, visible=bool(turned)):

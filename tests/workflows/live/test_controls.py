@@ -24,6 +24,10 @@ class Desk:
         self.server, self.session, self.station = server, session, Station(server, session)
         self.use("Pause")
 
+    @property
+    def seat(self):
+        return self.session.seats[self.station.picture.chosen]
+
     def find(self, label):
         controls = self.server.gui._gui_input_handle_from_uuid.values()
         return next(c for c in controls if label in (c.label, c.label.split(" [")[0]))
@@ -40,7 +44,9 @@ class Desk:
             self.use("Run", "Step")
 
     def latest(self, name):
-        return self.station.picture._probes["engine"](self.session.lead).values[name]
+        return self.station.picture.poser.robots("engine")[self.station.picture.chosen].now.values[
+            name
+        ]
 
     def node(self, name):
         return self.server.scene._handle_from_node_name.get(f"/world/{name}")
@@ -89,11 +95,11 @@ def test_step_speed_reset_and_finish(open_desk, monkeypatch):
     desk = open_desk()
     desk.step(3)
     frames(desk, 2)
-    assert [loop.tick for loop in desk.session.loops.values()] == [3, 3]
+    assert [loop.tick for loop in desk.seat.loops.values()] == [3, 3]
     desk.use("Resume")
     for label, speed in (("0.25×", 0.25), ("2×", 2.0)):
         desk.use("Speed", label)
-        before, period = desk.session.time, 1 / desk.session.scenario.rate
+        before, period = desk.session.time, 1 / desk.seat.scenario.rate
         frames(desk, 4)
         assert desk.session.time - before == pytest.approx(4 * speed * clock.FRAME, abs=period)
     desk.step()
@@ -117,10 +123,10 @@ def test_the_controls_of_an_ended_run_change_nothing_until_it_is_reset(open_desk
     desk.use("Push now")
     desk.use("y", 0.1)
     desk.step()
-    assert "ended" in desk.station._status.content and not desk.session.scenario.changes
+    assert "ended" in desk.station._status.content and not desk.seat.scenario.changes
     desk.use("Run", "Reset")
     desk.step()
-    assert desk.session.lead.tick == 1
+    assert desk.seat.lead.tick == 1
 
 
 def test_cameras_and_overlays(open_desk):
@@ -141,7 +147,7 @@ def test_cameras_and_overlays(open_desk):
             desk.use(label, shown)
             assert desk.node(f"overlays/{node}").visible == shown
     ((tail, tip),) = desk.node("overlays/Pushes").points
-    weights = 5.0 / (9.81 * desk.session.scenario.robot.mechanism.mass)
+    weights = 5.0 / (9.81 * desk.seat.scenario.robot.mechanism.mass)
     length = weights * desk.station.picture.overlays.weight_length
     assert tip - tail == pytest.approx((0, length, 0), abs=1e-3 * length)
 
@@ -158,7 +164,7 @@ def test_cameras_and_overlays(open_desk):
 def test_a_gain_acts_once_at_rest_and_outlasts_a_reset(open_desk, tmp_path):
     desk = open_desk()
     desk.use("h3", 3.0)
-    assert not desk.session.scenario.changes
+    assert not desk.seat.scenario.changes
     frames(desk, 8)
     desk.step(2)
     desk.use("Run", "Reset")
@@ -172,7 +178,7 @@ def test_a_gain_acts_once_at_rest_and_outlasts_a_reset(open_desk, tmp_path):
 @pytest.mark.parametrize("name", ["gyrobot/circle", "qball2/figure8", "wallbot/figure8"])
 def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, name):
     desk = open_desk(name)
-    controls = desk.station.steering
+    controls = desk.station.console.steering
     desk.step(2)
     desk.use("y", 0.05)
     desk.step(2)
@@ -187,10 +193,10 @@ def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, na
     desk.step(2)
     desk.use(taken.label, False)
     desk.step(2)
-    for choice, plot, *_ in desk.station._plots._plots[1:]:
+    for choice, plot, *_ in desk.station.console.plots._plots[1:]:
         for option in choice.options:
             choice._impl.value = option
-            desk.station._plots.update()
+            desk.station.console.plots.update()
             assert f">{option}" in plot.content and re.search(r'points="\d', plot.content)
     if name.startswith("qball2"):
         assert len(desk.node("overlays/Thrust").points) == 4
@@ -205,16 +211,16 @@ def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, na
 
 def test_refused_gains_are_explained_and_the_run_goes_on(open_desk):
     desk = open_desk("gyrobot/balance", {"duration": 0.5})
-    for knob, _ in desk.station.steering._gains:
+    for knob, _ in desk.station.console.steering._gains:
         desk.find(knob.label)._impl.value = 0.0
     frames(desk, 9)
     desk.step()
     assert "Not changed" in desk.station._status.content
-    assert desk.session.lead.tick == 1 and not desk.session.scenario.changes
+    assert desk.seat.lead.tick == 1 and not desk.seat.scenario.changes
     desk.use("Run", "Reset")
-    desk.use(desk.station.steering._drives[0][0].label)
+    desk.use(desk.station.console.steering._drives[0][0].label)
     assert "Not changed" in desk.station._status.content
-    for knob, _ in desk.station.steering._gains:
+    for knob, _ in desk.station.console.steering._gains:
         desk.find(knob.label)._impl.value = knob.value
     frames(desk, 9)
     assert "Not changed" not in desk.station._status.content

@@ -22,7 +22,7 @@ def test_a_watched_run_equals_a_plain_one(name, rate):
     session = Session(load_scenario(name, overrides), "engine")
     with local_server() as server:
         station = Station(server, session)
-        while session.lead.stop is None:
+        while session.stop is None:
             station.frame()
     plain = cosim.run(name, overrides=overrides).runs["engine"]
     assert session.finish()[1].data.tobytes() == plain.data.tobytes()
@@ -31,10 +31,11 @@ def test_a_watched_run_equals_a_plain_one(name, rate):
 def test_the_saved_scenario_repeats_the_interventions(tmp_path):
     session = Session(load_scenario("gyrobot/circle", SHORT), "engine")
     session.advance(5)
-    session.push((0.0, 5.0, 0.0), 0.02)
-    session.change(controller={"h3": 3.0}, offset={"y": 0.1})
+    (seat,) = session.seats.values()
+    seat.push((0.0, 5.0, 0.0), 0.02)
+    seat.change(controller={"h3": 3.0}, offset={"y": 0.1})
     session.advance(10)
-    session.change(manual={"drive_torque": 0.01})
+    seat.change(manual={"drive_torque": 0.01})
     scenario, run = session.finish()
     path = tmp_path / "scenario.toml"
     path.write_text(resolved(scenario), encoding="utf-8")
