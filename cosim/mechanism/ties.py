@@ -8,6 +8,7 @@ from typing import NamedTuple
 import casadi as ca
 
 from cosim.base.signals import Scalar, Signal
+from cosim.mechanism import decor
 from cosim.mechanism.elements.disturbances import Push
 from cosim.mechanism.elements.element import Output
 from cosim.mechanism.elements.springs import Pull, Spring
@@ -67,6 +68,11 @@ class Tie:
 def _end(qualified: str, point: Vector) -> End:
     robot, _, link = qualified.partition(".")
     return End(robot, link, point)
+
+
+def drawn_ties(ties: Sequence[Tie]) -> tuple[decor.Tie, ...]:
+    """Their looks, which a result can store."""
+    return tuple(each for tie in ties for each in tie.law.decor() if isinstance(each, decor.Tie))
 
 
 def ends_on(ties: Sequence[Tie], robot: str) -> list[End]:
