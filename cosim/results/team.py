@@ -7,6 +7,7 @@ from dataclasses import replace
 from cosim.base.parameters import Parameter
 from cosim.base.recording import Recording
 from cosim.base.summaries import some
+from cosim.mechanism.ties import drawn_ties
 from cosim.results.result import Result
 from cosim.results.team_verdict import team_verdict
 from cosim.results.verdict import checks
@@ -60,6 +61,7 @@ def merged(
         resolved_scenario=resolved_team(team),
         warnings=tuple(dict.fromkeys([*lacking, *_warnings(robots), *team.warnings])),
         robots=robots,
+        ties=drawn_ties(team.ties),
     )
 
 

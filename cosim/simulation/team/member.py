@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class _Seat:
 
     def advance(self, inputs: Sequence[float]) -> None:
         self._shared.hold(self._robot, inputs)
+
+    def touches(self) -> list[Any]:
+        """For the live view. Only the engine knows its points of contact."""
+        return self._shared.touches(self._robot) if hasattr(self._shared, "touches") else []
 
     def close(self) -> None: ...
 

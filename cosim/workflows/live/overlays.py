@@ -115,6 +115,8 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
         pressing = math.hypot(*touch.normal)
         normal = np.divide(touch.normal, pressing)
         velocity = link.velocity + np.cross(link.spin, point - link.position)
+        if touch.other and touch.other not in now.links:
+            continue  # another robot, whose motion is not known here
         if other := now.links.get(touch.other):
             velocity = velocity - other.velocity - np.cross(other.spin, point - other.position)
         sliding = velocity - normal * (velocity @ normal)

@@ -11,7 +11,7 @@ from cosim.display.scene.ink import Mask
 from cosim.display.scene.motion import Track, world_tracks
 from cosim.display.scene.posing import LiveAnimator
 from cosim.display.scene.site import lay_out_all, patch, site_of
-from cosim.mechanism.decor import Tie
+from cosim.mechanism.ties import drawn_ties
 from cosim.scenario.scenario import BuiltScenario
 from cosim.scenario.team import BuiltTeam
 from cosim.simulation.recorder import set_point
@@ -53,8 +53,7 @@ class Poser:
         corners = np.vstack([self._bounds(name) for name in seats])
         bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
         tied = session.planned.ties if isinstance(session.planned, BuiltTeam) else ()
-        ties = [each for tie in tied for each in tie.law.decor() if isinstance(each, Tie)]
-        self.site = site_of(layouts, bounds, ties, self.placed(posed))
+        self.site = site_of(layouts, bounds, drawn_ties(tied), self.placed(posed))
 
     def robots(self, plant: str) -> dict[str, Posed]:
         """All but those whose run has blown up."""
