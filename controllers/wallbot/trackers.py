@@ -44,7 +44,11 @@ class PD:
         pass
 
     def command(self, t: float, y: Reading) -> tuple[float, float]:
-        p, goal = self.p, self.reference.at(t)
+        return self.towards(self.reference.at(t), y)
+
+    def towards(self, goal: Reading, y: Reading) -> tuple[float, float]:
+        """The torques for a goal with `x`, `y`, `vx`, `vy`, `ax` and `ay`."""
+        p = self.p
         sin, cos = math.sin(y.heading), math.cos(y.heading)
         ahead, left = y.speed, p.eraser_offset * y.turn_rate
         ax = self.kp * (goal.x - y.x) + self.kd * (goal.vx - (ahead * cos - left * sin))

@@ -1,0 +1,45 @@
+"""Makes the eraser move at a wanted velocity, and notices when it does not."""
+
+import math
+
+from cosim.base.errors import InputError
+from cosim.base.signals import Reading, reading_type
+from cosim.control.controller import Setup
+from cosim.controllers.wallbot.trackers import PDPlus
+
+_Goal = reading_type(("x", "y", "vx", "vy", "ax", "ay"))
+_SERVO_GAIN = 10.0  # [1/s]
+
+
+class Drive(PDPlus):
+    """Follows a point whose velocity goes to `wanted` with a limited acceleration."""
+
+    def __init__(self, setup: Setup, acceleration: float, kp: float, kd: float) -> None:
+        inputs = [signal.name for signal in setup.robot.inputs]
+        self._has_servos = all(name.endswith("_rate_command") for name in inputs)
+        if len(inputs) != 2 or not (self._has_servos or all("_torque" in n for n in inputs)):
+            raise InputError('give both wheels the same mode, "torque" or "rate".')
+        self.p, self.kp, self.kd = setup.robot.parameters, kp, kd
+        self._period, self._acceleration = setup.period, acceleration
+        self._point: complex | None = None
+        self._velocity = self.wanted = 0j  # [m/s] as x + iy
+        self.lag = 0.0  # [m] behind that point
+
+    def halt_at(self, y: Reading) -> None:
+        self._point, self._velocity, self.wanted = complex(y.x, y.y), 0j, 0j
+
+    def command(self, t: float, y: Reading) -> tuple[float, float]:
+        place, facing = complex(y.x, y.y), complex(math.cos(y.heading), math.sin(y.heading))
+        point, velocity = place if self._point is None else self._point, self._velocity
+        change = (self.wanted - velocity) / self._period
+        change /= max(1.0, abs(change) / self._acceleration)
+        self._velocity += change * self._period
+        self._point = point + (velocity + self._velocity) / 2 * self._period
+        self.lag = abs(point - place)
+        if self._has_servos:
+            own = (self._velocity + _SERVO_GAIN * (point - place)) / facing
+            turning = own.imag / self.p.eraser_offset * self.p.track / 2
+            radius = self.p.wheel_radius
+            return (own.real - turning) / radius, (own.real + turning) / radius
+        parts = [part for each in (point, velocity, change) for part in (each.real, each.imag)]
+        return self.towards(_Goal(parts), y)
