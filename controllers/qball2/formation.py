@@ -28,14 +28,14 @@ class Formation(Geometric):
     def __init__(
         self,
         setup: Setup,
-        radio: Radio,
+        radio: Radio | None = None,
         leader: str = "",
         interval: Annotated[float, "s"] = 0.05,
         bandwidth: Annotated[float, "rad/s"] = 6.0,
         tilt_limit: Annotated[float, "rad"] = math.radians(40),
     ) -> None:
         require_positive(interval=interval)
-        if not setup.team:
+        if radio is None or not setup.team:
             raise InputError("a formation needs several robots. Add each as [robots.NAME].")
         self._leader = leader or next(iter(setup.team))
         if self._leader not in setup.team:
@@ -50,7 +50,8 @@ class Formation(Geometric):
         own = setup if self._leads else replace(setup, reference=None)
         super().__init__(own, bandwidth, tilt_limit)
         self._jerks = np.gradient(self.path[:, 6:9], setup.period, axis=0)
-        self._tilting = 0.75 / bandwidth  # [s] by which its tilt lags the one that it asks for
+        # [s] By how much its acceleration lags the one that it asks for: sideways it must tilt.
+        self._lags = np.array([0.75, 0.75, 1 / 6]) / bandwidth
 
     def reset(self) -> None:
         super().reset()
@@ -72,8 +73,9 @@ class Formation(Geometric):
             if message.sender == self._leader:
                 self._report, self._sent = np.array(message.content), message.sent
         age, moving = min(t - self._sent, _PATIENCE), float(t - self._sent <= _PATIENCE)
-        ahead = [[1, age, age**2 / 2, 0], [0, 1, age, age**2 / 2], [0, 0, 1, age + self._tilting]]
+        ahead = [[1, age, age**2 / 2, 0], [0, 1, age, age**2 / 2], [0, 0, 1, age]]
         station = ahead @ self._report
+        station[2] += self._lags * self._report[3]
         station[1:] *= moving
         station[0] += self._offset
         self._table[row, :9] = station.ravel()
