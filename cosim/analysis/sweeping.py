@@ -1,8 +1,7 @@
 """How much of some ink, or of a field, the robots have swept."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 
 import casadi as ca
 import numpy as np
@@ -93,21 +92,24 @@ def share_signals(inks: Iterable[Ink]) -> tuple[Signal, ...]:
 
 
 def sweep_units(inks: Iterable[Ink]) -> dict[str, str]:
-    """Of the metrics that `with_sweep_times` gives."""
+    """Of the metrics that `sweep_metrics` gives."""
     ends = {"_final": "1", _TIME: "s"}
     return {ink.signal + end: unit for ink in inks for end, unit in ends.items()}
 
 
-def with_sweep_times(run: Recording, inks: Iterable[Ink]) -> Recording:
-    """Add the metrics of each share: its last value, and when it reached 99 %."""
-    metrics, unmeasured = dict(run.metrics), dict(run.unmeasured)
-    for name in (signal.name for signal in share_signals(inks) if signal.name in run):
-        metrics[f"{name}_final"] = last = float(run[name][-1])
+def sweep_metrics(
+    t: Array, shares: Mapping[Signal, Array]
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Each share's last value and when it reached 99 %; then why any of those is missing."""
+    metrics, unmeasured = {}, {}
+    for signal, share in shares.items():
+        name = signal.name
+        metrics[f"{name}_final"] = last = float(share[-1])
         if last >= _NEARLY_ALL:
-            metrics[name + _TIME] = float(run.t[np.argmax(run[name] >= _NEARLY_ALL)])
+            metrics[name + _TIME] = float(t[np.argmax(share >= _NEARLY_ALL)])
         else:
             unmeasured[name + _TIME] = f"only {math.floor(1000 * last) / 10:g} % was {name}"
-    return replace(run, metrics=metrics, unmeasured=unmeasured)
+    return metrics, unmeasured
 
 
 def eraser_path(mechanism: Mechanism, ink: Ink, configurations: Array) -> Array:

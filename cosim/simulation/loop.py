@@ -17,7 +17,7 @@ from cosim.control.readings import reading_of
 from cosim.plants.protocol import Halt
 from cosim.scenario.changes import Change
 from cosim.scenario.scenario import ENGINE, BuiltScenario
-from cosim.simulation.overhead import Subject, watching
+from cosim.simulation.overhead import Subject, live_camera
 from cosim.simulation.plants import start_of
 from cosim.simulation.recorder import recording
 from cosim.simulation.step_search import with_stiff_cause, workable_run
@@ -115,8 +115,9 @@ class Loop:
         self._manual: dict[int, float] = {}
 
     def _built(self, controller: Plugin) -> Any:
-        watched = watching(controller, lambda: [self.subject()], lambda: self.stepper.t)
-        return watched.build(setup=self.scenario.setup)
+        seeing = live_camera(controller.offered, lambda: [self.subject()], lambda: self.stepper.t)
+        offered = {**controller.offered, **seeing}
+        return replace(controller, offered=offered).build(setup=self.scenario.setup)
 
     def _apply(self, change: Change) -> None:
         self._changes_made += 1

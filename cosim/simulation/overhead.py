@@ -1,8 +1,8 @@
 """Takes the overhead camera's frames, when they are asked for, from what the loops recorded."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,6 @@ from cosim.analysis.sweeping import Specks, eraser_path, link_frames
 from cosim.base.bitmap import Mask
 from cosim.base.signals import Array
 from cosim.control.camera import Camera, CameraSettings, Frame
-from cosim.control.plugins import Plugin
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import configurations
 
@@ -129,12 +128,13 @@ class Overhead:
         hidden[np.ix_(rows, columns)] |= (beyond <= 0).all(axis=2)
 
 
-def watching(
-    plugin: Plugin, subjects: Callable[[], Sequence[Subject]], clock: Callable[[], float]
-) -> Plugin:
-    """The plugin with a camera on these robots, if it is offered one that shows nothing yet."""
-    camera = plugin.offered.get("camera")
+def live_camera(
+    offered: Mapping[str, object],
+    subjects: Callable[[], Sequence[Subject]],
+    clock: Callable[[], float],
+) -> dict[str, object]:
+    """A camera on these robots, in place of any that is offered and shows nothing yet."""
+    camera = offered.get("camera")
     if not isinstance(camera, Camera) or camera.source:
-        return plugin
-    live = Overhead(camera.settings, subjects, clock).camera
-    return replace(plugin, offered={**plugin.offered, "camera": live})
+        return {}
+    return {"camera": Overhead(camera.settings, subjects, clock).camera}

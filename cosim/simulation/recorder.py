@@ -9,7 +9,7 @@ from cosim.analysis.events import events
 from cosim.analysis.joint_tracking import ERROR, joint_errors
 from cosim.analysis.metrics import TRACKING_ERROR, measure, tracked_axes
 from cosim.analysis.step_response import last_move, step_metrics
-from cosim.analysis.sweeping import swept_shares, with_sweep_times
+from cosim.analysis.sweeping import sweep_metrics, swept_shares
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
 from cosim.control.sensing.sampling import channels_needing
@@ -51,7 +51,8 @@ def recording(
     columns |= {s: _held_to(count, values) for s, values in own.items() if s not in outputs}
     data = np.column_stack(list(columns.values()))
     run = Recording(plant, tuple(columns), data, configurations(robot, measured), stop, cpu_seconds)
-    derived = {**robot.derived(run), **swept_shares([(robot, robot.sweeps, run)], run.t)}
+    shares = swept_shares([(robot, robot.sweeps, run)], run.t)
+    derived = {**robot.derived(run), **shares}
     taken = {signal.name for signal in (*columns, *derived)}
     derived |= {s: rate for s, rate in body_rates(robot, measured).items() if s.name not in taken}
     derived |= outputs
@@ -67,8 +68,9 @@ def recording(
     metrics = measure(robot, run, scenario.settle, asked, scenario.sizing)
     figures, unmeasured = step_metrics(run, asked, *_steps(scenario, count)) if asked else ({}, {})
     step = scenario.solver.step if plant == ENGINE else None
-    run = replace(run, metrics=metrics | figures, unmeasured=unmeasured, step=step)
-    return with_sweep_times(run, robot.sweeps)
+    swept, unreached = sweep_metrics(run.t, {s: v for s, v in shares.items() if s.name in run})
+    metrics, unmeasured = metrics | figures | swept, unmeasured | unreached
+    return replace(run, metrics=metrics, unmeasured=unmeasured, step=step)
 
 
 def _steps(scenario: BuiltScenario, count: int) -> tuple[dict[str, int], int]:

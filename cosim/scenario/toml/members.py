@@ -18,6 +18,7 @@ TIE_KEYS = ("springs", "cables")
 # What all robots share, each with those keys of its table that one robot may have for itself.
 SHARED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("format", "duration", "world", "gravity", "obstacles", "ground"), ()),
+    **dict.fromkeys(("ink", "field"), ()),
     "wind": ("drag", "link", "point"),
     "engine": ("parameters",),
     "record": ("loads",),

@@ -23,7 +23,6 @@ from cosim.base.spec import (
     to_document,
     toml_text,
 )
-from cosim.control.camera import Camera
 from cosim.control.controller import Setup, TeamSetup
 from cosim.control.fmu_controller import read_fmu_controller
 from cosim.control.plugins import Plugin, blame, read_plugin
@@ -63,7 +62,7 @@ from cosim.scenario.toml.robots import (
 from cosim.scenario.toml.sensors import read_sensing
 from cosim.scenario.toml.sizing import read_sizing
 from cosim.scenario.toml.surroundings import read_surroundings, warn_of_false_contacts
-from cosim.scenario.toml.sweeping import read_camera, require_eraser, with_sweeps
+from cosim.scenario.toml.sweeping import offered_camera, with_sweeps
 from cosim.scenario.toml.systems import read_system_controller, with_linear
 from cosim.scenario.toml.timing import (
     read_rate,
@@ -117,10 +116,7 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
     if "messages" in top:
         raise top.error("messages", "one robot has nobody to talk to. Add [robots.NAME] tables.")
     scenario = uncontrolled(top, for_engine)
-    require_eraser(top, [scenario.robot])
-    camera = read_camera(top, [scenario.robot])
-    offered = {"camera": Camera(camera)} if camera else {}
-    return with_control(scenario, top, offered)
+    return with_control(scenario, top, offered_camera(top, [scenario.robot]))
 
 
 def with_control(

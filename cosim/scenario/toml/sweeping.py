@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosim.analysis.sweeping import share_signals
+from cosim.analysis.sweeping import share_signals, sweep_units
 from cosim.base.bitmap import Bitmap, read_dark_pixels, reduced
 from cosim.base.section import Section
-from cosim.control.camera import CameraSettings
+from cosim.control.camera import Camera, CameraSettings
 from cosim.mechanism.decor import Ink
 from cosim.mechanism.world import World
 from cosim.robot.interface import Robot
 
+SWEEP_METRICS = ("erased_final", "erased_time_99", "covered_final", "covered_time_99")
 _ANY_HEIGHT = 1e6  # [m] a robot covers the field from however far above it
 _GRASS = (0.55, 0.74, 0.42, 1.0)
 _MOST_CAMERA_PIXELS = 4_000_000
@@ -33,18 +34,26 @@ def with_sweeps(top: Section, robot: Robot, world: World) -> Robot:
     return robot.replaced(sweeps=tuple(sweeps), derived_signals=tuple(signals))
 
 
-def require_eraser(top: Section, robots: list[Robot]) -> None:
-    if "ink" in top and not any(_pictured(robot) for robot in robots):
+def team_sweep_units(top: Section, robots: list[Robot]) -> dict[str, str]:
+    """Those of `SWEEP_METRICS` that this team has. Bounds on the others are refused."""
+    units = sweep_units(ink for robot in robots for ink in robot.inks())
+    for plant in top.table("expect"):
+        for name in (table := top.table("expect").table(plant)):
+            if name in SWEEP_METRICS and name not in units:
+                needed = "[ink]" if name.startswith("erased") else "[field]"
+                raise table.error(name, f"the team has no such metric. Add {needed}.")
+    return units
+
+
+def offered_camera(top: Section, robots: list[Robot]) -> dict[str, object]:
+    """With `[ink]`, a camera that sees the whole board or, on an endless surface, the picture."""
+    if "ink" not in top:
+        return {}
+    ink = next((ink for robot in robots for ink in robot.sweeps if ink.signal == "erased"), None)
+    if ink is None:
         raise top.error(
             "ink", "no robot here has an eraser. Give one an Ink as decor, or use [field]."
         )
-
-
-def read_camera(top: Section, robots: list[Robot]) -> CameraSettings | None:
-    """The camera sees the whole board or, on an endless surface, the picture."""
-    ink = next((ink for robot in robots for ink in _pictured(robot)), None)
-    if ink is None:
-        return None
     table = top.table("ink").table("camera")
     table.only(["resolution", "rate"])
     board = robots[0].mechanism.world.board
@@ -56,11 +65,8 @@ def read_camera(top: Section, robots: list[Robot]) -> CameraSettings | None:
             f"pixels of {pixel:g} m do not suit a view of {size[0]:g} m by {size[1]:g} m. Give a "
             f'size such as "10 mm", which makes at most {_MOST_CAMERA_PIXELS // 10**6} megapixels.',
         )
-    return CameraSettings(centre, size, pixel, table.number("rate", "Hz", 5.0, "positive"))
-
-
-def _pictured(robot: Robot) -> list[Ink]:
-    return [ink for ink in robot.sweeps if ink.signal == "erased"]
+    rate = table.number("rate", "Hz", 5.0, "positive")
+    return {"camera": Camera(CameraSettings(centre, size, pixel, rate))}
 
 
 def _inks(table: Section, erasers: tuple[Ink, ...], world: World) -> list[Ink]:

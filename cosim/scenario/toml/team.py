@@ -39,6 +39,7 @@ from cosim.scenario.toml.reader import (
     uncontrolled,
     with_control,
 )
+from cosim.scenario.toml.sweeping import SWEEP_METRICS, offered_camera, team_sweep_units
 from cosim.scenario.toml.ties import read_ties, tie_signals, tied_model_names, tied_solver
 from cosim.scenario.toml.timing import read_rate, read_sampling, read_ticks
 
@@ -89,7 +90,7 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     names, seed = robot_names(top), top.integer("seed", 0)
     units = {LEAST_DISTANCE: "m"} if len(names) > 1 else {}
     channel = _channel(top.table("messages"))
-    tops = {name: Section(member_document(top, name, units)) for name in names}
+    tops = {name: Section(member_document(top, name, [*units, *SWEEP_METRICS])) for name in names}
     for number, own in enumerate(tops.values()):
         own.values.setdefault("seed", (seed + number * _SEED_SPACING) % 2**63)
         warn_of_shadowed(top, own.document)
@@ -98,12 +99,15 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     members = {n: uncontrolled(own, for_engine, tie_signals(top, n)) for n, own in tops.items()}
     _check_world(top, members)
     _check_apart(top, members)
+    robots = [member.robot for member in members.values()]
+    units |= team_sweep_units(top, robots)
+    seeing = offered_camera(top, robots)
     setups: dict[str, Setup] = {}
     setups |= {name: replace(m.setup, name=name, team=setups) for name, m in members.items()}
     trial = Network(names, channel, seed)
     members = {
         name: with_control(
-            replace(m, setup=setups[name]), tops[name], {"radio": Radio(trial, name)}
+            replace(m, setup=setups[name]), tops[name], {"radio": Radio(trial, name), **seeing}
         )
         for name, m in members.items()
     }
@@ -119,7 +123,7 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
         solver = tied_solver(top.table("engine"), solver, ties, members)
     models = tuple(m for m in first.models if all(m in each.models for each in members.values()))
     models = tied_model_names(top, models, ties, members)
-    controller = _commander(top, TeamSetup(setups, first.setup.period, first.duration))
+    controller = _commander(top, TeamSetup(setups, first.setup.period, first.duration), seeing)
     team = BuiltTeam(
         name=document.name,
         description=" ".join(top.text("description", "").split()),
@@ -242,7 +246,7 @@ def _check_apart(top: Section, members: Mapping[str, BuiltScenario]) -> None:
         )
 
 
-def _commander(top: Section, setup: TeamSetup) -> Plugin | None:
+def _commander(top: Section, setup: TeamSetup, offered: Mapping[str, object]) -> Plugin | None:
     """The one controller of all, if `[controller]` at the top names one."""
     if "use" not in (table := top.table("controller")):
         return None
@@ -259,7 +263,7 @@ def _commander(top: Section, setup: TeamSetup) -> Plugin | None:
             'at the top of a team, this names your one controller of all, as "file.py:Class". For '
             "one each, put it under [robots.NAME.controller], and give the others like = NAME.",
         )
-    return read_controller(table, "", setup, {})
+    return read_controller(table, "", setup, offered)
 
 
 def _expectations(

@@ -12,6 +12,7 @@ from cosim.plants.protocol import Halt
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.team import BuiltTeam
 from cosim.simulation.loop import Progress
+from cosim.simulation.overhead import live_camera
 from cosim.simulation.plants import start_of
 from cosim.simulation.step_search import with_stiff_cause, workable_run
 from cosim.simulation.team.commander import Commander
@@ -38,11 +39,13 @@ class TeamLoop:
         try:
             with team.placing_errors():
                 self.plant.reset({n: start_of(each, plant) for n, each in team.members.items()})
+            seeing = self._camera()
             for name, member in team.members.items():
-                offered = {"radio": Radio(self._network, name)}
+                offered = {"radio": Radio(self._network, name), **seeing}
                 self.loops[name] = Member(_offering(member, offered), plant, self.plant)
             if team.controller:
-                self._commander = Commander(team.controller, team, plant, self.loops)
+                commanding = replace(team.controller, offered=seeing)
+                self._commander = Commander(commanding, team, plant, self.loops)
         except BaseException:
             self.close()
             raise
@@ -87,6 +90,15 @@ class TeamLoop:
             if self._close_error and member.stop and member.stop.reason == "finished":
                 member.stop = Stop("controller_error", member.stop.time, self._close_error)
         return team_recording(self.team, self.name, self.loops, self._cpu_seconds)
+
+    def _camera(self) -> dict[str, object]:
+        """One for all, if the scenario has one."""
+        plugins = (self.team.controller, *(each.controller for each in self.team.members.values()))
+        return live_camera(
+            next((plugin.offered for plugin in plugins if plugin), {}),
+            lambda: [member.subject() for member in self.loops.values()],
+            lambda: self.t,
+        )
 
     def _act(self) -> None:
         """Let each robot whose control period begins now choose its inputs."""

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from cosim.base.recording import Stop
 from cosim.base.signals import Array, Reading, Signal
 from cosim.plants.protocol import Halt, SharedPlant
+from cosim.robot.measurements import configurations
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.simulation.loop import Loop
+from cosim.simulation.overhead import Subject
 from cosim.simulation.stepper import Stepper
 
 
@@ -104,6 +107,13 @@ class Member(Loop):
         if self.stop is None or tick / self.scenario.rate < self.stop.time:
             del self._rows[(tick * self.scenario.sampling.per_period + 1) * len(self.signals) :]
             self.stop = Stop(halt.reason, tick / self.scenario.rate, halt.detail)
+
+    def subject(self) -> Subject:
+        def adrift() -> Array | None:
+            latest = np.array([self._afterwards[-self._measured :]])
+            return configurations(self.stepper.robot, latest)[0] if latest.size else None
+
+        return replace(super().subject(), adrift=adrift)
 
     def measurements(self) -> Array:
         """At each of its samples, those after its stop too."""

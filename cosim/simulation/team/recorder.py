@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from cosim.analysis.separation import Separation, separation
+from cosim.analysis.sweeping import sweep_metrics, swept_shares
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
+from cosim.robot.coverage import missing_signals
 from cosim.robot.measurements import configurations
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.team import BuiltTeam
@@ -36,6 +38,16 @@ def team_recording(
         own[DISTANCE], collisions = _with_collisions(apart, t, runs)
         metrics[LEAST_DISTANCE] = float(own[DISTANCE].min())
         events += collisions
+    robots = {name: member.stepper.robot for name, member in loops.items()}
+    sweepers = [(robot, robot.inks(), runs[name]) for name, robot in robots.items()]
+    # A model that gives only some signals does not say where its robot is.
+    if not any(inks and missing_signals(robot, plant) for robot, inks, _ in sweepers):
+        shares = swept_shares(sweepers, t)
+        own |= shares
+        figures, unreached = sweep_metrics(t, shares)
+    else:
+        figures, unreached = {}, {}
+    metrics |= figures
 
     stride = round(team.sample_rate / team.record_rate)
     kept = np.union1d(np.arange(0, len(t), stride), [len(t) - 1])
@@ -57,9 +69,8 @@ def team_recording(
         metrics=metrics,
         step=team.solver.step if plant == ENGINE else None,
         judged_period=1 / team.sample_rate if stride > 1 else None,
-        unmeasured={
-            f"{n}.{k}": why for n, run in runs.items() for k, why in run.unmeasured.items()
-        },
+        unmeasured={f"{n}.{k}": why for n, run in runs.items() for k, why in run.unmeasured.items()}
+        | unreached,
         robots=runs,
     )
 
