@@ -73,7 +73,7 @@ class Loop:
     def subject(self) -> Subject:
         """This robot, for a camera to follow."""
         scenario, stepper = self.stepper.scenario, self.stepper
-        start = [value for _, value in start_of(scenario, stepper.name)]
+        start = list(start_of(scenario, stepper.name))
         return Subject(stepper.robot, scenario.sample_rate, start, self.rows)
 
     def close(self) -> None:
