@@ -46,7 +46,9 @@ def path_figure(result: Outcome) -> Figure | None:
 
     # One scale on both axes, in a panel that keeps its size.
     shape = np.multiply(axes.get_position().size, figure.get_size_inches())
-    half = shape * (0.56 * float((np.ptp(limits, axis=0) / shape).max()) or 0.1 / factor)
+    spans = np.ptp(limits, axis=0)
+    spans *= spans > 1e-12 * np.abs(limits).max()  # rounding is no motion
+    half = shape * (0.56 * float((spans / shape).max()) or 0.1 / factor)
     (left, bottom), (right, top) = factor * (limits.mean(axis=0) + np.array([-half, half]))
     axes.set(xlim=(left, right), ylim=(bottom, top), xlabel=f"x [{unit}]", ylabel=f"y [{unit}]")
     axes.set_title("On the wall" if result.mechanism.world.kind == "wall" else "From above")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from cosim.analysis.gap import Gap
 from cosim.base.parameters import Parameter
 from cosim.base.recording import Recording
 from cosim.base.summaries import some
@@ -34,10 +35,6 @@ def merged(
     )
     each = (replace(c, key=f"robots.{n}.{c.key}") for n, r in robots.items() for c in r.checks)
     judged, first = (*own, *each), next(iter(robots.values()))
-    gaps = {
-        model: {f"{n}.{s}": gap for n, r in robots.items() for s, gap in r.gaps[model].items()}
-        for model in first.gaps
-    }
     lacking = (
         f"{name} on {plant} is {why}"
         for plant, run in runs.items()
@@ -49,7 +46,7 @@ def merged(
         description=team.description,
         verdict=team_verdict(team, judged, runs, robots, disagreement),
         runs=runs,
-        gaps=gaps,
+        gaps=team_gaps(robots),
         checks=judged,
         mechanism=first.mechanism,
         featured=_featured(next(iter(runs.values())), robots),
@@ -63,6 +60,13 @@ def merged(
         robots=robots,
         ties=drawn_ties(team.ties),
     )
+
+
+def team_gaps(robots: Mapping[str, Result]) -> dict[str, dict[str, Gap]]:
+    return {
+        model: {f"{n}.{s}": gap for n, r in robots.items() for s, gap in r.gaps[model].items()}
+        for model in next(iter(robots.values())).gaps
+    }
 
 
 def with_robots(run: Recording, robots: Mapping[str, Recording]) -> Recording:

@@ -18,9 +18,9 @@ from cosim.display.report.document import BADGES, banner, document, resource
 from cosim.display.report.horizons import horizon_section
 from cosim.display.report.replay import replay
 from cosim.display.report.sizing import sizing_section
-from cosim.display.report.team_figures import map_figure
 from cosim.results import figures, tables
 from cosim.results.result import Result
+from cosim.results.team_figures import map_figure
 
 _MOST_PLOTTED = 4  # robots of a team, since each one's plots take a second and 0.2 MB
 

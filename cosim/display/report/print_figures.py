@@ -20,8 +20,8 @@ from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import display_unit
-from cosim.display.report.team_figures import draw_paths
 from cosim.results.result import Result
+from cosim.results.team_figures import draw_paths
 
 FIGURES = ("signals", "path", "gaps", "inputs")
 _WIDTHS = {1: 3.5, 2: 7.16}  # [in]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cosim.base.recording import Recording
 from cosim.results.disagreement import disagreement
 from cosim.results.result import Result
-from cosim.results.team import merged
+from cosim.results.team import merged, team_gaps
 from cosim.results.thinning import thinned_result
 from cosim.scenario.scenario import ENGINE
 from cosim.scenario.team import BuiltTeam
@@ -52,10 +52,7 @@ def concluded(
             plant: replace(run, robots={name: r.runs[plant] for name, r in robots.items()})
             for plant, run in whole.runs.items()
         },
-        gaps={
-            model: {f"{n}.{s}": gap for n, r in robots.items() for s, gap in r.gaps[model].items()}
-            for model in whole.gaps
-        },
+        gaps=team_gaps(robots),
         # Only the whole team repeats a robot's run.
         robots={name: replace(r, resolved_scenario="") for name, r in robots.items()},
     )

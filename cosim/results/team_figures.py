@@ -9,12 +9,12 @@ from cosim.base.plotting.curves import drawable, readable_range
 from cosim.base.plotting.palette import REFERENCE, pen, robot_pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
-from cosim.results.result import Result
+from cosim.results.outcome import Outcome
 
 _MOST_POINTS = 24_000  # of all paths together
 
 
-def map_figure(result: Result) -> Figure:
+def map_figure(result: Outcome) -> Figure:
     figure, (axes,) = style.sheet(1, panel_height=5.2)
     draw_paths(axes, result)
     axes.set_title("On the wall" if result.mechanism.world.kind == "wall" else "From above")
@@ -29,7 +29,7 @@ def map_figure(result: Result) -> Figure:
     return figure
 
 
-def draw_paths(axes: Axes, result: Result) -> None:
+def draw_paths(axes: Axes, result: Outcome) -> None:
     """The first plant's in each robot's colour, with its name at the start; the others thinly."""
     lead = next(iter(result.runs))
     most = _MOST_POINTS // (len(result.robots) * (len(result.runs) + 1))
