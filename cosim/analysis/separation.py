@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from cosim.analysis.clearance.convex import Convex, Placed, distances
 from cosim.base.signals import Array
-from cosim.mechanism.collisions import colliding_links
+from cosim.mechanism.collisions import solid_links
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.tree import rigid_tree
@@ -72,7 +72,7 @@ class _Figure:
         self._columns = {joint.name: 7 + i for i, joint in enumerate(mechanism.movable_joints)}
         self.parts: list[tuple[int, int, Pose]] = []  # its shape, its body, and its pose on that
         wheels = {wheel.link: wheel for wheel in mechanism.wheels}
-        for link in colliding_links(mechanism):
+        for link in solid_links(mechanism):
             body, pose = self._tree.placements[link.name]
             for shape in link.collisions:
                 convex = Convex.of(shape.geometry)

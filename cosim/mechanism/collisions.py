@@ -38,3 +38,9 @@ def colliding_links(mechanism: Mechanism) -> list[Link]:
     others = [link for link in mechanism.links if link.collisions and link.name not in found]
     compliant = {element.link for element in mechanism.compliant}
     return [*found.values(), *(link for link in others if link.name not in compliant)]
+
+
+def solid_links(mechanism: Mechanism) -> list[Link]:
+    """Those that another robot can touch: the same, and the links of an anchored base."""
+    held = (replace(k, collisions=k.held_collisions) for k in mechanism.links if k.held_collisions)
+    return [*colliding_links(mechanism), *held]

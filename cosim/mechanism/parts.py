@@ -21,6 +21,8 @@ class Link:
     collisions: tuple[Shape, ...] = ()
     friction: float = 0.8
     restitution: float = 0.0
+    # Fixed to the world, it touches only other robots, so these take the place of `collisions`.
+    held_collisions: tuple[Shape, ...] = ()
 
 
 @dataclass(frozen=True)

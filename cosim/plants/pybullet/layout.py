@@ -6,7 +6,7 @@ import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.mechanism.bodies import Tree
-from cosim.mechanism.collisions import colliding_links
+from cosim.mechanism.collisions import solid_links
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
@@ -56,7 +56,7 @@ def lay_out(mechanism: Mechanism, in_team: bool = False) -> Layout:
     margin = DEFAULT_MARGIN
     crowns = {wheel.link: wheel.crown for wheel in mechanism.wheels if wheel.crown < wheel.radius}
     can_touch = mechanism.world.has_surface or bool(mechanism.world.obstacles) or in_team
-    for link in colliding_links(mechanism):
+    for link in solid_links(mechanism):
         body, pose = tree.placements[link.name]
         if body == 0 and mechanism.world.anchored:
             continue  # it may well reach into the surface that it is fixed to

@@ -131,10 +131,16 @@ def _anchored(top: Section, mechanism: Mechanism) -> Mechanism:
         message = "the robot is anchored to the world, so nothing can move. Set anchored = false."
         raise top.error("world", message)
     placements, paired = rigid_tree(mechanism).placements, stated_links(top)
+    in_team = top.document.whole is not None
     links = (
         link
         if placements[link.name][0] or link.name in paired
-        else replace(link, visuals=link.visuals or link.collisions, collisions=())
+        else replace(
+            link,
+            visuals=link.visuals or link.collisions,
+            collisions=(),
+            held_collisions=link.collisions if in_team else (),
+        )
         for link in mechanism.links
     )
     return with_hollows(top, replace(mechanism, links=tuple(links)))

@@ -1,7 +1,7 @@
 """A team's run: every robot's own loop, around one plant and one clock."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from cosim.base.recording import Recording, Stop
@@ -84,12 +84,11 @@ class TeamLoop:
     def finish(self) -> Recording:
         """Release the plant and the controllers, and return what was recorded."""
         self.close()
-        if self.name != ENGINE:
-            self._end_at_touches()
+        touches = [] if self.name == ENGINE else list(self._end_at_touches())
         for member in self.loops.values():
             if self._close_error and member.stop and member.stop.reason == "finished":
                 member.stop = Stop("controller_error", member.stop.time, self._close_error)
-        return team_recording(self.team, self.name, self.loops, self._cpu_seconds)
+        return team_recording(self.team, self.name, self.loops, self._cpu_seconds, touches)
 
     def _camera(self) -> dict[str, object]:
         """One for all, if the scenario has one."""
@@ -149,7 +148,7 @@ class TeamLoop:
         if len(stops) == len(self.loops):
             self.stop = max(stops, key=lambda stop: stop.time)
 
-    def _end_at_touches(self) -> None:
+    def _end_at_touches(self) -> Iterator[tuple[str, str, float]]:
         """A model lets robots pass through each other, so it holds only until they touch.
 
         That goes for every robot that could learn of the touch or feel it, too.
@@ -161,6 +160,7 @@ class TeamLoop:
             affected = {one, other}.union(*(g for g in groups if one in g or other in g))
             for name in affected:
                 self.loops[name].cut(t, halt)
+            yield one, other, t
 
 
 def _offering(member: BuiltScenario, offered: Mapping[str, object]) -> BuiltScenario:

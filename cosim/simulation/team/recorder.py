@@ -1,6 +1,6 @@
 """From a team's loops to one Recording."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,13 @@ _PRESSED = "robot_contact_force"
 
 
 def team_recording(
-    team: BuiltTeam, plant: str, loops: Mapping[str, Member], cpu_seconds: float
+    team: BuiltTeam,
+    plant: str,
+    loops: Mapping[str, Member],
+    cpu_seconds: float,
+    touches: Sequence[tuple[str, str, float]],
 ) -> Recording:
+    """`touches` are those that ended a model's robots, at their last sample before it."""
     t, placed = _placed(team, loops)
     runs = {name: member.finish() for name, member in loops.items()}
     own: dict[Signal, Array] = {}
@@ -36,8 +41,8 @@ def team_recording(
     if len(runs) > 1:
         apart = _separation(loops, t, placed)
         own[DISTANCE], collisions = _with_collisions(apart, t, runs)
-        metrics[LEAST_DISTANCE] = float(own[DISTANCE].min())
-        events += collisions
+        metrics[LEAST_DISTANCE] = min(float(own[DISTANCE].min()), 0.0 if touches else np.inf)
+        events += collisions or [Event("collision", f"{a} and {b}", at, at) for a, b, at in touches]
     robots = {name: member.stepper.robot for name, member in loops.items()}
     sweepers = [(robot, robot.inks(), runs[name]) for name, robot in robots.items()]
     # A model that gives only some signals does not say where its robot is.
