@@ -86,7 +86,8 @@ def test_models_end_where_robots_touch_and_the_engine_goes_on(puck):
     assert model["distance"][20] == pytest.approx(0.203)
     assert model.metrics["least_distance"] <= 0
     assert engine["a.vx"][-1] + engine["b.vx"][-1] == pytest.approx(1)
-    assert engine["b.vx"][-1] == pytest.approx(0.5, abs=0.03)
+    # The engine pushes 8 % of one step's overlap out again, so they part at up to that speed.
+    assert 0 <= engine["b.vx"][-1] - engine["a.vx"][-1] <= 0.08 + 1e-9
     assert engine.metrics["least_distance"] <= 0
     hit = next(event for event in engine.events if event.kind == "collision")
     assert hit.subject == "a and b" and hit.start == pytest.approx(0.305, abs=0.006)

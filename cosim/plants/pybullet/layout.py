@@ -58,7 +58,7 @@ def lay_out(mechanism: Mechanism, in_team: bool = False) -> Layout:
     can_touch = mechanism.world.has_surface or bool(mechanism.world.obstacles) or in_team
     for link in solid_links(mechanism):
         body, pose = tree.placements[link.name]
-        if body == 0 and mechanism.world.anchored:
+        if body == 0 and mechanism.world.anchored and not (in_team and link.held_collisions):
             continue  # it may well reach into the surface that it is fixed to
         shapes = link.collisions
         if body == 0 and not links[0].collisions:
