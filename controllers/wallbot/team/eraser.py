@@ -171,13 +171,14 @@ class TeamEraser:
         rank = self._crew.index(self._name)
         left = [others[name] for name in self._crew[:rank]]
         right = [others[name] for name in self._crew[rank + 1 :]]
-        goal, wants = place.copy(), None
+        goal, wants, reach = place.copy(), None, self._steering.reach
         if self._spots:
             goal = self._spots[0][0].copy()
             wants = float(goal[0])
-        elif not self._board.has_seen(self._start, self._steering.reach):
-            if math.dist(place, self._start) < 2 * self._steering.reach:  # it may stand on ink
-                goal[1] -= math.copysign(self._steering.reach, self._start[1])
+        elif math.dist(place, self._start) < 2 * reach and not self._board.has_seen(
+            self._start, reach
+        ):
+            goal[1] -= math.copysign(reach, self._start[1])  # it may stand on ink
         if not self._spots and left and left[-1].wants is not None:
             wants = left[-1].wants + self._gap(t, left[-1]) + _SLACK + MARGIN
             goal[0] = max(goal[0], wants)

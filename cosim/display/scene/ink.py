@@ -1,4 +1,4 @@
-"""Handwriting on a board, as short strokes that an eraser removes one by one."""
+"""Ink, or a field to cover, as short strokes that an eraser removes one by one."""
 
 import math
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _MOST_LETTERS = 360
 _STROKES = 10  # in a letter
 _SLANT = 0.25
 _MOST_TILES = 12_000
+_FINEST = 250  # tiles along a small picture's longer side
+_STRETCH = 20  # samples of a path that are wiped against the same nearby strokes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,13 @@ class Writing:
     def erasure(self, t: Array, path: Array) -> Array:
         """Return when each stroke is wiped by a face that follows `path`; infinity if never."""
         times = np.full(len(self.middles), math.inf)
-        for sample in reversed(range(len(t))):
-            times[self.wiped(path[max(0, sample - 1)], path[sample])] = t[sample]
+        for first in range(0, len(t), _STRETCH):
+            stretch = path[max(0, first - 1) : first + _STRETCH, :2]
+            beyond = np.maximum(stretch.min(axis=0) - self.middles, self.middles - stretch.max(0))
+            near = np.flatnonzero((beyond.max(axis=1) <= self.ink.eraser_width) & np.isinf(times))
+            nearby = Writing(self.ink, self.quads[near], self.middles[near])
+            for sample in reversed(range(first, min(first + _STRETCH, len(t)))):
+                times[near[nearby.wiped(path[max(0, sample - 1)], path[sample])]] = t[sample]
         return times
 
 
@@ -60,12 +67,10 @@ def _tiles(ink: Ink, dark: Mask) -> Writing:
         side = math.sqrt(ink.size[0] * ink.size[1] / _MOST_TILES)
         columns, rows = (min(max(1, int(length / side)), _MOST_TILES) for length in ink.size)
         dark = np.ones((rows, columns), dtype=bool)
-    # Else a large pixel would go all at once, or stay where it has been half wiped.
-    finer = math.ceil(
-        min(8 * ink.size[0] / dark.shape[1] / ink.eraser_width, 500 / max(dark.shape))
-    )
-    shown = dark = dark.repeat(finer, axis=0).repeat(finer, axis=1)
-    factor = 1
+    else:  # a large pixel would go all at once, or stay where it has been half wiped
+        finer = math.ceil(_FINEST / max(dark.shape))
+        dark = dark.repeat(finer, axis=0).repeat(finer, axis=1)
+    shown, factor = dark, 1
     while shown.sum() > _MOST_TILES:
         factor += 1
         shown = reduced(dark, math.ceil(max(dark.shape) / factor))

@@ -43,7 +43,8 @@ def erasures(layout: Layout, run: Recording) -> tuple[Array, ...]:
     """Return, for each writing, when each of its strokes is wiped; infinity if never."""
     if not layout.writings:
         return ()
-    t = motion.frame_times(run.duration)
+    # A robot that has stopped may drift on, but what it passes is not counted as swept.
+    t = motion.frame_times(min(run.duration, run.stop.time))
     placed = motion.world_tracks(layout.mechanism, motion.local_tracks(layout.mechanism, run, t))
     return tuple(
         writing.erasure(t, placed[writing.ink.eraser].point(np.array(writing.ink.face)))
