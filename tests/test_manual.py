@@ -12,6 +12,7 @@ import pytest
 from cosim.base.registry import scenario_files, study_files
 from cosim.cli import main, parser_of
 from cosim.scenario.toml.reader import load_scenario
+from cosim.scenario.toml.team import load_any
 from cosim.workflows.study.reader import read_plan
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -144,6 +145,8 @@ def test_a_whole_scenario_or_study_loads(text, tmp_path):
     file.write_text(text, "utf-8")
     if "scenario" in keys:
         assert read_plan(file, {}).point_count
+    elif "robots" in keys and "format" in keys:
+        assert len(load_any(file).members) == len(keys["robots"])
     elif keys.get("robot") == "arm/robot.urdf":
         # The page leaves the URDF to its reader: any with these two joints will do.
         urdf = text_of("examples/furuta/furuta.urdf")

@@ -5,22 +5,26 @@ from pathlib import Path
 import pytest
 
 import cosim
-from cosim.scenario.toml.reader import load_scenario
+from cosim.scenario.toml.team import load_any
 
 # A battery's equations take seconds to compile, and a long contact takes seconds to step through.
-SLOW = ("/electric", "/spin-up", "/weak-magnet", "/bumps", "/tight-turn")
+SLOW = ("/electric", "/spin-up", "/weak-magnet", "/bumps", "/tight-turn", "/ten-laps")
+TEAMS = ("/team", "/fleet", "/formation", "/slung-load")
 SCENARIOS = [
-    pytest.param(name, marks=[pytest.mark.slow] * name.endswith(SLOW))
+    pytest.param(name, marks=[pytest.mark.slow] * name.endswith(SLOW + TEAMS))
     for name in cosim.catalogue().scenarios
 ]
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_built_in_scenario_passes_its_own_checks(name):
-    judged = [plant for plant in load_scenario(name).expectations if plant != "engine"]
+    loaded = load_any(name)
+    parts = (loaded, *getattr(loaded, "members", {}).values())
+    judged = [model for model in loaded.models if any(model in p.expectations for p in parts)]
     result = cosim.compare(name, models=judged)
     assert result.passed, result.verdict
-    assert len(result.checks) > len(result.runs), "it checks nothing but how its runs end"
+    bounds = [check for check in result.checks if not check.key.endswith(".stop")]
+    assert bounds, "it checks nothing but how its runs end"
     assert result.description
     assert result.warnings == ()
 

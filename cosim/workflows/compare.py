@@ -20,9 +20,9 @@ from cosim.scenario.toml.reader import Overrides, Source
 from cosim.scenario.toml.team import load_any
 from cosim.simulation.loop import Progress
 from cosim.simulation.parallel import Job, aside, simulate_all
-from cosim.simulation.plants import check_plant, plant_model
+from cosim.simulation.plants import plant_model
 from cosim.simulation.step_search import with_step
-from cosim.simulation.team.plants import check_team_plant
+from cosim.simulation.team.plants import check_any_plant
 from cosim.workflows import replay as replaying
 from cosim.workflows.against_log import replay as log_replaying
 from cosim.workflows.against_log.drive import driven
@@ -55,10 +55,7 @@ def run(
     if port is not None and not live:
         raise InputError("--port is the ground station's. Add --live.")
     loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
-    if isinstance(loaded, BuiltTeam):
-        check_team_plant(loaded, plant)
-    else:
-        check_plant(loaded, plant)
+    check_any_plant(loaded, plant)
     # Imported late: the viewers' libraries are slow to load.
     if live:
         from cosim.workflows.live.station import run_live

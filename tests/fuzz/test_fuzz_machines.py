@@ -36,7 +36,7 @@ def run_briefly(path):
 @cache
 def seeds():
     texts = [path.read_text("utf-8") for _, path in sorted(scenario_files().items())]
-    return texts + [FITTED] * 8
+    return [text for text in texts if "robots" not in tomllib.loads(text)] + [FITTED] * 8
 
 
 def saved(folder, text):

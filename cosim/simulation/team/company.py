@@ -18,8 +18,8 @@ from cosim.simulation.team.loop import TeamLoop
 
 
 class Upset(NamedTuple):
-    time: float  # [s]
-    what: str
+    time: float  # [s] at the earliest
+    sentence: str
 
 
 def collided(event: Event) -> list[str]:
@@ -56,10 +56,13 @@ class Company:
             where = "in the engine" if run.plant == "engine" else f"on {run.plant}"
             for event in run.events:
                 if {robot, *partners}.intersection(collided(event)):
-                    yield Upset(event.start, f"{event.subject} collided {where}")
+                    # The team's samples show it up to one interval late.
+                    what = f"At {event.start:.4g} s {event.subject} collided {where}."
+                    yield Upset(event.start - 1 / self.team.sample_rate, what)
             for name in partners:
                 if (stop := run.robots[name].stop).reason != "finished":
-                    yield Upset(stop.time, f"{name} ended as {stop.reason} {where}")
+                    what = f"At {stop.time:.4g} s {name} ended as {stop.reason} {where}."
+                    yield Upset(stop.time, what)
 
         return min((upset for run in runs for upset in upsets(run)), default=None)
 

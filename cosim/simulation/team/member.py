@@ -115,6 +115,10 @@ class Member(Loop):
 
         return replace(super().subject(), adrift=adrift)
 
+    def forget(self) -> None:
+        """Drop what has been recorded, in a run without an end."""
+        del self._rows[:], self._afterwards[:]
+
     def measurements(self) -> Array:
         """At each of its samples, those after its stop too."""
         later = np.frombuffer(self._afterwards).reshape(-1, self._measured)

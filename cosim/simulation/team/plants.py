@@ -7,18 +7,20 @@ from cosim.base.signals import Reading, Signal
 from cosim.mechanism.ties import tied_groups
 from cosim.plants.protocol import Halt, Plant, SharedPlant
 from cosim.scenario.scenario import ENGINE
-from cosim.scenario.team import BuiltTeam
-from cosim.simulation.plants import build_plant, exposed
+from cosim.scenario.team import Built, BuiltTeam
+from cosim.simulation.plants import build_plant, check_plant, exposed
 from cosim.simulation.team.tied import Grouped, tied_models
 
 
-def check_team_plant(team: BuiltTeam, name: str) -> None:
-    if name not in (ENGINE, *team.models):
-        raise unknown("plant", name, (ENGINE, *team.models))
+def check_any_plant(scenario: Built, name: str) -> None:
+    if not isinstance(scenario, BuiltTeam):
+        check_plant(scenario, name)
+    elif name not in (ENGINE, *scenario.models):
+        raise unknown("plant", name, (ENGINE, *scenario.models))
 
 
 def shared_plant(team: BuiltTeam, name: str) -> SharedPlant:
-    check_team_plant(team, name)
+    check_any_plant(team, name)
     members = team.members
     if name != ENGINE:
         groups = [group for group in tied_groups(team.ties, list(members)) if len(group) > 1]

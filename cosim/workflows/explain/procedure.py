@@ -120,7 +120,7 @@ def explain(
             wording.cause_sentence(m, leading[m], splits[m][leading[m]], runs[ENGINE].duration)
             for m in sorted(splits, key=lambda m: m not in failed)
         ),
-        f"At {upset.time:.4g} s {upset.what}." if upset else "",
+        upset.sentence if upset else "",
         *wording.broken_assumption(runs, ideal or list(splits) != ["exact"]),
         *wording.ideal_contact(runs, signal, found, units[signal]),
         *wording.events_sentence(pairs, 1 / scenario.sample_rate, ideal),

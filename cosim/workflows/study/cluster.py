@@ -15,10 +15,9 @@ from typing import NamedTuple
 from cosim.base.errors import InputError
 from cosim.control.plugins import blame
 from cosim.scenario.scenario import ENGINE
-from cosim.scenario.toml.reader import read_scenario
 from cosim.workflows.study.preflight import CheckedStudy
 from cosim.workflows.study.sources import with_texts
-from cosim.workflows.study.trial import Finding, Trial, versions
+from cosim.workflows.study.trial import Finding, Trial, read_any, versions
 from cosim.workflows.study.workers import Workers
 
 _CONNECT_TIMEOUT = 10  # [s] for a scheduler to answer
@@ -84,7 +83,7 @@ class Cluster:
         """Whether a run failed only because a file that exists here was not sent."""
         if finding.outcome == "impossible":
             with self._reading, suppress(InputError):
-                read_scenario(trial.scenario, ENGINE in (trial.plant, trial.judged_as))
+                read_any(trial.scenario, ENGINE in (trial.plant, trial.judged_as))
                 return True
         return finding.stop == "controller_error" and any(m in finding.detail for m in _MISSING)
 

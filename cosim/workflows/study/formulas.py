@@ -58,6 +58,8 @@ class Formula:
                 pass
             case ast.Name(id=name):
                 self.names += [name] * (name != "pi")
+            case ast.Attribute(value=ast.Name()):  # a robot's metric
+                self.names.append(ast.unparse(node))
             case ast.UnaryOp(op=op) if type(op) in _OPERATORS:
                 self._check(node.operand)
             case ast.BinOp(op=op) if type(op) in _OPERATORS:
@@ -85,6 +87,8 @@ class Formula:
 def _value(node: Any, values: Mapping[str, Any]) -> float:
     if isinstance(node, ast.Name):
         return math.pi if node.id == "pi" else float(values[node.id])
+    if isinstance(node, ast.Attribute):
+        return float(values[ast.unparse(node)])
     if isinstance(node, ast.UnaryOp):
         return _OPERATORS[type(node.op)](_value(node.operand, values))
     if isinstance(node, ast.BinOp):

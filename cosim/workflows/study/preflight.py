@@ -22,17 +22,17 @@ from cosim.base.section import Section
 from cosim.base.spec import changed
 from cosim.base.units import conversion
 from cosim.results.verdict import worded
-from cosim.scenario.scenario import ENGINE, BuiltScenario, Expectation
+from cosim.scenario.scenario import ENGINE, Expectation
 from cosim.scenario.spec import Scenario
+from cosim.scenario.team import Built, BuiltTeam
 from cosim.scenario.toml.checks import read_expectation
-from cosim.scenario.toml.reader import read_scenario
-from cosim.simulation.plants import check_plant
+from cosim.simulation.team.plants import check_any_plant
 from cosim.workflows.study.plan import Design, Plan
 from cosim.workflows.study.sources import file_named, folder_named, with_dependencies, with_texts
-from cosim.workflows.study.trial import FINISHING, Trial, versions
+from cosim.workflows.study.trial import FINISHING, Trial, expected_of, read_any, versions
 
 _MISTYPED = re.compile(r"--set [^:]*: unknown ")
-_CAD_KEYS = ("robot", "cad", "cad.file")
+_CAD_KEY = re.compile(r"(robots\.[^.]+\.)?(robot|cad|cad\.file)")
 _MOST_TRIES = 30  # designs refused before a study is taken to be mistaken
 
 
@@ -105,16 +105,18 @@ def preflight(plan: Plan) -> CheckedStudy:
     expected = FINISHING
     for scenario in _scenarios(plan, named):
         with top.at("plant"):
-            check_plant(scenario, plan.plant)
+            check_any_plant(scenario, plan.plant)
         with top.table("optimise").at("search_on"):
-            check_plant(scenario, plan.goal.plant if plan.goal else plan.plant)
+            check_any_plant(scenario, plan.goal.plant if plan.goal else plan.plant)
         units |= scenario.metric_units
-        warnings += scenario.warnings
+        members = list(scenario.members.values()) if isinstance(scenario, BuiltTeam) else [scenario]
+        warnings += (warning for each in (*members, scenario) for warning in each.warnings)
         named.update(scenario.files)
-        expected = scenario.expectations.get(plan.plant, expected)
-        for source in (type(scenario.robot), scenario.controller and scenario.controller.factory):
+        expected = expected_of(scenario, plan.plant, expected)
+        laws = (each.controller.factory for each in (*members, scenario) if each.controller)
+        for source in (*(type(member.robot) for member in members), *laws):
             with suppress(TypeError, OSError):
-                code.add(Path(inspect.getfile(source)))  # type: ignore[arg-type]
+                code.add(Path(inspect.getfile(source)))
     _check_column_units(plan, units)
     success = read_expectation(top.table("success"), units) if "success" in top else None
     expected = success or expected
@@ -143,7 +145,7 @@ def _check_column_units(plan: Plan, metric_units: Mapping[str, str]) -> None:
                 conversion(unit, own)
 
 
-def _scenarios(plan: Plan, named: set[Path]) -> Iterator[BuiltScenario]:
+def _scenarios(plan: Plan, named: set[Path]) -> Iterator[Built]:
     """One for each combination of text values, such as CAD revisions, that can be read."""
     texts = {v.name: v.values for v in plan.variables if not v.is_numeric}
     refusals, any_read = [], False
@@ -152,7 +154,7 @@ def _scenarios(plan: Plan, named: set[Path]) -> Iterator[BuiltScenario]:
         for numbers in _spread(plan):
             design = dict(zip(texts, combination, strict=True)) | numbers
             try:
-                scenario = read_scenario(_document(plan, design, named), plan.plant == ENGINE)
+                scenario = read_any(_document(plan, design, named), plan.plant == ENGINE)
             except InputError as error:
                 errors.append(_placed(plan, error))
                 # No other value would mend a name that is mistyped.
@@ -199,7 +201,7 @@ def _document(plan: Plan, design: Design, named: set[Path]) -> Document:
 
         def absolute(text: str) -> str:
             try:
-                found = folder_named(text, folders) if key in _CAD_KEYS else None
+                found = folder_named(text, folders) if _CAD_KEY.fullmatch(key) else None
                 found = found or file_named(text, folders)
             except InputError as error:
                 raise _MissingFile(f"{plan.scenario.name}, --set {key}: {error}") from None

@@ -1,6 +1,7 @@
 """One run of a study, as a worker does it."""
 
 import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -9,17 +10,25 @@ from typing import Literal, NamedTuple
 from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.file_tracking import digest, noting_reads, stamp
+from cosim.base.recording import Recording
 from cosim.base.section import Section
+from cosim.base.spec import from_document, to_document
 from cosim.cad.meshes.cache import cache_folder
 from cosim.control.plugins import blame
-from cosim.results.narrative import happenings
+from cosim.results.narrative import happenings, told
+from cosim.results.team import with_robots
 from cosim.results.verdict import checks
-from cosim.scenario.scenario import ENGINE, Bounds, Expectation
+from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
+from cosim.scenario.spec import Scenario
+from cosim.scenario.team import Built, BuiltTeam
 from cosim.scenario.toml.checks import read_ideal_contact
-from cosim.scenario.toml.reader import read_scenario
+from cosim.scenario.toml.team import build_any
 from cosim.simulation.aliasing import aliased_rotors
 from cosim.simulation.between_samples import Between
 from cosim.simulation.loop import simulate
+from cosim.simulation.step_search import with_step
+from cosim.simulation.team.company import Company
+from cosim.simulation.team.loop import simulate_team
 from cosim.workflows.margin_metrics import with_margins
 
 FINISHING = Expectation(("finished",), {})  # success, where nothing else defines it
@@ -76,25 +85,96 @@ def _attempt(trial: Trial) -> Finding:
         return Finding("error", blame(error))
 
 
+def read_any(document: Document, for_engine: bool) -> Built:
+    return build_any(from_document(Scenario, document), for_engine)
+
+
+def expected_of(scenario: Built, plant: str, default: Expectation = FINISHING) -> Expectation:
+    """A team's has its own bounds and its robots', as NAME.metric, and any robot's endings."""
+    if not isinstance(scenario, BuiltTeam):
+        return scenario.expectations.get(plant, default)
+    each = {name: expected_of(member, plant) for name, member in scenario.members.items()}
+    bounds = {f"{name}.{k}": ends for name, own in each.items() for k, ends in own.metrics.items()}
+    return Expectation(
+        tuple(dict.fromkeys(stop for own in each.values() for stop in own.stops)),
+        {**scenario.expectations.get(plant, FINISHING).metrics, **bounds},
+        any(own.states_stop for own in each.values()),
+    )
+
+
+class _Ran(NamedTuple):
+    run: Recording
+    notes: list[str]  # that a success must carry
+    happened: list[str]  # which it carries too if nothing was asked
+
+
 def _run(trial: Trial) -> Finding:
-    scenario = read_scenario(trial.scenario, for_engine=ENGINE in (trial.plant, trial.judged_as))
-    expected = trial.success or scenario.expectations.get(trial.judged_as, FINISHING)
+    scenario = read_any(trial.scenario, ENGINE in (trial.plant, trial.judged_as))
+    expected = trial.success or expected_of(scenario, trial.judged_as)
+    limits = dict.fromkeys(trial.metrics, Bounds(None, None)) | dict(expected.metrics)
+    if isinstance(scenario, BuiltTeam):
+        ran, expected = _together(trial, scenario, expected, limits)
+    else:
+        scenario = _prepared(trial, scenario, limits)
+        ran = _measured(scenario, simulate(scenario, trial.plant), limits)
+    return _judged(scenario, ran, expected, list(limits))
+
+
+def _prepared(trial: Trial, scenario: BuiltScenario, limits: Iterable[str]) -> BuiltScenario:
     if trial.success and not scenario.ideal_contact:
         # The study's idea of success may need `exact` to end at a touch, as a scenario's may.
-        ideal = read_ideal_contact(Section(trial.scenario).table("exact"), {"exact": expected})
+        exact = Section(to_document(scenario.spec)).table("exact")
+        ideal = read_ideal_contact(exact, {"exact": trial.success})
         scenario = replace(scenario, ideal_contact=ideal)
-    wanted = (*trial.metrics, *expected.metrics)
-    run = simulate(replace(scenario, wanted_metrics=wanted), trial.plant)
-    limits = dict.fromkeys(trial.metrics, Bounds(None, None)) | dict(expected.metrics)
-    between = Between(scenario, {trial.plant: run})
-    run, doubts = with_margins(scenario, between.run(trial.plant, limits), wanted)
-    units = dict.fromkeys(wanted, "1") | dict(scenario.metric_units)
-    judged = checks({trial.plant: expected}, {trial.plant: run}, {}, units)
+    return replace(scenario, wanted_metrics=tuple(limits))
+
+
+def _measured(
+    scenario: BuiltScenario,
+    run: Recording,
+    limits: Mapping[str, Bounds],
+    company: Company | None = None,
+) -> _Ran:
+    between = Between(scenario, {run.plant: run}, company)
+    run, doubts = with_margins(scenario, between.run(run.plant, limits), limits)
+    notes = [*between.warnings[:1], *aliased_rotors(scenario, {run.plant: run}), *doubts[:1]]
+    return _Ran(run, notes, list(happenings(scenario.robot_of(run.plant).mechanism, run)))
+
+
+def _together(
+    trial: Trial, team: BuiltTeam, expected: Expectation, limits: Mapping[str, Bounds]
+) -> tuple[_Ran, Expectation]:
+    """The run ends as its first robot to end wrongly did, and is held to that robot's endings."""
+    own = {
+        name: {k.partition(".")[2]: v for k, v in limits.items() if k.startswith(f"{name}.")}
+        for name in team.members
+    }
+    team = replace(team, members={n: _prepared(trial, m, own[n]) for n, m in team.members.items()})
+    run = simulate_team(team, trial.plant)
+    company = Company(with_step(team, run.step))
+    each = {n: _measured(m, run.robots[n], own[n], company) for n, m in team.members.items()}
+    run = with_robots(run, {name: ran.run for name, ran in each.items()})
+    for name in sorted(each, key=lambda name: run.robots[name].stop.time):
+        stops = (trial.success or expected_of(team.members[name], trial.judged_as)).stops
+        if (stop := run.robots[name].stop).reason not in stops:
+            detail = ": ".join(filter(None, [f"robot {name}", stop.detail]))
+            run = replace(run, stop=replace(stop, detail=detail))
+            expected = replace(expected, stops=stops)
+            break
+    notes = [told(event) for event in run.events if event.kind == "collision"][:1]
+    notes += [f"robot {name}: {note}" for name, ran in each.items() for note in ran.notes][:2]
+    happened = [f"robot {name}: {text}" for name, ran in each.items() for text in ran.happened]
+    return _Ran(run, notes, happened[:2]), expected
+
+
+def _judged(scenario: Built, ran: _Ran, expected: Expectation, wanted: Sequence[str]) -> Finding:
+    run, units = ran.run, dict.fromkeys(wanted, "1") | dict(scenario.metric_units)
+    judged = checks({run.plant: expected}, {run.plant: run}, {}, units)
     metrics = {n: run.metrics[n] for n in wanted if math.isfinite(run.metrics.get(n, math.nan))}
     stop = run.stop
     if stop.reason not in expected.stops:
         detail = ": ".join(filter(None, [judged[0].found, stop.detail]))
-        lasted = stop.time / scenario.setup.duration
+        lasted = stop.time / scenario.duration
         return Finding("failure", detail, stop.reason, metrics, 2 - lasted)
     missed = [
         f"{name} is {check.found}, wanted {check.wanted}"
@@ -102,13 +182,12 @@ def _run(trial: Trial) -> Finding:
         if not check.passed
     ]
     if not missed:
-        notes = [*between.warnings[:1], *aliased_rotors(scenario, {trial.plant: run})]
+        notes = list(ran.notes)
         notes += dict.fromkeys(run.unmeasured[name] for name in wanted if name in run.unmeasured)
-        notes += [f"{name} is unlimited" for name in limits if run.metrics.get(name) == math.inf]
-        notes += doubts[:1]
+        notes += [f"{name} is unlimited" for name in wanted if run.metrics.get(name) == math.inf]
         if not any(check.asked for check in judged):
             # Lying on the floor is finishing too.
-            notes += happenings(scenario.robot_of(trial.plant).mechanism, run)
+            notes += ran.happened
         return Finding("success", "; ".join(notes), stop.reason, metrics, 0.0)
     excess = sum(
         max(0.0, side * (metrics[name] - end)) / (abs(end) or 1.0)
