@@ -1,18 +1,22 @@
 """Warnings for a spring or a damper that went beyond its table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.mechanism.elements.springs import Cable, Spring
+from cosim.mechanism.ties import Tie
 from cosim.robot.interface import Robot
 
 _MARGIN = 0.01  # of the table's range: the engine may overshoot a start at its very end
 
 
-def extrapolated(robot: Robot, runs: Mapping[str, Recording]) -> Iterator[str]:
+def extrapolated(
+    robot: Robot, runs: Mapping[str, Recording], ties: Sequence[Tie] = ()
+) -> Iterator[str]:
     """One for each table, from the first run that left it."""
-    for spring in (e for e in robot.mechanism.acting if isinstance(e, Spring)):
+    own = (e for e in robot.mechanism.acting if isinstance(e, Spring))
+    for spring in (*own, *(tie.law for tie in ties)):
         for key, rows, unit in (
             ("stiffness_table", spring.stiffness_table, "m"),
             ("damping_table", spring.damping_table, "m/s"),

@@ -78,7 +78,7 @@ def metric_units(
 
 
 def extremes(
-    robot: Robot, run: Recording, metrics: Iterable[str]
+    robot: Robot, run: Recording, metrics: Iterable[str], more: Iterable[str] = ()
 ) -> dict[str, tuple[str, Callable[[Array], float]]]:
     """Those of a run's metrics that may lie between samples, each with its signal and statistic.
 
@@ -88,7 +88,7 @@ def extremes(
     moving = {signal.name for signal in (*robot.measurements, *robot.diagnostics)}
     moving |= {signal.name for signal in body_rate_signals(robot)}
     moving = {name for name in moving if not name.endswith(_OF_CONTACT)}
-    moving |= {signal.name for signal in robot.element_signals.outputs}
+    moving |= {*more, *(signal.name for signal in robot.element_signals.outputs)}
     found: dict[str, tuple[str, Callable[[Array], float]]] = {}
     for metric in (metric for metric in metrics if metric in run.metrics):
         signal, _, statistic = metric.rpartition("_")

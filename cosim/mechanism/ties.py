@@ -14,7 +14,7 @@ from cosim.mechanism.elements.element import Output
 from cosim.mechanism.elements.springs import Pull, Spring
 from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.pose import Vector
-from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.expressions import column
 
 
 class End(NamedTuple):
@@ -83,19 +83,6 @@ def ends_on(ties: Sequence[Tie], robot: str) -> list[End]:
 def signals_on(ties: Sequence[Tie], robot: str) -> tuple[Signal, ...]:
     """The diagnostics that a robot gains. They follow its own, on every plant."""
     return tuple(s for tie in ties if tie.ends[0].robot == robot for s in tie.signals)
-
-
-def pulls(ties: Sequence[Tie]) -> Buffered:
-    """All the ties at once, on numbers.
-
-    It takes 12 for each tie: the first end's position and velocity, then the other's. It gives the
-    force on each first end, whose opposite the other takes; and then each tie's `signals`.
-    """
-    ends = ca.SX.sym("ends", 12 * len(ties))
-    halves = ca.vertsplit(ends, 6) if ties else []
-    found = [tie.pull(halves[2 * n], halves[2 * n + 1]) for n, tie in enumerate(ties)]
-    outputs = column(output.value for pull in found for output in pull.outputs.values())
-    return Buffered([ends], [column(pull.force for pull in found), outputs])
 
 
 def tied_groups(ties: Sequence[Tie], robots: Sequence[str]) -> list[tuple[str, ...]]:

@@ -41,6 +41,7 @@ class Between:
         elif scenario.robot.mechanism.compliant and "exact" in runs:
             scenario = with_step(scenario, resolving_step(scenario, runs["exact"]))
         self._scenario, self._runs = scenario, runs
+        self._ties = company.ties_of(scenario.setup.name) if company else []
         self._is_coarse = 1 / scenario.sample_rate > _COARSE
         steps = round(1 / scenario.sample_rate / scenario.solver.step)
         width = max(len(run.signals) for run in runs.values())
@@ -59,11 +60,14 @@ class Between:
         struck = [e.link for e in robot.mechanism.compliant if is_struck(run, e.link)]
         peaks = (f"{link}_{m}" for link in struck for m in ("normal_force_max", "penetration_peak"))
         wanted = dict.fromkeys([*bounds, *peaks])
-        for name, (signal, statistic) in extremes(robot, run, wanted).items():
+        # So may the snatch of a cable that is slack at some of them.
+        tied = {s.name: not run[f"{t.name}_force"].all() for t in self._ties for s in t.signals}
+        for name, (signal, statistic) in extremes(robot, run, wanted, tied).items():
+            sudden = struck or tied.get(signal)
             pair = (bounds[name].low, bounds[name].high) if name in bounds else ()
             ends = [end for end in pair if end is not None]
             if not (
-                self._parts > 1 if struck else self._may_pass(run[signal], metrics[name], ends)
+                self._parts > 1 if sudden else self._may_pass(run[signal], metrics[name], ends)
             ):
                 continue
             if dense := self._repeated(name if name in bounds else "an impact", plant):

@@ -79,7 +79,7 @@ def judge(
     warnings += doubtful_loads(scenario.engine_robot, runs.get(ENGINE))
     warnings += overheated(robot, runs)
     warnings += overloaded(robot, runs)
-    warnings += extrapolated(robot, runs)
+    warnings += extrapolated(robot, runs, company.ties_of(scenario.setup.name) if company else ())
     saturated = {e.subject for run in runs.values() for e in run.events if e.kind == "saturation"}
     warnings += weak_motors(robot, scenario.setup.start, saturated)
     warnings += scenario.warnings

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cosim.analysis.events import CONTACT_KINDS
 from cosim.base.recording import Event, Recording
 from cosim.control.plugins import takes
-from cosim.mechanism.ties import tied_groups
+from cosim.mechanism.ties import Tie, tied_groups
 from cosim.scenario.sampling import Sampling
 from cosim.scenario.team import BuiltTeam
 from cosim.simulation.loop import Loop
@@ -38,6 +38,10 @@ class Company:
             for plugin in (member.controller, *(change.controller for change in member.changes))
             if team.controller or (plugin and takes(plugin, ("radio", "camera")))
         }
+
+    def ties_of(self, robot: str) -> list[Tie]:
+        """Those whose signals it records."""
+        return [tie for tie in self.team.ties if tie.ends[0].robot == robot]
 
     def tied_to(self, robot: str) -> set[str]:
         return {name for group in self._groups if robot in group for name in group} - {robot}
