@@ -202,3 +202,20 @@ def test_a_model_with_no_input_for_a_tie_is_left_out_with_a_warning():
     team = built(robots, springs=[{"link": "load.body", "other": "arm.bar", "damping": 1}])
     assert team.models == ("exact",)
     assert "the linear model is left out, since arm is tied" in team.warnings[0]
+
+
+@pytest.mark.slow
+def test_a_snatch_between_two_samples_is_judged_and_a_table_that_it_passes_is_named():
+    """At 1 m/s, 1 kg on 4 MN/m peaks at 2000 N, and is slack again after 1.6 ms."""
+    robots = {"load": block(1.0, initial={"x": 0.988, "vx": 1}), "post": arm()}
+    cable = {"link": "load.body", "other": "post.body", "length": 1}
+    cable["stiffness_table"] = [[0, 0], [1e-4, 400]]
+    bound = {"exact": {"load.cable_force_max": 100}}
+    team = cosim.Scenario(robots=robots, cables=[cable], duration=0.05, gravity=0, expect=bound)
+    result = cosim.run(team, plant="exact")
+    assert result.runs["exact"]["load.cable_force"].max() == 0
+    assert result.runs["exact"].metrics["load.cable_force_max"] == pytest.approx(2000, rel=1e-3)
+    assert not result.passed
+
+    slow = cosim.run(team, plant="exact", overrides={"record.rate": 2000})
+    assert any("The force there is extrapolated" in warning for warning in slow.warnings)

@@ -119,8 +119,7 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     beat = 1 / _common_multiple(rates)
     ties = read_ties(top, members)
     solver = _solver(members.values(), beat)
-    if for_engine:
-        solver = tied_solver(top.table("engine"), solver, ties, members)
+    solver = tied_solver(top.table("engine"), solver, ties, members, for_engine)
     models = tuple(m for m in first.models if all(m in each.models for each in members.values()))
     models = tied_model_names(top, models, ties, members)
     controller = _commander(top, TeamSetup(setups, first.setup.period, first.duration), seeing)

@@ -57,9 +57,16 @@ def _stated(top: Section) -> list[tuple[str, type[Spring], Section]]:
 
 
 def tied_solver(
-    engine: Section, solver: Solver, ties: Sequence[Tie], members: Mapping[str, BuiltScenario]
+    engine: Section,
+    solver: Solver,
+    ties: Sequence[Tie],
+    members: Mapping[str, BuiltScenario],
+    for_engine: bool,
 ) -> Solver:
-    """Shorten a step that the scenario leaves open, if a tie needs it. Refuse an unstable one."""
+    """Shorten a step that the scenario leaves open, if a tie needs it. Refuse an unstable one.
+
+    A model is read at that step too, where a bound could be broken between samples.
+    """
     robots = {name: (member.engine_robot, member.setup.start) for name, member in members.items()}
     mode = quickest_tie_mode(ties, robots)
     if mode is None:
@@ -67,6 +74,8 @@ def tied_solver(
     longest, cause = affordable(mode, max(member.setup.duration for member in members.values()))
     if longest >= solver.step:
         return solver
+    if not for_engine:
+        return replace(solver, step=halved_to(solver.step, max(longest, SHORTEST_STEP)))
     if longest < SHORTEST_STEP:
         raise engine.error(None, f"{cause}, which no step can follow. Soften it.")
     step = halved_to(solver.step, longest)
