@@ -46,7 +46,7 @@ class Carrier(Geometric):
 def _plan(setup: Setup, name: str) -> Reference:
     """Its own path. The acceleration there includes what it takes to hold the cable."""
     load, period = setup.team[name], setup.period
-    t = np.arange(round(setup.duration / period) + 1) * period
+    t = np.linspace(0, setup.duration, round(setup.duration / period) + 1)
     planned = _resampled(flight_path(load), load.period, t)
     lines = {
         other: _position(each) - _position(load)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import casadi as ca
 
-from cosim.base.signals import Reading, Scalar, Signal
+from cosim.base.signals import Reading, Scalar, Signal, reading_type
 from cosim.mechanism.ties import Tie, ends_on, signals_on
 from cosim.plants.analytic.contact.plant import least_jolt
 from cosim.plants.analytic.dynamics import Coordinates
@@ -88,7 +88,8 @@ class TiedModels:
         return self._diagnostics[robot]
 
     def reset(self, starts: Mapping[str, Reading]) -> None:
-        self._plant.reset(list(chain.from_iterable(starts[name] for name in self._measured)))
+        values = {f"{n}.{k}": v for n in self._measured for k, v in dict(starts[n]).items()}
+        self._plant.reset(reading_type(values)(list(values.values())))
         self._inputs, self._ended = [0.0] * self._input_count, False
         self._observed = self._plant.observe()
 
