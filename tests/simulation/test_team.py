@@ -241,3 +241,22 @@ def test_robots_of_different_worlds_are_refused():
     robots = {"a": {"robot": "gyrobot"}, "b": {"robot": "wallbot"}}
     with pytest.raises(cosim.InputError, match="need the same world"):
         load_any({"duration": 1, "robots": robots})
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"robots": [{"robot": "gyrobot"}]}, "as [robots.NAME]"),
+        ({"robots": {"a": "gyrobot"}}, "a table, [robots.a]"),
+        ({"controller": lambda t, y, radio: 0}, "has no radio"),
+    ],
+)
+def test_a_team_in_another_form_is_told_the_right_one(keys, words):
+    with pytest.raises(cosim.InputError) as refusal:
+        load_any({"duration": 0.1, "robot": "gyrobot", "robots": {"a": {}}} | keys)
+    assert words in str(refusal.value)
+
+
+def test_a_delay_longer_than_the_run_is_warned_of():
+    team = {"duration": 0.1, "robots": {"a": {"robot": "gyrobot"}}, "messages": {"delay": 20}}
+    assert '"20 ms"' in load_any(team).warnings[0]

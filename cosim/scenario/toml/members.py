@@ -30,6 +30,8 @@ _NAME = re.compile(r"[^\W\d]\w*(-\w+)*")
 
 
 def robot_names(top: Section) -> list[str]:
+    if isinstance(top.raw("robots"), list):
+        raise top.error("robots", "this is a list. Give each robot a table, as [robots.NAME].")
     robots = top.table("robots")
     if not 1 <= len(names := list(robots)) <= MOST_ROBOTS:
         raise robots.error(
@@ -43,6 +45,10 @@ def robot_names(top: Section) -> list[str]:
             )
         if (twin := seen.setdefault(name.casefold(), name)) != name:
             raise robots.error(name, f"another robot is named {twin!r}. Rename one.")
+        if not isinstance(robots.raw(name), dict):
+            raise robots.error(
+                name, f'give this robot a table, [robots.{name}], with keys such as robot = "…".'
+            )
         _check_keys(robots.table(name))
     return names
 

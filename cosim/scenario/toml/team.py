@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from inspect import Parameter
 from typing import get_args
 
 import numpy as np
@@ -14,7 +15,7 @@ from cosim.base.section import Section
 from cosim.base.spec import Overrides, from_document, refuse_placeholders, to_document, toml_text
 from cosim.base.units import show
 from cosim.control.controller import Setup, TeamSetup
-from cosim.control.plugins import Plugin
+from cosim.control.plugins import Plugin, option_values, read_plugin
 from cosim.control.radio import Channel, Network, Radio
 from cosim.mechanism.world import World
 from cosim.plants.engine_settings import Solver
@@ -89,7 +90,7 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
             raise top.error(key, "logs are of one robot. Use this in that robot's own scenario.")
     names, seed = robot_names(top), top.integer("seed", 0)
     units = {LEAST_DISTANCE: "m"} if len(names) > 1 else {}
-    channel = _channel(top.table("messages"))
+    channel = _channel(top.table("messages"), top.number("duration", "s", sign="positive"))
     tops = {name: Section(member_document(top, name, [*units, *SWEEP_METRICS])) for name in names}
     for number, own in enumerate(tops.values()):
         own.values.setdefault("seed", (seed + number * _SEED_SPACING) % 2**63)
@@ -147,12 +148,14 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     return team.solved_by(solver)
 
 
-def _channel(table: Section) -> Channel:
+def _channel(table: Section, duration: float) -> Channel:
     table.only(["delay", "loss"])
     loss = table.number("loss", "1", 0.0, "non-negative")
     if loss > 1:
         raise table.error("loss", f'give a share from 0 to 1. For per cent, write "{loss:g} %".')
-    return Channel(table.number("delay", "s", 0.0, "non-negative"), loss)
+    if (delay := table.number("delay", "s", 0.0, "non-negative")) >= duration:
+        table.warn("delay", f'no message arrives within the run. For ms, write "{delay:g} ms".')
+    return Channel(delay, loss)
 
 
 def _share_clock(top: Section, tops: Mapping[str, Section]) -> None:
@@ -261,6 +264,13 @@ def _commander(top: Section, setup: TeamSetup, offered: Mapping[str, object]) ->
             "use",
             'at the top of a team, this names your one controller of all, as "file.py:Class". For '
             "one each, put it under [robots.NAME.controller], and give the others like = NAME.",
+        )
+    plugin = read_plugin(table, "use", "controllers", reserved=["rate"])
+    if option_values(plugin).get("radio", (None,))[0] is Parameter.empty:
+        raise table.error(
+            "use",
+            "at the top of a team, this is the one controller of all, which has no radio. For one "
+            "each, put it under [robots.NAME.controller], and give the others like = NAME.",
         )
     return read_controller(table, "", setup, offered)
 

@@ -42,7 +42,8 @@ class TeamLoop:
             seeing = self._camera()
             for name, member in team.members.items():
                 offered = {"radio": Radio(self._network, name), **seeing}
-                self.loops[name] = Member(_offering(member, offered), plant, self.plant)
+                with member.placing_errors():
+                    self.loops[name] = Member(_offering(member, offered), plant, self.plant)
             if team.controller:
                 commanding = replace(team.controller, offered=seeing)
                 self._commander = Commander(commanding, team, plant, self.loops)
