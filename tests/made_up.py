@@ -1,5 +1,7 @@
 """Results whose motion is written down rather than simulated."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -143,3 +145,54 @@ def arm(names=("shoulder", "elbow"), drawn=True):
         base = np.tile([0, 0, 0, 1.0, 0, 0, 0], (len(t), 1))
         runs.append(recording(plant, columns, np.hstack([base, angles])))
     return result(runs, mechanism, featured=names)
+
+
+def team(robots, ties=()):
+    """From each robot's own result. A run that ends early is laid on the floor where it ended."""
+    first, runs = next(iter(robots.values())), {}
+    for plant in first.runs:
+        own = {name: robot.runs[plant] for name, robot in robots.items()}
+        t = max((run.t for run in own.values()), key=len)
+        columns, poses = {Signal("t", "s", "time"): t}, []
+        for name, run in own.items():
+            after = ((0, len(t) - len(run.t)), (0, 0))
+            data = np.pad(run.data, after, constant_values=np.nan)
+            named = (replace(signal, name=f"{name}.{signal.name}") for signal in run.signals[1:])
+            columns |= zip(named, data.T[1:], strict=True)
+            poses.append(np.pad(run.configuration, after, "edge"))
+            poses[-1][len(run.t) :, 2] = 0.01
+        columns[Signal("distance", "m", "diagnostic")] = 0.5 + 0 * t
+        whole = recording(plant, columns, np.hstack(poses))
+        runs[plant] = replace(whole, robots=own, metrics={"least_distance": 0.5})
+    return replace(
+        first,
+        runs=runs,
+        gaps={
+            model: {f"{n}.{s}": gap for n, r in robots.items() for s, gap in r.gaps[model].items()}
+            for model in first.gaps
+        },
+        checks=tuple(
+            replace(check, key=f"robots.{name}.{check.key}")
+            for name, robot in robots.items()
+            for check in robot.checks
+        ),
+        featured=("distance",),
+        metric_units={"least_distance": "m"},
+        robots=robots,
+        ties=ties,
+    )
+
+
+def abreast(count, duration=1.0, falls=None):
+    """Unicycles r0, r1, ..., each 1 m further along y. The one named `falls` ends halfway."""
+    robots = {}
+    for number in range(count):
+        name, runs = f"r{number}", []
+        ending = (duration / 2, "fell") if name == falls else (duration, "finished")
+        for plant, error in (("engine", 0.0), ("exact", 0.1 if name == falls else 1e-4)):
+            run = lap(plant, ending[0], error, ending[1])
+            for column in (run["y"], run["y_ref"], run.configuration[:, 1]):
+                column += number
+            runs.append(run)
+        robots[name] = result(runs)
+    return robots

@@ -29,7 +29,7 @@ def pen(plant: str) -> Pen:
 
 
 # None is near the colour of `exact`, whose ghosts and trails are drawn among them.
-_ROBOTS = ("#0072b2", "#d55e00", "#7a4fa3", "#12948f", "#c2418f", "#5b7f1b", "#56b4e9", "#7f5539")
+_ROBOTS = ("#0072b2", "#c2418f", "#12948f", "#6a45b0", "#5b7f1b", "#3d9fdb", "#7f5539", "#334155")
 
 
 def robot_pen(number: int) -> Pen:

@@ -80,16 +80,14 @@ def _clearance(result: Result) -> Html:
 
 
 def _team_evidence(result: Result) -> Html:
-    compared = [name for part in _gap_signals(result) for name in part]
-    own = [name for name in compared if team.is_own(result, name)]
     return join(
         [
+            section("Checks", team.checks(result)),
             _columns(
-                section("Checks", team.checks(result)),
-                section("Runs", tables.runs(result), team.metrics(result)),
+                section("Runs", tables.runs(result)),
+                section("The team's metrics", team.metrics(result)),
             ),
             section("Robots", team.robots(result)),
-            section("Largest gaps in the team's own signals", tables.gaps(result, own)),
             cause_section(result),
         ]
     )
@@ -100,8 +98,7 @@ def plots(result: Result) -> Html:
 
 
 def _team_plots(result: Result) -> Html:
-    signals = next(iter(result.runs.values())).signals[1:]
-    own = [signal.name for signal in signals if team.is_own(result, signal.name)]
+    own = team.signals(result)
     with style.house_style():
         paths, figure = _figure(map_figure(result)), _figure(signal_figure(result.runs, own))
     collisions = {

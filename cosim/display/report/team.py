@@ -11,7 +11,7 @@ from cosim.display.report.document import BADGES
 from cosim.results import tables
 from cosim.results.result import Result
 
-_SHOWN = 10  # checks, unless more have failed
+_MOST_PULLS = 6
 
 
 def is_own(result: Result, name: str) -> bool:
@@ -21,17 +21,25 @@ def is_own(result: Result, name: str) -> bool:
 
 
 def checks(result: Result) -> Html:
-    """Failures, and then the team's own checks, come before the fold."""
-    theirs = sum(len(own.checks) for own in result.robots.values())
-    if len(result.checks) <= _SHOWN or not theirs:
-        return tables.checks(result)
-    ordered = sorted(
-        result.checks,
-        key=lambda check: (check.passed, bool(set(check.key.split(".")) & set(result.robots))),
-    )
-    shown = max(_SHOWN, sum(not check.passed for check in ordered))
-    first, rest = (tables.checks(result, part) for part in (ordered[:shown], ordered[shown:]))
-    return join([first, folded(f"{len(ordered) - shown} more, which all hold", rest)])
+    """The team's own and every failure. What holds of single robots is folded."""
+    routine = [c for c in result.checks if c.passed and c.key.startswith("robots.")]
+    first = tables.checks(result, [check for check in result.checks if check not in routine])
+    summary = f"{len(routine)} checks of single robots, which hold"
+    return join([first, folded(summary, tables.checks(result, routine))])
+
+
+def signals(result: Result) -> list[str]:
+    """The team's own, and the pull of each spring or cable on a robot that is tied."""
+    names = [signal.name for signal in next(iter(result.runs.values())).signals[1:]]
+    tied = {tie.link.partition(".")[0] for tie in result.ties}
+    pulls = [
+        name
+        for name in names
+        if name.partition(".")[0] in tied
+        and name.endswith("_force")
+        and f"{name.removesuffix('_force')}_energy" in names
+    ]
+    return [name for name in names if is_own(result, name)] + pulls[:_MOST_PULLS]
 
 
 def metrics(result: Result) -> Html:

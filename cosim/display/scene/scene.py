@@ -18,6 +18,7 @@ from cosim.display.scene.motion import Track
 from cosim.display.scene.posing import erasures, recorded_tracks
 from cosim.display.scene.site import Site, lay_out_all, patch, site_of
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.pose import vector
 from cosim.results.result import Result
 
 
@@ -198,7 +199,9 @@ def _member(
 def _in_team(member: Member, number: int, acting: list[str]) -> Member:
     """Colour tells the robots apart, and a trail for every model would hide them."""
     own, *others = (trail for trail in member.trails if trail.name in acting)
-    return replace(member, trails=(replace(own, pen=robot_pen(number)), *others))
+    # From as near as a robot alone, its neighbours would fill the picture.
+    camera = replace(member.camera, eye=vector(1.7 * np.array(member.camera.eye)))
+    return replace(member, trails=(replace(own, pen=robot_pen(number)), *others), camera=camera)
 
 
 def _actor(
