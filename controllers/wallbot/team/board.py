@@ -23,6 +23,8 @@ class Board:
         self.wipes = pad - camera.resolution / np.sqrt(2)
         self.obstacles: KDTree | None = None
         self.circles: list[tuple[Array, float]] = []  # the middle and radius of each obstacle
+        self.sliding: list[tuple[Array, float]] = []  # those that are new, or have moved
+        self._still = camera.resolution  # [m] between frames
 
     def update(self, frame: Frame, robots: Iterable[tuple[Array, float]]) -> None:
         """What hides the board outside the circles of the working `robots` is an obstacle."""
@@ -32,6 +34,7 @@ class Board:
         for middle, radius in robots:
             self._clear(strange, middle, radius)
         blocked = strange | (self._blocked & frame.hidden)
+        before = self.circles
         if (blocked != self._blocked).any():
             self._blocked = blocked
             self.obstacles = KDTree(self.points[blocked.ravel()]) if blocked.any() else None
@@ -42,6 +45,11 @@ class Board:
                 (middle, float(np.linalg.norm(blob - middle, axis=1).max()))
                 for blob, middle in zip(blobs, middles, strict=True)
             ]
+        self.sliding = [
+            (middle, radius)
+            for middle, radius in self.circles
+            if all(np.linalg.norm(middle - was) > self._still for was, _ in before)
+        ]
 
     def wipe(self, place: Array) -> None:
         self._clear(self.ink, place, self.wipes)

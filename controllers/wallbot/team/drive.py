@@ -6,6 +6,8 @@ from cosim.base.errors import InputError
 from cosim.base.signals import Reading, reading_type
 from cosim.control.controller import Setup
 from cosim.controllers.wallbot.trackers import PDPlus
+from cosim.mechanism.elements.joint_law import JointLaw
+from cosim.models.wallbot.mechanism import SIDES
 
 _Goal = reading_type(("x", "y", "vx", "vy", "ax", "ay"))
 _SERVO_GAIN = 10.0  # [1/s]
@@ -20,6 +22,8 @@ class Drive(PDPlus):
         if len(inputs) != 2 or not (self._has_servos or all("_torque" in n for n in inputs)):
             raise InputError('give both wheels the same mode, "torque" or "rate".')
         self.p, self.kp, self.kd = setup.robot.parameters, kp, kd
+        laws = [each for each in setup.robot.mechanism.acting if isinstance(each, JointLaw)]
+        self._dampings = [sum(k.damping for k in laws if k.joint == wheel) for wheel in SIDES]
         self._period, self._acceleration = setup.period, acceleration
         self._point: complex | None = None
         self._velocity = self.wanted = 0j  # [m/s] as x + iy
@@ -37,9 +41,16 @@ class Drive(PDPlus):
         self._point = point + (velocity + self._velocity) / 2 * self._period
         self.lag = abs(point - place)
         if self._has_servos:
-            own = (self._velocity + _SERVO_GAIN * (point - place)) / facing
-            turning = own.imag / self.p.eraser_offset * self.p.track / 2
-            radius = self.p.wheel_radius
-            return (own.real - turning) / radius, (own.real + turning) / radius
+            return self._wheel_rates((self._velocity + _SERVO_GAIN * (point - place)) / facing)
         parts = [part for each in (point, velocity, change) for part in (each.real, each.imag)]
-        return self.towards(_Goal(parts), y)
+        torques, rates = self.towards(_Goal(parts), y), self._wheel_rates(velocity / facing)
+        left, right = (u + c * w for u, c, w in zip(torques, self._dampings, rates, strict=True))
+        return left, right
+
+    def _wheel_rates(self, velocity: complex) -> tuple[float, float]:
+        """Those that give the eraser this velocity, as ahead + i left."""
+        p = self.p
+        turning = velocity.imag / p.eraser_offset * p.track / 2
+        return (velocity.real - turning) / p.wheel_radius, (
+            velocity.real + turning
+        ) / p.wheel_radius

@@ -189,7 +189,7 @@ class TeamEraser:
             waits = goal[0] > nearest - gap and any(each.works for each in right)
             goal[0] = min(goal[0], nearest - gap)
         if self._spots:
-            self._watch_progress(t, place, waits)
+            self._watch_progress(t, place, waits or bool(self._board.sliding))
         return np.clip(goal, -self._steering.bounds, self._steering.bounds), wants
 
     def _watch_progress(self, t: float, place: Array, waits: bool) -> None:
@@ -212,3 +212,7 @@ class TeamEraser:
             side = np.array([math.copysign(1.0, self._order.index(name) - rank), 0.0])
             yield Limit(side, side @ way - gap)
             yield Limit(way / (distance or 1.0), distance - gap, 5)
+        for middle, radius in self._board.sliding:
+            across = middle[0] - place[0]
+            room = abs(across) - radius - self._steering.reach - _SLACK
+            yield Limit(np.array([math.copysign(1.0, across), 0.0]), room)
