@@ -27,7 +27,7 @@ def _errors(px: float, py: float, heading: float, y: Reading) -> tuple[float, fl
 
 
 class Guidance:
-    """A limited law returns speed, turn rate, and the rate at which the path's turn rate changes."""
+    """A limited law returns speed, turn rate, and how fast the path's turn rate changes."""
 
     def __init__(self, setup: Setup) -> None:
         path = setup.reference
@@ -52,9 +52,6 @@ class Guidance:
         if abs(turn) > self.tightest_turn:
             return speed, math.copysign(self.tightest_turn, turn), 0.0
         return speed, turn, turning
-
-    def path_turn_rate(self, t: float) -> float:
-        return self._row(t)[4]
 
     def as_printed(self, t: float, y: Reading, h1: float, h3: float) -> tuple[float, float]:
         """The paper's speed and turn rate, with its own gain on the offset and with no limit."""

@@ -44,7 +44,9 @@ class Wobble:
         states = [name for name in SIDEWAYS + FORWARD if name in upright.states]
         a, b = upright.block(states, INPUTS)
         responses = np.linalg.solve(s * np.eye(len(states)) - a, b)
-        surge = {n: complex(x) for n, x in zip(states, responses[:, 0], strict=True) if n in FORWARD}
+        surge = {
+            n: complex(x) for n, x in zip(states, responses[:, 0], strict=True) if n in FORWARD
+        }
         weave = {
             n: complex(x) for n, x in zip(states, responses[:, 1], strict=True) if n in SIDEWAYS
         }

@@ -1,4 +1,4 @@
-"""A tracker that can stay in one turn for ever, since it wobbles to recentre the gimbal."""
+"""A tracker that can stay in one turn, since it wobbles to recentre the gimbal."""
 
 import cmath
 import math
@@ -15,6 +15,7 @@ from cosim.controllers.gyrobot.options import (
     H1,
     H2,
     H3,
+    TILT_SHARE,
     Bandwidth,
     PerArea,
     PerSecond,
@@ -25,7 +26,9 @@ from cosim.controllers.saturation import clip
 # The frame has far more travel than the gimbal, whose torque also grows with the weave.
 _SWING_PER_TILT = 4.0
 _MOST_SWING = 0.6  # [rad], within which the linear model still gives the wobble's phases
+_DRIVE_SHARE = 0.8  # of the drive's limit. The rest is for friction and tracking
 _EASE = 2.0  # the wobble's size follows its demand with a lag of this many cycles
+_TRACKING = 0.25  # the rate of the loop on momentum, as a share of the easing's
 _FADE = 0.05  # of the most torque: below this the wobble fades out, and has no sudden onset
 
 
@@ -42,14 +45,15 @@ class Recentring(VirtualRobot):
         h2: PerArea = H2,
         h3: PerSecond = H3,
         bandwidth: Bandwidth = BANDWIDTH,
-        wobble: Annotated[float, "1"] = 1.4,
+        tilt_share: float = TILT_SHARE,
+        wobble: Annotated[float, "1"] = 1.5,
         recentre: PerSecond = 0.05,
     ) -> None:
         require_positive(wobble=wobble, recentre=recentre)
-        super().__init__(setup, h1, h2, h3, bandwidth=bandwidth)
         self._p = p = parameters_of(setup)
         if p.hang == 0:
             raise InputError("the wobble needs a frame that hangs. Raise hang.")
+        super().__init__(setup, h1, h2, h3, bandwidth=bandwidth, tilt_share=tilt_share)
         upright = linearised(setup, "exact", self._guidance.speed)
         self._frequency = wobble * swing_frequency(upright)
         if self._frequency * setup.period > math.tau / 10:
@@ -58,15 +62,22 @@ class Recentring(VirtualRobot):
                 "rate. Raise rate, or lower wobble."
             )
         self._wobble = Wobble(p, upright, self._frequency, _SWING_PER_TILT)
-        self._most = (_MOST_SWING / abs(self._wobble.surge["swing"])) ** 2
-        self._gain = recentre * p.flywheel_momentum
-        self._easing = self._frequency * setup.period / (math.tau * _EASE)
+        surge, limit = self._wobble.surge, setup.robot.mechanism.actuators[0].bounds[1]
+        largest = min(
+            _MOST_SWING / abs(surge["swing"]), _DRIVE_SHARE * limit / abs(surge[INPUTS[0]])
+        )
+        self._most = largest**2  # [N m]
+        self._gravity = setup.robot.mechanism.world.g
+        self._recentre, self._period = recentre, setup.period
+        self._easing = self._frequency / (math.tau * _EASE)  # [1/s]
         # An input is held for a period, so it acts half a period late.
         self._lead = cmath.exp(0.5j * self._frequency * setup.period)
         self.reset()
 
     def reset(self) -> None:
         self._size = 0.0  # [√(N m)], with the torque's sign
+        self._target: float | None = None  # [rad] for the tilt that would be left upright
+        self._shortfall = 0.0  # [rad/s] of the linear model's pump and the closed form's drain
 
     def command(self, t: float, y: Reading) -> tuple[float, float]:
         phase = cmath.exp(1j * self._frequency * t)
@@ -76,9 +87,24 @@ class Recentring(VirtualRobot):
         now["x"], now["y"] = offset.real, offset.imag
         calm = type(y)([value - now.get(name, 0).real for name, value in dict(y).items()])
         drive, tilt = super().command(t, calm)
-
-        lost = drain(self._p, self._guidance.speed, self._guidance.path_turn_rate(t))
-        torque = clip(-lost - self._gain * calm.tilt, self._most)
-        size = torque / math.sqrt(math.hypot(torque, _FADE * self._most))
-        self._size += self._easing * (size - self._size)
+        self._resize(calm)
         return drive + (now[INPUTS[0]] * self._lead).real, tilt + (now[INPUTS[1]] * self._lead).real
+
+    def _resize(self, calm: Reading) -> None:
+        """A PI loop on the momentum, whose target drifts to where the gimbal is central."""
+        steering, h = self.lean_loop.steering, self._p.flywheel_momentum
+        turn_rate = calm.lean / steering.lean
+        # Leaning trades tilt for the wheel's momentum. What is left changes only by a torque.
+        traded = steering.tilt * turn_rate
+        stored = calm.tilt - traded
+        target = stored if self._target is None else self._target
+        drift, error = -self._recentre * (target + traded), target - stored
+        gain = _TRACKING * self._easing
+        lost = drain(self._p, self._guidance.speed, turn_rate, self._gravity)
+        wanted = h * (drift + gain * error + self._shortfall) - lost
+        torque = clip(wanted, self._most)
+        if torque == wanted:
+            self._shortfall += gain**2 / 4 * error * self._period  # critically damped
+        self._target = target + drift * self._period
+        size = torque / math.sqrt(math.hypot(torque, _FADE * self._most))
+        self._size += self._easing * self._period * (size - self._size)

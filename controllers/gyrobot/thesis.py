@@ -15,8 +15,18 @@ from cosim.controllers.gyrobot.loops import (
     loop_gains,
     parameters_of,
 )
-from cosim.controllers.gyrobot.options import H1, Bandwidth, ModelName, PerSecond
+from cosim.controllers.gyrobot.options import (
+    BANDWIDTH,
+    DRIVE_GAIN,
+    H1,
+    Bandwidth,
+    ModelName,
+    PerSecond,
+)
 from cosim.controllers.saturation import clip
+
+# At the default bandwidth and speed, the law settles only for h3 from about 3 to 5 /s.
+_H3 = 4.0
 
 
 class Thesis:
@@ -29,9 +39,9 @@ class Thesis:
         self,
         setup: Setup,
         h1: PerSecond = H1,
-        h3: PerSecond = 6.0,
+        h3: PerSecond = _H3,
         most_lean: Annotated[float, "rad"] = math.radians(40),
-        bandwidth: Bandwidth = 6.0,
+        bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
     ) -> None:
         require_positive(h1=h1, h3=h3, most_lean=most_lean)
@@ -39,9 +49,9 @@ class Thesis:
             raise InputError('most_lean must be less than 90°. For degrees, write "40 deg".')
         self._radius, self._guidance = parameters_of(setup).wheel_radius, Guidance(setup)
         self._h1, self._h3 = h1, h3
-        speed, period = self._guidance.speed, setup.period
-        self.lean_loop = LeanLoop(linearised(setup, model, speed), period, "pd", bandwidth)
-        self.drive_loop = DriveLoop(linearised(setup, "exact", speed), period, "lqr", 1.0)
+        speed = self._guidance.speed
+        self.lean_loop = LeanLoop(setup, linearised(setup, model, speed), "pd", bandwidth)
+        self.drive_loop = DriveLoop(setup, linearised(setup, "exact", speed), "lqr", DRIVE_GAIN)
         note = "These are the inner loops. The guidance sets what they want."
         self.feedback_gains = loop_gains(setup, self.lean_loop, self.drive_loop, note)
         self._tightest_turn = most_lean / abs(self.lean_loop.steering.lean)

@@ -145,6 +145,18 @@ def test_a_stop_is_logged_as_in_the_built_in_run(gyrobot, capsys):
     assert f"at {loop.stop.time:.6g} s: {loop.stop.detail}" in capsys.readouterr().out
 
 
+@pytest.mark.slow
+def test_it_ends_at_the_scenarios_fall_limit(tmp_path, capsys):
+    limits = {"fall_limit": {"lean": False, "tilt": {"max": "5 deg"}}}
+    limited = Exported(tmp_path, "gyrobot/balance", limits, "published")
+    with limited.running() as fmu:
+        fmu.setReal(limited.inputs, [0.0, 1.0])
+        with pytest.raises(FMICallException):
+            fmu.doStep(0.0, 1.0)
+    # 5° at 1 rad/s, after the servo's lag of 20 ms, is 0.107 s.
+    assert "at 0.11 s: tilt passed its fall limit of 5°" in capsys.readouterr().out
+
+
 def test_take_off_and_a_push_match_the_built_in_run(tmp_path):
     push = {"force": [0.5, 0.2, 0.0], "at": 1.2003, "duration": 0.1}
     qball = Exported(tmp_path, "qball2/hover", {"duration": 2.0, "pushes": [push]}, "published")
