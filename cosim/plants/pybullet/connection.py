@@ -27,8 +27,8 @@ class Connection:
         self.mixed = self.bounces and not all(map(bounces, mechanisms))
         self.robots: set[int] = set()
         self.obstacles: list[int] = []
-        # Forms of the surface whose contacts are to be found as in a world without bounces.
-        self.unsettled: set[int] = set()
+        self.bouncing: list[tuple[int, int]] = []  # the body and link of those robots that bounce
+        self.unsettled = True  # some link has been given a form of the surface since `settle`
         self._range = _RANGE_FOR_BOUNCES if self.bounces else _RANGE
         with quiet():
             self.client = client = bullet.connect(bullet.DIRECT)
@@ -65,17 +65,17 @@ class Connection:
             self.configure(contactBreakingThreshold=self._range)
 
     def settle(self) -> None:
-        """Call this only just before a step: it spoils the contacts that PyBullet reports.
+        """Give robots that do not bounce their usual range of contact, among robots that do.
 
-        A pair of bodies keeps the range with which its contact was first sought. So the surface
-        under a robot that does not bounce can have the usual range, in a world where others do.
+        A pair of bodies keeps the range with which it was first tried. So all that are near are
+        tried at the usual one, and then the links that bounce are made to forget theirs.
+        Call this only just before a step: it spoils the contacts that PyBullet reports.
         """
-        if not self.unsettled:
+        self.unsettled = False
+        if not self.mixed:
             return
-        bullet.performCollisionDetection(self.client)
-        for body in sorted(self.unsettled):
-            bullet.setCollisionFilterGroupMask(body, -1, 0, 0, self.client)  # forgets its pairs
-        self.unsettled.clear()
         self.configure(contactBreakingThreshold=_RANGE)
         bullet.performCollisionDetection(self.client)
         self.configure(contactBreakingThreshold=self._range)
+        for robot, link in self.bouncing:
+            bullet.setCollisionFilterPair(robot, robot, link, link, False, self.client)

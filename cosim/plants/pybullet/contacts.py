@@ -103,6 +103,7 @@ class Contacts:
 
     def depth(self) -> float:
         """How far [m] the robot reaches into the scenery or itself."""
+        self._world.connection.settle()
         bullet.performCollisionDetection(self._world.client)
         points = self._world.scenery.contact_points(self._world.robot)
         return max((-float(point[8]) for point in points), default=0.0)

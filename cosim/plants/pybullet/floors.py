@@ -20,16 +20,10 @@ _LEAST_TILT = 1e-9  # [rad]
 
 
 class Floors:
-    """`make` adds a plane to the world, and is None if the world has no surface.
+    """`make` adds a plane to the world, and is None if the world has no surface."""
 
-    Each plane whose contacts PyBullet has to find anew is added to `unsettled`.
-    """
-
-    def __init__(
-        self, make: Callable[[], int] | None, connection: Connection, unsettled: set[int]
-    ) -> None:
-        self._make, self._client = make, connection.client
-        self._settle, self._unsettled = connection.settle, unsettled
+    def __init__(self, make: Callable[[], int] | None, connection: Connection) -> None:
+        self._make, self._connection, self._client = make, connection, connection.client
         self._shared = make() if make else -1
         if make and connection.shared:
             bullet.setCollisionFilterGroupMask(self._shared, -1, 0, 0, self._client)
@@ -47,7 +41,7 @@ class Floors:
         self._off = self._off - {link} if touches else self._off | {link}
         plane = self._own.get(link, self._shared)
         bullet.setCollisionFilterPair(robot, plane, link, -1, touches, self._client)
-        self._unsettled.add(plane)
+        self._connection.unsettled = True
 
     def nearest(self, robot: int, reach: float) -> Sequence[Point]:
         """PyBullet's closest points, for the shapes within `reach` [m] of the surface."""
@@ -98,7 +92,7 @@ class Floors:
         level = 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2)
         offset = x - point[0], y - point[1], 0.0
         tilt = 4 * slope + _LEAST_TILT
-        self._settle()
+        self._connection.settle()
         for quarter in range(4):
             way = 2 * heading + 0.3 + quarter * math.pi / 2  # clear of the face's edges
             rise = tilt * (math.cos(way) * offset[1] - math.sin(way) * offset[0])

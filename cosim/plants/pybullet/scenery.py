@@ -25,10 +25,9 @@ class Scenery:
     forgets all of a body's contacts when any link is given or denied it.
     """
 
-    def __init__(self, world: World, connection: Connection, among_bounces: bool) -> None:
+    def __init__(self, world: World, connection: Connection) -> None:
         self._client = client = connection.client
         self._connection, self._has_surface = connection, world.has_surface
-        self._unsettled = connection.unsettled if among_bounces else set()
         self._over: dict[int, bool] = {}
         self._solids = bool(world.obstacles) or connection.shared
         self.bounded = world.has_surface and world.board is not None
@@ -37,7 +36,7 @@ class Scenery:
         if world.has_surface:
             plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
             add_plane = partial(self._place, plane, Pose())
-        self.floors = Floors(add_plane, connection, self._unsettled)
+        self.floors = Floors(add_plane, connection)
         if world.has_surface and world.board:
             self._corner = world.board[0] / 2, world.board[1] / 2
             slab = Box((*world.board, BOARD_THICKNESS))
@@ -51,7 +50,7 @@ class Scenery:
         """Let the `outer` links touch the scenery, and not the `inner`."""
         shared = self._connection.shared
         if self._has_surface:
-            for link in (*inner, *outer) if shared else inner:
+            for link in sorted([*inner, *outer]) if shared else inner:
                 self.floors.enable(robot, link, link in outer)
         for link, body in product(inner, self._connection.obstacles if shared else ()):
             bullet.setCollisionFilterPair(robot, body, link, -1, False, self._client)
@@ -90,7 +89,6 @@ class Scenery:
                 self._over[link] = over
                 self.floors.enable(robot, link, over)
                 bullet.setCollisionFilterPair(robot, self._slab, link, -1, not over, self._client)
-                self._unsettled.add(self._slab)
         self._all_over = all(self._over.values())
 
     def _add(self, shape: Shape) -> int:

@@ -131,7 +131,7 @@ class EngineTeam:
             encounters.before_step()
             if tethers:
                 tethers.before_step()
-            if connection.unsettled:
+            if connection.mixed and (connection.unsettled or connection.obstacles):
                 connection.settle()
             step(client)
             encounters.after_step()

@@ -34,9 +34,8 @@ class EngineWorld:
         self.connection = connection = connection or Connection([mechanism], solver, shared=False)
         self.client = client = connection.client
         self.close, self._bounces = connection.close, bounces(mechanism)
-        among_bounces = connection.bounces and not self._bounces
         with quiet(), tempfile.TemporaryDirectory() as folder:
-            self.scenery = Scenery(mechanism.world, connection, among_bounces)
+            self.scenery = Scenery(mechanism.world, connection)
             self.robot = bullet.loadURDF(
                 str(write_urdf(layout.clean, Path(folder))),
                 useFixedBase=not mechanism.world.floating,
@@ -62,6 +61,8 @@ class EngineWorld:
         inner = [*self.self_contact.partners, *(self.index[name] for name in layout.fenders)]
         self.outer = [link for link in self.surfaces if link not in inner]
         self.scenery.admit(self.robot, self.outer, inner)
+        if self._bounces:
+            connection.bouncing += [(self.robot, link) for link in sorted(self.surfaces)]
         if connection.mixed:
             self.set_give(0.0)
         for joint in layout.tree.joints:
