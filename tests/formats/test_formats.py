@@ -38,6 +38,15 @@ def test_a_result_opens_whole_and_can_be_drawn(name, tmp_path):
     assert cosim.render(result, tmp_path / "a.png", size=(160, 90)).stat().st_size > 1000
 
 
+def test_a_teams_result_opens_with_each_robots_own():
+    result = cosim.load(HERE / "result-2-team")
+    written = json.loads((HERE / "result-2-team/summary.json").read_text(encoding="utf-8"))
+    now = json.loads(to_json(summary(result)))
+    assert all(now[key] == written[key] for key in ("verdict", "runs", "gaps", "checks"))
+    assert result.robots["a"].runs["exact"]["x"] == pytest.approx([0, 0.01, 0.02, 0.03])
+    assert result.robots["b"].runs["engine"].t == pytest.approx([0, 0.01, 0.015])
+
+
 def test_an_imported_package_opens_and_takes_a_new_import(tmp_path):
     folder = shutil.copytree(HERE / "package-1", tmp_path / "package")
     assert cosim.inspect(folder).total_mass == pytest.approx(2.7e-3)

@@ -145,11 +145,12 @@ def test_a_study_varies_one_robot_and_judges_the_team(balls):
         "metrics": ["a.x_max"],
         "variables": {"speed": {"keys": "robots.a.initial.vx", "values": [0.5, 1.2, 2.0]}},
         "columns": {"sum": {"formula": "a.x_max + least_distance"}},
-        "success": {"least_distance": {"min": 0.1}},
+        "success": {"least_distance": {"min": 0.1}, "vx_max": 1.1},
     }
     rows = cosim.study(study, jobs=1).rows
     assert [row.outcome for row in rows] == ["success", "failure", "failure"]
     assert [row["least_distance"] for row in rows[:2]] == pytest.approx([0.25, 0.04])
+    assert rows[1].finding.detail.startswith("a.vx_max is 1.2 m/s") and rows[1]["b.vx_max"] == 0
     assert rows[0]["sum"] == pytest.approx(0.4)
     assert "robot a: a and b touch" in rows[2].finding.detail
 

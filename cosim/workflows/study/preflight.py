@@ -6,9 +6,9 @@ import itertools
 import random
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -103,12 +103,14 @@ def preflight(plan: Plan) -> CheckedStudy:
     warnings: list[str] = []
     code: set[Path] = set()
     expected = FINISHING
+    robots: dict[str, None] = {}
     for scenario in _scenarios(plan, named):
         with top.at("plant"):
             check_any_plant(scenario, plan.plant)
         with top.table("optimise").at("search_on"):
             check_any_plant(scenario, plan.goal.plant if plan.goal else plan.plant)
         units |= scenario.metric_units
+        robots |= dict.fromkeys(scenario.members if isinstance(scenario, BuiltTeam) else ())
         members = list(scenario.members.values()) if isinstance(scenario, BuiltTeam) else [scenario]
         warnings += (warning for each in (*members, scenario) for warning in each.warnings)
         named.update(scenario.files)
@@ -118,7 +120,7 @@ def preflight(plan: Plan) -> CheckedStudy:
             with suppress(TypeError, OSError):
                 code.add(Path(inspect.getfile(source)))
     _check_column_units(plan, units)
-    success = read_expectation(top.table("success"), units) if "success" in top else None
+    success = _success(top.table("success"), units, robots) if "success" in top else None
     expected = success or expected
     bounds = [
         f"{name} is {worded(ends, units[name], 6)}" for name, ends in expected.metrics.items()
@@ -135,6 +137,17 @@ def preflight(plan: Plan) -> CheckedStudy:
         frozenset(code),
         tuple(dict.fromkeys(warnings)),
     )
+
+
+def _success(table: Section, units: Mapping[str, str], robots: Collection[str]) -> Expectation:
+    """In a team, a robot's metric without a name before it is asked of each robot."""
+    plain = dict.fromkeys(name.partition(".")[2] for name in units if robots)
+    each = {m: [f"{robot}.{m}" for robot in robots] for m in plain if m not in units}
+    each = {metric: names for metric, names in each.items() if all(n in units for n in names)}
+    stated = read_expectation(table, {m: units[names[0]] for m, names in each.items()} | {**units})
+    bounds = {name: ends for m, ends in stated.metrics.items() for name in each.get(m, ())}
+    bounds |= {name: ends for name, ends in stated.metrics.items() if name not in each}
+    return replace(stated, metrics=bounds)
 
 
 def _check_column_units(plan: Plan, metric_units: Mapping[str, str]) -> None:

@@ -18,6 +18,8 @@ from cosim.workflows.explain import procedure
 from cosim.workflows.explain.causes import COULOMB, ENGINES, IDEAL, MATCHED, REFINED
 from cosim.workflows.explain.step_advice import advice, meets_tolerances
 
+_ROUNDING = 1e-12
+
 
 def sharpened(team: BuiltTeam) -> BuiltTeam:
     return replace(team, members={n: procedure.sharpened(m) for n, m in team.members.items()})
@@ -79,7 +81,8 @@ def _merged(
     model = next((m for m in models if rank(worst[m], m)[0] > 1), models[0])
     chief, causes = worst[model], dict[str, list[str]]()
     for name in (name for name in found if name != chief):
-        causes.setdefault(found[name].cause(model).replace("_", " "), []).append(name)
+        cause = found[name].cause(model) if rank(name, model)[1] > _ROUNDING else "rounding"
+        causes.setdefault(cause.replace("_", " "), []).append(name)
     others = "; ".join(f"{cause} for {some(names, 4)}" for cause, names in causes.items())
     step, advised = _step(team, robots, found, rerun)
     sentences = [

@@ -30,15 +30,19 @@ def test_a_formula_is_arithmetic(a, b):
     assert found == pytest.approx(-a / b**2 + max(a, math.sqrt(b)) * math.pi)
 
 
-@pytest.mark.parametrize("text", ["a.real", "open(a)", "'a'", "a[0]", "2 m", "", "1,5", "min(a)"])
+@pytest.mark.parametrize(
+    "text", ["a.b.real", "(a+1).real", "open(a)", "'a'", "a[0]", "2 m", "", "1,5", "min(a)"]
+)
 def test_a_formula_is_nothing_else(text):
     with pytest.raises(InputError):
         Formula(text)
 
 
-@pytest.mark.parametrize("text", ["1 / 0", "9**9**9", "(-1)**0.5", "missing", "1e308 * 10"])
+@pytest.mark.parametrize(
+    "text", ["a.real", "1 / 0", "9**9**9", "(-1)**0.5", "missing", "1e308 * 10"]
+)
 def test_a_formula_may_have_no_value(text):
-    assert Formula(text)({}) is None
+    assert Formula(text)({"a": 1.0}) is None
 
 
 @given(st.floats(1.001, 8.999), st.sampled_from([1, -1]), st.integers(1, 3), st.integers(2, 5))
