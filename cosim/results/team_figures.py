@@ -1,5 +1,7 @@
 """A team's paths on one map. Call these within `style.house_style()`."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -41,11 +43,11 @@ def draw_paths(axes: Axes, result: Outcome) -> None:
             axes.plot(*framed[-1].T, **style.stroke(REFERENCE), label="reference")
         for plant, each in own.runs.items():
             path = _thinned(_path(each), most)
-            line = {"color": colour, "linewidth": 1.8}
+            line: dict[str, Any] = {"color": colour, "linewidth": 1.8}
             if plant == lead:
                 framed.append(path)
                 axes.plot(*path[0], marker="o", color=colour, markerfacecolor="white", zorder=4)
-                offset = {"xytext": (5, 5), "textcoords": "offset points"}
+                offset: dict[str, Any] = {"xytext": (5, 5), "textcoords": "offset points"}
                 axes.annotate(name, path[0], color=colour, weight="bold", zorder=5, **offset)
             else:
                 line = style.stroke(pen(plant)) | {"linewidth": 0.8}

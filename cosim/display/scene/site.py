@@ -48,7 +48,7 @@ class Site:
 
     def above(self, robot: str, middle: Array) -> Array:
         """Return where a robot's name goes, given where its middle is."""
-        return middle + 0.6 * self.robots[robot].size * np.array(self.world.up)
+        return np.asarray(middle + 0.6 * self.robots[robot].size * np.array(self.world.up))
 
     def tie_tracks(self, placed: Mapping[str, Mapping[str, Track]]) -> dict[str, Track]:
         """Return the poses of `tie_bodies` in the world, given each robot's links' poses."""
@@ -115,7 +115,8 @@ def _fingerprint(value: object) -> Hashable:
     if isinstance(value, np.ndarray):
         return value.shape, hash(value.tobytes())
     if is_dataclass(value):
-        return type(value), *(_fingerprint(getattr(value, field.name)) for field in fields(value))
+        members = [getattr(value, field.name) for field in fields(value)]
+        return type(value).__name__, _fingerprint(members)
     if isinstance(value, tuple | list):
         return tuple(map(_fingerprint, value))
     return value if isinstance(value, Hashable) else id(value)

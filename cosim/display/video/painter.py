@@ -88,7 +88,7 @@ class Painter:
         strokes = []
         for trail, (ends, segments) in zip(self._scene.trails, self._trails, strict=True):
             drawn = segments[: np.searchsorted(ends, t + 1e-9)]
-            width = 2.0 if trail.pen.dashes else 3.2
+            width = (2.0 if trail.pen.dashes else 3.2) * (0.7 if self._names else 1.0)
             strokes.append(Stroke(drawn, trail.pen.colour, width * self._line))
         return strokes
 

@@ -56,3 +56,14 @@ def test_the_window_draws_the_robot_and_closing_it_changes_no_number(display, mo
     assert shown[2].poses != shown[0].poses
     plain = cosim.run("gyrobot/circle", overrides=SHORT).runs["engine"]
     assert watched.data.tobytes() == plain.data.tobytes()
+
+
+@pytest.mark.slow
+def test_the_window_moves_every_robot_of_a_team_and_its_cables(display, monkeypatch):
+    show, shown = Window.show, []
+    monkeypatch.setattr(Window, "show", lambda *given: (shown.append(given[1]), show(*given)))
+    cosim.run("qball2/slung-load", plant="exact", overrides={"duration": 0.1}, gui=True)
+    places = np.array([position for position, _ in shown[0].poses])
+    # The two QBalls, the crate, and the middle of each cable.
+    for y, z in ((0.6, 1.6), (-0.6, 1.6), (0.0, 0.8), (0.3, 1.2), (-0.3, 1.2)):
+        assert np.linalg.norm(places - (0, y, z), axis=1).min() < 0.05
