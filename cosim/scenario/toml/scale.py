@@ -22,10 +22,11 @@ def scaled_defaults(tables: Sequence[Section], defaults: Any) -> Any:
             f"{scale:g} is out of range. Use {_SMALLEST:g} to {_LARGEST:g}.",
         )
     scaled = defaults.scaled(scale)
-    is_set_anew = table.document.is_overridden((*table.key, "scale"))
+    anew = [name for name in table if table.document.is_overridden((*table.key, name))]
+    is_set_anew = "scale" in anew
     stated = _stated_otherwise(tables, scaled)
     # A saved scenario states every parameter.
-    if is_set_anew and len(stated) == len(scaled.powers()):
+    if is_set_anew and set(stated) - set(anew) == set(scaled.powers()):
         raise table.error(
             "scale",
             "this would not change the machine, since the scenario states each of its values. "
