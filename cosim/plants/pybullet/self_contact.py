@@ -54,7 +54,7 @@ class SelfContact:
         """PyBullet gives a contact between two links as one of them feels it. Add the other's."""
         if not self.pairs:
             return points
-        return [*points, *(_mirrored(p) for p in points if p[3] in self.partners)]
+        return [*points, *(mirrored(p) for p in points if p[3] in self.partners)]
 
     def refuse_overlap(self) -> None:
         for one, other in self.pairs:
@@ -106,7 +106,8 @@ def radius_of(link: Link) -> float:
     )
 
 
-def _mirrored(point: Any) -> tuple[Any, ...]:
-    flag, body, _, link, other, here, there, normal, gap, force, one, u, two, v = point
+def mirrored(point: Any) -> tuple[Any, ...]:
+    """A contact point as the other link feels it."""
+    flag, body, others, link, other, here, there, normal, gap, force, one, u, two, v = point
     normal, u, v = ((-x, -y, -z) for x, y, z in (normal, u, v))
-    return flag, body, body, other, link, there, here, normal, gap, force, one, u, two, v
+    return flag, others, body, other, link, there, here, normal, gap, force, one, u, two, v

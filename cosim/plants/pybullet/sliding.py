@@ -7,39 +7,35 @@ had wrong in one step is applied as a force in the next. Nothing is applied to a
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cosim.mechanism.description import Mechanism
-from cosim.mechanism.pose import ORIGIN, Vector
+from cosim.mechanism.pose import Vector
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.floors import Point
 from cosim.plants.pybullet.friction_axes import FrictionAxes
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.mobility import Mobility
+from cosim.plants.pybullet.slips import (
+    AT_LIMIT,
+    Corrector,
+    Slip,
+    Twist,
+    slip_at,
+    twist_of,
+    velocity_at,
+)
 from cosim.plants.pybullet.world import EngineWorld
 
 _LOOK = 10  # steps between looks for a slip, and between turns of the axes during one
 _SURVEY = 500  # steps between turns of the axes while nothing slides
 _RESURVEY = 100  # or this many, if points have come or gone
 _ALOFT = 0.125  # [s] or at most this long in the air, since a long fall is hard to rule out
-_AT_LIMIT = 1 - 1e-9  # of µN
 # Of all the grip there is. Beyond this, unequal mobilities can start a slip that should not be.
 _STRAINED = 0.7
-_CREEP = 1e-5  # [m/s] slower than this is the solver's residual
-_NEGLIGIBLE = 1e-6  # of µN
 # Of a point's mobility. With this much give, redundant contacts share load as equal springs do.
 # They sink by about a micrometre, which goes with the square of the step.
 _GIVE = 0.03
-
-Twist: TypeAlias = tuple[Vector, Vector, Vector]  # a link's centre, its velocity and its spin
-
-
-def twist_of(robot: int, link: int, client: int) -> Twist:
-    if link < 0:
-        velocity, spin = bullet.getBaseVelocity(robot, client)
-        return bullet.getBasePositionAndOrientation(robot, client)[0], velocity, spin
-    state = bullet.getLinkState(robot, link, 1, 1, client)
-    return state[0], state[6], state[7]
 
 
 class Correction(NamedTuple):
@@ -48,12 +44,6 @@ class Correction(NamedTuple):
     link: int
     point: Vector
     force: Vector
-
-
-class _Slip(NamedTuple):
-    point: Point
-    velocity: Vector
-    limit: float  # [N] µN
 
 
 class Sliding:
@@ -84,8 +74,7 @@ class Sliding:
         self._strained = False  # when the axes were last turned
         self._lately: set[int] = set()  # the links that have slid since a quiet spell
         self._coupling: dict[int, dict[int, float]] = {}  # [1/kg] the most, between those links
-        # By body and link, each slipping point and its correction as a share of µN.
-        self._errors: dict[tuple[int, int], list[tuple[Vector, Vector]]] = {}
+        self._corrector = Corrector()
         self._wait, self._age = 1, 0  # steps to the next look, and since the axes were turned
         self._survey((), False)
         self._age = _SURVEY  # the first step shows what grips
@@ -119,7 +108,7 @@ class Sliding:
             if limit := friction[p[3]] * p[9] * (friction[p[4]] if p[2] == robot else 1.0):
                 force = math.hypot(p[10], p[12])
                 used, grip = used + force, grip + limit
-                if force >= _AT_LIMIT * limit:
+                if force >= AT_LIMIT * limit:
                     limited.append((p, limit))
         strained = used > _STRAINED * grip
         if limited and (slips := self._slips(limited, twists)):
@@ -142,60 +131,38 @@ class Sliding:
 
     def _slips(
         self, limited: Sequence[tuple[Point, float]], twists: dict[int, Twist]
-    ) -> list[_Slip]:
+    ) -> list[Slip]:
         slips = []
         for p, limit in limited:
             x, y, z = self._velocity(p[3], p[5], twists)
             if p[2] == self._robot:
                 ox, oy, oz = self._velocity(p[4], p[6], twists)
                 x, y, z = x - ox, y - oy, z - oz
-            nx, ny, nz = p[7]
-            away = x * nx + y * ny + z * nz
-            velocity = x - away * nx, y - away * ny, z - away * nz
-            # A wheel that rolls round a bend seems to slip, as it has turned during the step.
-            _, travel, (wx, wy, wz) = twists[p[3]]
-            seeming = self._step * abs(wx * nx + wy * ny + wz * nz) * math.hypot(*travel)
-            if math.hypot(*velocity) > _CREEP + 2 * seeming:
-                slips.append(_Slip(p, velocity, limit))
+            if slip := slip_at(p, (x, y, z), twists[p[3]], limit, self._step):
+                slips.append(slip)
         return slips
 
     def _velocity(self, link: int, point: Vector, twists: dict[int, Twist]) -> Vector:
         if link not in twists:
             twists[link] = twist_of(self._robot, link, self._client)
-        (cx, cy, cz), (vx, vy, vz), (wx, wy, wz) = twists[link]
-        # PyBullet found the point before it moved the link.
-        step = self._step
-        x, y, z = point[0] - cx + vx * step, point[1] - cy + vy * step, point[2] - cz + vz * step
-        return vx + wy * z - wz * y, vy + wz * x - wx * z, vz + wx * y - wy * x
+        return velocity_at(point, twists[link], self._step)
 
-    def _correct(self, slips: Sequence[_Slip]) -> None:
-        robot, coming, earlier = self._robot, [], self._errors
-        self._errors = {}
-        for p, velocity, limit in slips:
-            speed, coupling = math.hypot(*velocity), self._coupling[p[3]]
-            # Where one step's friction could reverse the slip, a full correction would chatter.
-            # It is then approached over several steps.
-            reversible = self._step * sum(coupling[s.point[3]] * s.limit for s in slips)
-            share = speed / max(speed, reversible)
-            # PyBullet's points come and go, so each goes on from the nearest of the step before.
-            known = earlier.get((p[2], p[3]), [(ORIGIN, ORIGIN)])
-            _, before = min((math.dist(place, p[5]), error) for place, error in known)
-            parts = zip(before, velocity, p[11], p[13], strict=True)
-            x, y, z = (
-                old + share * (-v / speed - (p[10] * a + p[12] * b) / limit - old)
-                for old, v, a, b in parts
-            )
-            self._errors.setdefault((p[2], p[3]), []).append((p[5], (x, y, z)))
-            if math.hypot(x, y, z) > _NEGLIGIBLE:
-                coming.append(Correction(p[3], p[5], (limit * x, limit * y, limit * z)))
-                if p[2] == robot:
-                    coming.append(Correction(p[4], p[5], (-limit * x, -limit * y, -limit * z)))
+    def _correct(self, slips: Sequence[Slip]) -> None:
+        robot, coming = self._robot, []
+        reversible = (
+            self._step * sum(self._coupling[p[3]][s.point[3]] * s.limit for s in slips)
+            for p, _, _ in slips
+        )
+        for p, (x, y, z) in self._corrector.forces(zip(slips, reversible, strict=True)):
+            coming.append(Correction(p[3], p[5], (x, y, z)))
+            if p[2] == robot:
+                coming.append(Correction(p[4], p[5], (-x, -y, -z)))
         for link, point, force in coming:
             bullet.applyExternalForce(robot, link, force, point, bullet.WORLD_FRAME, self._client)
         self._coming = coming
 
     def _carry_floors(
-        self, slips: Sequence[_Slip], points: Sequence[Point], twists: dict[int, Twist]
+        self, slips: Sequence[Slip], points: Sequence[Point], twists: dict[int, Twist]
     ) -> None:
         """PyBullet forgets a face's corners once they have slid a few millimetres, and it rocks."""
         floors, step = self._world.scenery.floors, self._step
@@ -216,7 +183,7 @@ class Sliding:
             self._coupling, least = self._mobility.between_links(found)
             give = _GIVE * least * self._step if self._may_give and len(points) > 3 else 0.0
         else:
-            self._errors = {}
+            self._corrector.forget()
         if give != self._give:
             self._give = give
             self._world.set_give(give)

@@ -110,7 +110,7 @@ class EngineTeam:
             except InputError as error:
                 raise InputError(f"robot {name!r}: {error}") from error
         self._encounters = Encounters(self._robots, self._solver.step)
-        self._faults: dict[str, Halt] = self._encounters.too_fast
+        self._faults: dict[str, Halt] = self._encounters.lookout.too_fast
         self._halted: set[str] = set()
         self._driven = self._due = list(self._names)
         self._inputs: dict[EngineRobot, Sequence[float]] = {r: r.resting for r in self._names}
