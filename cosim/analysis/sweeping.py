@@ -76,8 +76,8 @@ def swept_shares(
     patches = {ink.patch: (ink.signal, Specks(ink)) for _, ink, _ in tools}.values()
     for robot, tool, run in tools:
         path = eraser_path(robot.mechanism, tool, run.configuration)
-        for signal, specks in patches:
-            if signal == tool.signal:
+        for name, specks in patches:
+            if name == tool.signal:
                 specks.sweep(tool, run.t, path)
     shares = {}
     for signal in share_signals(ink for _, ink, _ in tools):

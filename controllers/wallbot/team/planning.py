@@ -112,5 +112,5 @@ def _tour(spots: Array, start: Array) -> Indices:
         saved = legs[:, None] + legs - apart[np.ix_(here, here)] - apart[np.ix_(there, there)]
         first, last = divmod(int(np.triu(saved, 2).argmax()), len(legs))
         if last < first + 2 or saved[first, last] < 1e-9:
-            return tour[1:-1] - 1
+            return np.asarray(tour[1:-1] - 1)
         tour[first + 1 : last + 1] = tour[last:first:-1]
