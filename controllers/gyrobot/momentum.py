@@ -60,6 +60,7 @@ class Wobble:
         ahead, left = -hang * surge["swing"], -(p.wheel_radius - hang) * weave["lean"]
         forward = p.mass * s * s * (surge["ahead"] + ahead)
         sideways = p.mass * s * s * (contact_left + left)
+        left += p.crown_radius * weave["lean"]  # the contact rolls across the crown
         torque = (left * forward.conjugate() - sideways * ahead.conjugate()) / 2
 
         ratio = swing_per_tilt * abs(weave["tilt"] / surge["swing"])

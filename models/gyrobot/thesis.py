@@ -179,8 +179,8 @@ def redraw(out: Path, names: Sequence[str], overrides: Overrides) -> list[str]:
             stop = built[name]["machine"].engine_robot.parameters.tilt_limit
             drawn = figure(experiment, {way: runs[f"{name}-{way}"] for way in built[name]}, stop)
             drawn.savefig(folder / f"{name}.png", dpi=100)
-        for name, job in jobs.items():
-            (folder / f"{name}.toml").write_text(resolved(job.scenario), "utf-8")
+            for way, scenario in built[name].items():
+                (folder / f"{name}-{way}.toml").write_text(resolved(scenario), "utf-8")
     return [_summary(name, run) for name, run in runs.items()]
 
 

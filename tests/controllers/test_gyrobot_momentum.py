@@ -75,11 +75,12 @@ def test_the_wobble_holds_ten_laps_and_is_as_large_as_its_theory_says():
 
 
 def test_a_slow_wobble_gains_by_speeding_up_while_it_turns_tighter():
-    upright = linearised(load_scenario("gyrobot/circle").setup, "exact", 4.27)
-    wobble = Wobble(P, upright, 0.5, 4.0)
+    # The drain would vary with the speed too, and add a share of its own.
+    setup = load_scenario("gyrobot/circle", {"parameters.rolling_friction": 0}).setup
+    wobble = Wobble(setup.robot.parameters, linearised(setup, "exact", 4.27), 0.5, 4.0)
     acceleration = 0.5j * P.wheel_radius * wobble.surge["spin_rate"]
     mean = (wobble.weave["turn_rate"] * acceleration.conjugate()).real / 2
-    assert P.flywheel_momentum * mean / 9.81 == pytest.approx(1.0, rel=0.05)
+    assert P.flywheel_momentum * mean / 9.81 == pytest.approx(1.0, rel=0.02)
 
 
 @pytest.mark.slow
