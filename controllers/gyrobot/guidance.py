@@ -41,7 +41,9 @@ class Guidance:
         self._period, self._last = setup.period, len(self._rows) - 1
         self.speed = float(path["speed"].mean())  # at which the loops are designed
         self.tightest_turn = math.inf
-        self._catch_up = similar(_CATCH_UP, "m/s", scale_of(setup.robot.parameters))
+        scale = scale_of(setup.robot.parameters)
+        self._catch_up = similar(_CATCH_UP, "m/s", scale)
+        self._printed_h2 = similar(1.0, "1/m^2", scale)  # the paper leaves this gain out
 
     def _row(self, t: float) -> list[float]:
         tick = round(t / self._period)
@@ -57,7 +59,7 @@ class Guidance:
         """The paper's speed and turn rate, with its own gain on the offset and with no limit."""
         px, py, heading, speed, turn, _ = self._row(t)
         ahead, left, askew = _errors(px, py, heading, y)
-        pull = speed * left * (math.sin(askew) / askew if askew else 1.0)
+        pull = self._printed_h2 * speed * left * (math.sin(askew) / askew if askew else 1.0)
         return speed * math.cos(askew) + h1 * ahead, turn + pull + h3 * askew
 
     def virtual_robot(

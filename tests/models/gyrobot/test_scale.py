@@ -36,6 +36,8 @@ def joining_a_circle(scale, plant, controller, changes):
         ("exact", {"use": "scheduled"}),
         ("exact", {"use": "three-relations", "loop": "pd", "drive": "encoder"}),
         ("published", {"use": "virtual-robot"}),
+        ("published", {"use": "recentring"}),
+        ("published", {"use": "thesis", "most_lean": 0.2}),
         ("linear", {"use": "virtual-robot"}),
         ("engine", {"use": "virtual-robot"}),
     ],
