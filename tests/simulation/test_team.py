@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from urdfs import collision, joint, link, robot
 
 import cosim
 from cosim.control.radio import Channel, Network, Radio
 from cosim.scenario.toml.team import load_any, resolved_team
 from cosim.simulation.parallel import Job
-from urdfs import collision, joint, link, robot
 
 WHEEL = {
     "robot": "gyrobot",
