@@ -69,10 +69,10 @@ def member_document(top: Section, name: str, team_metrics: Collection[str]) -> D
     line = _lineage(robots, name)
     data = _defaults(top, name, team_metrics)
     for each in reversed(line):
+        for key in _BY_PLANT if each == name else ():
+            data = _merged(data, _addressed(top, key, name))
         data = _merged(data, as_toml(robots.table(each).values))
     data.pop("like", None)
-    for key in _BY_PLANT:
-        data = _merged(data, _addressed(top, key, name))
     tables: tuple[Key, ...] = (*(("robots", each) for each in line), ())
     return Document(f"{whole.name}, robot {name}", data, whole.folder, whole=whole, tables=tables)
 

@@ -13,7 +13,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.robot.generic.parametric import robot_class
 from cosim.robot.interface import Robot
 from cosim.scenario.toml.surroundings import read_world
-from cosim.scenario.toml.urdf_robot import URDF_KEYS, check_base
+from cosim.scenario.toml.urdf_robot import URDF_KEYS, at_mount, check_base
 
 _WORLD_KEYS = ("world", "gravity", "anchored")
 
@@ -22,8 +22,8 @@ def read_robot_type(top: Section) -> type[Robot]:
     """The class given, or one whose parameters are a Mechanism's masses, dampings and frictions."""
     given = top.raw("robot")
     if isinstance(given, Mechanism):
-        refuse_file_keys(top, _WORLD_KEYS)
-        mechanism = replace(given, world=read_world(top, given.world))
+        refuse_file_keys(top, (*_WORLD_KEYS, "mount"))
+        mechanism = at_mount(top, replace(given, world=read_world(top, given.world)))
         check_base(top, mechanism)
         touching = mechanism.world.has_surface or mechanism.world.obstacles or "obstacles" in top
         paired = given.self_collisions or "self_collision" in top

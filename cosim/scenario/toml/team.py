@@ -13,7 +13,6 @@ from cosim.analysis.separation import separation
 from cosim.base.recording import StopReason
 from cosim.base.section import Section
 from cosim.base.spec import Overrides, from_document, refuse_placeholders, to_document, toml_text
-from cosim.base.units import show
 from cosim.control.controller import Setup, TeamSetup
 from cosim.control.plugins import Plugin, option_values, read_plugin
 from cosim.control.radio import Channel, Network, Radio
@@ -123,6 +122,8 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     solver = tied_solver(top.table("engine"), solver, ties, members, for_engine)
     models = tuple(m for m in first.models if all(m in each.models for each in members.values()))
     models = tied_model_names(top, models, ties, members)
+    values = sum(len(robot.measurements) + len(robot.diagnostics) for robot in robots)
+    read_ticks(tops[names[0]], first.rate, values, len(models))  # refuses what memory cannot hold
     controller = _commander(top, TeamSetup(setups, first.setup.period, first.duration), seeing)
     team = BuiltTeam(
         name=document.name,
@@ -237,13 +238,10 @@ def _check_apart(top: Section, members: Mapping[str, BuiltScenario]) -> None:
     found = separation(mechanisms, starts, np.zeros(1))
     if found.touches:
         one, other, _, _ = found.touches[0]
-        pair = {name: mechanisms[name] for name in (one, other)}
-        depth = -float(separation(pair, starts, np.zeros(1)).distance[0])
-        by = f", by {show(depth, 'm')}" if depth > 0 else ""
         key = "initial" if mechanisms[other].world.floating else "mount"
         raise top.table("robots").error(
             other,
-            f"robots {one} and {other} start inside each other{by}. "
+            f"robots {one} and {other} start inside each other. "
             f"Move one, under [robots.{other}.{key}].",
         )
 

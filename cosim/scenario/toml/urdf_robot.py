@@ -85,7 +85,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     touching |= bool(stated_links(top))
     _pass_on_warnings(top, imported, world, touching)
     mechanism = with_freed_joints(top, replace(_locked(top, imported.mechanism), world=world))
-    mechanism = _at_mount(top, read_attachments(top, mechanism))
+    mechanism = at_mount(top, read_attachments(top, mechanism))
     mechanism = (
         _anchored(top, mechanism) if world.anchored else read_supports(top, mechanism, for_engine)
     )
@@ -104,7 +104,7 @@ def read_urdf_robot(top: Section, for_engine: bool) -> tuple[type[Robot], Mappin
     return robot, efforts
 
 
-def _at_mount(top: Section, mechanism: Mechanism) -> Mechanism:
+def at_mount(top: Section, mechanism: Mechanism) -> Mechanism:
     """A held base is welded to a new root link, which stays at the world's origin."""
     if "mount" not in top:
         return mechanism
@@ -114,7 +114,7 @@ def _at_mount(top: Section, mechanism: Mechanism) -> Mechanism:
         raise table.error(None, "this robot's base is free. Place it under [initial].")
     pose = Pose.from_rpy(table.vector("position", "m", ORIGIN), table.vector("rpy", "rad", ORIGIN))
     name = "mount"
-    while name in {part.name for part in (*mechanism.links, *mechanism.joints)}:
+    while name in {k.name for k in mechanism.links} | {j.name for j in mechanism.joints}:
         name += "_"
     weld = Joint(name, "fixed", name, mechanism.root, pose)
     return replace(
