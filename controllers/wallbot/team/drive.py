@@ -29,9 +29,6 @@ class Drive(PDPlus):
         self._velocity = self.wanted = 0j  # [m/s] as x + iy
         self.lag = 0.0  # [m] behind that point
 
-    def halt_at(self, y: Reading) -> None:
-        self._point, self._velocity, self.wanted = complex(y.x, y.y), 0j, 0j
-
     def command(self, t: float, y: Reading) -> tuple[float, float]:
         place, facing = complex(y.x, y.y), complex(math.cos(y.heading), math.sin(y.heading))
         point, velocity = place if self._point is None else self._point, self._velocity

@@ -20,16 +20,16 @@ from cosim.controllers.design import require_positive
 from cosim.controllers.wallbot.team.board import Board
 from cosim.controllers.wallbot.team.drive import Drive
 from cosim.controllers.wallbot.team.planning import Indices, cover, lanes, route
-from cosim.controllers.wallbot.team.steering import MARGIN, Limit, Steering
+from cosim.controllers.wallbot.team.steering import CLEARANCE, MARGIN, Limit, Steering
 from cosim.models.wallbot.parameters import WallbotParameters
 
 _THINKS = 0.025  # [s] between decisions, and between reports
-_LOST = 0.03  # [m] a robot that lags its plan by this has failed
+_LOST = 0.05  # [m] a robot that lags its plan by this has failed
 _SLACK = 0.05  # [m] between the gap that a robot plans for and the one that it insists on
 _STUCK = 1.5  # [s] without getting nearer, after which a spot is put off
 _TRIES = 3  # after which its ink is left
 _IDLE = 0.5  # [s] between an idle robot's looks for work
-_BAND = 0.3  # [m]
+_WIDEST_BAND = 0.3  # [m] of a lane, that is finished before the next
 _AIM = 0.003  # [m] by which the eraser may miss a spot's middle
 
 
@@ -84,7 +84,6 @@ class TeamEraser:
         self._thought = self._looked = self._planned = -math.inf
         self._division = 0
         self._nearest, self._nearer_at = math.inf, 0.0
-        self._has_failed = False
 
     def _check_room(self, starts: dict[str, tuple[float, float]]) -> None:
         for one, other in combinations(starts, 2):
@@ -101,14 +100,13 @@ class TeamEraser:
             )
 
     def command(self, t: float, y: Reading) -> tuple[float, float]:
-        if not self._has_failed:
-            if self._drive.lag > _LOST:
-                # It holds on as well as it can, and its silence tells the others.
-                self._has_failed = True
-                self._drive.halt_at(y)
-            elif t > self._thought + _THINKS - 1e-9:
-                self._thought = t
-                self._drive.wanted = complex(*self._think(t, np.array([y.x, y.y]), y.heading))
+        if self._drive.lag > _LOST:
+            # It has failed for good, and its silence tells the others. Were it to hang on by one
+            # wheel, it would cover ink and swing about.
+            return 0.0, 0.0
+        if t > self._thought + _THINKS - 1e-9:
+            self._thought = t
+            self._drive.wanted = complex(*self._think(t, np.array([y.x, y.y]), y.heading))
         return self._drive.command(t, y)
 
     def _think(self, t: float, place: Array, heading: float) -> Array:
@@ -159,10 +157,16 @@ class TeamEraser:
     def _share(self, place: Array, places: list[float], rank: int) -> list[tuple[Array, Indices]]:
         board, bounds = self._board, self._steering.bounds
         pixels = np.flatnonzero(board.ink.ravel() & (self._tries < _TRIES))
-        room = self._pad + MARGIN + _AIM
+        room = self._pad + CLEARANCE + _AIM
         spots, held = cover(board.points[pixels], board.wipes - _AIM, bounds, board.obstacles, room)
-        own = np.flatnonzero(lanes(spots, places, bounds[0], self._apart + _SLACK) == rank)
-        return [(spots[i], pixels[held[i]]) for i in own[route(spots[own], place, _BAND)]]
+        gap = self._apart + _SLACK + MARGIN
+        own = np.flatnonzero(lanes(spots, places, bounds[0], gap) == rank)
+        band = _WIDEST_BAND
+        if len(own) and len(places) > 1:  # in narrow lanes, neighbours must cross them in step
+            band = np.clip(
+                np.ptp(spots[:, 0]) / len(places) - gap + 2 * _SLACK, 2 * self._pad, band
+            )
+        return [(spots[i], pixels[held[i]]) for i in own[route(spots[own], place, band)]]
 
     def _goal(
         self, t: float, place: Array, others: dict[str, Report]
@@ -172,7 +176,11 @@ class TeamEraser:
         left = [others[name] for name in self._crew[:rank]]
         right = [others[name] for name in self._crew[rank + 1 :]]
         goal, wants, reach = place.copy(), None, self._steering.reach
+        limit = math.inf
+        if right:
+            limit = min(right[0].goal, right[0].place[0]) - self._gap(t, right[0]) - _SLACK
         if self._spots:
+            self._prefer_within(limit, place)
             goal = self._spots[0][0].copy()
             wants = float(goal[0])
         elif math.dist(place, self._start) < 2 * reach and not self._board.has_seen(
@@ -182,15 +190,20 @@ class TeamEraser:
         if not self._spots and left and left[-1].wants is not None:
             wants = left[-1].wants + self._gap(t, left[-1]) + _SLACK + MARGIN
             goal[0] = max(goal[0], wants)
-        waits = False
-        if right:
-            gap = self._gap(t, right[0]) + _SLACK
-            nearest = min(right[0].goal, right[0].place[0])
-            waits = goal[0] > nearest - gap and any(each.works for each in right)
-            goal[0] = min(goal[0], nearest - gap)
+        waits = goal[0] > limit and any(each.works for each in right)
+        goal[0] = min(goal[0], limit)
         if self._spots:
             self._watch_progress(t, place, waits or bool(self._board.sliding))
         return np.clip(goal, -self._steering.bounds, self._steering.bounds), wants
+
+    def _prefer_within(self, limit: float, place: Array) -> None:
+        """Do not wait for the next spot while there is another that it may go to."""
+        if self._spots[0][0][0] > limit + _SLACK / 2:
+            free = [i for i, (spot, _) in enumerate(self._spots) if spot[0] <= limit]
+            if free:
+                nearest = min(free, key=lambda i: math.dist(place, self._spots[i][0]))
+                self._spots.insert(0, self._spots.pop(nearest))
+                self._nearest = math.inf
 
     def _watch_progress(self, t: float, place: Array, waits: bool) -> None:
         distance = math.dist(place, self._spots[0][0])

@@ -10,7 +10,9 @@ from cosim.base.signals import Array
 from cosim.controllers.wallbot.team.board import Board
 from cosim.models.wallbot.parameters import WallbotParameters
 
-MARGIN = 0.012  # [m] that is kept from an obstacle
+MARGIN = 0.012  # [m] for the errors of tracking and of the camera
+# [m] kept from an obstacle's outline. A wheel collides as a ball, which is wider than it looks.
+CLEARANCE = 0.028
 _CLOSING = 4.0  # [1/s] the speed towards anything is at most this times the room that is left
 _TURNS = np.exp(1j * np.linspace(0, math.tau, 48, endpoint=False))
 _TRIED = np.append(0, np.outer([0.08, 0.2, 0.4, 0.7, 1.0], _TURNS))
@@ -82,5 +84,5 @@ class Steering:
             towards = (board.obstacles.data[nearest] - middle) / (distance or 1.0)
             # The eraser's motion to the left turns the body, which moves this circle too.
             turning = -(behind * leftward + left * ahead) @ towards / self._lever
-            limits.append(Limit(towards + turning * leftward, distance - radius - MARGIN, 10))
+            limits.append(Limit(towards + turning * leftward, distance - radius - CLEARANCE, 10))
         return limits
