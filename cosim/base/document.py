@@ -35,6 +35,7 @@ class Document:
     # If this one merges tables of another document: that document, and the keys of those tables.
     whole: "Document | None" = None
     tables: tuple[Key, ...] = ()  # its own first, then those that it falls back on
+    moved: Mapping[Key, Key] = field(default_factory=dict)  # keys that `whole` has elsewhere
 
     @classmethod
     def read(cls, path: Path, name: str | None = None) -> "Document":
@@ -81,6 +82,8 @@ class Document:
     def source(self, key: Key) -> Key:
         """Where `whole` has this key or, failing that, where it belongs."""
         assert self.whole is not None
+        if key[:3] in self.moved and not self.whole.holds(self.tables[0] + key):
+            return self.moved[key[:3]] + key[3:]
         if key:
             for table in self.tables:
                 if self.whole.holds(table + key):

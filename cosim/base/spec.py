@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import tomli_w
 
-from cosim.base.document import Document, as_toml, join_key
-from cosim.base.errors import InputError
+from cosim.base.document import Document, as_toml, join_key, split_key
+from cosim.base.errors import InputError, suggest
 from cosim.base.python_objects import is_object, is_placeholder, leaves, shown, with_placeholders
 from cosim.base.section import Section
 
@@ -142,6 +142,17 @@ def open_spec(kind: type[Spec], source: object, overrides: Overrides | None = No
 
 
 def changed(kind: type[Spec], document: Document, overrides: Overrides) -> Document:
+    for dotted, value in overrides.items():
+        table, *inner = split_key(dotted)
+        known = document.data.get(str(table))
+        if table in kind._nested and inner[1:] and isinstance(known, dict) and value is not None:
+            whole = f"{table}.{inner[0]}"
+            if inner[0] not in known and not {whole, f"{whole}.like"} & set(overrides):
+                hint = suggest(str(inner[0]), known)
+                raise InputError(
+                    f"--set {dotted}: there is no {whole}. {hint} To add it, set {whole}.like too."
+                )
+
     def expanded(dotted: str, value: object) -> object:
         table, *rest = dotted.split(".")
         return kind._as_table(

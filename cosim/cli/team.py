@@ -48,6 +48,7 @@ def checks(result: "Result") -> str:
     for (key, passed), group in groups.items():
         if passed and len(group) > 1:
             found, wanted = _common([c.found for c in group]), _common([c.wanted for c in group])
+            found = found or _spread(result, group)
             rows.append(
                 (
                     "ok",
@@ -64,6 +65,19 @@ def checks(result: "Result") -> str:
                 (mark, f"robots.*.{key}", f"{len(rest)} more", some((c.robot for c in rest), 4))
             )
     return f"Checks\n{columns(rows)}" if rows else ""
+
+
+def _spread(result: "Result", group: Sequence["Check"]) -> str:
+    """The least and the greatest of what the robots found."""
+
+    def value(check: "Check") -> float:
+        table, plant, name = check.own_key.split(".", 2)
+        robot = result.robots[check.robot]
+        if table == "tolerance":
+            return robot.gaps[plant][name].max
+        return robot.runs[plant].metrics.get(name, robot.runs[plant].stop.time)
+
+    return f", {min(group, key=value).found} to {max(group, key=value).found}"
 
 
 def _common(texts: Sequence[str]) -> str:

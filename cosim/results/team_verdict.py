@@ -1,5 +1,6 @@
 """The one sentence that sums up a team's runs."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from cosim.analysis.gap import Gap, severity
@@ -77,6 +78,9 @@ def _outcome(team: BuiltTeam, run: Recording) -> str:
         )
     if run.metrics.get(LEAST_DISTANCE, 0.0) > 0:
         text += f", at least {show(run.metrics[LEAST_DISTANCE], 'm')} apart"
+    for swept in ("erased", "covered"):
+        if (share := run.metrics.get(f"{swept}_final")) is not None:
+            text += f", and {math.floor(1e4 * share) / 100:g} % {swept}"
     if not early:
         return text
     first = min(early, key=lambda name: early[name].stop.time)

@@ -207,6 +207,9 @@ def test_keys_reach_the_robots_they_are_meant_for_and_are_written_out_again(tmp_
         assert set(b.expectations["engine"].metrics) == {"x_final"}
         assert each.expectations["engine"].metrics["least_distance"].low == 0.1
         assert a.seed == 0 != b.seed
+    with pytest.raises(cosim.InputError, match=r"there is no robots\.c"):
+        load_any(path, {"robots.c.initial.x": 4})
+    assert "c" in load_any(path, {"robots.c.initial.x": 4, "robots.c.like": "a"}).members
     shadowed = load_any(path, {"initial.x": 1})
     assert any("robots.b.initial.x holds instead" in text for text in shadowed.warnings)
 
@@ -225,6 +228,8 @@ def test_keys_reach_the_robots_they_are_meant_for_and_are_written_out_again(tmp_
         ('like = "a"', "engine.step = 1e-3", ["line 12", "Move it to [engine]"]),
         ('like = "a"', 'robot = "wallbot"\nparameters = 3', ["robots.b.parameters"]),
         ('like = "a"', "controller.rate = 333", ["no simple ratio"]),
+        ('"a.z_final"', '"a.z_fnal"', ["line 6", "z_final"]),
+        ("least_distance", "least_distanse", ["line 6", "least_distance"]),
         ('"a.z_final"', '"c.z_final"', ["unknown robot 'c'"]),
         ("duration = 0.1", "duration = 0.1\nmessages.loss = 10", ['"10 %"']),
         ("duration = 0.1", 'duration = 0.1\ncontroller.use = "pid"', ["already commands"]),

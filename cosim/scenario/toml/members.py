@@ -1,7 +1,8 @@
 """Turns `[robots.NAME]`, with the keys at the top as its defaults, into a scenario of one robot."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 from typing import Any
 
 from cosim.base.document import Document, Key, as_toml, join_key
@@ -67,14 +68,28 @@ def member_document(top: Section, name: str, team_metrics: Collection[str]) -> D
     """Its errors name the place in the team's file, wherever the key came from."""
     whole, robots = top.document, top.table("robots")
     line = _lineage(robots, name)
-    data = _defaults(top, name, team_metrics)
+    data, moved = _defaults(top, team_metrics), dict(_addressed(top, name))
     for each in reversed(line):
-        for key in _BY_PLANT if each == name else ():
-            data = _merged(data, _addressed(top, key, name))
+        for (key, plant, entry), source in moved.items() if each == name else ():
+            data = _merged(data, {str(key): {plant: {entry: as_toml(_value(whole, source))}}})
         data = _merged(data, as_toml(robots.table(each).values))
     data.pop("like", None)
     tables: tuple[Key, ...] = (*(("robots", each) for each in line), ())
-    return Document(f"{whole.name}, robot {name}", data, whole.folder, whole=whole, tables=tables)
+    member = Document(
+        f"{whole.name}, robot {name}", data, whole.folder, whole=whole, tables=tables, moved=moved
+    )
+    _check_metrics(Section(member).table("expect"), team_metrics)
+    return member
+
+
+def _check_metrics(expect: Section, team_metrics: Collection[str]) -> None:
+    """What a robot is left with should not be one of the team's own metrics, or a slip for one."""
+    for plant in expect:
+        for entry in (table := expect.table(plant)):
+            if meant := get_close_matches(entry, team_metrics, 1, 0.9):
+                raise table.error(
+                    entry, f"the team's own metric is {meant[0]}. Put that in [expect] at the top."
+                )
 
 
 def note_files(member: Document) -> None:
@@ -116,7 +131,7 @@ def _lineage(robots: Section, name: str) -> list[str]:
     return line
 
 
-def _defaults(top: Section, name: str, team_metrics: Collection[str]) -> dict[str, Any]:
+def _defaults(top: Section, team_metrics: Collection[str]) -> dict[str, Any]:
     left_out = (*TEAM_KEYS, *TIE_KEYS, "description", "seed")
     data = as_toml({key: value for key, value in top.values.items() if key not in left_out})
     if "use" in (controller := top.table("controller")):
@@ -133,17 +148,19 @@ def _defaults(top: Section, name: str, team_metrics: Collection[str]) -> dict[st
     return dict(data)
 
 
-def _addressed(top: Section, key: str, name: str) -> dict[str, Any]:
-    """What a table at the top asks of one robot, as NAME.metric."""
-    found: dict[str, dict[str, Any]] = {}
-    for plant in top.table(key):
-        table = top.table(key).table(plant)
-        for entry in table:
-            if _addressee(table, entry, list(top.table("robots"))) == name:
-                inner = entry.partition(".")[2]
-                values = {inner: table.raw(entry)} if inner else table.table(entry).values
-                found.setdefault(plant, {}).update(as_toml(values))
-    return {key: found} if found else {}
+def _addressed(top: Section, name: str) -> Iterator[tuple[Key, Key]]:
+    """What the tables at the top ask of one robot, as NAME.metric: its own key, and theirs."""
+    for key in _BY_PLANT:
+        for plant in top.table(key):
+            table = top.table(key).table(plant)
+            for entry in table:
+                if _addressee(table, entry, list(top.table("robots"))) != name:
+                    continue
+                if inner := entry.partition(".")[2]:
+                    yield (key, plant, inner), (key, plant, entry)
+                else:
+                    for inner in table.table(entry):
+                        yield (key, plant, inner), (key, plant, entry, inner)
 
 
 def _addressee(table: Section, entry: str, names: Collection[str]) -> str | None:

@@ -113,6 +113,8 @@ def build(stated: Scenario, for_engine: bool = True) -> BuiltScenario:
         raise top.error(
             "robots", "this command takes one robot. Give it a scenario with that robot's keys."
         )
+    if isinstance(top.values.get("robot"), dict):
+        raise top.error("robot", 'name one robot, as robot = "…". For several, use [robots.NAME].')
     if "messages" in top:
         raise top.error("messages", "one robot has nobody to talk to. Add [robots.NAME] tables.")
     scenario = uncontrolled(top, for_engine)

@@ -13,6 +13,7 @@ from cosim.analysis.separation import separation
 from cosim.base.recording import StopReason
 from cosim.base.section import Section
 from cosim.base.spec import Overrides, from_document, refuse_placeholders, to_document, toml_text
+from cosim.base.summaries import some
 from cosim.control.controller import Setup, TeamSetup
 from cosim.control.plugins import Plugin, option_values, read_plugin
 from cosim.control.radio import Channel, Network, Radio
@@ -236,6 +237,12 @@ def _check_apart(top: Section, members: Mapping[str, BuiltScenario]) -> None:
         for name, member in members.items()
     }
     found = separation(mechanisms, starts, np.zeros(1))
+    if found.shapeless and len(members) > 1:
+        top.table("robots").warn(
+            found.shapeless[0],
+            f"nothing can hit {some(found.shapeless, 4)}, for want of a collision shape. "
+            "Give its links a <collision>.",
+        )
     if found.touches:
         one, other, _, _ = found.touches[0]
         key = "initial" if mechanisms[other].world.floating else "mount"
