@@ -25,6 +25,7 @@ TITLES = {
     "commands": "Whole commands",
     "cad_reading": "Reading CAD",
     "study_scaling": "Studies",
+    "team_scaling": "Teams",
     "live_pace": "The live view",
     "report_size": "Reports",
     "rendering": "Video",

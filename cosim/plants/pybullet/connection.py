@@ -1,7 +1,7 @@
 """One PyBullet world, with every default that would falsify the physics turned off."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cosim.mechanism.description import Mechanism
 from cosim.plants.bullet import bullet, quiet
@@ -9,6 +9,7 @@ from cosim.plants.engine_settings import Solver
 
 # Of a shape's size, how near a contact is found. Found early, it would soak up a bounce.
 _RANGE, _RANGE_FOR_BOUNCES = 0.02, 1e-9
+_WIDE, _BETWEEN_WIDENINGS = 0.05, 20  # a range, which is also a box's margin [m]; and steps
 PUSH_OUT = 0.08  # the share of its depth by which a body is pushed out of another in a step
 
 
@@ -28,7 +29,10 @@ class Connection:
         self.robots: set[int] = set()
         self.obstacles: list[int] = []
         self.bouncing: list[tuple[int, int]] = []  # the body and link of those robots that bounce
+        # What to do just before the next step, as it spoils the contacts that PyBullet reports.
+        self.deferred: list[Callable[[], None]] = []
         self.unsettled = True  # some link has been given a form of the surface since `settle`
+        self._steps = 0
         self._range = _RANGE_FOR_BOUNCES if self.bounces else _RANGE
         with quiet():
             self.client = client = bullet.connect(bullet.DIRECT)
@@ -64,6 +68,20 @@ class Connection:
             Connection._claimant = self._token
             self.configure(contactBreakingThreshold=self._range)
 
+    def before_step(self) -> None:
+        """What a team's world needs. It spoils the contacts that PyBullet reports."""
+        if self.mixed and (self.unsettled or self.obstacles):
+            self.settle()
+        while self.deferred:
+            self.deferred.pop()()
+        self._steps += 1
+        # Every link that leaves its bounding box is tried against every robot's endless planes,
+        # which takes time as the square of their number. So the boxes are given room to move in.
+        # That widens the range of any pair that is then new, which must be two robots' links.
+        if self._steps % _BETWEEN_WIDENINGS == 0 and not (self.bounces or self.obstacles):
+            bullet.performCollisionDetection(self.client)
+            self._detect(_WIDE)
+
     def settle(self) -> None:
         """Give robots that do not bounce their usual range of contact, among robots that do.
 
@@ -72,10 +90,12 @@ class Connection:
         Call this only just before a step: it spoils the contacts that PyBullet reports.
         """
         self.unsettled = False
-        if not self.mixed:
-            return
-        self.configure(contactBreakingThreshold=_RANGE)
+        if self.mixed:
+            self._detect(_RANGE)
+            for robot, link in self.bouncing:
+                bullet.setCollisionFilterPair(robot, robot, link, link, False, self.client)
+
+    def _detect(self, within: float) -> None:
+        self.configure(contactBreakingThreshold=within)
         bullet.performCollisionDetection(self.client)
         self.configure(contactBreakingThreshold=self._range)
-        for robot, link in self.bouncing:
-            bullet.setCollisionFilterPair(robot, robot, link, link, False, self.client)

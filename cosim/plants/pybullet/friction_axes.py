@@ -101,16 +101,21 @@ class FrictionAxes:
             self._floors.find_corners(link, point, slope)
         self.unseated = {}
 
+    def renew_corners(self, points: Sequence[Point]) -> None:
+        """Have PyBullet find these faces' corners again. Call this only just before a step."""
+        for link in self._floors.links - self._axles.keys():
+            face = [p for p in points if p[3] == link and p[2] in self._floors.bodies]
+            if len(face) > 1 and (slope := _slope(face)) < _FLAT:
+                self._floors.find_corners(link, face[0][5], slope)
+
     def _review_face(self, link: int, face: Sequence[Point]) -> None:
         x, y = np.sum([np.dot(p[10], p[11]) + np.dot(p[12], p[13]) for p in face], axis=0)[:2]
         angle = math.atan2(y, x)
         straight = math.hypot(x, y) > _PARALLEL * sum(math.hypot(p[10], p[12]) for p in face)
         askew = straight and self._floors.misalignment(link, angle) > _ASKEW
-        if askew or len(face) < 4 or link not in self._floors.links:
-            pairs = combinations(face, 2)
-            slope = max(abs(p[8] - q[8]) / (math.dist(p[5], q[5]) or 1.0) for p, q in pairs)
-            if slope < _FLAT:
-                self.unseated[link] = _Face(face[0][5], angle, slope)
+        unsure = askew or len(face) < 4 or link not in self._floors.links
+        if unsure and (slope := _slope(face)) < _FLAT:
+            self.unseated[link] = _Face(face[0][5], angle, slope)
 
     def _axle_angle(self, wheel: int) -> float:
         robot, client = self._robot, self._client
@@ -129,3 +134,7 @@ class FrictionAxes:
         reach = (falling + self._gravity * self._horizon / 2) * self._horizon + _TOUCHING
         near = sorted(self._floors.nearest(self._robot, reach), key=lambda p: -p[8])
         return [*{p[3]: p for p in near if p[3] in links and self._friction[p[3]]}.values()]
+
+
+def _slope(face: Sequence[Point]) -> float:
+    return max(abs(p[8] - q[8]) / (math.dist(p[5], q[5]) or 1.0) for p, q in combinations(face, 2))

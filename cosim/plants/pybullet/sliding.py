@@ -7,6 +7,7 @@ had wrong in one step is applied as a force in the next. Nothing is applied to a
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from cosim.mechanism.description import Mechanism
@@ -184,6 +185,13 @@ class Sliding:
             give = _GIVE * least * self._step if self._may_give and len(points) > 3 else 0.0
         else:
             self._corrector.forget()
-        if give != self._give:
-            self._give = give
-            self._world.set_give(give)
+        connection = self._world.connection
+        # In a team a change is dear, so a face keeps its give while its corners come and go.
+        kept = found and (not give or math.isclose(give, self._give, rel_tol=0.2))
+        if give == self._give or (connection.shared and kept):
+            return
+        self._give = give
+        self._world.set_give(give)
+        if connection.shared:
+            # The give is then the links', and a corner keeps that which it was found with.
+            connection.deferred.append(partial(self._axes.renew_corners, points))

@@ -131,8 +131,7 @@ class EngineTeam:
             encounters.before_step()
             if tethers:
                 tethers.before_step()
-            if connection.mixed and (connection.unsettled or connection.obstacles):
-                connection.settle()
+            connection.before_step()
             step(client)
             encounters.after_step()
             if tethers:

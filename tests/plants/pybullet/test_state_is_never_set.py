@@ -6,8 +6,11 @@ import machines
 import pytest
 
 import cosim
+from cosim.mechanism.world import World
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.plant import EnginePlant
+from cosim.scenario.toml.team import load_any
+from cosim.simulation.team.loop import simulate_team
 
 # What a running world may be sent. Everything that is not listed here counts as setting state,
 # so a function that PyBullet adds, or that the engine starts to use, is watched too.
@@ -112,6 +115,15 @@ def test_in_a_run_with_contacts(spy, name, overrides, event):
 def test_while_a_face_slides(spy):
     assert machines.run(machines.brick(), "engine", {"vx": 1, "wz": 8}, 0.1)["vx"][-1] < 0.8
     assert spy.calls["applyExternalForce"]
+    assert spy.late == []
+
+
+def test_while_tied_robots_collide(spy):
+    ball = machines.ball(World("floor"))
+    robots = {"a": {"initial": {"z": 0.2, "vx": 2}}, "b": {"initial": {"x": 0.25, "z": 0.2}}}
+    spring = {"link": "a.ball", "other": "b.ball", "length": 0.3, "stiffness": 10}
+    keys = {"robot": ball, "duration": 0.05, "robots": robots, "springs": [spring]}
+    assert simulate_team(load_any(keys), "engine")["b.robot_contact_force"].max() > 1
     assert spy.late == []
 
 
