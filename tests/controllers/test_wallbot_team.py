@@ -47,14 +47,14 @@ def test_a_task_that_the_controller_cannot_do_is_refused(changes, message):
 @pytest.mark.slow
 def test_three_robots_are_over_2_4_times_as_fast_as_one():
     three = run({}, "engine").metrics
-    one = run({"robots.b": None, "robots.c": None, "expect": None, "duration": 42}).metrics
+    one = run({"robots.b": None, "robots.c": None, "expect": None, "duration": 40}).metrics
     assert three["least_distance"] > 0.1
     assert one["erased_time_99"] > 2.4 * three["erased_time_99"]
 
 
 @pytest.mark.slow
 def test_the_others_take_over_from_one_that_rolls_off_the_board():
-    team = run({"robots.b.faults": HALFWAY, "duration": 20})
+    team = run({"robots.b.faults": HALFWAY, "duration": 21})
     assert [own.stop.reason for own in team.robots.values()] == ["finished", "fell", "finished"]
     assert team["erased"][team.t <= 7.5][-1] < 0.7
     assert team.metrics["erased_final"] > 0.99
@@ -63,7 +63,7 @@ def test_the_others_take_over_from_one_that_rolls_off_the_board():
 
 @pytest.mark.slow
 def test_the_others_wipe_round_one_that_its_brakes_hold():
-    team = run({"robots.b.faults": HALFWAY, "duration": 24} | BRAKES)
-    assert np.ptp(team["b.y"][team.t > 7]) < 1e-3
-    assert team.metrics["erased_final"] > 0.97
+    team = run({"robots.b.faults": HALFWAY, "duration": 21} | BRAKES, "engine")
+    assert np.ptp(team["b.y"][team.t > 7.5]) < 1e-3
+    assert team.metrics["erased_final"] > 0.99
     assert team.metrics["least_distance"] > 0.01

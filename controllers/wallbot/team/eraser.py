@@ -26,7 +26,7 @@ from cosim.models.wallbot.parameters import WallbotParameters
 _THINKS = 0.025  # [s] between decisions, and between reports
 _LOST = 0.05  # [m] a robot that lags its plan by this has failed
 _SLACK = 0.05  # [m] between the gap that a robot plans for and the one that it insists on
-_STUCK = 1.5  # [s] without getting nearer, after which a spot is put off
+_STUCK = 1.0  # [s] without getting nearer, after which a spot is put off
 _TRIES = 3  # after which its ink is left
 _IDLE = 0.5  # [s] between an idle robot's looks for work
 _WIDEST_BAND = 0.3  # [m] of a lane, that is finished before the next
@@ -81,7 +81,7 @@ class TeamEraser:
         self._crew: list[str] = []  # those among whom the work was last divided
         self._spots: list[tuple[Array, Indices]] = []  # still to visit, each with its pixels
         self._tries = np.zeros(len(self._board.points), dtype=int)
-        self._thought = self._looked = self._planned = -math.inf
+        self._thought = self._looked = self._planned = self._backs_until = -math.inf
         self._division = 0
         self._nearest, self._nearer_at = math.inf, 0.0
 
@@ -123,6 +123,8 @@ class TeamEraser:
         # It need not stop at a spot, but must be slow enough to turn into it.
         speed = min(self._speed, math.sqrt(self._acceleration * distance), distance / _THINKS / 2)
         wanted = way * speed / (distance or 1.0)
+        if t < self._backs_until:
+            wanted = -self._speed * np.array([math.cos(heading), math.sin(heading)])
         limits = self._limits(t, place, others)
         return self._steering.velocity(wanted, place, heading, self._board, limits)
 
@@ -211,6 +213,8 @@ class TeamEraser:
             self._nearest, self._nearer_at = distance, t
         elif t > self._nearer_at + _STUCK * max(1.0, 0.35 / self._speed):
             self._tries[self._spots.pop(0)[1]] += 1
+            if self._board.obstacles:  # with its side against one, it can neither go on nor turn
+                self._backs_until = t + self._steering.reach / self._speed
             self._nearest = math.inf
 
     def _gap(self, t: float, other: Report) -> float:

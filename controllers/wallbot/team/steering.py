@@ -14,6 +14,8 @@ MARGIN = 0.012  # [m] for the errors of tracking and of the camera
 # [m] kept from an obstacle's outline. A wheel collides as a ball, which is wider than it looks.
 CLEARANCE = 0.028
 _CLOSING = 4.0  # [1/s] the speed towards anything is at most this times the room that is left
+_FACING = 0.25  # [rad] round an obstacle, within which a goal is approached nose first
+_ARC = 0.6  # [rad] round an obstacle, to the point that is aimed at
 _TURNS = np.exp(1j * np.linspace(0, math.tau, 48, endpoint=False))
 _TRIED = np.append(0, np.outer([0.08, 0.2, 0.4, 0.7, 1.0], _TURNS))
 
@@ -49,15 +51,15 @@ class Steering:
         """The goal, or a point on the way round an obstacle that lies before it."""
         way = goal - place
         for middle, radius in board.circles:
-            wide = radius + 0.75 * self.reach
+            wide = radius + 0.9 * self.reach
             along = np.clip((middle - place) @ way / (way @ way or 1.0), 0, 1)
             here, there = complex(*(place - middle)), complex(*(goal - middle))
             turn = float(np.angle(there * here.conjugate()))
-            if np.linalg.norm(place + along * way - middle) < wide and abs(turn) > 0.6:
+            if np.linalg.norm(place + along * way - middle) < wide and abs(turn) > _FACING:
                 arc = wide * here / abs(here) * np.exp(1j * np.linspace(0, turn, 9)[1:-1])
                 if (np.abs(middle + np.column_stack([arc.real, arc.imag])) > self.bounds).any():
                     turn = -turn
-                angle = np.angle(here) + math.copysign(0.6, turn)
+                angle = np.angle(here) + np.clip(turn, -_ARC, _ARC)
                 return np.asarray(middle + 1.1 * wide * np.array([np.cos(angle), np.sin(angle)]))
         return goal
 
