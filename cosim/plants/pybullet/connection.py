@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable, Sequence
 
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.self_collision import paired_links
 from cosim.plants.bullet import bullet, quiet
 from cosim.plants.engine_settings import Solver
 
@@ -33,6 +34,7 @@ class Connection:
         self.deferred: list[Callable[[], None]] = []
         self.unsettled = True  # some link has been given a form of the surface since `settle`
         self._steps = 0
+        self._may_widen = not (self.bounces or any(map(paired_links, mechanisms)))
         self._range = _RANGE_FOR_BOUNCES if self.bounces else _RANGE
         with quiet():
             self.client = client = bullet.connect(bullet.DIRECT)
@@ -78,7 +80,7 @@ class Connection:
         # Every link that leaves its bounding box is tried against every robot's endless planes,
         # which takes time as the square of their number. So the boxes are given room to move in.
         # That widens the range of any pair that is then new, which must be two robots' links.
-        if self._steps % _BETWEEN_WIDENINGS == 0 and not (self.bounces or self.obstacles):
+        if self._steps % _BETWEEN_WIDENINGS == 0 and self._may_widen and not self.obstacles:
             bullet.performCollisionDetection(self.client)
             self._detect(_WIDE)
 

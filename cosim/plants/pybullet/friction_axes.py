@@ -137,4 +137,5 @@ class FrictionAxes:
 
 
 def _slope(face: Sequence[Point]) -> float:
-    return max(abs(p[8] - q[8]) / (math.dist(p[5], q[5]) or 1.0) for p, q in combinations(face, 2))
+    pairs = combinations(face, 2)
+    return float(max(abs(p[8] - q[8]) / (math.dist(p[5], q[5]) or 1.0) for p, q in pairs))

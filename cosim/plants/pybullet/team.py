@@ -24,7 +24,8 @@ class EngineTeam:
     """Robots that share the surface and the obstacles, collide, and may be tied to each other.
 
     `periods` [s] are their sample intervals, each a whole number of beats. A robot's first Halt
-    is reported, and it goes on under whatever inputs it is given, unless it has diverged.
+    is reported, and it goes on under whatever inputs it is given. If it diverges, that is reported
+    too, and it leaves the world.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class EngineTeam:
         self._beats = {robot: round(robot.period / beat) for robot in self._names}
         self._tethers = Tethers(ties, self._robots) if ties else None
         self._connection: Connection | None = None
+        self._due: list[EngineRobot] = []  # those whose sample interval begins
 
     def diagnostics(self, robot: str) -> Sequence[Signal]:
         own = self._robots[robot].diagnostics
@@ -88,6 +90,7 @@ class EngineTeam:
             except Halt as halt:
                 faults.setdefault(name, halt)
                 if halt.reason == "diverged":
+                    halts[name] = halt
                     self._abandon(robot)
             if name in faults and name not in self._halted:
                 self._halted.add(name)

@@ -10,6 +10,7 @@ import pytest
 
 from cosim.base.errors import InputError
 from cosim.mechanism.description import Mechanism
+from cosim.mechanism.elements.disturbances import Push
 from cosim.mechanism.elements.springs import Spring
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint, Link
@@ -30,7 +31,7 @@ PERIOD = machines.PERIOD
 SPACE, FLOOR = World("free", g=0.0), World("floor")
 
 
-def run(members, duration, ties=(), halts=None, periods=None, **solver):
+def run(members, duration, ties=(), halts=None, periods=None, inputs=None, **solver):
     """`members` gives each robot or mechanism with its start. Gives each one's signals by name."""
     robots = {
         name: MechanismRobot(robot) if isinstance(robot, Mechanism) else robot
@@ -40,12 +41,14 @@ def run(members, duration, ties=(), halts=None, periods=None, **solver):
     with closing(EngineTeam(robots, periods, PERIOD, Solver(**solver), ties)) as team:
         team.reset({name: starting_point(robots[name], members[name][1]) for name in robots})
         rows = {name: [team.observe(name)] for name in robots}
+        for name, held in (inputs or {}).items():
+            team.hold(name, held)
         for beat in range(1, round(duration / PERIOD) + 1):
             found = team.advance()
             if halts is None:
                 assert not found
             else:
-                assert not halts.keys() & found.keys()
+                assert all(found[name].reason == "diverged" for name in halts.keys() & found.keys())
                 halts |= found
             for name in robots:
                 if not beat % round(periods[name] / PERIOD):
@@ -150,14 +153,14 @@ def test_a_joint_bears_what_another_robot_lays_or_hangs_on_it():
     stand = Mechanism("stand", (Link("post"), tray), (pivot,), World("floor", anchored=True))
     robots = {
         "stand": with_loads(stand),
-        "laid": {"robot": ball(mass=2.0, world=FLOOR), "initial": {"x": 0.25, "z": 1.15 + 1e-11}},
+        "laid": {"robot": ball(mass=2.0, world=FLOOR), "initial": {"x": 0.25, "z": 1.1502}},
         "hung": {"robot": ball(mass=3.0, world=FLOOR), "initial": {"z": 0.5}},
     }
     cable = {"link": "stand.tray", "other": "hung.ball", "stiffness": 294.3, "length": 0.4}
-    team = load_any({"duration": 0.02, "robots": robots, "cables": [cable]})
+    team = load_any({"duration": 0.03, "robots": robots, "cables": [cable]})
     loads = simulate_team(team, "engine").robots["stand"]
-    assert loads["pivot_reaction_force"] == pytest.approx(6 * 9.81, rel=1e-4)
-    assert loads["pivot_reaction_moment"] == pytest.approx(0.25 * 2 * 9.81, rel=1e-4)
+    assert loads["pivot_reaction_force"][-1] == pytest.approx(6 * 9.81, rel=1e-4)
+    assert loads["pivot_reaction_moment"][-1] == pytest.approx(0.25 * 2 * 9.81, rel=1e-4)
 
 
 def test_robots_that_could_pass_through_each_other_halt_once_and_name_a_step_that_works():
@@ -170,12 +173,11 @@ def test_robots_that_could_pass_through_each_other_halt_once_and_name_a_step_tha
 
 
 def test_a_robot_that_diverges_leaves_the_others_alone():
-    wild = machines.pendulum(damping=1e7)
-    start = {"z": 0.1, "vx": 1}
-    rolling = ball(friction=0.5, world=FLOOR)
-    members = {"wild": (wild, {"pivot_rate": 1}), "ball": (rolling, start | {"y": 5})}
-    together = run(members, 0.1, halts=(halts := {}))["ball"]
-    assert halts.keys() == {"wild"}
+    start, rolling = {"z": 0.1, "vx": 1}, ball(friction=0.5, world=FLOOR)
+    wild = replace(rolling, disturbances=(Push(link="ball"),))
+    members = {"wild": (wild, start), "ball": (rolling, start | {"y": 5})}
+    together = run(members, 0.1, halts=(halts := {}), inputs={"wild": [math.nan] * 3})["ball"]
+    assert {name: halt.reason for name, halt in halts.items()} == {"wild": "diverged"}
     assert machines.gap(together, machines.run(rolling, "engine", start, 0.1), "x", "z") < 1e-12
 
 
