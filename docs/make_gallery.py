@@ -1,6 +1,12 @@
-"""Regenerates the README's animation and the pictures of gallery.md. Run it by `make gallery`."""
+"""Regenerates the README's animation and the pictures of gallery.md. Run it by `make gallery`.
 
-from collections.abc import Iterator
+With names of files in docs/images as its arguments, it makes only those.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +15,7 @@ from PIL import Image, ImageDraw
 import cosim
 from cosim.base.files import replacing_file
 from cosim.base.processes import cores
+from cosim.display.scene.scene import Member
 from cosim.display.video.captions import font
 from cosim.display.video.encoders import write_gif
 from cosim.display.video.filming import clip_times, film_of
@@ -26,20 +33,51 @@ class Shot(NamedTuple):
     start: float  # of the animation [s]
     speed: float
     zoom: float
-    moment: float  # of the still [s]
-    still_zoom: float
+    trails: bool = True  # in a small picture of a board, they would look like more ink
+
+
+class Still(NamedTuple):
+    scenario: str
+    moment: float  # [s]
+    zoom: float
+    size: tuple[int, int] = (1120, 630)
+    signals: tuple[str, ...] | None = None
 
 
 SHOTS = (
-    Shot("Gyrobot", "gyrobot/circle", 2.5, 0.25, 1.3, 6.0, 1.25),
-    Shot("QBall 2", "qball2/figure8", 5.0, 2.0, 1.1, 8.0, 1.15),
-    Shot("Wallbot", "wallbot/wipe", 4.0, 2.0, 1.2, 10.5, 1.5),
+    Shot("Gyrobot", "gyrobot/circle", 2.5, 0.25, 1.3),
+    Shot("QBall 2", "qball2/figure8", 5.0, 2.0, 1.1),
+    Shot("Wallbots", "wallbot/team", 0.0, 3.75, 1.02, trails=False),
+)
+SMALL = (800, 500)
+STILLS = (
+    Still("gyrobot/circle", 6.0, 1.25),
+    Still("qball2/figure8", 8.0, 1.15),
+    Still("wallbot/wipe", 10.5, 1.5),
+    Still("wallbot/team", 5.0, 1.2, SMALL, ("erased", "distance")),
+    Still("gyrobot/fleet", 8.0, 0.8, SMALL, ("covered", "distance")),
+    Still("qball2/formation", 3.2, 1.3, SMALL, ("distance", "c.tracking_error")),
+    Still("qball2/slung-load", 3.5, 1.15, SMALL, ("load.cable_a_force", "load.tracking_error")),
 )
 
 
-def panel(shot: Shot, result: cosim.Result) -> Iterator[Image.Image]:
+@cache
+def compared(scenario: str) -> cosim.Result:
+    return cosim.compare(scenario, models=["exact"])
+
+
+def bare(member: Member) -> Member:
+    own = member.trails[0]
+    return replace(member, trails=(replace(own, t=own.t[:1], points=own.points[:1]),))
+
+
+def panel(shot: Shot) -> Iterator[Image.Image]:
     times = clip_times(shot.start, shot.start + SECONDS * shot.speed, FPS, shot.speed)
-    film = film_of(result, times, PANEL, zoom=shot.zoom, captions=False)
+    film = film_of(compared(shot.scenario), times, PANEL, zoom=shot.zoom, captions=False)
+    if not shot.trails:
+        film = replace(
+            film, scene=replace(film.scene, members=tuple(map(bare, film.scene.members)))
+        )
     for frame in painted(film, range(len(times)), cores()):
         canvas, foot = ImageDraw.Draw(frame), PANEL[1] - 9
         canvas.text((10, foot), shot.title, "#1f2937", font(15), "ls")
@@ -55,26 +93,40 @@ def side_by_side(panels: tuple[Image.Image, ...]) -> Image.Image:
     return whole
 
 
-def main() -> None:
-    results = [cosim.compare(shot.scenario, models=["exact"]) for shot in SHOTS]
-    for shot, result in zip(SHOTS, results, strict=True):
-        still = IMAGES / f"{shot.scenario.replace('/', '-')}.png"
-        cosim.render(
-            result, still, size=(1120, 630), time=shot.moment, zoom=shot.still_zoom, plots=True
-        )
-    bump = cosim.compare("qball2/wall-bump", models=["exact"], overrides={"exact.contact": "ideal"})
-    cosim.render(bump, IMAGES / "ghost.png", size=(1120, 630))
-    cosim.render(
-        cosim.compare("gyrobot/release"),
-        IMAGES / "figure.svg",
-        signals=["lean", "speed"],
-        columns=2,
-    )
-    frames = list(map(side_by_side, zip(*map(panel, SHOTS, results), strict=True)))
-    with replacing_file(IMAGES / "robots.gif") as staged:
+def animation(path: Path) -> None:
+    frames = list(map(side_by_side, zip(*map(panel, SHOTS), strict=True)))
+    with replacing_file(path) as staged:
         write_gif(staged, frames, frames[::16], FPS)
         if (size := staged.stat().st_size) >= MOST_BYTES:
             raise SystemExit(f"The animation takes {size} bytes. Shorten it, or make it smaller.")
+
+
+def still(of: Still, path: Path) -> None:
+    result = compared(of.scenario)
+    cosim.render(
+        result, path, size=of.size, time=of.moment, zoom=of.zoom, plots=True, signals=of.signals
+    )
+
+
+def ghost(path: Path) -> None:
+    bump = cosim.compare("qball2/wall-bump", models=["exact"], overrides={"exact.contact": "ideal"})
+    cosim.render(bump, path, size=(1120, 630))
+
+
+def figure(path: Path) -> None:
+    cosim.render(cosim.compare("gyrobot/release"), path, signals=["lean", "speed"], columns=2)
+
+
+def main() -> None:
+    makers: dict[str, Callable[[Path], None]] = {
+        f"{each.scenario.replace('/', '-')}.png": partial(still, each) for each in STILLS
+    }
+    makers |= {"ghost.png": ghost, "figure.svg": figure, "robots.gif": animation}
+    names = sys.argv[1:] or list(makers)
+    if unknown := [name for name in names if name not in makers]:
+        raise SystemExit(f"There is no {unknown[0]} to make. Choose from {', '.join(makers)}.")
+    for name in names:
+        makers[name](IMAGES / name)
 
 
 if __name__ == "__main__":

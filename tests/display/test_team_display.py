@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
+from scipy import ndimage
 
 import cosim
 from cosim.base.plotting.palette import robot_pen
 from cosim.display.browser.player import Player
 from cosim.display.browser.server import local_server
-from cosim.display.report import replay
 from cosim.display.report.page import render_report
 from cosim.display.scene.scene import build_scene
 from cosim.display.video.filming import film_of
@@ -33,6 +33,8 @@ FIGURES = ("Paths", "s signals")
 def mixed():
     """An arm, and three unicycles of which the second falls. A cord joins the other two."""
     robots = {"arm": made_up.arm(), **made_up.abreast(3, falls="r1")}
+    for run in robots["arm"].runs.values():
+        run.configuration[:, :3] = 2.0, -1.0, 1.0  # clear of the floor and of the others
     return made_up.team(robots, (Tie("line", "r0.frame", other="r2.frame", length=1.9),))
 
 
@@ -150,8 +152,7 @@ def test_the_viewer_names_a_fall_jumps_to_it_and_follows_a_robot(mixed):
 
 
 @pytest.mark.slow
-def test_the_report_of_thirty_robots_has_a_row_for_each_and_stays_small(monkeypatch):
-    monkeypatch.setattr(replay, "_MOST_POSES", 30_000)
+def test_the_report_of_thirty_robots_has_a_row_for_each_and_stays_small():
     report = render_report(made_up.team(made_up.abreast(30, 20.0, falls="r17")))
     assert len(report) < 4e6
     rows = re.findall(r"<tr>.*?</tr>", re.search(r"<h2>Robots.*?</section>", report)[0])[1:]
@@ -170,11 +171,13 @@ def test_the_report_draws_every_robot_with_its_trail(mixed, page, tmp_path):
     paths, signals = (page.locator(f"body > section:has-text('{t}') figure") for t in FIGURES)
     assert all(name in paths.first.text_content() for name in mixed.robots)
     assert "distance" in signals.first.text_content()
-    clip = page.locator("iframe").bounding_box()
+    # A replay that is out of sight is not drawn.
+    page.locator("iframe").evaluate("frame => frame.scrollIntoView()")
 
     def has_all(shot):
         picture = Image.open(io.BytesIO(shot))
-        trails = [near(picture, robot_pen(number).colour).sum() for number in range(1, 4)]
-        return is_red(picture).sum() > 20 and min(trails) > 3
+        trails = [near(picture, robot_pen(number).colour).sum() for number in (1, 3)]
+        _, robots = ndimage.label(ndimage.binary_dilation(is_red(picture), iterations=3))
+        return robots >= 4 and min(trails) > 5
 
-    chromium.until(lambda: page.screenshot(clip=clip, full_page=True), has_all)
+    chromium.until(page.screenshot, has_all)

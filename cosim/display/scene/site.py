@@ -79,7 +79,9 @@ def site_of(
     start: Mapping[str, Mapping[str, Track]] | None = None,
 ) -> Site:
     """`bounds` are two corners round all motion. Ties take their proportions from `start`."""
-    first, size = next(iter(robots.values())).mechanism, max(r.size for r in robots.values())
+    size = max(layout.size for layout in robots.values())
+    # The grid suits a robot that travels, if any does.
+    first = max((layout.mechanism for layout in robots.values()), key=lambda m: m.world.floating)
     rest = {
         name: Track(poses.positions[:1], poses.quaternions[:1])
         for name, poses in _qualified(start or {}).items()
