@@ -11,6 +11,7 @@ from cosim.plants.engine_settings import Solver
 # Of a shape's size, how near a contact is found. Found early, it would soak up a bounce.
 _RANGE, _RANGE_FOR_BOUNCES = 0.02, 1e-9
 _WIDE, _BETWEEN_WIDENINGS = 0.05, 20  # a range, which is also a box's margin [m]; and steps
+APART = 4 * _WIDE  # [m] two robots' widened boxes cannot meet
 PUSH_OUT = 0.08  # the share of its depth by which a body is pushed out of another in a step
 
 
@@ -34,7 +35,7 @@ class Connection:
         self.deferred: list[Callable[[], None]] = []
         self.unsettled = True  # some link has been given a form of the surface since `settle`
         self._steps = 0
-        self._may_widen = not (self.bounces or any(map(paired_links, mechanisms)))
+        self._may_widen = not any(map(paired_links, mechanisms))
         self._range = _RANGE_FOR_BOUNCES if self.bounces else _RANGE
         with quiet():
             self.client = client = bullet.connect(bullet.DIRECT)
@@ -70,8 +71,11 @@ class Connection:
             Connection._claimant = self._token
             self.configure(contactBreakingThreshold=self._range)
 
-    def before_step(self) -> None:
-        """What a team's world needs. It spoils the contacts that PyBullet reports."""
+    def before_step(self, apart: bool) -> None:
+        """What a team's world needs. It spoils the contacts that PyBullet reports.
+
+        `apart` is whether every two robots are further than `APART` from each other.
+        """
         if self.mixed and (self.unsettled or self.obstacles):
             self.settle()
         while self.deferred:
@@ -79,8 +83,10 @@ class Connection:
         self._steps += 1
         # Every link that leaves its bounding box is tried against every robot's endless planes,
         # which takes time as the square of their number. So the boxes are given room to move in.
-        # That widens the range of any pair that is then new, which must be two robots' links.
-        if self._steps % _BETWEEN_WIDENINGS == 0 and self._may_widen and not self.obstacles:
+        # That widens the range of any pair that is then new: harmless only between two robots
+        # that do not bounce.
+        is_due = self._steps % _BETWEEN_WIDENINGS == 0
+        if is_due and self._may_widen and not self.obstacles and (apart or not self.bounces):
             bullet.performCollisionDetection(self.client)
             self._detect(_WIDE)
 

@@ -9,6 +9,7 @@ from cosim.base.units import show
 from cosim.mechanism.extent import thickness
 from cosim.plants.bullet import bullet
 from cosim.plants.protocol import Halt, TooCoarse
+from cosim.plants.pybullet.connection import APART
 from cosim.plants.pybullet.robot import EngineRobot
 from cosim.plants.pybullet.self_contact import GREATEST_TRAVEL, radius_of
 from cosim.plants.pybullet.slips import Twist, twist_of, velocity_at
@@ -29,8 +30,9 @@ class Lookout:
         self._bodies = list(self._sizes)
         solid = [self._robots[body][1] for body in self._bodies]
         reach = np.array([each.world.reach(each.layout) for each in solid])
-        self._apart = reach[:, None] + reach
-        self._apart[np.tril_indices(len(reach))] = -math.inf
+        self._reaches = reach[:, None] + reach
+        self._reaches[np.tril_indices(len(reach))] = -math.inf
+        self.apart = True  # whether no two may come within `APART` before the next look
         self.too_fast: dict[str, Halt] = {}
 
     def link_name(self, body: int, link: int) -> str:
@@ -49,7 +51,8 @@ class Lookout:
         centres = np.array([base[0] for base in bases])
         with np.errstate(all="ignore"):  # one may have diverged
             distances = np.sqrt(((centres[:, None] - centres) ** 2).sum(axis=2))
-            close = np.argwhere(distances - room < self._apart).tolist()
+            close = np.argwhere(distances - room < self._reaches).tolist()
+            self.apart = not np.any(distances - room - APART < self._reaches)
         pairs = [(bodies[one], bodies[other]) for one, other in close]
         twists = {
             body: {link: twist_of(body, link, client) for link in self._sizes[body]}

@@ -134,7 +134,7 @@ class EngineTeam:
             encounters.before_step()
             if tethers:
                 tethers.before_step()
-            connection.before_step()
+            connection.before_step(encounters.lookout.apart)
             step(client)
             encounters.after_step()
             if tethers:
