@@ -35,7 +35,7 @@ def test_no_reset_builds_a_plant(scenario, monkeypatch):
     monkeypatch.delattr(stepping, "build_plant")
     session.advance(5)
     session.reset()
-    assert (session.time, len(session.lead.rows(0))) == (0, 0)
+    assert (session.time, len(next(iter(session.seats.values())).lead.rows(0))) == (0, 0)
     assert plant.reset({"lean": 0.1}).lean == pytest.approx(0.1)
 
 

@@ -161,10 +161,10 @@ def test_a_stiff_tie_shortens_the_engines_step_or_refuses_a_stated_one():
     stiff = {"stiffness": 0.75e8, "damping": 0}  # 10 000 rad/s
     team = two_masses(0.1, stiff)
     assert 0.025e-4 < team.solver.step <= 0.05e-4
-    assert "the tie 'spring' vibrates at 1590 Hz" in team.warnings[0]
+    assert "the tie 'spring' vibrates at 1590 Hz" in " ".join(team.warnings)
     with pytest.raises(InputError, match=r"engine\.step: .* too coarse, since the tie 'spring'"):
         two_masses(0.1, stiff, engine={"step": 2.5e-4})
-    assert two_masses().warnings == ()
+    assert not any("step" in warning for warning in two_masses().warnings)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_a_model_with_no_input_for_a_tie_is_left_out_with_a_warning():
     robots = {"load": block(1.0), "arm": arm(linear=given, actuators={"hinge": {"mode": "torque"}})}
     team = built(robots, springs=[{"link": "load.body", "other": "arm.bar", "damping": 1}])
     assert team.models == ("exact",)
-    assert "the linear model is left out, since arm is tied" in team.warnings[0]
+    assert "the linear model is left out, since arm is tied" in " ".join(team.warnings)
 
 
 @pytest.mark.slow

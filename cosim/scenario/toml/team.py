@@ -248,7 +248,7 @@ def _check_apart(top: Section, members: Mapping[str, BuiltScenario]) -> None:
         key = "initial" if mechanisms[other].world.floating else "mount"
         raise top.table("robots").error(
             other,
-            f"robots {one} and {other} start inside each other. "
+            f"robots {one} and {other} start inside each other, or in touch. "
             f"Move one, under [robots.{other}.{key}].",
         )
 

@@ -122,7 +122,7 @@ class TeamLoop:
         self.beat += 1
         for name, halt in halts.items():
             # A fallen robot may tumble faster than the step can follow, and is no longer judged.
-            if self.loops[name].stop is None or halt.reason == "diverged":
+            if self.loops[name].stop is None:
                 self._end(name, halt)
         if halts:
             self._note_stops()
