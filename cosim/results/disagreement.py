@@ -92,8 +92,8 @@ def _advice(scenario: BuiltScenario) -> str:
         return "[engine.parameters] makes their robots differ; --explain says how much is that."
     return (
         "Trust neither yet: --explain runs shorter steps, and says whether they close the gap. "
-        "If they do not, the motion may be unstable or chaotic: "
-        "compare a shorter span."
+        "If they do not, the motion may be unstable or chaotic, or the controller may have chosen "
+        "between two courses on a small difference: compare a shorter span."
     )
 
 
