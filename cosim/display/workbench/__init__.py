@@ -1,0 +1,1 @@
+"""The workbench: plots against time with one cursor, for the report, the viewer and the live view."""

@@ -1,0 +1,118 @@
+// Searching, scaling and drawing the samples of a curve, {t, y}.
+Workbench.curves = (() => {
+  const REFERENCE = { name: "reference", colour: "#6b7280", dashes: [1, 2] };
+  const SLACK = 1e-9; // [s] times are rounded to this
+
+  // The index of the last sample at or before a time, or -1.
+  function before(t, time) {
+    let [low, high] = [-1, t.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (t[middle] <= time + SLACK) low = middle;
+      else high = middle;
+    }
+    return low;
+  }
+
+  function nearest(t, time) {
+    const index = Math.max(0, before(t, time));
+    return t[index + 1] - time < time - t[index] ? index + 1 : index;
+  }
+
+  // The sample that a readout shows, or -1 outside the run.
+  const at = (t, time) => (time > t.at(-1) + SLACK ? -1 : before(t, time));
+
+  // The first and last samples that a span of time needs.
+  const within = (t, [from, to]) =>
+    t.at(-1) < from ? [0, -1] : [Math.max(0, before(t, from)), Math.min(t.length - 1, before(t, to - 2 * SLACK) + 1)];
+
+  function extent({ t, y }, span) {
+    let [low, high] = [Infinity, -Infinity];
+    for (let [i, last] = within(t, span); i <= last; i++) {
+      if (!(Math.abs(y[i]) < 1e300)) continue;
+      if (y[i] < low) low = y[i];
+      if (y[i] > high) high = y[i];
+    }
+    return [low, high];
+  }
+
+  // The range of the trusted lines, widened for each other line that does not dwarf it.
+  // Lines are {extent, plant, trusted}. Returns the range, and the lines that leave it.
+  function readable(lines) {
+    const union = (some) => [Math.min(...some.map((l) => l.extent[0])), Math.max(...some.map((l) => l.extent[1]))];
+    const drawn = lines.filter(({ extent }) => extent[0] <= extent[1]);
+    if (!drawn.length) return [[-1, 1], []];
+    const trusted = drawn.filter((line) => line.trusted);
+    const [low, high] = union(trusted.length ? trusted : drawn.slice(0, 1));
+    const still = high - low <= 1e-9 * Math.max(1, -low, high);
+    const fits = ({ extent, plant }) => {
+      const room = still ? (plant.stop ? Math.max(1, -low, high) : 1e3 * Math.max(1, -low, high)) : (plant.stop ? 2 : 10) * (high - low);
+      return extent[0] >= low - room && extent[1] <= high + room;
+    };
+    return [union(drawn.filter(fits)), drawn.filter((line) => !fits(line))];
+  }
+
+  // Of these curves, the one that sets the scale: the longest that did not blow up.
+  const guide = (curves, plantOf) =>
+    curves.reduce((best, curve) => {
+      const [doubt, other] = [curve, best].map((each) => Number(Boolean(plantOf(each).doubtful)));
+      return doubt < other || (doubt === other && curve.t.at(-1) > best.t.at(-1)) ? curve : best;
+    }, curves[0]);
+
+  function style(pen, { colour, dashes }, alone) {
+    pen.strokeStyle = pen.fillStyle = colour;
+    pen.lineWidth = dashes?.length && !alone ? 1.4 : 1.8;
+    pen.setLineDash(alone ? [] : (dashes ?? []).map((length) => 1.6 * length));
+    pen.beginPath();
+  }
+
+  // A pixel column's samples are drawn as their first, extremes and last, so no peak is lost.
+  function stroke(pen, { t, y: values }, span, x, y, held) {
+    const [first, last] = within(t, span), dots = [];
+    const dashes = pen.getLineDash(), spikes = new Path2D();
+    let level = NaN, joined = 0, place = 0;
+    for (let i = first; i <= last; ) {
+      if (Number.isNaN(values[i])) {
+        if (held && joined) pen.lineTo(x(t[i]), level);
+        else if (joined === 1) dots.push([place, level]);
+        [joined, i] = [0, i + 1];
+        continue;
+      }
+      const start = i, edge = Math.floor((place = x(t[i]))) + 1;
+      let [low, high] = [Infinity, -Infinity];
+      for (; i <= last && !Number.isNaN(values[i]) && (i === start || x(t[i]) < edge); i++) {
+        const height = y(values[i]);
+        if (height < low) low = height;
+        if (height > high) high = height;
+      }
+      if (!joined) pen.moveTo(place, y(values[start]));
+      else if (held) pen.lineTo(place, level);
+      pen.lineTo(place, y(values[start]));
+      const ends = [y(values[start]), (level = y(values[i - 1]))];
+      if (low < Math.min(...ends) - 0.3 || high > Math.max(...ends) + 0.3) {
+        spikes.moveTo(place, low);
+        spikes.lineTo(place, high);
+      }
+      if (i - start > 1) pen.lineTo(x(t[i - 1]), level);
+      joined += i - start;
+    }
+    if (joined === 1) dots.push([place, level]);
+    pen.stroke();
+    pen.setLineDash([]); // a peak must not fall between two dashes
+    pen.stroke(spikes);
+    pen.setLineDash(dashes);
+    for (const [left, top] of dots) pen.fillRect(left - 1.5, top - 1.5, 3, 3);
+  }
+
+  function cross(pen, x, y) {
+    pen.setLineDash([]);
+    pen.lineWidth = 2;
+    pen.stroke(new Path2D(`M${x - 4} ${y - 4}l8 8m0 -8l-8 8`));
+  }
+
+  // Canvases mishandle huge coordinates.
+  const scale = (low, high, from, to) => (value) =>
+    Math.max(-1e5, Math.min(1e5, from + ((value - low) / (high - low)) * (to - from)));
+
+  return { REFERENCE, before, nearest, at, within, extent, readable, guide, style, stroke, cross, scale };
+})();

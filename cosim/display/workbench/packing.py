@@ -1,0 +1,118 @@
+"""A board's contents as compact text, which `unpack.js` reads.
+
+Each sample is rounded once, in decimal and in the unit that is shown, so every digit of the readout
+is the recording's. (A float32 would be rounded twice, and now and then show a wrong last digit.)
+The rounded values are numbered in order of size, so a smooth signal has small differences, which
+are stored byte plane by byte plane and deflated.
+"""
+
+import base64
+import json
+import math
+import zlib
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cosim.base.signals import Array
+from cosim.base.units import display_unit
+from cosim.display.workbench.contents import Contents, Trace
+
+_DECADES = 700  # more than a float spans; the codes beyond stand for infinity and NaN
+
+
+def outline(contents: Contents) -> dict[str, Any]:
+    """All but the samples, ready for JSON."""
+    return {
+        "plants": [asdict(plant) for plant in contents.plants],
+        "traces": [
+            {"name": trace.name, "role": trace.role, "units": _units(trace.unit), "curves": []}
+            for trace in contents.traces
+        ],
+        "shown": list(contents.shown),
+        "markers": [vars(marker) for marker in contents.markers],
+        "routes": [asdict(route) for route in contents.routes],
+        "route_title": contents.route_title,
+    }
+
+
+def pack(contents: Contents, most_bytes: int | None = None) -> str:
+    """Return base64 text."""
+    head, columns = outline(contents), _Columns()
+    for trace, described in zip(contents.traces, head["traces"], strict=True):
+        digits = 4 if trace.role == "gap" else 6
+        described["curves"] = [
+            {
+                "plant": curve.plant,
+                "tolerance": curve.tolerance,
+                "t": columns.add(curve.t, 1.0, 12),
+                "y": columns.add(curve.y, _factor(trace), digits),
+            }
+            for curve in trace.curves
+        ]
+    text = json.dumps(head | {"columns": columns.described}).encode()
+    whole = b"".join([len(text).to_bytes(4, "little"), text, *columns.blocks])
+    return base64.b64encode(zlib.compress(whole, 1)).decode()
+
+
+@cache
+def _units(unit: str) -> list[tuple[str, float]]:
+    """The units in which it may be shown and their factors from SI, the smallest unit first."""
+    return list(dict.fromkeys(display_unit(unit, 10.0**power) for power in range(-9, 10, 3)))
+
+
+def _factor(trace: Trace) -> float:
+    """The units of a trace differ by powers of ten, so any of them rounds alike."""
+    return _units(trace.unit)[-1][1]
+
+
+class _Columns:
+    def __init__(self) -> None:
+        self.described: list[list[float]] = []
+        self.blocks: list[bytes] = []
+        self._known: dict[tuple[bytes, float, int], int] = {}
+
+    def add(self, values: Array, factor: float, digits: int) -> int:
+        """Return the column's number. Equal columns share one."""
+        key = values.tobytes(), factor, digits
+        if key not in self._known:
+            self._known[key] = len(self.blocks)
+            with np.errstate(all="ignore"):
+                codes, finest = _codes(values * factor, digits)
+            order, planes = _planes(codes)
+            self.described.append([len(values), len(planes), order, digits, finest, factor])
+            self.blocks.append(planes.tobytes())
+        return self._known[key]
+
+
+def _codes(values: Array, digits: int) -> tuple[NDArray[np.int64], int]:
+    """Number the values with so many digits and none finer than the returned power of ten."""
+    finite = np.isfinite(values)
+    size = np.where(finite, np.abs(values), 0.0)
+    # Digits far below a signal's usual size are noise, and noise does not compress.
+    some = np.sort(size[:: 1 + len(size) // 64])
+    some = some[some > 0] if some.any() else size[size > 0]
+    usual = float(some[len(some) // 2]) if len(some) else 1.0
+    finest = max(math.floor(math.log10(usual)) - digits + 1, -290)
+    exponent = np.maximum(np.floor(np.log10(size)) - digits + 1, finest)
+    decade = 9 * 10 ** (digits - 1)
+    codes = np.rint(size / 10.0**exponent) + (exponent - finest) * decade
+    codes = np.copysign(np.where(finite, codes, _DECADES * decade), values)
+    codes[np.isnan(values)] = _DECADES * decade + 1
+    return codes.astype(np.int64), finest
+
+
+def _planes(codes: NDArray[np.int64]) -> tuple[int, NDArray[np.uint8]]:
+    """Return the order of differences that is smallest, and its bytes, the low ones first."""
+    best, least = (0, codes), math.inf
+    for order in (1, 2, 3):
+        codes = np.concatenate([codes[:1], codes[1:] - codes[:-1]])
+        if (bits := float(np.log2(1 + np.abs(codes[:: 1 + len(codes) // 256 | 1])).sum())) < least:
+            best, least = (order, codes), bits
+    order, steps = best
+    unsigned = ((steps << 1) ^ (steps >> 63)).astype("<u8")
+    width = (int(unsigned.max(initial=0)).bit_length() + 7) // 8
+    return order, unsigned.view(np.uint8).reshape(-1, 8).T[:width]

@@ -1,0 +1,1 @@
+// The routes in the plane, with the cursor.
