@@ -1,8 +1,6 @@
 """`cosim diff`."""
 
-import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -11,7 +9,7 @@ from cosim.cli import scenarios
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 
 if TYPE_CHECKING:
-    from cosim.workflows.diff import Change, Difference
+    from cosim.workflows.diff import Difference
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -33,33 +31,14 @@ def execute(options: Namespace) -> Outcome:
     lists = {"Added": found.added, "Removed": found.removed}
     parts += [paragraphs(title, names) for title, names in lists.items() if names]
     if found.changes:
-        parts.append("Changed\n" + columns([("", "", "old", "new", ""), *map(_row, found.changes)]))
+        parts.append(
+            "Changed\n" + columns([("", "", "old", "new", ""), *(c.row() for c in found.changes)])
+        )
     elif not found.added and not found.removed:
         parts.append("Nothing changed in mass, inertia, geometry or joints.\n")
     if found.results:
         parts += [_modes(found), paragraphs("Closed loop", _verdicts(found))]
     return Outcome("\n".join(parts), found.summary(), found.passed)
-
-
-def _row(change: "Change") -> Sequence[str]:
-    from cosim.base.units import display_unit
-
-    size = max((abs(v) for v in change.old + change.new if math.isfinite(v)), default=0.0)
-    unit, factor = display_unit(change.unit, size)
-
-    def shown(values: Sequence[float], digits: int) -> str:
-        numbers = (f"{factor * v if abs(v) >= 1e-9 * size else 0:.{digits}g}" for v in values)
-        return f"{' '.join(numbers)} {unit}".strip()
-
-    digits = next((d for d in range(4, 12) if shown(change.old, d) != shown(change.new, d)), 12)
-    single = len(change.old) == 1 and 0 < abs(change.old[0]) < math.inf
-    share = f"{100 * (change.new[0] / change.old[0] - 1):+.3g} %" if single else ""
-    return (
-        change.subject,
-        change.quantity,
-        *(shown(v, digits) for v in (change.old, change.new)),
-        share,
-    )
 
 
 def _modes(found: "Difference") -> str:

@@ -12,6 +12,7 @@ from cosim.base.errors import InputError
 from cosim.base.text import read_bytes
 from cosim.results.codec import decode
 from cosim.results.folder import ARRAYS, CONTENTS, checksum
+from cosim.results.outputs import not_a_result
 from cosim.results.result import Result
 from cosim.results.shared_rows import restored
 from cosim.results.summary import FORMAT
@@ -61,12 +62,11 @@ def load(folder: str | Path) -> Result:
 def _checksums(folder: Path) -> dict[str, Any]:
     path = folder / "summary.json"
     if not path.is_file():
-        raise InputError(
-            f"{folder} is not a result folder: it has no summary.json. "
-            "Name one that `cosim run` or `cosim compare` wrote."
-        )
+        raise not_a_result(folder)
     try:
         summary = json.loads(read_bytes(path, 200_000_000))
+        if "study" in summary:
+            raise not_a_result(folder)
         if summary["format"] > FORMAT:
             raise InputError(f"{folder} was written by a newer cosim. Upgrade cosim.")
         sums = dict(summary["checksums"])

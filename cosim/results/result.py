@@ -58,6 +58,8 @@ class Result:
     log: LogComparison | None = None  # with a measured log, which is then the last of `runs`
     robots: Mapping[str, "Result"] = field(default_factory=dict)  # of a team, each one's own
     ties: tuple[Tie, ...] = ()  # between a team's robots, as drawn; a link is written ROBOT.LINK
+    # Of a saved result, the digest of each file that it was made from, by path. None if unknown.
+    sources: Mapping[str, str] | None = None
 
     def drawn(self) -> "Result":
         """This result, with mechanisms that have their looks."""

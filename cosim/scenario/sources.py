@@ -2,12 +2,22 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from cosim.base.file_tracking import digest
+
 # A file's name, perhaps followed by ":Class".
 NAMED = re.compile(r"(.+\.[A-Za-z]\w*)(:\w+)?")
+
+
+def digests(files: Iterable[Path]) -> dict[str, str]:
+    """Of these files and the Python beside them that they import, by path."""
+    found = set(files)
+    for file in [file for file in found if file.suffix == ".py"]:
+        found |= {path for path in with_neighbours(file) if path.suffix == ".py"}
+    return {str(path): digest(path) for path in sorted(found) if path.is_file()}
 
 
 def with_neighbours(file: Path) -> set[Path]:

@@ -15,6 +15,7 @@ from cosim.results.folder import check_destination, saving, write_report, write_
 from cosim.results.result import Result
 from cosim.results.thinning import thinned_result
 from cosim.scenario.scenario import ENGINE
+from cosim.scenario.sources import digests
 from cosim.scenario.team import Built, BuiltTeam
 from cosim.scenario.toml.reader import Overrides, Source
 from cosim.scenario.toml.team import load_any
@@ -56,6 +57,7 @@ def run(
         raise InputError("--port is the ground station's. Add --live.")
     loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
     check_any_plant(loaded, plant)
+    sources = _sources(loaded, out)
     # Imported late: the viewers' libraries are slow to load.
     if live:
         from cosim.workflows.live.station import run_live
@@ -68,8 +70,9 @@ def run(
     else:
         recording = Job(loaded, plant, advise=True).run(progress)
     if isinstance(loaded, BuiltTeam):
-        return deliver(judge_team(loaded, {plant: recording}), out, progress)
-    result = judge(loaded, {plant: recording}, progress=progress)
+        result = judge_team(loaded, {plant: recording})
+        return deliver(replace(result, sources=sources), out, progress)
+    result = replace(judge(loaded, {plant: recording}, progress=progress), sources=sources)
     return deliver(thinned_result(result, loaded.sampling.stride), out, progress)
 
 
@@ -94,6 +97,7 @@ def compare(
     plants get its inputs and its start. `replay` is then against the log.
     """
     loaded = prepare(scenario, overrides, out)
+    sources = _sources(loaded, out)
     if not isinstance(log, str | Path | None):
         raise InputError("log is the path of one file. Compare once for each log.")
     interval = None if replay is None else to_si(replay, "s")
@@ -103,7 +107,7 @@ def compare(
         ready = None if out is None else partial(import_module, _REPORT)
         chosen = _chosen(loaded, models)
         result = compare_team(loaded, chosen, explain, interval, progress, jobs, ready)
-        return deliver(result, out, progress, jobs)
+        return deliver(replace(result, sources=sources), out, progress, jobs)
     logged = None if log is None else driven(loaded, Path(log), overrides)
     loaded = logged.scenario if logged else loaded
     shown = _chosen(loaded, models)
@@ -149,7 +153,7 @@ def compare(
             warnings=(*measured.warnings, *result.warnings),
             resolved_scenario=repeat + result.resolved_scenario,
         )
-    return deliver(result, out, progress, jobs)
+    return deliver(replace(result, sources=sources), out, progress, jobs)
 
 
 def prepare(
@@ -160,6 +164,11 @@ def prepare(
     if out is not None:
         check_destination(Path(out))
     return scenario
+
+
+def _sources(scenario: Built, out: str | Path | None) -> dict[str, str] | None:
+    """Noted before the run, since a file may be edited while it lasts."""
+    return None if out is None else digests(scenario.files)
 
 
 def _chosen(scenario: Built, models: Sequence[str] | None) -> list[str]:

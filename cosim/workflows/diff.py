@@ -1,11 +1,9 @@
 """`diff`: what changed between two CAD revisions, and what that does to the closed loop."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from cosim.base.document import Document, split_key
@@ -14,8 +12,7 @@ from cosim.base.section import Section
 from cosim.base.summaries import brief, some
 from cosim.cad.reading import read_cad
 from cosim.cad.urdf.imported import Imported
-from cosim.mechanism.meshing import placed, to_trimesh
-from cosim.mechanism.shapes import Shape
+from cosim.mechanism.changes import Change, Quantities, changes, parts, quantities
 from cosim.results.check import Status
 from cosim.results.result import HEADLINES, Result
 from cosim.results.summary import summary
@@ -26,23 +23,6 @@ from cosim.simulation.loop import Progress
 from cosim.workflows.compare import compare
 from cosim.workflows.inspection import inspect_imported
 from cosim.workflows.linearize import Linearization, NothingFree, linearize
-
-_ROUNDING = 1e-6  # of a quantity's size; an STL holds seven digits
-_FLOORS = {"m": 1e-8, "rad": 1e-9, "kg m^2": 1e-13}
-
-# By subject and quantity, its unit and value.
-_Quantities = Mapping[tuple[str, str], tuple[str, ArrayLike]]
-
-
-@dataclass(frozen=True)
-class Change:
-    """One quantity, in SI units, of the whole robot, a link, a joint or a run."""
-
-    subject: str
-    quantity: str
-    unit: str
-    old: tuple[float, ...]
-    new: tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +89,11 @@ def diff(
     )
     options = read_options(top)
     revisions = read_cad(old, options=options), read_cad(new, options=options)
-    before, after = map(_parts, revisions)
+    before, after = (parts(revision.mechanism) for revision in revisions)
     found = Difference(
         added=tuple(part for part in after if part not in before),
         removed=tuple(part for part in before if part not in after),
-        changes=tuple(_changes(*map(_quantities, revisions))),
+        changes=tuple(changes(*map(_quantities, revisions))),
         warnings=tuple(str(f) for f in revisions[1].findings if f.severity == "warning"),
     )
     if scenario is None:
@@ -139,7 +119,7 @@ def diff(
     ]
     return replace(
         found,
-        changes=(*found.changes, *_changes(*map(_outcomes, results))),
+        changes=(*found.changes, *changes(*map(_outcomes, results))),
         warnings=tuple(
             dict.fromkeys([*masked, *results[1].warnings, *(linear[1].warnings if linear else ())])
         ),
@@ -152,61 +132,22 @@ def _robot_tables(top: Section) -> list[Section]:
     return [top.table("robots").table(name) for name in top.table("robots")]
 
 
-def _parts(revision: Imported) -> list[str]:
-    mechanism = revision.mechanism
-    joints = (
-        f"{j.kind} joint {j.name} from {j.parent} to {j.child}"
-        + (f", mimicking {j.mimic.joint}" if j.mimic else "")
-        for j in mechanism.joints
-    )
-    return [*(f"link {link.name}" for link in mechanism.links), *joints]
-
-
-def _quantities(revision: Imported) -> _Quantities:
+def _quantities(revision: Imported) -> Quantities:
     whole, mechanism = inspect_imported(revision), revision.mechanism
     found: dict[tuple[str, str], tuple[str, ArrayLike]] = {
         ("robot", "mass"): ("kg", whole.total_mass),
         ("robot", "centre of mass"): ("m", whole.com),
         ("robot", "extent"): ("m", whole.visual_extent),
     }
-    for link in mechanism.links:
-        subject, tensor = f"link {link.name}", link.inertia.central
-        found[subject, "mass"] = "kg", link.inertia.mass
-        found[subject, "centre of mass"] = "m", link.inertia.com
-        found[subject, "inertia xx yy zz"] = "kg m^2", tensor.diagonal()
-        found[subject, "inertia xy xz yz"] = "kg m^2", tensor[np.triu_indices(3, 1)]
-        for kind, shapes in (("visual", link.visuals), ("collision", link.collisions)):
-            found |= {(subject, f"{kind} {name}"): v for name, v in _geometry(shapes).items()}
+    found |= quantities(mechanism)
     for joint in mechanism.joints:
-        subject = f"joint {joint.name}"
-        found[subject, "position"] = "m", joint.origin.position
-        found[subject, "roll pitch yaw"] = "rad", joint.origin.rpy
-        found[subject, "axis"] = "1", joint.axis
-        found[subject, "stops"] = joint.unit, joint.limits or (-np.inf, np.inf)
-        found[subject, "damping"] = "N s/m" if joint.unit == "m" else "N m s", joint.damping
         if rating := revision.ratings.get(joint.name):
-            found[subject, "effort limit"] = "N" if joint.unit == "m" else "N m", rating.effort
-        coupling = (joint.mimic.multiplier, joint.mimic.offset) if joint.mimic else (0.0, 0.0)
-        found[subject, "mimic ratio, offset"] = "1", coupling
+            unit = "N" if joint.unit == "m" else "N m"
+            found[f"joint {joint.name}", "effort limit"] = unit, rating.effort
     return found
 
 
-def _geometry(shapes: tuple[Shape, ...]) -> dict[str, tuple[str, ArrayLike]]:
-    """A box round the shapes, and their surface, which a hole or a fillet changes too."""
-    meshes = (placed(to_trimesh(shape.geometry), shape.pose) for shape in shapes)
-    corners = np.vstack([np.zeros((0, 3, 3)), *(mesh.triangles for mesh in meshes)])
-    a, b, c = corners.transpose(1, 0, 2)
-    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
-    if not areas.any():
-        return {"surface": ("m^2", 0.0)}
-    return {
-        "extent": ("m", np.ptp(corners, axis=(0, 1))),
-        "surface": ("m^2", areas.sum()),
-        "surface centre": ("m", np.average(corners.mean(axis=1), axis=0, weights=areas)),
-    }
-
-
-def _outcomes(result: Result) -> _Quantities:
+def _outcomes(result: Result) -> Quantities:
     found: dict[tuple[str, str], tuple[str, ArrayLike]] = {
         ("equivalent parameter", p.name): (p.unit, p.value) for p in result.parameters
     }
@@ -222,14 +163,3 @@ def _outcomes(result: Result) -> _Quantities:
         for name in (name for name in result.telling_gaps if name in gaps):
             found[f"gap of {model}", name] = gaps[name].unit, gaps[name].max
     return found
-
-
-def _changes(old: _Quantities, new: _Quantities) -> Iterator[Change]:
-    for key, (unit, value) in new.items():
-        if key in old:
-            before, after = np.ravel(old[key][1]), np.ravel(value)
-            size = np.abs(before[np.isfinite(before)]).max(initial=0.0)
-            if not np.allclose(
-                after, before, rtol=0, atol=max(_ROUNDING * size, _FLOORS.get(unit, 0))
-            ):
-                yield Change(*key, unit, tuple(before.tolist()), tuple(after.tolist()))
