@@ -9,7 +9,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.gains import Gains
 from cosim.base.signals import Array, Reading
 from cosim.base.units import to_si
-from cosim.control.controller import Setup
+from cosim.control.controller import Setup, Tunable
 from cosim.control.readings import needed_values
 from cosim.controllers.design import discretise, lqr
 from cosim.mechanism.effects import slow_states
@@ -45,7 +45,8 @@ class LQR:
         linear = linear_at(design, found.point)
         if problems := shortcomings(design, found, linear):
             raise InputError(f"lqr cannot be designed, because {problems[0]}")
-        self._gains = _gains(robot, linear, chosen, setup.period)
+        self._gains, used = _gains(robot, linear, chosen, setup.period)
+        self.tunable = tunable_scales(robot, used)
         self.feedback_gains = Gains.of(robot.inputs, robot.measurements, self._gains)
         sizes = np.abs(self._gains).max(axis=0)
         self._needed = np.flatnonzero(sizes > _ROUNDING * sizes.max()).tolist()
@@ -79,8 +80,19 @@ def checked_scales(scales: Mapping[str, object], robot: Robot) -> dict[str, floa
     return checked
 
 
-def _gains(robot: Robot, linear: LinearModel, chosen: Mapping[str, float], period: float) -> Array:
-    """From the deviation of every measurement to that of the inputs."""
+def tunable_scales(robot: Robot, scales: Mapping[str, float]) -> Tunable:
+    units = {signal.name: signal.unit for signal in (*robot.measurements, *robot.inputs)}
+    return {
+        ("scales", name): (float(size), units[name], f"scale of {name}")
+        for name, size in scales.items()
+        if size != INDIFFERENT
+    }
+
+
+def _gains(
+    robot: Robot, linear: LinearModel, chosen: Mapping[str, float], period: float
+) -> tuple[Array, dict[str, float]]:
+    """From the deviation of every measurement to that of the inputs, and the scales used."""
     a, b = without_rounding(linear.A), without_rounding(linear.B)
     # A charge or a temperature drifts whatever is done, so is nothing to regulate.
     moving = np.isin(linear.states, slow_states(robot.mechanism), invert=True)[:, None]
@@ -102,7 +114,7 @@ def _gains(robot: Robot, linear: LinearModel, chosen: Mapping[str, float], perio
     reduced = lqr(a_reached, into @ b, period, [1.0] * len(into), efforts)
     gains = np.zeros((len(efforts), len(linear.outputs)))
     gains[:, rows] = reduced @ directions.T * weights.T
-    return gains
+    return gains, scales | dict(zip(linear.inputs, efforts, strict=True))
 
 
 def default_scales(robot: Robot, states: tuple[str, ...]) -> dict[str, float]:

@@ -30,7 +30,7 @@ class _Balance:
     def __init__(
         self,
         setup: Setup,
-        lean: Annotated[float, "rad"] = 0.0,
+        lean: Annotated[float, "rad", "lean to hold"] = 0.0,
         bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Reading
+from cosim.base.similarity import SCALED
 from cosim.control.controller import Setup
 from cosim.controllers.design import require_positive
 from cosim.controllers.gyrobot.loops import INPUTS, linearised, parameters_of
@@ -16,9 +17,11 @@ from cosim.controllers.gyrobot.options import (
     H2,
     H3,
     TILT_SHARE,
+    AheadGain,
     Bandwidth,
-    PerArea,
-    PerSecond,
+    HeadingGain,
+    LeftGain,
+    TiltShare,
 )
 from cosim.controllers.gyrobot.trackers import VirtualRobot
 from cosim.controllers.saturation import clip
@@ -41,13 +44,13 @@ class Recentring(VirtualRobot):
     def __init__(
         self,
         setup: Setup,
-        h1: PerSecond = H1,
-        h2: PerArea = H2,
-        h3: PerSecond = H3,
+        h1: AheadGain = H1,
+        h2: LeftGain = H2,
+        h3: HeadingGain = H3,
         bandwidth: Bandwidth = BANDWIDTH,
-        tilt_share: float = TILT_SHARE,
-        wobble: Annotated[float, "1"] = 1.5,
-        recentre: PerSecond = 0.05,
+        tilt_share: TiltShare = TILT_SHARE,
+        wobble: Annotated[float, "1", "wobble's frequency over the swing's"] = 1.5,
+        recentre: Annotated[float, "1/s", SCALED, "rate at which the tilt is recentred"] = 0.05,
     ) -> None:
         require_positive(wobble=wobble, recentre=recentre)
         self._p = p = parameters_of(setup)

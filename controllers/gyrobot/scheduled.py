@@ -24,9 +24,10 @@ from cosim.controllers.gyrobot.options import (
     H2,
     H3,
     TILT_SHARE,
+    AheadGain,
     Bandwidth,
-    PerArea,
-    PerSecond,
+    HeadingGain,
+    LeftGain,
 )
 from cosim.plants.analytic.linearisation import LinearModel
 
@@ -49,9 +50,9 @@ class Scheduled:
     def __init__(
         self,
         setup: Setup,
-        h1: PerSecond = H1,
-        h2: PerArea = H2,
-        h3: PerSecond = H3,
+        h1: AheadGain = H1,
+        h2: LeftGain = H2,
+        h3: HeadingGain = H3,
         bandwidth: Bandwidth = BANDWIDTH,
     ) -> None:
         require_positive(h1=h1, h2=h2, h3=h3, bandwidth=bandwidth)

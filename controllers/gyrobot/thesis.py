@@ -19,9 +19,10 @@ from cosim.controllers.gyrobot.options import (
     BANDWIDTH,
     DRIVE_GAIN,
     H1,
+    AheadGain,
     Bandwidth,
+    HeadingGain,
     ModelName,
-    PerSecond,
 )
 from cosim.controllers.saturation import clip
 
@@ -38,9 +39,9 @@ class Thesis:
     def __init__(
         self,
         setup: Setup,
-        h1: PerSecond = H1,
-        h3: PerSecond = _H3,
-        most_lean: Annotated[float, "rad"] = math.radians(40),
+        h1: AheadGain = H1,
+        h3: HeadingGain = _H3,
+        most_lean: Annotated[float, "rad", "most lean to ask for"] = math.radians(40),
         bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
     ) -> None:

@@ -20,14 +20,16 @@ from cosim.controllers.gyrobot.options import (
     H2,
     H3,
     TILT_SHARE,
+    AheadGain,
     Bandwidth,
     DriveGain,
     DriveLaw,
+    HeadingGain,
     LeanLaw,
+    LeftGain,
     ModelName,
-    PerArea,
-    PerSecond,
-    Seconds,
+    Preview,
+    TiltShare,
 )
 from cosim.mechanism.world import GRAVITY
 
@@ -65,15 +67,15 @@ class VirtualRobot(_Tracker):
     def __init__(
         self,
         setup: Setup,
-        h1: PerSecond = H1,
-        h2: PerArea = H2,
-        h3: PerSecond = H3,
+        h1: AheadGain = H1,
+        h2: LeftGain = H2,
+        h3: HeadingGain = H3,
         loop: LeanLaw = "lqr",
         bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
         drive_gain: DriveGain = DRIVE_GAIN,
-        tilt_share: float = TILT_SHARE,
+        tilt_share: TiltShare = TILT_SHARE,
     ) -> None:
         require_positive(h1=h1, h2=h2, h3=h3)
         super().__init__(setup, loop, bandwidth, model, drive, drive_gain, tilt_share)
@@ -95,14 +97,14 @@ class ThreeRelations(_Tracker):
     def __init__(
         self,
         setup: Setup,
-        preview: Seconds = 1.1,
-        catch_up: PerSecond = 0.5,
+        preview: Preview = 1.1,
+        catch_up: AheadGain = 0.5,
         loop: LeanLaw = "lqr",
         bandwidth: Bandwidth = BANDWIDTH,
         model: ModelName = "exact",
         drive: DriveLaw = "lqr",
         drive_gain: DriveGain = DRIVE_GAIN,
-        tilt_share: float = TILT_SHARE,
+        tilt_share: TiltShare = TILT_SHARE,
     ) -> None:
         require_positive(preview=preview, catch_up=catch_up)
         super().__init__(setup, loop, bandwidth, model, drive, drive_gain, tilt_share)

@@ -45,6 +45,7 @@ class ComputedTorque:
                 "list the joint under `locked`, or use tracking-lqr."
             )
         pole = checked_bandwidth(bandwidth, _FASTEST / setup.period)
+        self.tunable = {("bandwidth",): (float(pole), "rad/s", "joints' bandwidth")}
         # From the error, its integral and its rate to an acceleration.
         self._kp, self._ki, self._kd = (
             (3 * pole**2, pole**3, 3 * pole) if integral else (pole**2, 0.0, 2 * pole)

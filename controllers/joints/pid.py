@@ -8,7 +8,7 @@ import numpy as np
 from cosim.base.errors import InputError, unknown
 from cosim.base.section import bounded
 from cosim.base.signals import Array, Reading
-from cosim.control.controller import Setup
+from cosim.control.controller import Setup, Tunable
 from cosim.controllers.joints.drives import Drives, checked_bandwidth
 from cosim.controllers.joints.inverse_dynamics import InverseDynamics
 
@@ -48,7 +48,14 @@ class JointPID:
                 )
             model = InverseDynamics(setup.robot, drives.elements, setup.start)
         self._gravity = model if gravity else None
-        self._gains = _design(setup, drives, model, designed, bandwidth)
+        self._gains, pole = _design(setup, drives, model, designed, bandwidth)
+        self.tunable: Tunable = {
+            ("gains", name, key): (value, unit, f"{key} of {name}")
+            for name, values in stated.items()
+            for (key, unit), value in zip(_units(drives)[name].items(), values, strict=True)
+        }
+        if designed.any():
+            self.tunable["bandwidth",] = (float(pole), "rad/s", "joints' bandwidth")
         for name, values in stated.items():
             self._gains[:, drives.names.index(name)] = values
         kp, ki, kd = map(np.diag, self._gains)
@@ -108,8 +115,11 @@ def _design(
     model: InverseDynamics | None,
     designed: Array,
     bandwidth: float | None,
-) -> Array:
-    """Rows of kp, ki and kd, critically damped for each joint's greatest inertia on the path."""
+) -> tuple[Array, float]:
+    """Rows of kp, ki and kd, and their bandwidth.
+
+    They are critically damped for each joint's greatest inertia on the path.
+    """
     inertia, viscous, slowest, quickest = np.zeros(len(designed)), drives.per_rate, 1.0, 1.0
     if model and len(pushed := np.flatnonzero(designed * drives.per_effort)):
         poses = drives.course[np.linspace(0, len(drives.course) - 1, _POSES).astype(int), 0]
@@ -133,4 +143,4 @@ def _design(
     stiffness = np.maximum(stiffness, drives.per_position)
     ki = min(_INTEGRAL, slowest / 2) * pole * stiffness * (drives.per_effort > 0)
     kd = np.maximum(2 * damping - viscous, 0)
-    return np.array([stiffness - drives.per_position, ki, kd])
+    return np.array([stiffness - drives.per_position, ki, kd]), pole

@@ -12,6 +12,7 @@ from cosim.base.signals import Array, Reading
 from cosim.control.controller import Setup
 from cosim.control.readings import needed_values
 from cosim.controllers.design import require_positive
+from cosim.controllers.lqr import checked_scales, tunable_scales
 from cosim.controllers.mpc.limits import Limits, limits_of
 from cosim.controllers.mpc.planner import Plan, Planner, Unsolved
 from cosim.controllers.mpc.prediction import Predictor
@@ -31,11 +32,11 @@ class MPC:
     def __init__(
         self,
         setup: Setup,
-        horizon: Annotated[float, "s"] = 1.0,
+        horizon: Annotated[float, "s", "time planned ahead"] = 1.0,
         steps: int = 40,
         scales: Mapping[str, object] | None = None,
         limits: Mapping[str, object] | None = None,
-        margin: float = 0.05,
+        margin: Annotated[float, "1", "share of each limit kept in hand"] = 0.05,
         model: Literal["exact", "published", "linear"] = "exact",
         iterations: int = 3,
         solver_iterations: int = 2000,
@@ -60,6 +61,7 @@ class MPC:
         if steps > most:
             raise InputError(f"steps can be {most} at most with this robot's inputs and limits.")
         self._task = Task(setup, model, scales or {}, step, steps)
+        self.tunable = tunable_scales(robot, checked_scales(scales or {}, robot))
         if not setup.reference:
             _require_within(bounds, self._task.point)
         predictor = Predictor(dynamics, bounds.values, step)

@@ -28,8 +28,8 @@ class Carrier(Geometric):
         self,
         setup: Setup,
         load: str = "load",
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
-        tilt_limit: Annotated[float, "rad"] = math.radians(40),
+        bandwidth: Annotated[float, "rad/s", "position loop's bandwidth"] = 6.0,
+        tilt_limit: Annotated[float, "rad", "most tilt to ask for"] = math.radians(40),
     ) -> None:
         others = {name: each for name, each in setup.team.items() if name != setup.name}
         if not others:

@@ -30,9 +30,9 @@ class Formation(Geometric):
         setup: Setup,
         radio: Radio | None = None,
         leader: str = "",
-        interval: Annotated[float, "s"] = 0.05,
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
-        tilt_limit: Annotated[float, "rad"] = math.radians(40),
+        interval: Annotated[float, "s", "time between the leader's reports"] = 0.05,
+        bandwidth: Annotated[float, "rad/s", "position loop's bandwidth"] = 6.0,
+        tilt_limit: Annotated[float, "rad", "most tilt to ask for"] = math.radians(40),
     ) -> None:
         require_positive(interval=interval)
         if radio is None or not setup.team:

@@ -62,8 +62,8 @@ class Geometric(Flying):
     def __init__(
         self,
         setup: Setup,
-        bandwidth: Annotated[float, "rad/s"] = 6.0,
-        tilt_limit: Annotated[float, "rad"] = math.radians(40),
+        bandwidth: Annotated[float, "rad/s", "position loop's bandwidth"] = 6.0,
+        tilt_limit: Annotated[float, "rad", "most tilt to ask for"] = math.radians(40),
     ) -> None:
         require_positive(bandwidth=bandwidth)
         check_tilt_limit(tilt_limit)

@@ -30,11 +30,11 @@ class IntegralLQR(Flying):
     def __init__(
         self,
         setup: Setup,
-        position: Annotated[float, "m"] = 0.1,
-        speed: Annotated[float, "m/s"] = 0.3,
-        angle: Annotated[float, "rad"] = 0.2,
-        integral_time: Annotated[float, "s"] = 0.7,
-        effort: float = 0.1,
+        position: Annotated[float, "m", "scale of position errors"] = 0.1,
+        speed: Annotated[float, "m/s", "scale of velocity errors"] = 0.3,
+        angle: Annotated[float, "rad", "scale of attitude errors"] = 0.2,
+        integral_time: Annotated[float, "s", "integrators' time scale"] = 0.7,
+        effort: Annotated[float, "1", "scale of rotor commands"] = 0.1,
     ) -> None:
         require_positive(
             position=position, speed=speed, angle=angle, integral_time=integral_time, effort=effort

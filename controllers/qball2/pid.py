@@ -10,7 +10,10 @@ from cosim.controllers.saturation import clip
 from cosim.mechanism.world import GRAVITY
 
 # Proportional, derivative and integral, with errors in SI units.
-Gains: TypeAlias = Annotated[tuple[float, float, float], "1"]
+Gains: TypeAlias = tuple[float, float, float]
+_Position: TypeAlias = Annotated[Gains, "1", "kp [rad/m]", "kd [rad s/m]", "ki [rad/(m s)]"]
+_Height: TypeAlias = Annotated[Gains, "1", "kp [1/m]", "kd [s/m]", "ki [1/(m s)]"]
+_Angle: TypeAlias = Annotated[Gains, "1", "kp [1/rad]", "kd [s/rad]", "ki [1/(rad s)]"]
 
 
 class _Loop:
@@ -34,11 +37,11 @@ class CascadedPID(Flying):
     def __init__(
         self,
         setup: Setup,
-        position: Gains = (0.3, 0.4, 0.08),
-        height: Gains = (0.5, 0.15, 0.35),
-        tilt: Gains = (0.5, 0.1, 0.08),
-        yaw: Gains = (0.45, 0.32, 0.0),
-        tilt_limit: Annotated[float, "rad"] = math.radians(5),
+        position: _Position = (0.3, 0.4, 0.08),
+        height: _Height = (0.5, 0.15, 0.35),
+        tilt: _Angle = (0.5, 0.1, 0.08),
+        yaw: _Angle = (0.45, 0.32, 0.0),
+        tilt_limit: Annotated[float, "rad", "most tilt to ask for"] = math.radians(5),
     ) -> None:
         check_tilt_limit(tilt_limit)
         limited = [(position, tilt_limit)] * 2 + [

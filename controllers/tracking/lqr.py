@@ -17,7 +17,13 @@ from cosim.base.units import show
 from cosim.control.controller import Setup
 from cosim.control.readings import needed_values
 from cosim.controllers.design import discretise
-from cosim.controllers.lqr import INDIFFERENT, checked_scales, default_scales, input_scales
+from cosim.controllers.lqr import (
+    INDIFFERENT,
+    checked_scales,
+    default_scales,
+    input_scales,
+    tunable_scales,
+)
 from cosim.controllers.paths.waypoints import steering
 from cosim.controllers.tracking.design_robot import (
     spinning_joints,
@@ -66,6 +72,9 @@ class TrackingLQR:
         times, knots, usual = _plans[setup]
         signals, count = (*robot.measurements, *robot.inputs), len(robot.measurements)
         sizes = np.array([chosen.get(s.name, size) for s, size in zip(signals, usual, strict=True)])
+        self.tunable = tunable_scales(
+            robot, {s.name: v for s, v in zip(signals, sizes, strict=True)}
+        )
         self._period, self._step = setup.period, times[1]
         self._gains = _gains(knots, sizes[:count], sizes[count:], self._step, setup.period)
         note = "These hold at the start, and change along the path."

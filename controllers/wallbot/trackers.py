@@ -23,8 +23,8 @@ class PD:
     def __init__(
         self,
         setup: Setup,
-        kp: Annotated[float, "1/s^2"] = 100.0,
-        kd: Annotated[float, "1/s"] = 20.0,
+        kp: Annotated[float, "1/s^2", "gain on the position error"] = 100.0,
+        kd: Annotated[float, "1/s", "gain on the velocity error"] = 20.0,
     ) -> None:
         require_positive(kp=kp, kd=kd)
         if not isinstance(setup.robot.parameters, WallbotParameters):

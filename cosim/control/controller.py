@@ -17,12 +17,15 @@ from cosim.robot.spinning import without_spinning_imbalance
 
 # One value per input, in order; or by name, where the rest are zero; or the only input's value.
 Command: TypeAlias = Sequence[float] | Array | Mapping[str, float] | float
+# Options that only a built controller can list: by their keys, the value, unit and meaning.
+Tunable: TypeAlias = dict[tuple[str, ...], tuple[float, str, str]]
 
 
 class Controller(Protocol):
     """Each run gets a new one. Its constructor takes `setup`, if it names it, and its options.
 
     An option annotated `Annotated[float, "rad"]` may be typed with any unit of that kind.
+    A further string says what it means, on its slider in a live run.
     """
 
     def reset(self) -> None: ...

@@ -50,11 +50,11 @@ class TeamEraser:
         setup: Setup,
         camera: Camera | None = None,
         radio: Radio | None = None,
-        speed: Annotated[float, "m/s"] = 0.35,
-        acceleration: Annotated[float, "m/s^2"] = 4.0,
-        patience: Annotated[float, "s"] = 1.0,
-        kp: Annotated[float, "1/s^2"] = 400.0,
-        kd: Annotated[float, "1/s"] = 40.0,
+        speed: Annotated[float, "m/s", "top speed"] = 0.35,
+        acceleration: Annotated[float, "m/s^2", "most acceleration"] = 4.0,
+        patience: Annotated[float, "s", "wait for a silent robot"] = 1.0,
+        kp: Annotated[float, "1/s^2", "gain on the position error"] = 400.0,
+        kd: Annotated[float, "1/s", "gain on the velocity error"] = 40.0,
     ) -> None:
         require_positive(speed=speed, acceleration=acceleration, patience=patience, kp=kp, kd=kd)
         if not isinstance(p := setup.robot.parameters, WallbotParameters):

@@ -15,18 +15,25 @@ from cosim.workflows.live.probe import Glimpse
 
 MODES = ("Follow", "Orbit", "Top")
 TEAM = "Team"
+_WIDEST = 30.0  # robot sizes in the top view, beyond which the robot would be a speck
 _TURNING = 0.5  # [s] that the following camera takes to swing behind the robot
 
 
 class Cameras:
-    """Follow rides behind the robot, Orbit keeps it centred, and Top shows the whole course."""
+    """Follow rides behind the robot, Orbit keeps it centred, and Top shows the course.
+
+    Top pans to keep a robot that leaves its course, or whose course is too large to show whole.
+    """
 
     def __init__(self, layout: Layout, start: Glimpse, course: Array) -> None:
         self.mode = MODES[0]
         self._world, self._size = layout.mechanism.world, layout.size
         points = np.vstack([course, start.traced, start.centre_of_mass])
         self._middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        self._span = 1.25 * float(np.ptp(points, axis=0).max()) + 2 * layout.size
+        extent = float(np.ptp(points, axis=0).max())
+        self._span = min(1.25 * extent + 4 * layout.size, _WIDEST * layout.size)
+        leeway = extent / 2 if self._span < _WIDEST * layout.size else 0.0
+        self._leeway = np.array((leeway, leeway, 0.0)) + layout.size / 2
         self._rolls = bool(layout.mechanism.wheels) and self._world.kind != "wall"
         self._anchor = start.links[layout.mechanism.root].position
         self._root = layout.mechanism.root
@@ -49,7 +56,8 @@ class Cameras:
 
     def target(self, now: Glimpse) -> Array:
         if self.mode == "Top":
-            return np.asarray(self._middle)
+            centre = now.centre_of_mass
+            return np.clip(self._middle, centre - self._leeway, centre + self._leeway)
         return now.centre_of_mass if self._world.floating else self._anchor
 
     def world_pose(self, now: Glimpse) -> tuple[Array, Array]:
