@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cosim.base.signals import Array
 from cosim.display.scene.camera import Camera
+from cosim.display.scene.dashes import dashes
 from cosim.display.scene.ink import Mask, Writing
 from cosim.display.scene.layout import Body, board_frame
 from cosim.display.scene.meshes import Part
@@ -105,7 +106,7 @@ class Stage:
         if len(points) > 1:
             segments = np.stack([points[:-1], points[1:]], axis=1)
             if dashed:
-                segments = _dashes(points, self.site.size / 12)
+                segments = dashes(points, self.site.size / 12)
             name = f"{self.root}/lines/{self._lines}"
             self._api.add_line_segments(
                 name, segments, colour, thickness=pixels, thickness_units="screen"
@@ -164,15 +165,6 @@ class Stage:
         if ground.bounded:
             for number, part in enumerate(board_frame(ground)):
                 self._add_part(f"{self.root}/frame/{number}", part)
-
-
-def _dashes(points: Array, length: float) -> Array:
-    """Return every other stretch of a path, as segments."""
-    travelled = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
-    stops = np.linspace(0, travelled[-1], 2 * int(np.clip(travelled[-1] / length / 2, 1, 3000)))
-    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T]).reshape(
-        -1, 2, 3
-    )
 
 
 def move(node: viser.FrameHandle, poses: Track, frame: int, least_turn: float = 0.0) -> None:

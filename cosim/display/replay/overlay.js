@@ -1,0 +1,109 @@
+// What is drawn flat over the scene, so that no part hides it: forces, names and a map of the course.
+function paintOverlay(pen, data, view, frame, now, { shows, forces, subject }) {
+  const path = (points) => (pen.beginPath(), points.forEach(({ x, y }) => pen.lineTo(x, y)));
+  function outlined(colour, width) {
+    for (const [style, more] of [["#ffffffc0", 2], [colour, 0]]) {
+      Object.assign(pen, { strokeStyle: style, lineWidth: width + more });
+      pen.stroke();
+    }
+  }
+  const written = [];
+  // Text that would cover other text moves up if it `must` be read, and is otherwise left out.
+  function write(text, { x, y }, colour, must) {
+    const half = pen.measureText(text).width / 2 + 2;
+    const covers = () => written.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 13);
+    for (let tries = 0; must && tries < 2 && covers(); tries++) y -= 13;
+    if (!must && covers()) return;
+    written.push({ x, y, half });
+    Object.assign(pen, { strokeStyle: "#ffffffe0", lineWidth: 4, fillStyle: colour });
+    pen.strokeText(text, x, y);
+    pen.fillText(text, x, y);
+  }
+  Object.assign(pen, { font: "600 12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle", lineJoin: "round", lineCap: "round" });
+
+  for (const robot of data.robots.filter((each) => each.runs.some(shows))) {
+    const middle = pointAt(robot.middles, frame), at = view.project(middle);
+    const over = view.project(plus(middle, times(data.up, 0.6 * robot.size)));
+    if (!at || !over) continue;
+    // From far away a robot is a speck.
+    if (at.scale * robot.size < 14) {
+      pen.beginPath();
+      pen.arc(at.x, at.y, 10, 0, 2 * Math.PI);
+      outlined(robot.colour, 2);
+    }
+    const y = Math.min(over.y, at.y - Math.max(12, 0.5 * robot.size * at.scale)) - 8;
+    if (robot.name) write(now < robot.stops ? robot.name : robot.stopped, { x: over.x, y }, "#1c2430", true);
+  }
+
+  // A force is that of the nearest frame, since one between two frames may never have acted.
+  const nearest = frame.index + Math.round(frame.share), labels = [];
+  for (const mark of data.marks.filter((each) => forces.has(each.kind) && shows(each.run))) {
+    const { colour } = data.forces.find((each) => each.kind === mark.kind);
+    const [size] = row(mark.sizes, nearest, 1), reach = row(mark.reaches, nearest, 3);
+    if (Number.isNaN(size)) continue;
+    const between = pointAt(mark.places, frame);
+    const place = between.some(Number.isNaN) ? row(mark.places, nearest, 3) : between;
+    const start = view.project(place), end = view.project(plus(place, reach));
+    if (!start || !end) continue;
+    const length = Math.hypot(end.x - start.x, end.y - start.y), whole = Math.hypot(...reach) * start.scale;
+    let label = end;
+    if (mark.shape === "span") {
+      path([start, end]);
+      for (const { x, y } of [start, end]) pen.moveTo(x + 2.5, y), pen.arc(x, y, 2.5, 0, 2 * Math.PI);
+    } else if (whole < 3) {
+      continue;
+    } else if (mark.shape === "ring") {
+      const spoke = times(unit(cross(reach, Math.abs(unit(reach)[0]) < 0.9 ? [1, 0, 0] : [0, 1, 0])), Math.hypot(...reach));
+      const rim = Array.from({ length: 33 }, (_, k) => view.project(plus(place, turned(about(unit(reach), (k * Math.PI) / 16), spoke))));
+      if (rim.includes(null)) continue;
+      path(rim);
+      label = rim.reduce((lowest, point) => (point.y > lowest.y ? point : lowest));
+    } else {
+      const head = Math.min(10, length / 2), x = (head * (end.x - start.x)) / (length || 1), y = (head * (end.y - start.y)) / (length || 1);
+      path([start, end]);
+      for (const back of mark.shape === "moment" ? [0, 0.7] : [0]) {
+        const tip = { x: end.x - back * x, y: end.y - back * y };
+        pen.moveTo(tip.x - x - 0.45 * y, tip.y - y + 0.45 * x);
+        pen.lineTo(tip.x, tip.y);
+        pen.lineTo(tip.x - x + 0.45 * y, tip.y - y - 0.45 * x);
+      }
+    }
+    outlined(colour, mark.shape === "ring" ? 1.5 : 2.5);
+    const below = label.y > start.y + 1;
+    if (whole > 12 || mark.shape === "span") labels.push([`${+size.toPrecision(3)} ${mark.unit}`, { x: label.x, y: label.y + (below ? 11 : -11) }, colour]);
+  }
+  for (const label of labels) write(...label);
+
+  // A camera that follows the robot loses the course, so show that too.
+  const course = data.subjects.at(-1), span = 2 * Math.max(course.box[0], course.box[1]);
+  if (subject === course || !subject.follows || span < 3 * data.size) return;
+  const side = Math.min(140, 0.24 * view.width), left = view.width - side - 12;
+  const placed = ([x, y]) => ({
+    x: left + side * (0.5 + (0.88 * (x - course.places[0])) / span),
+    y: 12 + side * (0.5 - (0.88 * (y - course.places[1])) / span),
+  });
+  Object.assign(pen, { fillStyle: "#fffffff0", strokeStyle: "#dfe3ea", lineWidth: 1 });
+  pen.beginPath();
+  pen.roundRect(left, 12, side, side + 18, 6);
+  pen.fill();
+  pen.stroke();
+  pen.save();
+  pen.clip();
+  for (const line of data.lines.filter((each) => each.mapped && shows(each.run))) {
+    const count = line.points.length / 3, kept = Math.min(count, 400);
+    path(Array.from({ length: kept }, (_, k) => placed(row(line.points, Math.round((k * (count - 1)) / (kept - 1)), 3))));
+    Object.assign(pen, { strokeStyle: line.colour + (line.dashed ? "50" : ""), lineWidth: line.dashed ? 5 : 1.5 });
+    pen.stroke();
+  }
+  for (const robot of data.robots.filter((each) => each.runs.some(shows))) {
+    const { x, y } = placed(pointAt(robot.middles, frame));
+    pen.beginPath();
+    pen.arc(x, y, 2, 0, 2 * Math.PI);
+    outlined(robot.colour, 4);
+  }
+  pen.restore();
+  path([[0.06, 0], [0.06, 4], [0.94, 4], [0.94, 0]].map(([x, y]) => ({ x: left + x * side, y: side + 9 + y })));
+  outlined("#5b6675", 1);
+  pen.font = "11px system-ui, sans-serif";
+  write(`${+span.toPrecision(3)} m`, { x: left + side / 2, y: side + 22 }, "#5b6675", true);
+}

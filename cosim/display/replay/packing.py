@@ -1,0 +1,191 @@
+"""Scenes as the data that the replay's script draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosim.base.markup import Html
+from cosim.base.plotting.palette import pen
+from cosim.base.signals import Array
+from cosim.display.replay.arrays import Arrays
+from cosim.display.scene.camera import FIELD_OF_VIEW, Camera
+from cosim.display.scene.dashes import dashes
+from cosim.display.scene.layout import board_frame
+from cosim.display.scene.meshes import Part
+from cosim.display.scene.scene import Actor, Member, Scene, Trail
+from cosim.display.scene.site import caption
+
+COURSE = "The whole course"
+
+_MOST_POINTS = 30_000  # of all trails together
+_NEVER = 1e30  # [s] JSON has no infinity
+
+Json = dict[str, object]
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One result's scene. Among several, each has a `name` and a `colour`, and shows one run."""
+
+    scene: Scene
+    name: str = ""
+    colour: str = ""
+
+    def run(self, plant: str) -> str:
+        """The name by which the page hides a plant's robots and trails."""
+        return self.name or plant
+
+
+def subjects(layers: Sequence[Layer]) -> list[tuple[str, Camera]]:
+    """What the camera can follow, by name. The first is the default."""
+    found = []
+    for layer in layers:
+        scene = layer.scene
+        if scene.site.is_team:
+            found.append((layer.name or "The team", scene.camera))
+            prefix = layer.name and f"{layer.name}: "
+            found += [(prefix + member.name, member.camera) for member in scene.members]
+        else:
+            found.append((layer.name or "The robot", scene.camera))
+    return found
+
+
+def packed(layers: Sequence[Layer]) -> Html:
+    """All layers have the same, evenly spaced times. The first gives the surroundings."""
+    return _Packer(layers).json()
+
+
+class _Packer:
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._layers, self._arrays = layers, Arrays()
+        self._meshes: dict[Part, int] = {}
+        trails = [t for layer in layers for t in layer.scene.trails + layer.scene.references]
+        self._stride = max(1, -(-sum(len(trail.t) for trail in trails) // _MOST_POINTS))
+
+    def json(self) -> Html:
+        layers, add = self._layers, self._arrays.add
+        main = layers[0].scene
+        ground = main.ground
+        scenery = [*main.obstacles, *(board_frame(ground) if ground.bounded else ())]
+        content = {
+            "frames": len(main.times),
+            "duration": float(main.times[-1]),
+            "size": main.size,
+            "up": main.site.world.up,
+            "fieldOfView": FIELD_OF_VIEW,
+            "ground": vars(ground),
+            "scenery": [self._mesh(part) for part in scenery],
+            "inks": [
+                {
+                    "corners": add(writing.quads.reshape(-1, 3)),
+                    "gone": add(np.repeat(gone, 4)),
+                    "colour": writing.ink.colour,
+                }
+                for writing, gone in zip(main.site.writings, main.erasures, strict=True)
+                if len(gone)
+            ],
+            "actors": [actor for layer in layers for actor in self._actors(layer)],
+            "lines": [line for layer in reversed(layers) for line in self._lines(layer)],
+            "robots": [self._robot(k, member) for k in layers for member in k.scene.members],
+            "subjects": [
+                *(self._subject(camera) for _, camera in subjects(layers)),
+                self._course(),
+            ],
+            "forces": [],
+            "marks": [],
+        }
+        content["meshes"] = [
+            {
+                "vertices": add(part.vertices),
+                "faces": add(part.faces, "uint32"),
+                "colour": part.colour,
+                "middle": ((part.vertices.min(axis=0) + part.vertices.max(axis=0)) / 2).tolist(),
+            }
+            for part in self._meshes
+        ]
+        return self._arrays.with_content(content)
+
+    def _mesh(self, part: Part) -> int:
+        return self._meshes.setdefault(part, len(self._meshes))
+
+    def _turns(self, quaternions: Array) -> Json:
+        # To 6e-5 rad: under a pixel, for a link that fills the screen.
+        return self._arrays.track(np.round(32767 * quaternions), "int16")
+
+    def _actors(self, layer: Layer) -> list[Json]:
+        tint = None if layer is self._layers[0] else layer.colour
+        tinted = [(actor, tint) for actor in layer.scene.solids]
+        tinted += [(actor, pen(actor.plant).colour) for actor in layer.scene.ghosts]
+        return [
+            {"run": layer.run(actor.plant), "ghost": colour, "bodies": self._bodies(actor)}
+            for actor, colour in tinted
+        ]
+
+    def _bodies(self, actor: Actor) -> list[Json]:
+        """In their parents' frames, so that joints hold together between two frames."""
+        numbers = {body.name: number for number, body in enumerate(actor.bodies)}
+        return [
+            {
+                "parent": None if body.parent is None else numbers[body.parent],
+                "meshes": [self._mesh(part) for part in body.parts if len(part.faces)],
+                "places": self._arrays.track(body.track.positions),
+                "turns": self._turns(body.track.quaternions),
+            }
+            for body in actor.bodies
+        ]
+
+    def _lines(self, layer: Layer) -> list[Json]:
+        """In the order of painting: the solid robots' trails last."""
+        scene = layer.scene
+        lines = [
+            self._line(trail, "reference", trail.pen.colour, dashed=True, mapped=True)
+            for trail in scene.references
+            if len(trail.t) > 1
+        ]
+        for trail in reversed(scene.trails):
+            if len(trail.t) > 1:
+                run, colour = layer.run(trail.name), layer.colour or trail.pen.colour
+                leads = trail.name == scene.solids[0].plant
+                lines.append(self._line(trail, run, colour, dashed=False, mapped=leads))
+        return lines
+
+    def _line(self, trail: Trail, run: str, colour: str, dashed: bool, mapped: bool) -> Json:
+        points = np.vstack([trail.points[: -1 : self._stride], trail.points[-1:]])
+        if dashed:
+            points = dashes(points, self._layers[0].scene.size / 12).reshape(-1, 3)
+        style = {"run": run, "colour": colour, "dashed": dashed, "mapped": mapped}
+        return {**style, "points": self._arrays.add(points)}
+
+    def _robot(self, layer: Layer, member: Member) -> Json:
+        return {
+            "name": member.name if layer is self._layers[0] else "",
+            "runs": [layer.run(actor.plant) for actor in (member.robot, member.ghost) if actor],
+            "colour": layer.colour or member.trails[0].pen.colour,
+            "size": layer.scene.site.robots[member.name].size,
+            "middles": self._arrays.track(member.middles),
+            "stops": min(member.stop.time, _NEVER),
+            "stopped": caption(member.name, member.stop, member.stop.time),
+        }
+
+    def _subject(self, camera: Camera) -> Json:
+        return {
+            "places": self._arrays.track(camera.rig.positions),
+            "turns": self._turns(camera.rig.quaternions),
+            "eye": camera.eye,
+            "follows": camera.follows,
+        }
+
+    def _course(self) -> Json:
+        scenes = [layer.scene for layer in self._layers]
+        points = [member.bounds for scene in scenes for member in scene.members]
+        points += [trail.points for scene in scenes for trail in scene.references]
+        points += [writing.quads[:, 0] for writing in scenes[0].site.writings]
+        low, high = np.vstack(points).min(axis=0), np.vstack(points).max(axis=0)
+        on_wall = scenes[0].site.world.kind == "wall"
+        return {
+            "places": ((low + high) / 2).tolist(),
+            "turns": (1, 0, 0, 0),
+            "eye": (0.1, 0.12, 1.0) if on_wall else (-0.45, -0.85, 0.62),
+            "box": ((high - low) / 2 + 0.1 * scenes[0].size).tolist(),
+        }
