@@ -1,6 +1,7 @@
 """Output that appears whole or not at all."""
 
 import ctypes
+import itertools
 import os
 import shutil
 import sys
@@ -53,6 +54,44 @@ def replacing_folder(folder: Path, owned: Owned) -> Iterator[Path]:
                 if entry.name not in earlier:
                     _keep(entry, new)
             _exchange(new, target)
+
+
+def numbered(folder: Path) -> Iterator[Path]:
+    """`folder`, and then its neighbours NAME-2, NAME-3 and so on."""
+    yield folder
+    named = folder.resolve() if folder.name in ("", "..") else folder
+    yield from (named.with_name(f"{named.name}-{number}") for number in itertools.count(2))
+
+
+def unused_folder(folder: Path) -> Path:
+    """The first of the `numbered` folders that is missing or empty."""
+
+    def is_unused(each: Path) -> bool:
+        return not os.path.lexists(each) or (os.access(each, os.R_OK) and _is_empty(each))
+
+    return next(filter(is_unused, numbered(folder)))
+
+
+def claim_folder(folder: Path, name: str, text: str) -> Path:
+    """Take an unused folder, which no other command can then take, by writing a file in it."""
+    while True:
+        free = unused_folder(folder)
+        free.resolve().mkdir(parents=True, exist_ok=True)
+        with locked(free.resolve().parent):
+            if _is_empty(free):
+                try:
+                    with (free / name).open("x", encoding="utf-8") as file:
+                        file.write(text)
+                except FileExistsError:
+                    continue
+                except OSError:
+                    (free / name).unlink(missing_ok=True)
+                    raise
+                return free
+
+
+def _is_empty(folder: Path) -> bool:
+    return folder.is_dir() and not any(folder.iterdir())
 
 
 @contextmanager

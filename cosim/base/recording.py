@@ -31,7 +31,13 @@ EventKind: TypeAlias = Literal[
     "interference",
     "fallback",
     "collision",
+    "push",
+    "wind",
+    "fault",
+    "change",
 ]
+# What a scenario or an operator does to the robot, as against what then happens to it.
+INTERVENTIONS = ("push", "wind", "fault", "change")
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Event:
     subject: str
     start: float
     end: float
+    detail: str = ""  # of an intervention, what was done, in words
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,9 @@ def declare(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--live", action="store_true", help="watch and steer it in a browser")
     parser.add_argument("--port", type=int, metavar="N", help="for --live (default: a free one)")
+    parser.add_argument(
+        "--open-ended", action="store_true", help="for --live: go on past the scenario's duration"
+    )
     parser.add_argument("--gui", action="store_true", help="watch it in PyBullet's own window")
 
 
@@ -28,6 +31,8 @@ def execute(options: Namespace) -> Outcome:
         live=options.live,
         gui=options.gui,
         port=options.port,
+        open_ended=options.open_ended,
+        steered_out=scenarios.destination(options, f"-{options.plant}-steered"),
         **scenarios.request(options, f"-{options.plant}"),
     )
     return scenarios.outcome(result)

@@ -7,10 +7,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from cosim.base.errors import InputError
 from cosim.base.files import check_folder, replacing_folder
 from cosim.base.json_output import to_json
 from cosim.base.recording import Recording
@@ -23,19 +25,35 @@ from cosim.results.summary import summary
 CONTENTS, ARRAYS = "replay/result.json", "replay/arrays.npz"
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, scenario: object = None) -> None:
+    """Refuse a folder that must not be replaced, such as the result that holds `scenario`."""
+    if _summary(folder).get("irreplaceable"):
+        raise InputError(
+            f"{folder} holds a run that was steered by hand, which nothing replaces. "
+            "Choose a new folder with --out, or delete that one."
+        )
     check_folder(folder, earlier_files)
+    is_file = isinstance(scenario, str | Path)
+    if is_file and Path(str(scenario)).resolve() == (folder / "scenario.toml").resolve():
+        raise InputError(
+            f"{folder} is the result that this scenario came from. Choose a new folder with --out."
+        )
 
 
 @contextmanager
-def saving(result: Result, folder: Path) -> Iterator[Path]:
-    """Give the new folder for `write_runs` and `write_report`; then finish and publish it."""
-    with replacing_folder(folder, earlier_files) as new:
+def saving(result: Result, folder: Path, irreplaceable: bool = False) -> Iterator[Path]:
+    """Give the new folder for `write_runs` and `write_report`; then finish and publish it.
+
+    An irreplaceable result goes to a folder that was claimed for it with its scenario.toml.
+    """
+    owned = (lambda _: ["scenario.toml"]) if irreplaceable else earlier_files
+    with replacing_folder(folder, owned) as new:
         yield new
         files = sorted([*(entry.name for entry in new.iterdir()), "summary.json"])
         needed = [CONTENTS, ARRAYS, *(f"{plant}.csv" for plant in result.runs)]
         sums = {name: checksum(new / name) for name in needed}
-        text = to_json(summary(result) | {"files": files, "checksums": sums})
+        marks = {"irreplaceable": True} if irreplaceable else {}
+        text = to_json(summary(result) | marks | {"files": files, "checksums": sums})
         (new / "summary.json").write_text(text, encoding="utf-8")
 
 
@@ -66,11 +84,17 @@ def cell(text: str) -> str:
 
 def earlier_files(folder: Path, mark: str = "runs") -> Collection[str] | None:
     """What an earlier output wrote here, if its summary has the key `mark` of the same kind."""
-    try:
-        earlier = json.loads((folder / "summary.json").read_bytes())
-        return list(earlier["files"]) if mark in earlier else None
-    except (OSError, ValueError, KeyError, TypeError):
+    earlier = _summary(folder)
+    if mark not in earlier or earlier.get("irreplaceable"):
         return None
+    return files if isinstance(files := earlier.get("files"), list) else None
+
+
+def _summary(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / "summary.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _write_csv(run: Recording, path: Path) -> None:

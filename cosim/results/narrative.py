@@ -25,6 +25,8 @@ _TOPPLED = np.cos(np.radians(45))
 
 
 def told(event: Event) -> str:
+    if event.detail:
+        return f"{event.subject} at {event.start:.4g} s: {event.detail}"
     return f"{event.subject} {_VERBS[event.kind]} at {event.start:.4g} s"
 
 

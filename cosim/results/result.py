@@ -58,6 +58,7 @@ class Result:
     log: LogComparison | None = None  # with a measured log, which is then the last of `runs`
     robots: Mapping[str, "Result"] = field(default_factory=dict)  # of a team, each one's own
     ties: tuple[Tie, ...] = ()  # between a team's robots, as drawn; a link is written ROBOT.LINK
+    steered: bool = False  # by hand, in this live run or in the one that it repeats
     # Of a saved result, the digest of each file that it was made from, by path. None if unknown.
     sources: Mapping[str, str] | None = None
 

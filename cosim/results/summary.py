@@ -25,6 +25,7 @@ def summary(result: Result) -> dict[str, Any]:
         "status": result.status,
         "passed": result.passed,
         "verdict": result.verdict,
+        **({"steered": True} if result.steered else {}),
         "description": result.description,
         "runs": {plant: _run(run) for plant, run in result.runs.items()},
         "gaps": {

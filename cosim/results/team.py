@@ -10,6 +10,7 @@ from cosim.base.recording import Recording
 from cosim.base.summaries import some
 from cosim.mechanism.ties import drawn_ties
 from cosim.results.result import Result
+from cosim.results.steering import with_steering
 from cosim.results.team_verdict import team_verdict
 from cosim.results.verdict import checks
 from cosim.scenario.team import BuiltTeam
@@ -41,10 +42,12 @@ def merged(
         for name, why in run.unmeasured.items()
         if why == _UNKNOWN
     )
+    member = next(iter(team.members.values()))
     return Result(
         scenario=team.name,
         description=team.description,
-        verdict=team_verdict(team, judged, runs, robots, disagreement),
+        verdict=with_steering(team_verdict(team, judged, runs, robots, disagreement), member),
+        steered=first.steered,
         runs=runs,
         gaps=team_gaps(robots),
         checks=judged,

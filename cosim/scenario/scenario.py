@@ -39,6 +39,14 @@ class Expectation:
     states_stop: bool = False  # if not, finishing is only the default
 
 
+@dataclass(frozen=True)
+class Steered:
+    """Marks a scenario that repeats a live run."""
+
+    original_duration: float  # [s] for which its expectations and tolerances were written
+    is_judged: bool  # by those, since it still has that duration
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BuiltScenario:
     """`spec` is what it was built from, with absolute paths: building that gives it again."""
@@ -81,10 +89,12 @@ class BuiltScenario:
     log_tolerances: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     # The RMS errors allowed to a fitted model on data that the fit did not use, by signal.
     fit_tolerances: Mapping[str, float] = field(default_factory=dict)
+    steered: Steered | None = None
 
     @property
     def duration(self) -> float:
-        return self.setup.duration
+        """[s] A steered run may end before the task that its controller was given."""
+        return min(self.setup.duration, self.ticks / self.rate)
 
     @property
     def sample_rate(self) -> float:

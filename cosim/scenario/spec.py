@@ -91,6 +91,7 @@ class Scenario(Spec):
     wind: Table | None = None
     faults: Sequence[Table] | None = None  # of actuators
     changes: Sequence[Table] | None = None  # of gains, set-points and manual inputs
+    steered: Table | None = None  # says that it repeats a live run, which was steered by hand
 
     # The plants, what is recorded of them, and how they are judged.
     engine: Table | None = None  # its step, iterations and own parameters

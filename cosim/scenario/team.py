@@ -47,7 +47,8 @@ class BuiltTeam:
     @property
     def setup(self) -> TeamSetup:
         setups = {name: member.setup for name, member in self.members.items()}
-        return TeamSetup(setups, min(setup.period for setup in setups.values()), self.duration)
+        horizon = max(setup.duration for setup in setups.values())
+        return TeamSetup(setups, min(setup.period for setup in setups.values()), horizon)
 
     def solved_by(self, solver: Solver) -> "BuiltTeam":
         members = {name: replace(each, solver=solver) for name, each in self.members.items()}

@@ -18,6 +18,7 @@ from cosim.robot.coverage import missing_signals
 from cosim.robot.measurements import configurations
 from cosim.scenario.changes import offsets
 from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.simulation.interventions import interventions
 
 TIME = Signal("t", "s", "time")
 
@@ -61,7 +62,8 @@ def recording(
     if derived:
         data = np.column_stack([data, *derived.values()])
         run = replace(run, signals=(*columns, *derived), data=data)
-    found = sorted((*events(robot, run), *fallbacks), key=lambda event: event.start)
+    done = interventions(scenario, stop.time)
+    found = sorted((*done, *events(robot, run), *fallbacks), key=lambda event: event.start)
     run = _without_missing(scenario, replace(run, events=tuple(found)))
     asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
     asked += scenario.wanted_metrics

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.markup import Html
-from cosim.base.recording import LOG
+from cosim.base.recording import LOG, Recording
 from cosim.base.units import to_si
 from cosim.results.folder import check_destination, saving, write_report, write_runs
 from cosim.results.result import Result
@@ -46,34 +46,55 @@ def run(
     live: bool = False,
     gui: bool = False,
     port: int | None = None,
+    open_ended: bool = False,
+    steered_out: str | Path | None = None,
 ) -> Result:
     """Run a scenario on one plant. Nothing is written unless `out` names a folder.
 
     `live` shows it in a browser, served on `port` or a free one. `gui` uses PyBullet's window.
+
+    An `open_ended` live run goes on past the scenario's duration. A run that is steered by hand
+    replaces nothing: it goes to `steered_out`, or else `out`, numbered if that is in use.
     """
     if live and gui:
         raise InputError("--live and --gui are two ways to watch a run. Choose one.")
     if port is not None and not live:
         raise InputError("--port is the ground station's. Add --live.")
+    if open_ended and not live:
+        raise InputError("--open-ended needs someone to end the run. Add --live.")
     loaded = prepare(scenario, overrides, out, for_engine=plant == ENGINE)
     check_any_plant(loaded, plant)
     sources = _sources(loaded, out)
+
+    def conclude(
+        ran: Built, recording: Recording, folder: str | Path | None, irreplaceable: bool = False
+    ) -> Result:
+        if isinstance(ran, BuiltTeam):
+            result = judge_team(ran, {plant: recording})
+        else:
+            result = judge(ran, {plant: recording}, progress=progress)
+            result = thinned_result(result, ran.sampling.stride)
+        jobs = 1 if live else None  # Ctrl+C would end a second process in the midst of saving
+        return deliver(replace(result, sources=sources), folder, progress, jobs, irreplaceable)
+
     # Imported late: the viewers' libraries are slow to load.
     if live:
+        from cosim.workflows.live.keeper import Keeper
+        from cosim.workflows.live.session import Session
         from cosim.workflows.live.station import run_live
 
-        loaded, recording = run_live(loaded, plant, port, saves=out is not None)
-    elif gui:
+        keeper = Keeper(conclude, *(None if at is None else Path(at) for at in (out, steered_out)))
+        session = Session(loaded, plant, open_ended=open_ended, keeper=keeper)
+        with session.guarded():
+            run_live(session, port)
+            return session.save()
+    if gui:
         from cosim.workflows.live.desktop import run_in_window
 
         recording = run_in_window(loaded, plant)
     else:
         recording = Job(loaded, plant, advise=True).run(progress)
-    if isinstance(loaded, BuiltTeam):
-        result = judge_team(loaded, {plant: recording})
-        return deliver(replace(result, sources=sources), out, progress)
-    result = replace(judge(loaded, {plant: recording}, progress=progress), sources=sources)
-    return deliver(thinned_result(result, loaded.sampling.stride), out, progress)
+    return conclude(loaded, recording, out)
 
 
 def compare(
@@ -162,7 +183,7 @@ def prepare(
     """Find every mistake in the request before anything runs."""
     scenario = load_any(source, overrides, for_engine)
     if out is not None:
-        check_destination(Path(out))
+        check_destination(Path(out), source)
     return scenario
 
 
@@ -180,7 +201,11 @@ def _chosen(scenario: Built, models: Sequence[str] | None) -> list[str]:
 
 
 def deliver(
-    result: Result, out: str | Path | None, progress: Progress | None, jobs: int | None = None
+    result: Result,
+    out: str | Path | None,
+    progress: Progress | None,
+    jobs: int | None = None,
+    irreplaceable: bool = False,
 ) -> Result:
     """Save a result with its report, if `out` asks for that."""
     if out is None:
@@ -191,7 +216,7 @@ def deliver(
     tell = progress or (lambda task, done: None)
     tell("report", 0.0)
     result = result.drawn()
-    with saving(result, Path(out)) as new:
+    with saving(result, Path(out), irreplaceable) as new:
 
         def write_and_plot() -> Html:
             write_runs(result, new)

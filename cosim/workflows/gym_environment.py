@@ -65,7 +65,7 @@ class Environment(gymnasium.Env[Array, Array]):
         self._stepper = self._nominal = Stepper(loaded, plant)
         planned = [s for s in robot.measurements if reference and s.name in reference]
         set_points = [Signal(f"{s.name}_ref", s.unit, "reference") for s in planned]
-        columns = [reference[signal.name] for signal in planned if reference]
+        columns = [reference[signal.name][: loaded.ticks + 1] for signal in planned if reference]
         self._set_points = np.column_stack([np.empty((loaded.ticks + 1, 0)), *columns])
         missing, offered = missing_signals(robot, plant), (*robot.measurements, *set_points)
         self._given = np.array([signal.name not in missing for signal in offered])

@@ -18,6 +18,7 @@ from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
 from cosim.results.log_comparison import LogComparison
 from cosim.results.result import Result
+from cosim.results.steering import with_steering
 from cosim.results.verdict import checks, log_checks, verdict
 from cosim.robot.interface import Robot
 from cosim.scenario.scenario import ENGINE, BuiltScenario
@@ -90,10 +91,12 @@ def judge(
     warnings += unrepeatable(to_document(scenario.spec).data)
     # Only a robot with visuals of its own is kept to draw them: a URDF's class would not pickle.
     has_visuals = type(lead).visuals is not Robot.visuals
+    found_verdict = verdict(scenario, judged, runs, found, apart.phrase if apart else "", log)
     return Result(
         scenario=scenario.name,
         description=scenario.description,
-        verdict=verdict(scenario, judged, runs, found, apart.phrase if apart else "", log),
+        verdict=with_steering(found_verdict, scenario),
+        steered=scenario.steered is not None,
         runs=runs,
         gaps=found,
         checks=judged,

@@ -19,7 +19,7 @@ TIE_KEYS = ("springs", "cables")
 # What all robots share, each with those keys of its table that one robot may have for itself.
 SHARED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("format", "duration", "world", "gravity", "obstacles", "ground"), ()),
-    **dict.fromkeys(("ink", "field"), ()),
+    **dict.fromkeys(("ink", "field", "steered"), ()),
     "wind": ("drag", "link", "point"),
     "engine": ("parameters",),
     "record": ("loads",),

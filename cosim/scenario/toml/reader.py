@@ -61,10 +61,12 @@ from cosim.scenario.toml.robots import (
 )
 from cosim.scenario.toml.sensors import read_sensing
 from cosim.scenario.toml.sizing import read_sizing
+from cosim.scenario.toml.steered import for_any_duration, read_steered
 from cosim.scenario.toml.surroundings import read_surroundings, warn_of_false_contacts
 from cosim.scenario.toml.sweeping import offered_camera, with_sweeps
 from cosim.scenario.toml.systems import read_system_controller, with_linear
 from cosim.scenario.toml.timing import (
+    read_horizon,
     read_rate,
     read_sampling,
     read_solver,
@@ -177,7 +179,8 @@ def uncontrolled(top: Section, for_engine: bool, tied: Sequence[Signal] = ()) ->
     robot = in_world(nominal, world)
     engine_robot = in_world(*engine_parts) if engine_parts else robot
     models = runnable_models(top, robot, bool(loose_at(robot, start)))
-    ticks = read_ticks(top, rate, len(robot.measurements), len(models))
+    run_ticks = read_ticks(top, rate, len(robot.measurements), len(models))
+    ticks = read_horizon(top, rate, run_ticks)
     check_motions(top, robot, start, ticks / rate, rate * sampling.per_period)
     engine_start = start
     if engine_robot is not robot:
@@ -204,10 +207,14 @@ def uncontrolled(top: Section, for_engine: bool, tied: Sequence[Signal] = ()) ->
     clearance, distances = read_clearance(top, robot)
     metrics |= distances | sweep_units(robot.sweeps)
     expectations = read_expectations(top.table("expect"), models, list(tolerances), metrics)
+    accuracy = stated_accuracy or _accuracy(tolerances, expectations)
+    steered, unjudged = read_steered(top, run_ticks / rate), tuple[str, ...]()
+    if steered and not steered.is_judged:
+        unjudged = tuple(name for expected in expectations.values() for name in expected.metrics)
+        expectations, tolerances = for_any_duration(expectations), {}
     if clearance:
         expectations = without_interference(top, expectations)
     sizing = read_sizing(top, metrics, ticks / rate, rate * sampling.per_period)
-    accuracy = stated_accuracy or _accuracy(tolerances, expectations)
     initial = read_initial(top.table("initial"), robot)
     return BuiltScenario(
         name=document.name,
@@ -221,7 +228,7 @@ def uncontrolled(top: Section, for_engine: bool, tied: Sequence[Signal] = ()) ->
         setup=setup,
         initial=initial,
         rate=rate,
-        ticks=ticks,
+        ticks=run_ticks,
         seed=seed,
         controller=None,
         equations=equations,
@@ -241,6 +248,8 @@ def uncontrolled(top: Section, for_engine: bool, tied: Sequence[Signal] = ()) ->
         sizing=sizing,
         log_tolerances=log_tolerances,
         fit_tolerances=read_fit_tolerances(top.table("tolerance").table("fit"), logged),
+        wanted_metrics=unjudged,
+        steered=steered,
     )
 
 

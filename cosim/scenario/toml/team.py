@@ -74,10 +74,9 @@ def resolved_team(team: BuiltTeam) -> str:
                     keys[key] = mine
         if team.controller:
             data["controller"] = stated["controller"] | keys.pop("controller")
-    for plant, expected in team.expectations.items():
-        for metric in expected.metrics:
-            bounds = stated["expect"][plant][metric]
-            data.setdefault("expect", {}).setdefault(plant, {})[metric] = bounds
+    for plant, expected in stated.get("expect", {}).items():
+        for metric in (name for name in expected if name in team.metric_units):
+            data.setdefault("expect", {}).setdefault(plant, {})[metric] = expected[metric]
     return toml_text({"format": data.pop("format"), **data, "robots": robots})
 
 
@@ -125,11 +124,16 @@ def _team(stated: Scenario, for_engine: bool) -> BuiltTeam:
     models = tied_model_names(top, models, ties, members)
     values = sum(len(robot.measurements) + len(robot.diagnostics) for robot in robots)
     read_ticks(tops[names[0]], first.rate, values, len(models))  # refuses what memory cannot hold
-    controller = _commander(top, TeamSetup(setups, first.setup.period, first.duration), seeing)
+    controller = _commander(
+        top, TeamSetup(setups, first.setup.period, first.setup.duration), seeing
+    )
+    expectations = _expectations(top, tops, models, units)
+    if first.steered and not first.steered.is_judged:
+        expectations = {}
     team = BuiltTeam(
         name=document.name,
         description=" ".join(top.text("description", "").split()),
-        expectations=_expectations(top, tops, models, units),
+        expectations=expectations,
         spec=from_document(Scenario, document),
         warnings=tuple(dict.fromkeys(document.warnings)),
         files=tuple(dict.fromkeys(document.files.values())),

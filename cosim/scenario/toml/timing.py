@@ -63,14 +63,25 @@ def read_sampling(top: Section, rate: float) -> Sampling:
 def read_ticks(top: Section, rate: float, measurements: int = 0, models: int = 0) -> int:
     """The duration, rounded up to whole control periods, if the largest comparison of it fits."""
     values_per_tick = (measurements + _OTHER_COLUMNS) * (1 + models + _RUNS_TO_EXPLAIN)
-    periods = top.number("duration", "s", sign="positive") * rate
+    return _ticks(top, top, "duration", rate, values_per_tick)
+
+
+def read_horizon(top: Section, rate: float, ticks: int) -> int:
+    """The periods for which the path and the controller are laid out: at least the run's."""
+    if "horizon" not in (steered := top.table("steered")):
+        return ticks
+    return max(ticks, _ticks(top, steered, "horizon", rate, _OTHER_COLUMNS))
+
+
+def _ticks(top: Section, table: Section, name: str, rate: float, values_per_tick: int) -> int:
+    periods = table.number(name, "s", sign="positive") * rate
     per_period = read_sampling(top, rate).per_period
     samples = periods * per_period
     needed, available = samples * values_per_tick * _BYTES_PER_VALUE, _memory()
     if needed > available:
         key = "record.rate" if per_period > 1 else "controller.rate"
-        raise top.error(
-            "duration",
+        raise table.error(
+            name,
             f"{samples:.3g} samples need about {needed / 1e9:.3g} GB, and this machine has "
             f"{available / 1e9:.3g} GB. Shorten the run or lower {key}.",
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from cosim.analysis.events import BLOWS, CONTACT_KINDS
-from cosim.base.recording import Recording
+from cosim.base.recording import INTERVENTIONS, Recording
 from cosim.base.units import show
 from cosim.results.explanation import Cause, EventPair, Split, short_time
 from cosim.results.narrative import told
@@ -65,6 +65,7 @@ def broken_assumption(runs: Mapping[str, Recording], ideal: bool) -> Iterator[st
     found = [
         (event.start, f"in the engine, {told(event)}")
         for event in engine.events
+        if event.kind not in INTERVENTIONS
         if ideal or event.kind not in CONTACT_KINDS
         # Every model clips its inputs; only a servo's torque limit is news to some of them.
         if event.kind != "saturation" or f"{event.subject}_rate_command" in engine

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cosim.base.errors import InputError, unknown
-from cosim.base.recording import Event, Recording
+from cosim.base.recording import INTERVENTIONS, Event, Recording
 from cosim.base.signals import Signal
 from cosim.robot.interface import is_servo
 from cosim.scenario.scenario import BuiltScenario
@@ -50,6 +50,8 @@ def from_engine(scenario: BuiltScenario, model: str, protocol: Protocol, run: Re
     lagging = {a.name for a in scenario.robot.mechanism.actuators if a.lag and is_servo(a)}
 
     def spoils(event: Event, window: Window) -> bool:
+        if event.kind in INTERVENTIONS:
+            return False  # the model is given these too
         if event.kind == "saturation":
             # A saturated servo's rate does not tell what it is being asked for.
             return event.subject in lagging and event.start <= window.t[0] <= event.end

@@ -6,7 +6,6 @@ import sys
 import time
 import webbrowser
 from collections.abc import Callable, Coroutine
-from contextlib import closing
 from functools import partial
 from html import escape
 from typing import Any, NamedTuple
@@ -14,12 +13,11 @@ from typing import Any, NamedTuple
 import viser
 
 from cosim.base.plotting.palette import pen, robot_pen
-from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.display.browser.server import local_server
 from cosim.display.browser.stage import Rgb, rgb
 from cosim.mechanism.world import GRAVITY
-from cosim.scenario.team import Built, BuiltTeam
+from cosim.scenario.team import BuiltTeam
 from cosim.workflows.live.clock import Clock
 from cosim.workflows.live.overlays import COLOURS
 from cosim.workflows.live.picture import PATH_COLOUR, Picture
@@ -33,10 +31,10 @@ _COMMANDED = "One controller commands the team, so its gains and set-points cann
 _GRACE = 5.0  # [s] without a browser, which is time enough to reload the page
 
 
-def run_live(scenario: Built, plant: str, port: int | None, saves: bool) -> tuple[Built, Recording]:
-    """Return the scenario with the operator's interventions written in, and its run."""
-    with local_server(port) as server, closing(Session(scenario, plant)) as session:
-        station = Station(server, session, saves)
+def run_live(session: Session, port: int | None) -> None:
+    """Show a session until it is to be finished. The caller then calls its `save`."""
+    with local_server(port) as server:
+        station = Station(server, session, session.saves)
         address = f"http://127.0.0.1:{server.get_port()}"
         print(f"Ground station: {address} (the run starts when it is opened)", file=sys.stderr)
         # Without a desktop, Python would start a text browser in this terminal.
@@ -44,7 +42,6 @@ def run_live(scenario: Built, plant: str, port: int | None, saves: bool) -> tupl
         if desktop and sys.stderr.isatty():
             webbrowser.open(address)
         station.serve()
-        return session.finish()
 
 
 class _Console(NamedTuple):
