@@ -1,0 +1,1 @@
+"""The page that compares results of one robot, each against the first."""
