@@ -183,9 +183,12 @@ def display_unit(unit: str, magnitude: float) -> tuple[str, float]:
     return ("" if unit == "1" else unit), 1.0
 
 
-def show(value: float, unit: str, digits: int = 3) -> str:
-    """Format an SI value to some significant digits, such as "4.41 mm" or "0.022°"."""
-    name, factor = display_unit(unit, value)
+def show(value: float, unit: str, digits: int = 3, like: float | None = None) -> str:
+    """Format an SI value to some significant digits, such as "4.41 mm" or "0.022°".
+
+    Its unit suits its own size, or else the size of `like`.
+    """
+    name, factor = display_unit(unit, value if like is None else like)
     scaled = value * factor
     number = f"{scaled:.0f}" if 10**digits - 0.5 <= abs(scaled) < 1e6 else f"{scaled:.{digits}g}"
     return number + name if name.startswith("°") or not name else f"{number} {name}"

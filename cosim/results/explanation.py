@@ -172,7 +172,7 @@ def _row(pair: EventPair) -> tuple[str, ...]:
         state = pair.after[name]
         both = (show(_cleaned(value), state.unit, 4) for value in (state.exact, state.engine))
         changed = f"{name} {', '.join(both)}"
-        apart = f"{worst} {show(abs(_cleaned(pair.after[worst].gap)), pair.after[worst].unit, 2)}"
+        apart = f"{worst} {show(abs(_cleaned(pair.after[worst].gap)), pair.after[worst].unit)}"
     return (
         pair.kind.replace("_", " "),
         pair.subject,

@@ -62,7 +62,7 @@ def log_checks(
 def _tolerated(table: str, plant: str, gaps: Mapping[str, Gap]) -> Iterator[Check]:
     for name, gap in gaps.items():
         if gap.tolerance is not None:
-            digits, met = _digits(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
+            digits, met = digits_apart(gap.unit, gap.max, gap.tolerance), gap.max <= gap.tolerance
             wanted = f"at most {show(gap.tolerance, gap.unit, digits)}"
             size = show(gap.max, gap.unit, digits) if was_compared(gap) else "not compared"
             yield Check(f"{table}.{name}", plant, wanted, size, met and was_compared(gap), True)
@@ -77,13 +77,15 @@ def _expected(
     yield Check(f"expect.{plant}.stop", plant, wanted, found, met, expected.states_stop)
     for name, bounds in expected.metrics.items():
         value, unit = run.metrics.get(name), units[name]
-        digits = _digits(unit, value, bounds.low, bounds.high)
+        digits = digits_apart(unit, value, bounds.low, bounds.high)
         found = lack(run.unmeasured.get(name)) if value is None else show(value, unit, digits)
-        met = value is not None and within(value, bounds)
-        yield Check(f"expect.{plant}.{name}", plant, worded(bounds, unit, digits), found, met, True)
+        asked = bounds != Bounds(None, None)
+        met = not asked or (value is not None and within(value, bounds))
+        wanted = worded(bounds, unit, digits)
+        yield Check(f"expect.{plant}.{name}", plant, wanted, found, met, asked)
 
 
-def _digits(unit: str, *values: float | None) -> int:
+def digits_apart(unit: str, *values: float | None) -> int:
     """Enough to tell these values apart, and to show a bound as it was typed."""
     known = {value for value in values if value is not None}
     typed = [value for value in values[1:] if value is not None]
@@ -100,11 +102,10 @@ def within(value: float, bounds: Bounds) -> bool:
     return above and (bounds.high is None or value <= bounds.high)
 
 
-def worded(bounds: Bounds, unit: str, digits: int = 3) -> str:
+def worded(bounds: Bounds, unit: str, digits: int = 3, like: float | None = None) -> str:
     ends = (("at least", bounds.low), ("at most", bounds.high))
-    return " and ".join(
-        f"{word} {show(end, unit, digits)}" for word, end in ends if end is not None
-    )
+    limits = (f"{word} {show(end, unit, digits, like)}" for word, end in ends if end is not None)
+    return " and ".join(limits) or "any value"
 
 
 def ending(plant: str, stop: Stop) -> str:

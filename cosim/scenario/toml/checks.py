@@ -76,7 +76,9 @@ def read_expectation(section: Section, units: Mapping[str, str]) -> Expectation:
 
 
 def read_bounds(section: Section, name: str, unit: str) -> Bounds:
-    """A value alone is an upper bound."""
+    """A value alone is an upper bound, and "any" asks for the metric without judging it."""
+    if section.raw(name) == "any":
+        return Bounds(None, None)
     if not isinstance(section.raw(name), dict):
         if name.endswith(_MARGINS) and not name.endswith("_lower_gain_margin"):
             raise section.error(

@@ -209,4 +209,4 @@ class ContactStepper:
 def _buried(contact: Contact, gap: float) -> str:
     if isinstance(contact, Stop):
         return f"joint {contact.joint!r} is past its stop"
-    return f"link {contact.link!r} is {-1000 * gap:.2g} mm inside {contact.other}"
+    return f"link {contact.link!r} is {-1000 * gap:.3g} mm inside {contact.other}"
