@@ -14,8 +14,6 @@ from scipy import ndimage
 
 import cosim
 from cosim.base.plotting.palette import robot_pen
-from cosim.display.browser.player import Player
-from cosim.display.browser.server import local_server
 from cosim.display.report.page import render_report
 from cosim.display.scene.scene import build_scene
 from cosim.display.video.filming import film_of
@@ -136,19 +134,6 @@ def test_only_a_robot_of_a_team_can_be_followed(mixed, tmp_path):
 def test_a_figure_of_the_paths_has_each_robot(mixed, tmp_path):
     drawn = cosim.render(mixed, tmp_path / "a.svg", figure="path").read_text()
     assert all(robot_pen(number).colour in drawn for number in range(4))
-
-
-def test_the_viewer_names_a_fall_jumps_to_it_and_follows_a_robot(mixed):
-    with local_server() as server:
-        player = Player(server, {"mixed": mixed})
-        nodes = server.scene._handle_from_node_name
-        assert [nodes[f"/world/names/{n}"].text for n in range(4)] == list(mixed.robots)
-        while player.t < 0.5:
-            player.skip(True)
-        assert (player.t, nodes["/world/names/2"].text) == (0.5, "r1: fell")
-        player.follow("r2")
-        middle = player._playlist.scene.members[3].middles[30]
-        assert np.linalg.norm(nodes["/world"].position) == pytest.approx(np.linalg.norm(middle))
 
 
 @pytest.mark.slow

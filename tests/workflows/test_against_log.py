@@ -9,8 +9,8 @@ from scipy.integrate import solve_ivp
 
 import cosim
 from cosim.base.plotting.palette import pen
-from cosim.display.browser.playlist import build_playlist
 from cosim.display.scene.scene import build_scene
+from cosim.display.workbench.contents import contents
 from cosim.logs.log import Channel, Log
 from cosim.scenario.toml.reader import load_scenario
 from cosim.workflows.against_log.drive import commands
@@ -158,5 +158,5 @@ def test_the_log_is_stored_loaded_and_drawn(log, tmp_path):
     ghost = build_scene(loaded, t - t[0]).ghosts[0]
     arm = next(body for body in ghost.bodies if body.name == "arm")
     assert arm.placed.rotations.as_rotvec()[:, 0] == pytest.approx(angle)
-    assert "log" in dict(build_playlist({"": loaded}, "").legend)
+    assert "log" in [plant.name for plant in contents(loaded).plants]
     assert pen("log").colour in [line.get_color() for line in loaded.plot("pivot").axes[0].lines]

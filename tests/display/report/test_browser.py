@@ -1,7 +1,6 @@
 """The report and the viewer as a reader meets them, in Chromium."""
 
 import io
-from dataclasses import replace
 
 import chromium
 import made_up
@@ -10,9 +9,6 @@ import pytest
 from chromium import until
 from PIL import Image
 
-from cosim.base.recording import Event
-from cosim.display.browser.player import Player
-from cosim.display.browser.server import local_server
 from cosim.display.report.page import render_report
 
 browser, page, pytestmark = chromium.browser, chromium.page, chromium.pytestmark
@@ -46,31 +42,3 @@ def test_the_report_opens_offline_with_its_verdict_and_a_moving_robot(page, tmp_
     first = until(lambda: red_pixels(page, clip), lambda pixels: pixels.sum() > 60)
     until(lambda: red_pixels(page, clip), moved_from(first))
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
-
-
-@pytest.mark.slow
-def test_the_viewer_jumps_to_an_event_in_both_scene_and_plots(page):
-    result = made_up.arm(NAMES)
-    engine = replace(result.runs["engine"], events=(Event("impact", NAMES[1], 1.5, 1.6),))
-    with local_server() as server:
-        player = Player(server, {"arm": replace(result, runs={"engine": engine}, gaps={})})
-
-        def press(label, done):
-            page.get_by_text(label, exact=True).dispatch_event("click")
-            until(lambda: player.step(0.0), lambda _: done())
-
-        page.goto(player.url)
-        clip = {"x": 0, "y": 160, "width": 400, "height": 540}
-        first = until(lambda: red_pixels(page, clip), lambda pixels: pixels.sum() > 60)
-        press("Next", lambda: player.t == 1.5)
-        until(lambda: red_pixels(page, clip), moved_from(first))
-        cursor = page.locator(".time-cursor").first
-        share = "line => line.offsetLeft / line.parentElement.clientWidth"
-        until(lambda: cursor.evaluate(share), lambda at: abs(at - 1.5 / 2) < 0.01)
-        assert all(name in page.inner_text("body") for name in NAMES)
-
-        press("Play", lambda: player.playing)
-        player.step(0.25)
-        press("Pause", lambda: not player.playing)
-        player.step(0.25)
-        assert player.t == 1.75
