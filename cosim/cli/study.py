@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from cosim.base.registry import study_files
 from cosim.cli import scenarios
+from cosim.cli.destination import result_folder
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 from cosim.cli.warnings import warning_lines
 
@@ -23,8 +24,9 @@ def execute(options: Namespace) -> Outcome:
     from cosim.workflows.study import study
     from cosim.workflows.study.output import summary
     from cosim.workflows.study.record import shown
+    from cosim.workflows.study.shown_units import as_shown
 
-    out = scenarios.result_folder(options.out, options.study, study_files())
+    out = result_folder(options.out, options.study, study_files())
     result = study(
         options.study,
         out=out,
@@ -38,10 +40,11 @@ def execute(options: Namespace) -> Outcome:
     parts = [f"{result.study}: {len(result.rows)} runs ({counts}){reused}\n"]
     parts += [warning_lines(result.warnings, "the report")] if result.warnings else []
     parts.append(paragraphs(f"On {result.plant}, where {result.criteria}", result.sentences))
-    found = [answer.best for answer in result.answers if answer.best and answer.status == "found"]
-    rows = result.rows if result.kind == "grid" else found
+    seen = as_shown(result)
+    found = [answer.best for answer in seen.answers if answer.best and answer.status == "found"]
+    rows = seen.rows if result.kind == "grid" else found
     if 0 < len(rows) <= _MOST_ROWS:
         cells = [(*(shown(r.values.get(n)) for n in result.units), r.outcome) for r in rows]
-        parts.append(columns([(*map(result.header, result.units), ""), *cells]))
+        parts.append(columns([(*map(seen.header, result.units), ""), *cells]))
     parts.append(f"Report: {out / 'report.html'}\n")
     return Outcome("\n".join(parts), summary(result), result.passed)

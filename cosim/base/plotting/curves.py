@@ -9,6 +9,7 @@ from cosim.base.signals import Array
 
 _BINS = 500  # about one per pixel of a panel
 _WILD = 4.0  # a curve that would stretch the scale more than this many times is cut off
+_FAR = 5.0  # the same for a point, in spans of the others
 
 
 def drawable(values: Array) -> Array:
@@ -48,6 +49,28 @@ def readable_range(curves: Sequence[Array], trusted: int) -> tuple[Array, list[i
     usual = median_low([span for span in spans.values() if span > 0] or [0.0])
     wild = [index for index, span in spans.items() if span > _WILD * usual]
     return _around([box for index, box in boxes.items() if index not in wild]), wild
+
+
+def usual_range(trusted: Array, others: Array, kept: Sequence[float] = ()) -> tuple[float, float]:
+    """Limits for scattered values, which leave out those that would flatten the rest.
+
+    They hold all of `kept`, the `trusted` values but for any far beyond a gap, and the `others`
+    that lie near those.
+    """
+    values = np.sort(trusted if len(trusted) else others)
+    most = len(values) // 2 + 1
+    start = int((values[most - 1 :] - values[: len(values) - most + 1]).argmin())
+    low, high = min([values[start], *kept]), max([values[start + most - 1], *kept])
+
+    def reach() -> float:
+        # Twice a value is never wild, and nothing is flattened where all else is zero.
+        return float(_FAR * max(high - low, max(abs(low), abs(high)) / _FAR)) or np.inf
+
+    for value in values[np.abs(values - (low + high) / 2).argsort()]:
+        if low - 3 * reach() <= value <= high + 3 * reach():
+            low, high = min(low, value), max(high, value)
+    near = others[(low - reach() <= others) & (others <= high + reach())]
+    return float(near.min(initial=low)), float(near.max(initial=high))
 
 
 def _around(boxes: Sequence[Array]) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
@@ -55,7 +55,6 @@ def signal_panel(axes: Axes, all_runs: Runs, name: str) -> None:
     margin = max(0.1 * (high - low), 1e-4 * abs(high)) or 1.0
     axes.set_ylim(low - margin, high + margin)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, margin)))
     axes.set_title(name)
     axes.set_ylabel(f"[{unit or '1'}]")
     say_cut_off(axes, [order[index - len(wanted)] for index in wild])
@@ -69,10 +68,6 @@ def by_trust(runs: Runs) -> list[str]:
         return runs[plant].stop.reason in ("diverged", "step_too_coarse"), -runs[plant].duration
 
     return sorted(runs, key=doubt)
-
-
-def _tick(value: float, scale: float) -> str:
-    return "0" if abs(value) < 1e-6 * scale else f"{value:.7g}".replace("-", "−")
 
 
 def say_cut_off(axes: Axes, plants: Sequence[str], below: Sequence[str] = ()) -> None:

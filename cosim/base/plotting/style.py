@@ -12,7 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 
+from cosim.base.plotting.legible import Legible
 from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.plotting.run import Runs
 
@@ -68,7 +70,7 @@ def house_style() -> Iterator[None]:
         yield
 
 
-class Sheet(Figure):
+class Sheet(Legible):
     """A figure that keeps the house style wherever it is drawn, and needs no pyplot to show."""
 
     def draw(self, renderer: RendererBase) -> None:
@@ -82,7 +84,7 @@ class Sheet(Figure):
 
 
 def sheet(panels: int, panel_height: float = 1.65) -> tuple[Figure, list[Axes]]:
-    """Lay out panels in two columns. Fixed margins take half the time of a layout engine."""
+    """Lay out panels in two columns. Margins that give way cost less than a layout engine."""
     columns = min(2, panels)
     rows = -(-panels // columns)
     left, right, above, below, legend = 0.85, 0.15, 0.36, 0.5, 0.45
@@ -93,7 +95,8 @@ def sheet(panels: int, panel_height: float = 1.65) -> tuple[Figure, list[Axes]]:
     for row, column in (divmod(panel, columns) for panel in range(panels)):
         x, y = column * width + left, (rows - 1 - row) * pitch + below
         box = (x / _WIDTH, y / height, (width - left - right) / _WIDTH, panel_height / height)
-        axes.append(figure.add_axes(box))
+        cell = (column / columns, (y - below) / height, 1 / columns, pitch / height)
+        axes.append(figure.add_panel(Bbox.from_bounds(*box), Bbox.from_bounds(*cell)))
     return figure, axes
 
 

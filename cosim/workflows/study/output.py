@@ -11,7 +11,9 @@ from cosim.base.json_output import to_json
 from cosim.results.folder import cell, earlier_files
 from cosim.workflows.study.journal import Journal
 from cosim.workflows.study.record import Row
+from cosim.workflows.study.repeat import SCENARIO
 from cosim.workflows.study.result import StudyResult
+from cosim.workflows.study.shown_units import as_shown
 
 FORMAT = 1
 _PLAIN = (
@@ -44,13 +46,15 @@ def summary(result: StudyResult) -> dict[str, Any]:
     }
 
 
-def save(result: StudyResult, folder: Path, journal: Journal) -> StudyResult:
+def save(result: StudyResult, folder: Path, journal: Journal, scenario: str | None) -> StudyResult:
     # Imported late: the report's libraries are slow to load.
     from cosim.workflows.study.report import plots, render_study
 
-    drawn = plots(result)
+    shown = as_shown(result)
+    drawn = plots(shown)
     texts = {f"{name}.svg": svg for name, svg in drawn.items()}
-    texts["report.html"] = render_study(result, drawn)
+    texts["report.html"] = render_study(shown, drawn)
+    texts |= {SCENARIO: scenario} if scenario else {}
     with replacing_folder(folder, _earlier_files) as new:
         for name, text in texts.items():
             (new / name).write_text(text, encoding="utf-8")
@@ -65,10 +69,12 @@ def save(result: StudyResult, folder: Path, journal: Journal) -> StudyResult:
 
 
 def _runs(result: StudyResult) -> Iterator[list[Any]]:
-    yield ["run", "plant", *map(result.header, result.units), "outcome", "stop", "detail"]
+    last = ["outcome", "stop", "detail", "repeat with"]
+    yield ["run", "plant", *map(result.header, result.units), *last]
     for number, row in enumerate(result.rows, 1):
         values = map(row.values.get, result.units)
-        yield [number, row.plant, *values, row.outcome, row.finding.stop, row.finding.detail]
+        ending = row.outcome, row.finding.stop, row.finding.detail
+        yield [number, row.plant, *values, *ending, row.command]
 
 
 def _answers(result: StudyResult) -> Iterator[list[Any]]:

@@ -33,6 +33,7 @@ class Plan:
     document: Document
     description: str
     scenario: Document
+    source: str  # the scenario's built-in name or absolute path, if it has one
     plant: str
     seed: int
     samples: int

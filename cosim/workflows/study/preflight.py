@@ -6,15 +6,16 @@ import itertools
 import random
 import re
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import cosim
-from cosim.base.document import Document, split_key
+from cosim.base.document import Document, join_key, split_key
 from cosim.base.errors import InputError, unknown
 from cosim.base.file_tracking import Stamp, stamp
 from cosim.base.python_objects import holds_objects, is_object, leaves
@@ -22,7 +23,7 @@ from cosim.base.section import Section
 from cosim.base.spec import changed
 from cosim.base.units import conversion
 from cosim.results.verdict import worded
-from cosim.scenario.scenario import ENGINE, Expectation
+from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 from cosim.scenario.spec import Scenario
 from cosim.scenario.team import Built, BuiltTeam
 from cosim.scenario.toml.checks import read_expectation
@@ -45,10 +46,14 @@ class CheckedStudy:
     files: Mapping[Path, Stamp]
     code: frozenset[Path]  # of installed robots and controllers
     warnings: tuple[str, ...]
+    bounds: Mapping[str, Bounds]  # of success
+    sizes: Mapping[str, float]  # that choose the units of the metrics which sentences name
+    model_settings: Mapping[str, object]  # scenario keys that `success` would otherwise change
 
     def trial(self, design: Design, plant: str) -> Trial:
         document = _document(self.plan, design, set())
-        return Trial(document, plant, self.plan.plant, self.success, tuple(self.metrics))
+        reported = tuple(self.metrics), tuple(self.sizes.items())
+        return Trial(document, plant, self.plan.plant, self.success, *reported)
 
     def key(self, trial: Trial) -> str:
         """Equal for two trials only if they must give the same finding."""
@@ -122,9 +127,9 @@ def preflight(plan: Plan) -> CheckedStudy:
     _check_column_units(plan, units)
     success = _success(top.table("success"), units, robots) if "success" in top else None
     expected = success or expected
-    bounds = [
-        f"{name} is {worded(ends, units[name], 6)}" for name, ends in expected.metrics.items()
-    ]
+    sizes = {plan.goal.formula.text: 0.0} if plan.goal and plan.goal.formula.text in units else {}
+    sizes |= {n: max(abs(b.low or 0), abs(b.high or 0)) for n, b in expected.metrics.items()}
+    bounds = [f"{n} is {worded(b, units[n], 6, sizes[n])}" for n, b in expected.metrics.items()]
     criteria = "; ".join([f"the run ends as {' or '.join(expected.stops)}", *bounds])
     if not success and any(key.startswith(f"expect.{plan.plant}") for key in plan.origins):
         criteria = f"the scenario's [expect.{plan.plant}] holds, as the study sets it"
@@ -136,7 +141,25 @@ def preflight(plan: Plan) -> CheckedStudy:
         {path: stamp(path) for path in with_dependencies(named)},
         frozenset(code),
         tuple(dict.fromkeys(warnings)),
+        expected.metrics,
+        sizes,
+        _model_settings(members, expected),
     )
+
+
+def _model_settings(members: Sequence[BuiltScenario], expected: Expectation) -> dict[str, object]:
+    """A scenario's `[expect]` chooses these by default, so a command that replaces it says them."""
+    keys: dict[str, object] = {}
+    for member in members:
+        table = join_key(
+            ("robots", member.setup.name, "exact") if member.setup.name else ("exact",)
+        )
+        if member.ideal_contact:
+            keys[f"{table}.contact"] = "ideal"
+        asked = (name for e in (expected, *member.expectations.values()) for name in e.metrics)
+        if any(name.endswith("energy_drift") for name in asked):
+            keys[f"{table}.accuracy"] = member.accuracy
+    return keys
 
 
 def _success(table: Section, units: Mapping[str, str], robots: Collection[str]) -> Expectation:
@@ -206,26 +229,33 @@ class _MissingFile(InputError):
 
 
 def _document(plan: Plan, design: Design, named: set[Path]) -> Document:
-    """The scenario of one design. The files that the study names are added to `named`."""
+    return changed(Scenario, plan.scenario, settings(plan, design, named))
 
-    def anchored(key: str, value: object) -> object:
+
+def settings(plan: Plan, design: Design, named: set[Path]) -> dict[str, Any]:
+    """The scenario keys of one design. The files that the study names are added to `named`."""
+    keys = {}
+    # A table is set before any key within it.
+    for key, value in sorted(plan.overrides(design).items(), key=lambda kv: len(split_key(kv[0]))):
         typed_here = key in plan.origins and not plan.document.is_overridden(plan.origins[key])
         folders = [Path.cwd()] * (not typed_here) + [plan.document.folder, plan.scenario.folder]
+        try:
+            keys[key] = anchored(key, value, folders, named)
+        except InputError as error:
+            raise _MissingFile(f"{plan.scenario.name}, --set {key}: {error}") from None
+    return keys
 
-        def absolute(text: str) -> str:
-            try:
-                found = folder_named(text, folders) if _CAD_KEY.fullmatch(key) else None
-                found = found or file_named(text, folders)
-            except InputError as error:
-                raise _MissingFile(f"{plan.scenario.name}, --set {key}: {error}") from None
-            named.update(found[:1] if found else ())
-            return f"{found[0]}{found[1]}" if found else text
 
-        return value if key == "description" else with_texts(value, absolute)
+def anchored(key: str, value: object, folders: Sequence[Path], named: set[Path]) -> object:
+    """The value with an absolute path for each file that it names."""
 
-    # A table is set before any key within it.
-    keys = sorted(plan.overrides(design).items(), key=lambda item: len(split_key(item[0])))
-    return changed(Scenario, plan.scenario, {key: anchored(key, value) for key, value in keys})
+    def absolute(text: str) -> str:
+        found = folder_named(text, folders) if _CAD_KEY.fullmatch(key) else None
+        found = found or file_named(text, folders)
+        named.update(found[:1] if found else ())
+        return f"{found[0]}{found[1]}" if found else text
+
+    return value if key == "description" else with_texts(value, absolute)
 
 
 def _placed(plan: Plan, error: InputError) -> InputError:

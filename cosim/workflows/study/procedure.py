@@ -1,13 +1,15 @@
 """`study`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from cosim.base.document import split_key
 from cosim.base.errors import InputError
 from cosim.base.processes import cores
 from cosim.base.spec import toml_text, unrepeatable
 from cosim.simulation.loop import Progress
-from cosim.workflows.study import output
+from cosim.workflows.study import output, repeat
 from cosim.workflows.study.journal import journal_for
 from cosim.workflows.study.plan import Design, Plan
 from cosim.workflows.study.preflight import CheckedStudy, preflight
@@ -15,6 +17,7 @@ from cosim.workflows.study.reader import read_plan
 from cosim.workflows.study.record import Answer, Row, Sensitivity, listed
 from cosim.workflows.study.result import StudyResult
 from cosim.workflows.study.scheduler import Backend, Scheduler
+from cosim.workflows.study.shown_units import units_shown
 from cosim.workflows.study.spec import StudySource
 from cosim.workflows.study.statistics import sensitivities, yield_of
 from cosim.workflows.study.trial import versions
@@ -55,12 +58,22 @@ def study(
         with journal_for(folder) as journal:
             schedule = Scheduler(checked, pool, journal, tell)
             rows, answers = schedule.run()
+            rows, answers = _with_commands(checked, rows, answers, folder)
             result = _result(checked, rows, answers, schedule.reused)
-            result = output.save(result, folder, journal) if folder else result
+            if folder:
+                result = output.save(result, folder, journal, repeat.saved_scenario(checked))
     finally:
         pool.close()
     tell(f"{len(rows)} runs", 1.0)
     return result
+
+
+def _with_commands(
+    study: CheckedStudy, rows: list[Row], answers: list[Answer], folder: Path | None
+) -> tuple[list[Row], list[Answer]]:
+    new = [replace(r, command=repeat.command(study, r, n, folder)) for n, r in enumerate(rows, 1)]
+    now = dict(zip(map(id, rows), new, strict=True)).get
+    return new, [replace(a, best=now(id(a.best)), failing=now(id(a.failing))) for a in answers]
 
 
 def _result(
@@ -88,6 +101,8 @@ def _result(
             said(found.point, f"{share}{100 * found.low:.1f} to {100 * found.high:.1f} %")
         )
     tally = f"{sum(row.succeeded for row in rows)} of {len(rows)} designs succeed."
+    varied = [*plan.computed, *(key for variable in plan.variables for key in variable.keys)]
+    bounds_vary = not study.success and any("expect" in split_key(key) for key in varied)
     typed = {key: value for key, value in plan.fixed.items() if key not in plan.origins}
     return StudyResult(
         study=plan.document.name,
@@ -106,6 +121,8 @@ def _result(
         reused=reused,
         warnings=(*study.warnings, *_doubts(rows), *unrepeatable(plan.stated)),
         versions=versions(),
+        shown_in=units_shown(study.metrics, study.sizes, rows),
+        bounds={} if bounds_vary else study.bounds,
         resolved_study=toml_text(plan.stated)
         + "".join(f"# --set {key}={value}\n" for key, value in typed.items()),
     )

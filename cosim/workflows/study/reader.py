@@ -65,6 +65,7 @@ def read_plan(source: StudySource, overrides: Overrides | None) -> Plan:
         document=top.document,
         description=" ".join(top.text("description", "").split()),
         scenario=_scenario(top),
+        source=_source(top),
         plant=plant,
         seed=top.integer("seed", 0),
         samples=_samples(top, variables),
@@ -98,6 +99,14 @@ def _scenario(top: Section) -> Document:
         if path.suffix.lower() != ".toml" and not path.is_file():
             raise unknown("scenario", typed, scenario_files())
         return Document.read(path, typed)
+
+
+def _source(top: Section) -> str:
+    if not isinstance(given := top.raw("scenario"), str):
+        return ""
+    return (
+        given.strip() if given.strip() in scenario_files() else str(top.file("scenario").resolve())
+    )
 
 
 def _leaves(table: Section, prefix: str = "") -> Iterator[tuple[Section, str, str]]:

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cosim.scenario.scenario import Bounds
 from cosim.workflows.study.trial import Finding
 
 
@@ -16,6 +17,7 @@ class Row:
     plant: str
     values: Mapping[str, Any]
     finding: Finding
+    command: str = field(default="", compare=False, repr=False)  # that repeats it, if any can
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -84,6 +86,8 @@ class StudyRecord:
     versions: Mapping[str, str]
     resolved_study: str
     folder: Path | None = None
+    shown_in: Mapping[str, str] = field(default_factory=dict)  # each metric's unit on the page
+    bounds: Mapping[str, Bounds] = field(default_factory=dict)  # of success, in `units`
 
     @property
     def counts(self) -> dict[str, int]:
@@ -105,7 +109,11 @@ class StudyRecord:
 def shown(value: Any, unit: str = "", digits: int = 5) -> str:
     if value is None:
         return ""
-    return f"{value:.{digits}g} {unit}".strip() if type(value) in (int, float) else str(value)
+    if type(value) not in (int, float):
+        return str(value)
+    # A seed or a count is never rounded.
+    number = str(value) if type(value) is int else f"{value:.{digits}g}"
+    return f"{number} {unit}".strip()
 
 
 def listed(values: Mapping[str, Any], units: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cosim.base.summaries import brief, some
 from cosim.workflows.study.record import StudyRecord
+from cosim.workflows.study.shown_units import as_shown
 
 # pandas and matplotlib are slow to load, so the methods that need them import them.
 if TYPE_CHECKING:
@@ -36,9 +37,9 @@ class StudyResult(StudyRecord):
 
     def plot(self, *outputs: str, figure: str = "runs") -> "Figure":
         """Outputs against the variables: of all "runs", or of the "answers" over a grid."""
-        from cosim.workflows.study.report import plot
+        from cosim.workflows.study.figures import plot
 
-        return plot(self, figure, outputs)
+        return plot(as_shown(self), figure, outputs)
 
     def __repr__(self) -> str:
         counts = some(f"{count} {outcome}" for outcome, count in self.counts.items())
@@ -49,4 +50,4 @@ class StudyResult(StudyRecord):
     def _repr_html_(self) -> str:
         from cosim.workflows.study.report import notebook_card
 
-        return notebook_card(self)
+        return notebook_card(as_shown(self))

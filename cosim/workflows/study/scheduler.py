@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Protocol
 
 from cosim.base.errors import InputError
+from cosim.base.units import show
 from cosim.simulation.loop import Progress
 from cosim.workflows.study import searches
 from cosim.workflows.study.journal import Journal
 from cosim.workflows.study.plan import Design
 from cosim.workflows.study.preflight import CheckedStudy, changed_meanwhile
-from cosim.workflows.study.record import Answer, Row
+from cosim.workflows.study.record import Answer, Row, shown
 from cosim.workflows.study.trial import Finding, Trial
 from cosim.workflows.study.variables import si_factor
 
@@ -81,7 +82,19 @@ class Scheduler:
             return rows, searches.boundary(evaluate, point, plan.plant, plan.searched, self._probes)
         assert plan.goal
         free = plan.of_kind("between")
-        return rows, searches.optimum(evaluate, point, plan.plant, free, plan.goal, plan.seed)
+        return rows, searches.optimum(
+            evaluate, point, plan.plant, free, plan.goal, plan.seed, self._objective
+        )
+
+    def _objective(self, row: Row) -> str:
+        """One that is a single name is worded in that name's unit."""
+        plan, study = self._plan, self._study
+        name = plan.goal.formula.text if plan.goal else ""
+        if name in study.metrics:
+            return show(row[name], study.metrics[name], 5, study.sizes[name])
+        units = {v.name: v.unit for v in plan.variables}
+        units |= {column: unit for column, (_, unit) in plan.columns.items()}
+        return shown(row[name], units[name]) if name in units else f"{shown(row['objective'])} (SI)"
 
     def _evaluate(
         self, designs: Iterable[Design], plant: str, reporting: bool = False

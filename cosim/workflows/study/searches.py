@@ -68,7 +68,13 @@ def boundary(
 
 
 def optimum(
-    evaluate: Evaluate, point: Design, plant: str, free: Sequence[Variable], goal: Goal, seed: int
+    evaluate: Evaluate,
+    point: Design,
+    plant: str,
+    free: Sequence[Variable],
+    goal: Goal,
+    seed: int,
+    worded: Callable[[Row], str],
 ) -> Answer:
     """Optimise the goal by differential evolution, then confirm the best designs on `plant`."""
     # Imported late: it is slow to load.
@@ -125,7 +131,7 @@ def optimum(
             where = ", ".join(f"{v.name} = {shown(row[v.name], v.unit)}" for v in free)
             sentence = (
                 f"the {'least' if goal.sign > 0 else 'greatest'} {goal.formula.text} found in "
-                f"{len(tried)} runs on {goal.plant} is {shown(row['objective'])} (SI), at {where}"
+                f"{len(tried)} runs on {goal.plant} is {worded(row)}, at {where}"
             )
             sentence += f"; confirmed on {plant}" * (goal.plant != plant)
             sentence += f", which turned down better ones (this ranked {rank + 1})" * (rank > 0)

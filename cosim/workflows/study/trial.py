@@ -13,11 +13,13 @@ from cosim.base.file_tracking import digest, noting_reads, stamp
 from cosim.base.recording import Recording
 from cosim.base.section import Section
 from cosim.base.spec import from_document, to_document
+from cosim.base.units import show
 from cosim.cad.meshes.cache import cache_folder
 from cosim.control.plugins import blame
+from cosim.results.check import Check
 from cosim.results.narrative import happenings, told
 from cosim.results.team import with_robots
-from cosim.results.verdict import checks
+from cosim.results.verdict import checks, digits_apart, worded
 from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 from cosim.scenario.spec import Scenario
 from cosim.scenario.team import Built, BuiltTeam
@@ -40,6 +42,7 @@ class Trial(NamedTuple):
     judged_as: str  # the plant whose `[expect]` applies, if `success` is None
     success: Expectation | None
     metrics: tuple[str, ...]
+    sizes: tuple[tuple[str, float], ...] = ()  # by metric, that which chooses its unit in words
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ def _run(trial: Trial) -> Finding:
     else:
         scenario = _prepared(trial, scenario, limits)
         ran = _measured(scenario, simulate(scenario, trial.plant), limits)
-    return _judged(scenario, ran, expected, list(limits))
+    return _judged(scenario, ran, expected, list(limits), dict(trial.sizes))
 
 
 def _prepared(trial: Trial, scenario: BuiltScenario, limits: Iterable[str]) -> BuiltScenario:
@@ -167,7 +170,21 @@ def _together(
     return _Ran(run, notes, happened[:2]), expected
 
 
-def _judged(scenario: Built, ran: _Ran, expected: Expectation, wanted: Sequence[str]) -> Finding:
+def _missed(
+    check: Check, value: float | None, bounds: Bounds, unit: str, size: float | None
+) -> str:
+    digits = digits_apart(unit, value, bounds.low, bounds.high)
+    found = check.found if value is None else show(value, unit, digits, size)
+    return f"{found}, wanted {worded(bounds, unit, digits, size)}"
+
+
+def _judged(
+    scenario: Built,
+    ran: _Ran,
+    expected: Expectation,
+    wanted: Sequence[str],
+    sizes: Mapping[str, float],
+) -> Finding:
     run, units = ran.run, dict.fromkeys(wanted, "1") | dict(scenario.metric_units)
     judged = checks({run.plant: expected}, {run.plant: run}, {}, units)
     metrics = {n: run.metrics[n] for n in wanted if math.isfinite(run.metrics.get(n, math.nan))}
@@ -177,8 +194,8 @@ def _judged(scenario: Built, ran: _Ran, expected: Expectation, wanted: Sequence[
         lasted = stop.time / scenario.duration
         return Finding("failure", detail, stop.reason, metrics, 2 - lasted)
     missed = [
-        f"{name} is {check.found}, wanted {check.wanted}"
-        for name, check in zip(expected.metrics, judged[1:], strict=True)
+        f"{name} is {_missed(check, run.metrics.get(name), bounds, units[name], sizes.get(name))}"
+        for (name, bounds), check in zip(expected.metrics.items(), judged[1:], strict=True)
         if not check.passed
     ]
     if not missed:

@@ -78,7 +78,7 @@ def test_an_optimum_must_hold_in_the_engine(needed, status):
         ]
 
     free = [Variable(name, "between", (), "", (0.1, 4)) for name in "xy"]
-    found = optimum(evaluate, {}, "engine", free, Goal(Formula("x + y"), 1, "exact", 300), 0)
+    found = optimum(evaluate, {}, "engine", free, Goal(Formula("x + y"), 1, "exact", 300), 0, str)
     assert found.status == status
     if found.best:
         assert found.best.plant == "engine"
