@@ -132,7 +132,7 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
             found["Thrust"].append((link.position + link.rotation @ each.position, force))
     if 0 < loop.tick <= len(loop.stepper.delivery.outside):
         acting = loop.stepper.delivery.outside[loop.tick - 1].reshape(-1, 3)
-        for spell, force in zip(loop.scenario.spells, acting, strict=True):
+        for spell, force in zip(loop.stepper.scenario.spells, acting, strict=True):
             if isinstance(push := spell.source, Push) and force.any():
                 link = now.links[push.link]
                 found["Pushes"].append((link.position + link.rotation @ push.point, force))

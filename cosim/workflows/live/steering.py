@@ -1,105 +1,111 @@
 """The controls that change a run: a push, set-points, gains and manual driving."""
 
 import math
-import time
-from collections.abc import Callable
-from typing import Any, TypeAlias
-
-import viser
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
 
 from cosim.base.errors import InputError
-from cosim.mechanism.pose import vector
+from cosim.base.units import show
+from cosim.mechanism.pose import Vector
 from cosim.mechanism.world import GRAVITY
 from cosim.workflows.live import knobs
 from cosim.workflows.live.knobs import Knob
 from cosim.workflows.live.seat import Seat
 
-# Turns an action into a callback for a widget, which has the stepping thread carry it out.
-Later: TypeAlias = Callable[[Callable[[], None]], Callable[[Any], Any]]
-Sliders: TypeAlias = list[tuple[Knob, viser.GuiSliderHandle[float]]]
-
-_AT_REST = 0.2  # [s] that a gain must stay put, since a controller may be slow to design
-
-
-def _set(widget: Any, value: float) -> None:
-    # mypy takes a widget's value for read-only.
-    widget.value = value
+Part: TypeAlias = Literal["controller", "offset", "manual"]  # the keys of `[[changes]]`
 
 
 class Steering:
-    def __init__(self, gui: viser.GuiApi, seat: Seat, size: float, later: Later) -> None:
-        self._gui, self._seat = gui, seat
-        scenario = seat.planned
-        with gui.add_folder("Push"):
-            force = float(f"{0.3 * GRAVITY * scenario.robot.mechanism.mass:.1g}")
-            gui.add_text("On link", seat.pushed.link, disabled=True)
-            self._force = gui.add_vector3("Force [N]", (0.0, force, 0.0), hint="In world axes")
-            self._lasting = gui.add_number("For [s]", 0.2, min=0.001, max=60.0, step=0.01)
-            gui.add_button("Push now").on_click(later(self._push))
-        self._offsets = self._folder("Move set-points", knobs.set_points(scenario, size))
-        self._gains = self._folder("Gains", knobs.gains(scenario))
-        with gui.add_folder("Manual driving", visible=bool(scenario.robot.inputs)):
-            self._drives = [
-                (gui.add_checkbox(f"Take {knob.name}", False), knob, self._slider(knob))
-                for knob in knobs.inputs(scenario)
-            ]
+    """One robot's knobs, by part, and where they stand. `size` is the robot's [m]."""
+
+    def __init__(self, seat: Seat, size: float) -> None:
+        self._seat = seat
+        self.knobs: dict[Part, list[Knob]] = {
+            "offset": knobs.set_points(seat.planned, size),
+            "manual": knobs.inputs(seat.planned),
+            "controller": knobs.gains(seat.planned, seat.lead.controller),
+        }
+        self._turned: dict[Part, dict[Knob, float]] = {"controller": {}}
         self.reset()
 
     def reset(self) -> None:
         """Nothing has been changed in a run that starts anew. Gains are kept, to try them."""
-        for _, slider in self._offsets:
-            _set(slider, 0.0)
-        for taken, _, _ in self._drives:
-            _set(taken, False)
-        self._made: dict[str, dict[str, Any]] = {"offset": {}, "manual": {}, "controller": {}}
-        self._tuning, self._tuned_at = self._options(), -math.inf
-        self.refusals: dict[str, str] = {}  # by part, for as long as its sliders are not obeyed
+        self._turned |= {"offset": {}, "manual": {}}
+        self._made: dict[Part, dict[str, Any]] = {part: {} for part in self.knobs}
+        self._refusals: dict[Part, str] = {}  # for as long as a part's sliders are not obeyed
+        self._push, self._pushed_until = "", 0.0
 
-    def shadow(self) -> None:
-        """An input's slider follows the controller until it is taken, which then gives no jolt."""
-        for (taken, knob, slider), held in zip(self._drives, self._seat.lead.held, strict=True):
-            if not taken.value:
-                _set(slider, min(max(float(f"{held:.4g}"), knob.low), knob.high))
+    @property
+    def is_pushing(self) -> bool:
+        return self._seat.time < self._pushed_until and not self._seat.lead.stop
+
+    def push(self, force: Vector, duration: float) -> None:
+        """One at a time, so that a double click makes one."""
+        if not self.is_pushing:
+            self._seat.push(force, duration)
+            self._push = f"{show(math.hypot(*force), 'N')} for {show(duration, 's')}"
+            self._pushed_until = self._seat.time + duration
+
+    def turn(self, part: Part, index: int, value: float | None) -> None:
+        """None puts a knob back, and hands an input back to the controller."""
+        if self._seat.lead.stop or index >= len(self.knobs[part]):
+            return
+        knob = self.knobs[part][index]
+        if value is None or (value == knob.value and part != "manual"):
+            self._turned[part].pop(knob, None)
+        else:
+            self._turned[part][knob] = value
 
     def apply(self) -> None:
         """Pass on whatever has moved since the last call."""
-        self._make("offset", {k.name: float(s.value) for k, s in self._offsets if s.value})
-        self._make("manual", {k.name: float(s.value) for on, k, s in self._drives if on.value})
-        if (options := self._options()) != self._tuning:
-            self._tuning, self._tuned_at = options, time.monotonic()
-        elif time.monotonic() - self._tuned_at > _AT_REST:
-            self._make("controller", options)
+        for part in self.knobs:
+            turned = {knob.key[0]: value for knob, value in self._turned[part].items()}
+            values = self._options() if turned and part == "controller" else turned
+            if values != self._made[part]:
+                self._made[part] = values
+                self._refusals.pop(part, None)
+                try:
+                    self._seat.change(**{part: values})
+                except InputError as error:
+                    self._refusals[part] = str(error)
 
-    def _make(self, part: str, values: dict[str, Any]) -> None:
-        if values != self._made[part]:
-            self._made[part] = values
-            self.refusals.pop(part, None)
-            try:
-                self._seat.change(**{part: values})
-            except InputError as error:
-                self.refusals[part] = str(error)
+    def layout(self) -> dict[str, Any]:
+        """What the page makes its controls from."""
+        weight = GRAVITY * self._seat.planned.robot.mechanism.mass
+        return {
+            "link": self._seat.pushed.link,
+            "force": float(f"{0.3 * weight:.1g}"),
+            "knobs": {part: [k._asdict() for k in each] for part, each in self.knobs.items()},
+        }
+
+    def state(self) -> dict[str, Any]:
+        """An input's slider follows `held` until it is taken, which then gives no jolt."""
+        return {
+            "turned": {p: [self._turned[p].get(k) for k in each] for p, each in self.knobs.items()},
+            "held": list(map(float, self._seat.lead.held)),
+            "push": self._push if self.is_pushing else "",
+            "refusals": list(self._refusals.values()),
+            "stopped": self._seat.lead.stop is not None,
+        }
 
     def _options(self) -> dict[str, Any]:
-        """Those that differ from the scenario's."""
-        moved = {knob.name for knob, slider in self._gains if slider.value != knob.value}
-        options: dict[str, Any] = {}
-        for knob, slider in self._gains:
-            if knob.name in moved and knob.place is None:
-                options[knob.name] = float(slider.value)
-            elif knob.name in moved:
-                options.setdefault(knob.name, []).append(float(slider.value))
+        """Each option with a knob that has moved, whole, since a change replaces all of it."""
+        turned, controller = self._turned["controller"], self._seat.planned.controller
+        moved = {knob.key[0] for knob in turned}
+        options = {
+            k: v for k, v in (controller.options if controller else {}).items() if k in moved
+        }
+        for knob in self.knobs["controller"]:
+            if knob.key[0] in moved:
+                options = _placed(options, knob.key, turned.get(knob, knob.value))
         return options
 
-    def _push(self) -> None:
-        self._seat.push(vector(self._force.value), self._lasting.value)
 
-    def _folder(self, title: str, turned: list[Knob]) -> Sliders:
-        with self._gui.add_folder(title, visible=bool(turned)):
-            return [(knob, self._slider(knob)) for knob in turned]
-
-    def _slider(self, knob: Knob) -> viser.GuiSliderHandle[float]:
-        step = 10.0 ** math.floor(math.log10((knob.high - knob.low or 1.0) / 200))
-        ends = tuple((float(end), f"{end:.3g}") for end in (knob.low, knob.high))
-        return self._gui.add_slider(
-            knob.label, float(knob.low), float(knob.high), step, knob.value, marks=ends
-        )
+def _placed(within: Any, key: tuple[Any, ...], value: float) -> Any:
+    """A copy with the value at this key. A list's entries must come in order."""
+    if not key:
+        return value
+    if isinstance(key[0], int):
+        return [*(within or ())[: key[0]], value]
+    table = within if isinstance(within, Mapping) else {}
+    return {**table, key[0]: _placed(table.get(key[0]), key[1:], value)}
