@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from cosim.base.clearance import Clearance
+from cosim.base.contact_log import ContactLog
 from cosim.base.errors import suggest
 from cosim.base.gains import Gains
 from cosim.base.plotting.choice import MOST_BY_DEFAULT, chosen
@@ -86,6 +87,7 @@ class Recording:
     unmeasured: Mapping[str, str] = field(default_factory=dict)
     # In a team's run, each robot's own, by name. It ends where that robot stopped.
     robots: Mapping[str, "Recording"] = field(default_factory=dict)
+    contacts: ContactLog | None = None  # only the engine's
 
     def __getitem__(self, name: str) -> Array:
         names = [signal.name for signal in self.signals]

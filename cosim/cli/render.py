@@ -16,6 +16,9 @@ def declare(parser: ArgumentParser) -> None:
     add("--size", type=_size, metavar="WxH", help="in pixels, such as 1280x720")
     add("--zoom", type=float, help="2 halves the camera's distance; 0.5 doubles it")
     add("--follow", metavar="ROBOT", help="in a team, keep the camera on this robot")
+    add("--forces", action="store_true", help="draw all the forces that the result holds")
+    kinds = "contact, thrust, loads or clearance"
+    add("--force", action="append", metavar="KIND", help=f"draw only {kinds}; may be repeated")
     add("--plots", action="store_true", help="add a strip of plots under the scene")
     add("--time", type=float, metavar="S", help="the moment that a PNG shows (default: halfway)")
     add("--start", type=float, metavar="S", help="where in the run a video begins")
@@ -23,7 +26,7 @@ def declare(parser: ArgumentParser) -> None:
     add("--speed", type=float, help="times real time; 0.25 is slow motion")
     add("--fps", type=float, help="frames a second (default: 30 for MP4, 20 for GIF)")
     add("--jobs", type=int, metavar="N", help="how many draw at once (default: one a core)")
-    add = parser.add_argument_group("PDF and SVG").add_argument
+    add = parser.add_argument_group("A figure in PDF, SVG or PNG").add_argument
     add("--figure", metavar="KIND", help="signals (the default), path, gaps or inputs")
     add("--columns", type=int, choices=(1, 2), help="its width in IEEE columns (default: 1)")
 
@@ -40,6 +43,7 @@ def execute(options: Namespace) -> Outcome:
         time=options.time,
         zoom=options.zoom,
         follow=options.follow,
+        forces=options.force or options.forces,
         plots=options.plots,
         signals=options.signal,
         figure=options.figure,

@@ -14,7 +14,7 @@ from cosim.base.signals import Scalar, Signal
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
-from cosim.mechanism.parts import Joint
+from cosim.mechanism.parts import Joint, Loop
 from cosim.mechanism.pose import ORIGIN, Vector, vector
 from cosim.symbolic.expressions import constant
 from cosim.symbolic.tape import numeric
@@ -109,13 +109,17 @@ def reaction_vectors(
         back = motion.link(joint.parent).moved(joint.origin).rotation.T
         loads.append((back @ force, back @ moment))
     for loop, force in zip(mechanism.loops, loop_forces, strict=True):
-        carrier, _ = _span(mechanism, loop.link, loop.other)
-        loads.append((motion.link(carrier).rotation.T @ force,))
+        loads.append((motion.link(carrier_of(mechanism, loop)).rotation.T @ force,))
     found: dict[Signal, Scalar] = {}
     for site, load in zip(sites(mechanism), loads, strict=True):
         for kind, value in zip(site.kinds, load, strict=True):
             found |= site.vectors(kind, value)
     return found
+
+
+def carrier_of(mechanism: Mechanism, loop: Loop) -> str:
+    """The link in whose axes a loop's force is given."""
+    return _span(mechanism, loop.link, loop.other)[0]
 
 
 @numeric

@@ -96,7 +96,8 @@ class Loop:
         if self._close_error and stop.reason == "finished":
             stop = Stop("controller_error", stop.time, self._close_error)
         run = recording(scenario, stepper.name, columns, stop, self._cpu_seconds, self._fallbacks)
-        return replace(run, gains=self._gains)
+        contacts = self._contacts.log() if self._contacts else None
+        return replace(run, gains=self._gains, contacts=contacts)
 
     def _begin(self) -> None:
         # The live view replaces this, to add changes while the run goes on.
@@ -106,6 +107,8 @@ class Loop:
         self.stop = self.halt = None
         self.held = [0.0] * len(self.stepper.robot.inputs)
         self._rows = array("d")
+        # Only the engine knows its points of contact.
+        self._contacts: Any = getattr(self.stepper.plant, "note_contacts", lambda: None)()
         self._cpu_seconds = 0.0
         self._changes_made = 0
         self._is_reset = False

@@ -19,14 +19,15 @@ from cosim.display.video.workers import painted
 from cosim.results.loading import load
 from cosim.results.result import Result
 
-_SCENE = ("size", "zoom", "plots", "follow")
+_SCENE = ("size", "zoom", "plots", "follow", "forces")
+_FIGURE = ("figure", "columns")
 _CLIP = (*_SCENE, "fps", "speed", "start", "end")
 _OPTIONS = {
     ".mp4": _CLIP,
     ".gif": _CLIP,
-    ".png": (*_SCENE, "time"),
-    ".pdf": ("figure", "columns"),
-    ".svg": ("figure", "columns"),
+    ".png": (*_SCENE, "time", *_FIGURE),
+    ".pdf": _FIGURE,
+    ".svg": _FIGURE,
 }
 _SIZES = {".mp4": (1280, 720), ".gif": (640, 360), ".png": (1920, 1080)}
 _PALETTE_SAMPLES = 5
@@ -50,23 +51,30 @@ def render(
     jobs: int | None = None,
     progress: Callable[[str, float], None] | None = None,
     follow: str | None = None,
+    forces: bool | Sequence[str] = False,
 ) -> Path:
     """Write a result, or the folder that holds one, in the format that `out` ends in.
 
     MP4 and GIF show the run from `start` to `end` [s], at `speed` times real time. PNG shows the
     moment `time`, by default halfway. `plots` adds a strip of `signals`. PDF and SVG are a
-    `figure` for a paper, 1 or 2 `columns` wide. `follow` puts the camera on one robot of a team.
+    `figure` for a paper, 1 or 2 `columns` wide. So is a PNG, given either of those.
+    `follow` puts the camera on one robot of a team. `forces` draws all that the result holds, or
+    some of "contact", "thrust", "loads" and "clearance".
     """
     path = Path(out)
     kind = path.suffix.lower()
     given = {"size": size, "fps": fps, "speed": speed, "start": start, "end": end, "time": time}
-    view = {"zoom": zoom, "plots": plots or None, "follow": follow}
+    view = {"zoom": zoom, "plots": plots or None, "follow": follow, "forces": forces or None}
     _check_options(path, {**given, **view, "figure": figure, "columns": columns})
+    is_figure = kind not in _SIZES or figure is not None or columns is not None
+    for name, value in (given | view).items():
+        if is_figure and value is not None:
+            raise InputError(f"{path}: the option {name!r} is not for a figure. Leave it out.")
     if kind == ".mp4":
         encoders.find_ffmpeg()
     result = result if isinstance(result, Result) else load(result)
     signals = [signals] if isinstance(signals, str) else signals
-    if kind not in _SIZES:
+    if is_figure:
         return save_figure(
             result, path, figure or "signals", signals, 1 if columns is None else columns
         )
@@ -85,8 +93,17 @@ def render(
         if end <= start:
             raise InputError(f"end ({end:g} s) must come after start ({start:g} s).")
         times = clip_times(start, end, fps, speed)
+    kinds = () if isinstance(forces, bool) else [forces] if isinstance(forces, str) else forces
     film = film_of(
-        result, times, size, speed=speed, zoom=zoom, plots=plots, signals=signals, follow=follow
+        result,
+        times,
+        size,
+        speed=speed,
+        zoom=zoom,
+        plots=plots,
+        signals=signals,
+        follow=follow,
+        forces=kinds if forces else None,
     )
     with replacing_file(path) as staged, closing(_frames(film, count, progress)) as frames:
         if kind == ".png":

@@ -20,19 +20,28 @@ from cosim.base.signals import Array
 from cosim.base.units import conversion, show
 from cosim.display.replay.packing import COURSE, Layer, packed, subjects
 from cosim.display.scene import motion
+from cosim.display.scene.arrows import KINDS, Scales, scales_for
+from cosim.display.scene.forces import forces_of
 from cosim.display.scene.scene import Scene, build_scene
+from cosim.mechanism.world import GRAVITY
 from cosim.results.result import Result
 from cosim.results.tables import seconds, swatch
 
 _SCRIPTS = ("tracks.js", "camera.js", "painter.js", "overlay.js", "replay.js")
 _MOST_POSES = 150_000  # of all bodies: under 2 MB of the page
 _FEWEST_FRAMES = 100
+_MEANINGS = {
+    "contact": "on the robot, from the point of contact",
+    "thrust": "from each hub",
+    "loads": "of the parent link on the child, with two heads for a moment",
+    "clearance": "the least gap of the run, marked where it was",
+}
 _SIDES = {"angle": "An angle", "side": "The side", "top": "The top"}
 
 
 def replay(result: Result) -> Html:
     scene = build_scene(result, _times([result]))
-    return _element([Layer(scene)], _plants(result, scene))
+    return _element([Layer(scene, forces_of(result, scene.times))], _plants(result, scene))
 
 
 def replay_together(
@@ -48,7 +57,7 @@ def replay_together(
         plant, run = next(iter(result.runs.items()))
         scene = build_scene(replace(result, runs={plant: run}, log=None), times)
         key.append(_entry(name, colours[name], f"{plant}, {'ghost' if layers else 'solid'}"))
-        layers.append(Layer(scene, name, colours[name]))
+        layers.append(Layer(scene, forces_of(result, times), name, colours[name]))
     return _element(layers, key)
 
 
@@ -58,7 +67,9 @@ def _times(results: Sequence[Result]) -> Array:
     for result in results:
         mechanisms = [own.mechanism for own in result.robots.values() or [result]]
         moving = sum(3 + len(m.movable_joints) + len(m.actuators) for m in mechanisms)
-        poses += (moving + 25 * len(result.ties)) * min(2, len(result.runs))
+        lead = next(iter(result.runs.values()))
+        arrows = sum(s.name.endswith(("_force_x", "_moment_x", "_grip")) for s in lead.signals)
+        poses += (moving + 25 * len(result.ties)) * min(2, len(result.runs)) + 2 * arrows
     times = motion.frame_times(max(run.duration for each in results for run in each.runs.values()))
     return np.linspace(0, times[-1], min(len(times), max(_FEWEST_FRAMES, _MOST_POSES // poses)))
 
@@ -71,11 +82,15 @@ def _element(layers: Sequence[Layer], key: list[Html]) -> Html:
     sides = _SIDES | ({"top": "The front"} if scene.site.world.kind == "wall" else {})
     follow = tag("select", *(tag("option", name) for name in names))
     side = tag("select", *(tag("option", text, value=value) for value, text in sides.items()))
+    weight = max(layout.mechanism.mass for layout in scene.site.robots.values()) * GRAVITY
+    scales = scales_for([m for layer in layers for m in layer.forces.marks], scene.size, weight)
+    kinds = [kind for kind in KINDS if any(kind in layer.forces.kinds for layer in layers)]
+    choices = [tag("label", "Camera on", follow), tag("label", "from", side), *map(_switch, kinds)]
     script = "\n".join(map(_resource, _SCRIPTS))
     return tag(
         "div",
         tag("style", _resource("replay.css")),
-        tag("div", tag("label", "Camera on", follow), tag("label", "from", side), class_="choices"),
+        tag("div", *choices, class_="choices"),
         tag(
             "div",
             tag("canvas"),
@@ -84,12 +99,31 @@ def _element(layers: Sequence[Layer], key: list[Html]) -> Html:
             tag("p", "This browser has no WebGL 2 to draw with.", class_="unable", hidden=""),
             class_="scene",
         ),
+        *(_force_note(kind, layers, scales) for kind in kinds),
         note(_caption(scene, ghosts=len(layers) > 1 or bool(scene.ghosts))),
-        tag("script", packed(layers), type="application/json"),
+        tag("script", packed(layers, scales), type="application/json"),
         tag("script", Html(f"(() => {{\n{script}}})();")),
         id="replay",
         class_="replay",
     )
+
+
+def _switch(kind: str) -> Html:
+    box = Html(f'<input type="checkbox" value="{kind}" style="accent-color:{KINDS[kind].colour}">')
+    return tag("label", box, KINDS[kind].title)
+
+
+def _force_note(kind: str, layers: Sequence[Layer], scales: Scales) -> Html:
+    """The scale and the meaning of a kind's marks, shown while they are."""
+    marks = [mark for layer in layers for mark in layer.forces.marks if mark.kind == kind]
+    phrases = [scales.phrase(marks), _MEANINGS[kind]] if marks else []
+    if kind == "clearance":
+        phrases += dict.fromkeys(f"between {mark.name}" for mark in marks)
+    elif marks and len(times := layers[0].scene.times) > 1:
+        phrases.append(f"shown every {show(float(times[1]), 's')}")
+    phrases += dict.fromkeys(p for k in layers for about, p in k.forces.remarks if about == kind)
+    title = tag("b", KINDS[kind].title, style=f"color:{KINDS[kind].colour}")
+    return tag("p", title, f": {'; '.join(phrases)}.", class_="note", data_force=kind, hidden="")
 
 
 def _plants(result: Result, scene: Scene) -> list[Html]:

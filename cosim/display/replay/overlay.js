@@ -38,8 +38,8 @@ function paintOverlay(pen, data, view, frame, now, { shows, forces, subject }) {
   // A force is that of the nearest frame, since one between two frames may never have acted.
   const nearest = frame.index + Math.round(frame.share), labels = [];
   for (const mark of data.marks.filter((each) => forces.has(each.kind) && shows(each.run))) {
-    const { colour } = data.forces.find((each) => each.kind === mark.kind);
-    const [size] = row(mark.sizes, nearest, 1), reach = row(mark.reaches, nearest, 3);
+    const { colour } = mark, vector = row(mark.vectors, nearest, 3);
+    const size = Math.hypot(...vector), reach = times(vector, mark.scale);
     if (Number.isNaN(size)) continue;
     const between = pointAt(mark.places, frame);
     const place = between.some(Number.isNaN) ? row(mark.places, nearest, 3) : between;
@@ -70,7 +70,7 @@ function paintOverlay(pen, data, view, frame, now, { shows, forces, subject }) {
     }
     outlined(colour, mark.shape === "ring" ? 1.5 : 2.5);
     const below = label.y > start.y + 1;
-    if (whole > 12 || mark.shape === "span") labels.push([`${+size.toPrecision(3)} ${mark.unit}`, { x: label.x, y: label.y + (below ? 11 : -11) }, colour]);
+    if (whole > 12 || mark.text) labels.push([mark.text || `${+size.toPrecision(3)} ${mark.unit}`, { x: label.x, y: label.y + (below ? 11 : -11) }, colour]);
   }
   for (const label of labels) write(...label);
 

@@ -9,8 +9,10 @@ from cosim.base.markup import Html
 from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.replay.arrays import Arrays
+from cosim.display.scene.arrows import KINDS, Mark, Scales
 from cosim.display.scene.camera import FIELD_OF_VIEW, Camera
 from cosim.display.scene.dashes import dashes
+from cosim.display.scene.forces import Forces
 from cosim.display.scene.layout import board_frame
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.scene import Actor, Member, Scene, Trail
@@ -29,6 +31,7 @@ class Layer:
     """One result's scene. Among several, each has a `name` and a `colour`, and shows one run."""
 
     scene: Scene
+    forces: Forces
     name: str = ""
     colour: str = ""
 
@@ -51,9 +54,9 @@ def subjects(layers: Sequence[Layer]) -> list[tuple[str, Camera]]:
     return found
 
 
-def packed(layers: Sequence[Layer]) -> Html:
+def packed(layers: Sequence[Layer], scales: Scales) -> Html:
     """All layers have the same, evenly spaced times. The first gives the surroundings."""
-    return _Packer(layers).json()
+    return _Packer(layers).json(scales)
 
 
 class _Packer:
@@ -63,7 +66,7 @@ class _Packer:
         trails = [t for layer in layers for t in layer.scene.trails + layer.scene.references]
         self._stride = max(1, -(-sum(len(trail.t) for trail in trails) // _MOST_POINTS))
 
-    def json(self) -> Html:
+    def json(self, scales: Scales) -> Html:
         layers, add = self._layers, self._arrays.add
         main = layers[0].scene
         ground = main.ground
@@ -92,8 +95,7 @@ class _Packer:
                 *(self._subject(camera) for _, camera in subjects(layers)),
                 self._course(),
             ],
-            "forces": [],
-            "marks": [],
+            "marks": [self._mark(k, mark, scales) for k in layers for mark in k.forces.marks],
         }
         content["meshes"] = [
             {
@@ -166,6 +168,21 @@ class _Packer:
             "middles": self._arrays.track(member.middles),
             "stops": min(member.stop.time, _NEVER),
             "stopped": caption(member.name, member.stop, member.stop.time),
+        }
+
+    def _mark(self, layer: Layer, mark: Mark, scales: Scales) -> Json:
+        # Without its last byte a number keeps four digits, and takes less room.
+        vectors = (mark.vectors.astype(np.float32).view(np.uint32) & 0xFFFFFF00).view(np.float32)
+        return {
+            "kind": mark.kind,
+            "shape": mark.shape,
+            "run": layer.run(layer.scene.solids[0].plant),
+            "colour": KINDS[mark.kind].colour if layer is self._layers[0] else layer.colour,
+            "places": self._arrays.track(mark.places),
+            "vectors": self._arrays.track(vectors),
+            "scale": scales.of(mark),
+            "unit": mark.unit,
+            "text": mark.text,
         }
 
     def _subject(self, camera: Camera) -> Json:

@@ -1,4 +1,4 @@
-"""Figures for papers: PDF or SVG, one or two IEEE columns wide.
+"""Figures for papers: PDF, SVG or PNG, one or two IEEE columns wide.
 
 Each plant has a dash pattern as well as a colour that colour-blind readers can tell apart.
 """
@@ -81,6 +81,13 @@ def _stroke(label: str, line: Pen) -> dict[str, Any]:
     return {"label": label, "color": darker, "linewidth": 0.9, "linestyle": (0, line.dashes)}
 
 
+def _plant_stroke(plant: str, plants: int) -> dict[str, Any]:
+    """Dashes and the band only tell plants apart, so one alone is a plain line."""
+    if plants == 1:
+        return {"label": plant, "color": pen(plant).colour, "linewidth": 1.2}
+    return _stroke(plant, pen(plant))
+
+
 def _path(result: Result, columns: int) -> Figure:
     figure = Figure(figsize=(_WIDTHS[columns], 3.0 + columns / 2), layout="constrained")
     if result.robots:
@@ -94,7 +101,7 @@ def _path(result: Result, columns: int) -> Figure:
     if "x_ref" in lead and "y_ref" in lead:
         axes.plot(lead["x_ref"], lead["y_ref"], **_stroke("reference", REFERENCE), zorder=3)
     for plant, points in paths.items():
-        axes.plot(*points.T, **_stroke(plant, pen(plant)))
+        axes.plot(*points.T, **_plant_stroke(plant, len(result.runs)))
     limits, wild = readable_range(list(paths.values()), trusted=1)
     if wild:
         axes.ignore_existing_data_limits = True
@@ -150,6 +157,7 @@ def _label(name: str, unit: str) -> str:
 
 
 def _signal_panel(axes: Axes, runs: Mapping[str, Recording], name: str) -> None:
+    plants = len(runs)
     runs = {plant: run for plant, run in runs.items() if name in run}
     lead = next(iter(runs.values()))
     curves: dict[str, tuple[Array, Array]] = {}
@@ -161,8 +169,8 @@ def _signal_panel(axes: Axes, runs: Mapping[str, Recording], name: str) -> None:
     si_unit = next(signal.unit for signal in lead.signals if signal.name == name)
     unit, factor = display_unit(si_unit, float(np.abs(limits).max()))
     for label, (t, values) in curves.items():
-        line = REFERENCE if label == "reference" else pen(label)
-        axes.plot(*thinned(t, factor * values), **_stroke(label, line))
+        line = _stroke(label, REFERENCE) if label == "reference" else _plant_stroke(label, plants)
+        axes.plot(*thinned(t, factor * values), **line)
     low, high = factor * limits[:, 0]
     margin = max(0.08 * (high - low), 1e-4 * abs(high)) or 1.0
     axes.set(ylim=(low - margin, high + margin), ylabel=_label(name, unit))
@@ -176,7 +184,7 @@ def _gap_panel(axes: Axes, result: Result, name: str) -> None:
     floor = factor * least / 100
     for model, gap in gaps.items():
         size = np.maximum(factor * np.abs(drawable(gap.values)), floor / 10)
-        axes.plot(*thinned(gap.t, size), **_stroke(model, pen(model)))
+        axes.plot(*thinned(gap.t, size), **_plant_stroke(model, len(result.gaps)))
     axes.set(yscale="log", ylabel=_label(f"gap in {name}", unit))
     axes.set_ylim(bottom=floor)
     axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")

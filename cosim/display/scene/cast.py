@@ -24,7 +24,12 @@ def cast_of(result: Result) -> dict[str, Role]:
     for name, own in result.robots.items():
         columns = slice(first, first := first + 7 + len(own.mechanism.movable_joints))
         runs = {
-            plant: replace(_share(run, name, columns), stop=own.runs[plant].stop)
+            plant: replace(
+                _share(run, name, columns),
+                stop=own.runs[plant].stop,
+                contacts=own.runs[plant].contacts,
+                clearance=own.runs[plant].clearance,
+            )
             for plant, run in result.runs.items()
         }
         roles[name] = Role(own.mechanism, runs)

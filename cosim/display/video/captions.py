@@ -1,6 +1,7 @@
 """The text over a frame: the clock, the legend, names, and notes on what is not drawn as it is."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -64,13 +65,19 @@ class Captions:
         spins += ["propellers"] if scene.has_propellers else []
         self._note = f"Drawn slower: {', '.join(spins)}" if spins and len(scene.times) > 1 else ""
 
-    def draw(self, picture: Image.Image, t: float) -> None:
+    def draw(self, picture: Image.Image, t: float, forces: Rows = ()) -> None:
         canvas, em = ImageDraw.Draw(picture, "RGBA"), self._em
         self._card(canvas, em / 2, em / 2, [(f"t = {t:.{self._digits}f} s{self._pace}", None)])
         left = picture.width - self._width(self._key) - em / 2
         self._card(canvas, left, em / 2, self._key)
-        if self._note:
-            self._card(canvas, em / 2, picture.height - 2.4 * em, [(self._note, None)])
+        letters = max(10, round(1.8 * picture.width / em) - 4)
+        notes = [
+            (line, None if number else colour)
+            for text, colour in (*forces, (self._note, None))
+            for number, line in enumerate(textwrap.wrap(text, letters))
+        ]
+        if notes:
+            self._card(canvas, em / 2, picture.height - em * (1 + 1.4 * len(notes)), notes)
 
     def _width(self, rows: Rows) -> float:
         return max(self._font.getlength(text) + self._em * (2 if c else 1) for text, c in rows)

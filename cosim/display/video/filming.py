@@ -11,6 +11,7 @@ from cosim.base.errors import InputError
 from cosim.base.signals import Array
 from cosim.display.scene.motion import track
 from cosim.display.scene.scene import Scene, build_scene
+from cosim.display.video.arrows import arrows_of
 from cosim.display.video.painter import Film
 from cosim.display.video.strip import draw_strip
 from cosim.results.result import Result
@@ -45,11 +46,14 @@ def film_of(
     signals: Sequence[str] | None = None,
     captions: bool = True,
     follow: str | None = None,
+    forces: Sequence[str] | None = None,
 ) -> Film:
+    """`forces` are the kinds to draw. If it is empty, they are all that the result holds."""
     span = (times[0], times[-1]) if len(times) > 1 else (0.0, duration_of(result) or 1.0)
     strip = draw_strip(result, signals, span, size) if plots or signals else None
     scene = _excerpt(result.drawn(), times, speed, follow)
-    return Film(scene, size, zoom, speed, strip, captions)
+    arrows = None if forces is None else arrows_of(result, times, scene.size, forces)
+    return Film(scene, size, zoom, speed, strip, captions, arrows)
 
 
 def _excerpt(result: Result, times: Array, speed: float, follow: str | None) -> Scene:

@@ -1,4 +1,4 @@
-"""Paints one video frame in layers: ground, shadow, trails, robots, names and captions."""
+"""Paints one video frame in layers: ground, shadow, trails, robots, forces, names and captions."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from PIL import Image, ImageChops
 from cosim.base.signals import Array
 from cosim.display.scene.motion import Track
 from cosim.display.scene.scene import Scene
+from cosim.display.video.arrows import Arrows
 from cosim.display.video.captions import Captions, Names
 from cosim.display.video.ground import ground_picture, laid
 from cosim.display.video.lens import Lens
@@ -31,6 +32,7 @@ class Film:
     speed: float
     strip: Strip | None
     captions: bool
+    arrows: Arrows | None = None
 
 
 class Painter:
@@ -66,10 +68,13 @@ class Painter:
         strokes = [*self._reference, *self._trails_until(t)]
         draw_marks(picture, lens, scene.ink(t), [unhidden(each, lens, walls) for each in strokes])
         self._solids.draw_robots(picture, lens, walls)
+        arrows = self._film.arrows
+        if arrows:
+            arrows.draw(picture, lens, frame, self._line)
         if self._names:
             self._names.draw(picture, lens, frame)
         if self._captions:
-            self._captions.draw(picture, t)
+            self._captions.draw(picture, t, arrows.key if arrows else ())
         if self._film.strip is None:
             return picture
         whole = Image.new("RGB", self._film.size)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -14,11 +14,13 @@ from cosim.mechanism.forces import Load
 from cosim.mechanism.kinematics import Motion
 from cosim.mechanism.pose import ORIGIN, Vector, vector
 from cosim.plants.bullet import bullet
-from cosim.plants.pybullet.sliding import Sliding
+from cosim.plants.pybullet.sliding import Correction, Sliding
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.symbolic.expressions import column, constant
 
 _SPIKE = 2.0  # times the mean force
+
+Step: TypeAlias = tuple[Sequence[Any], Sequence[Correction]]  # its points, and their corrections
 
 
 class Touch(NamedTuple):
@@ -57,6 +59,8 @@ class Contacts:
         self._latest = self._untouched = [0.0] * (3 * len(links))
         self._points: Sequence[Any] = ()
         self._pressing = 0.0  # [N] the sum of those points' normal forces
+        self.kept: list[Step] | None = None  # if a list, it gets every step that is read
+        self.scale = 1.0  # what `spread` last multiplied the forces by
 
     @property
     def touching(self) -> bool:
@@ -88,6 +92,7 @@ class Contacts:
 
         An impact's force in that one step says only how short the step is.
         """
+        self.scale = 1.0
         if self._pressing <= _SPIKE * total or not self._points:
             return None
         net = math.hypot(
@@ -99,7 +104,10 @@ class Contacts:
                 for axis in range(3)
             )
         )
-        return [value * total / net for value in self._latest] if net > _SPIKE * total else None
+        if not net > _SPIKE * total:
+            return None
+        self.scale = total / net
+        return [value * total / net for value in self._latest]
 
     def depth(self) -> float:
         """How far [m] the robot reaches into the scenery or itself."""
@@ -134,9 +142,12 @@ class Contacts:
         if not self._slots:
             return self._untouched
         self._points = self._world.scenery.contact_points(self._world.robot)
+        if self._points:
+            self._points = self._world.self_contact.both_sides(self._points)
+        if self.kept is not None:
+            self.kept.append((self._points, self._sliding.applied))
         if not self._points:
             return self._untouched
-        self._points = self._world.self_contact.both_sides(self._points)
         values, slots, hypot = self._untouched.copy(), self._slots, math.hypot
         sums: dict[int, tuple[float, float, float]] = {}
         pressing = 0.0

@@ -7,6 +7,7 @@ from cosim.base.signals import Reading
 from cosim.plants.bullet import bullet
 from cosim.plants.engine_settings import Solver
 from cosim.plants.pybullet.connection import Connection
+from cosim.plants.pybullet.contact_notes import ContactNotes
 from cosim.plants.pybullet.contacts import Touch
 from cosim.plants.pybullet.robot import EngineRobot
 from cosim.plants.pybullet.start import start_run
@@ -30,6 +31,9 @@ class EnginePlant:
 
     def touches(self) -> list[Touch]:
         return self._robot.touches()
+
+    def note_contacts(self) -> ContactNotes:
+        return self._robot.note_contacts()
 
     def advance(self, inputs: Sequence[float]) -> None:
         if self._world is None:

@@ -13,6 +13,7 @@ from cosim.base.units import show
 from cosim.plants.engine_settings import Solver
 from cosim.plants.protocol import Halt, TooCoarse
 from cosim.plants.pybullet.connection import Connection
+from cosim.plants.pybullet.contact_notes import ContactNotes
 from cosim.plants.pybullet.contacts import Contacts, Touch
 from cosim.plants.pybullet.drive import Drive
 from cosim.plants.pybullet.energy_audit import allowance
@@ -99,6 +100,7 @@ class EngineRobot:
         world.self_contact.refuse_overlap()
         self._sliding = Sliding(mechanism, layout, world, self._solver.step, self.period)
         self._contacts = Contacts(mechanism, world, self._sliding)
+        self._notes: ContactNotes | None = None
         rates = {joint: evaluate(motion.rates[joint]).item() for joint in drive.armatures}
         add_armatures(world, drive.armatures, rates)
         self._period_of = drive.attach(world)
@@ -153,6 +155,12 @@ class EngineRobot:
     def touches(self) -> list[Touch]:
         return self._contacts.touches() + self.received.touches
 
+    def note_contacts(self) -> ContactNotes:
+        """Call it at the start of a run, to keep where its contacts are and how they push."""
+        self._notes = ContactNotes(self.world.surfaces, self.period, self._solver.step)
+        self._contacts.kept = []
+        return self._notes
+
     def check_coming(self) -> None:
         """Raise TooCoarse if the step cannot follow the coming interval."""
         self._earlier = self._state
@@ -187,6 +195,10 @@ class EngineRobot:
         total = self._total
         if total and (forces := self._contacts.spread(self._values[total])):
             self._values[self._sampler.contacts.start : total] = forces
+        if notes := self._notes:
+            contacts = self._contacts
+            notes.take(contacts.kept, contacts.scale, self.received.touches)
+            contacts.kept = [] if notes.wants_next else None
 
     def check_sample(self) -> None:
         """Raise Halt if the interval that has just been sampled went wrong."""

@@ -11,6 +11,7 @@ from cosim.plants.bullet import bullet
 from cosim.plants.engine_settings import Solver
 from cosim.plants.protocol import Halt
 from cosim.plants.pybullet.connection import Connection
+from cosim.plants.pybullet.contact_notes import ContactNotes
 from cosim.plants.pybullet.contacts import Touch
 from cosim.plants.pybullet.encounters import Encounters
 from cosim.plants.pybullet.robot import EngineRobot
@@ -66,6 +67,9 @@ class EngineTeam:
     def touches(self, robot: str) -> list[Touch]:
         """Its points of contact in the latest step, those with other robots among them."""
         return self._robots[robot].touches()
+
+    def note_contacts(self, robot: str) -> ContactNotes:
+        return self._robots[robot].note_contacts()
 
     def hold(self, robot: str, inputs: Sequence[float]) -> None:
         self._inputs[self._robots[robot]] = inputs

@@ -36,6 +36,10 @@ class _Seat:
         """For the live view. Only the engine knows its points of contact."""
         return self._shared.touches(self._robot) if hasattr(self._shared, "touches") else []
 
+    def note_contacts(self) -> Any:
+        shared = self._shared
+        return shared.note_contacts(self._robot) if hasattr(shared, "note_contacts") else None
+
     def close(self) -> None: ...
 
 
@@ -118,6 +122,8 @@ class Member(Loop):
     def forget(self) -> None:
         """Drop what has been recorded, in a run without an end."""
         del self._rows[:], self._afterwards[:]
+        if self._contacts:
+            self._contacts.forget()
 
     def measurements(self) -> Array:
         """At each of its samples, those after its stop too."""
