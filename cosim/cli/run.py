@@ -25,6 +25,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> Outcome:
+    request = scenarios.request(options, f"-{options.plant}")
     result = cosim.run(
         options.scenario,
         plant=options.plant,
@@ -32,7 +33,7 @@ def execute(options: Namespace) -> Outcome:
         gui=options.gui,
         port=options.port,
         open_ended=options.open_ended,
-        steered_out=scenarios.destination(options, f"-{options.plant}-steered"),
-        **scenarios.request(options, f"-{options.plant}"),
+        steered_out=None if options.out else f"{request['out']}-steered",
+        **request,
     )
     return scenarios.outcome(result)

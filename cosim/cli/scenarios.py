@@ -1,13 +1,13 @@
 """The arguments shared by the commands that take a scenario, and a result as terminal text."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cosim.base.document import parse_override
 from cosim.base.registry import scenario_files
 from cosim.cli import team
+from cosim.cli.destination import result_folder
 from cosim.cli.reading import declare_reading, reading_overrides
 from cosim.cli.terminal import Outcome, ProgressLine, columns, paragraphs
 from cosim.cli.warnings import warning_lines
@@ -42,13 +42,6 @@ def overrides(options: Namespace) -> dict[str, object]:
 
 def destination(options: Namespace, suffix: str = "") -> Path:
     return result_folder(options.out, options.scenario, scenario_files(), suffix)
-
-
-def result_folder(out: str | None, source: str, built_in: Container[str], suffix: str = "") -> Path:
-    if out is not None:
-        return Path(out)
-    name = source.replace("/", "-") if source in built_in else Path(source).stem
-    return Path("results", name + suffix)
 
 
 def request(options: Namespace, suffix: str = "") -> dict[str, Any]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cosim.base.files import check_folder, replacing_folder
+from cosim.base.json_output import to_json
 from cosim.base.summaries import brief, some
 from cosim.scenario.toml.reader import Overrides, Source, load_scenario
 from cosim.workflows.derivation.code import HEADER, numpy_module
@@ -11,6 +12,7 @@ from cosim.workflows.derivation.latex import document
 from cosim.workflows.derivation.terms import derive
 
 LATEX_FILE, PYTHON_FILE = "equations.tex", "equations.py"
+_RECORD = "equations.json"  # names the scenario
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,12 @@ def derive_equations(
         with replacing_folder(Path(out), _earlier_output) as folder:
             (folder / LATEX_FILE).write_text(result.latex, encoding="utf-8")
             (folder / PYTHON_FILE).write_text(result.python, encoding="utf-8")
+            record = to_json({"format": 1, "scenario": loaded.name})
+            (folder / _RECORD).write_text(record, encoding="utf-8")
     return result
 
 
 def _earlier_output(folder: Path) -> tuple[str, ...] | None:
     module = folder / PYTHON_FILE
     ours = module.is_file() and module.read_bytes().startswith(HEADER.partition(",")[0].encode())
-    return (LATEX_FILE, PYTHON_FILE) if ours else None
+    return (LATEX_FILE, PYTHON_FILE, _RECORD) if ours else None

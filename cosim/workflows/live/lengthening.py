@@ -5,6 +5,7 @@ from typing import Any
 
 from cosim.base.errors import InputError
 from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.scenario.spec import Scenario
 from cosim.scenario.team import Built, BuiltTeam
 from cosim.scenario.toml.team import build_any
 
@@ -21,23 +22,25 @@ def lengthened(scenario: Built, plant: str) -> Built:
     reason = "it is already as long as a live run can hold."
     while (end := _rounded(longest)) > scenario.duration:
         try:
-            return as_steered(scenario, scenario, {}, end, plant)
+            return rebuilt(scenario, as_steered(scenario, scenario, {}, end), plant)
         except InputError as error:
             reason, longest = f"at {end:g} s, {error}", longest / 2
     raise InputError(f"{scenario.name} cannot go on past its {scenario.duration:g} s: {reason}")
 
 
-def as_steered(
-    planned: Built, laid_out: Built, added: dict[str, Any], end: float, plant: str
-) -> Built:
+def as_steered(planned: Built, laid_out: Built, added: dict[str, Any], end: float) -> Scenario:
     """`planned` with these keys added, ending at `end` [s], with the path that `laid_out` has."""
     earlier, horizon = _members(planned)[0].steered, _members(laid_out)[0].setup.duration
     steered = {"original_duration": earlier.original_duration if earlier else planned.duration}
     if horizon > end:
         steered["horizon"] = horizon
     keys = added | {"steered": steered} | ({} if end == planned.duration else {"duration": end})
-    # A long run would be given a coarser step.
-    return build_any(planned.spec.changed(keys), plant == ENGINE).solved_by(planned.solver)
+    return planned.spec.changed(keys)
+
+
+def rebuilt(planned: Built, spec: Scenario, plant: str) -> Built:
+    """With the step of `planned`, since a long run would be given a coarser one."""
+    return build_any(spec, plant == ENGINE).solved_by(planned.solver)
 
 
 def _members(scenario: Built) -> list[BuiltScenario]:
@@ -47,4 +50,4 @@ def _members(scenario: Built) -> list[BuiltScenario]:
 def _rounded(seconds: float) -> float:
     """Down to two digits."""
     last_digit = 10.0 ** (math.floor(math.log10(seconds)) - 1)
-    return seconds // last_digit * last_digit
+    return round(math.floor(seconds / last_digit + 1e-9) * last_digit, 9)

@@ -15,12 +15,13 @@ from cosim.base.signals import Array
 from cosim.display.scene.site import ALONE
 from cosim.results.result import Result
 from cosim.scenario.scenario import ENGINE, BuiltScenario
+from cosim.scenario.spec import Scenario
 from cosim.scenario.team import Built, BuiltTeam
 from cosim.simulation.interventions import interventions
 from cosim.simulation.loop import Loop
 from cosim.simulation.team.loop import TeamLoop
 from cosim.workflows.live.keeper import Keeper
-from cosim.workflows.live.lengthening import as_steered, lengthened
+from cosim.workflows.live.lengthening import as_steered, lengthened, rebuilt
 from cosim.workflows.live.seat import Seat
 
 GHOST = "exact"
@@ -155,7 +156,8 @@ class Session:
                 with interrupts_deferred():
                     lead.advance(100)
             with interrupts_deferred():
-                self._finished = self._written(lead.stop), lead.finish()
+                scenario = self._built(self._written(lead.stop)) if self.steered else self.planned
+                self._finished = scenario, lead.finish()
         return self._finished
 
     def save(self, now: bool = False) -> Result:
@@ -164,14 +166,14 @@ class Session:
         if self._failure:
             raise self._failure
         if self._saved is None:
-            scenario, run = self.finish(now)
-            with interrupts_deferred():
-                self._was_offered = True
-                try:
+            try:
+                scenario, run = self.finish(now)
+                with interrupts_deferred():
+                    self._was_offered = True
                     self._saved = self._keeper.save(scenario, run, self.steered)
-                except InputError as error:
-                    self._failure = error
-                    raise
+            except InputError as error:
+                self._failure, self._was_offered = error, True
+                raise
         return self._saved
 
     @contextmanager
@@ -253,7 +255,7 @@ class Session:
             notice = "The controller plans ahead, so the longer run differs from the one so far."
             if self._keeper and self.saves and was_steered:
                 try:
-                    kept = self._keeper.save(written, earlier.finish(), steered=True)
+                    kept = self._keeper.save(self._built(written), earlier.finish(), steered=True)
                     notice += f" That one is saved in {kept.folder}."
                 except InputError as error:
                     notice += f" {error}"
@@ -273,9 +275,15 @@ class Session:
             if isinstance(run, TeamLoop):
                 run.team = replace(run.team, duration=end)
 
-    def _written(self, stop: Stop) -> Built:
-        if not self.steered:
-            return self.planned
+    def _built(self, spec: Scenario) -> Built:
+        try:
+            return rebuilt(self.planned, spec, self.plant)
+        except InputError as error:
+            if self._keeper is None:
+                raise
+            raise self._keeper.rescue(spec, error) from None
+
+    def _written(self, stop: Stop) -> Scenario:
         # Every robot gets its own list, or one that is `like` another would share its pushes.
         added = {
             key if name == ALONE else f"robots.{name}.{key}": seat.entries[key]
@@ -286,7 +294,7 @@ class Session:
         if stop.reason != "finished":
             # It ended by itself. A repeat needs room to do so, but not all that there was.
             end = min(end, max(self.planned.duration, math.floor(stop.time) + 1))
-        return as_steered(self.planned, self._laid_out, added, end, self.plant)
+        return as_steered(self.planned, self._laid_out, added, end)
 
 
 def _members(scenario: Built) -> dict[str, BuiltScenario]:
