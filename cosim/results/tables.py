@@ -1,17 +1,26 @@
 """A result's numbers as HTML tables, for its report and for a notebook."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 from cosim.analysis.gap import Gap, was_compared
 from cosim.base.gains import Gains
 from cosim.base.markup import Html, join, note, table, tag
 from cosim.base.parameters import Parameter
 from cosim.base.plotting.palette import Pen, pen
-from cosim.base.recording import Event, Recording
+from cosim.base.recording import Event, Recording, Stop
 from cosim.base.units import show
 from cosim.results.check import Check, lack
 from cosim.results.outcome import Outcome
+
+Subject: TypeAlias = Check | Gap | Event | Stop
+# Given a plant, what a cell is about and its content, it may make the cell lead to a plot.
+Link: TypeAlias = Callable[[str, Subject, str], str]
+
+
+def _unlinked(plant: str, subject: Subject, content: str) -> str:
+    return content
 
 
 def swatch(style: Pen) -> Html:
@@ -22,7 +31,7 @@ def swatch(style: Pen) -> Html:
     return tag("svg", line, class_="swatch", width="26", height="8", aria_hidden="true")
 
 
-def checks(result: Outcome, only: Sequence[Check] | None = None) -> Html:
+def checks(result: Outcome, only: Sequence[Check] | None = None, link: Link = _unlinked) -> Html:
     """Failures first."""
     is_unjudged = result.status == "unjudged"
     return table(
@@ -30,7 +39,7 @@ def checks(result: Outcome, only: Sequence[Check] | None = None) -> Html:
         (
             (
                 "not asked for" if check.passed and is_unjudged else _outcome(check.passed),
-                _key(check.key),
+                link(check.plant, check, _key(check.key)),
                 check.wanted,
                 check.found,
             )
@@ -45,12 +54,12 @@ def _key(key: str) -> Html:
     return tag("code", path + dot, Html("<wbr>" * (len(key) > 36)), name)
 
 
-def runs(result: Outcome) -> Html:
+def runs(result: Outcome, link: Link = _unlinked) -> Html:
     rows = []
     for plant, run in result.runs.items():
         ending: str = run.stop.reason.replace("_", " ")
         if run.stop.reason != "finished":
-            ending = tag("strong", ending)
+            ending = link(plant, run.stop, tag("strong", ending))
         detail = f": {run.stop.detail}" if run.stop.detail else ""
         cost = f"{run.cpu_seconds:.2g} s" if run.cpu_seconds < 10 else f"{run.cpu_seconds:.0f} s"
         times = seconds(run.stop.time), "–" if plant == "log" else cost
@@ -88,16 +97,25 @@ def gains(found: Gains | None) -> Html:
     return join([note(found.caption), table([title.capitalize() for title in titles], cells)])
 
 
-def gaps(result: Outcome, signals: Sequence[str]) -> Html:
+def gaps(result: Outcome, signals: Sequence[str], link: Link = _unlinked) -> Html:
     if not signals:
         return Html()
     models = result.gaps.values()
-    rows = [(tag("code", name), *(_gap(model.get(name)) for model in models)) for name in signals]
+    rows = [
+        (
+            tag("code", name),
+            *(
+                link(m, own[name], _gap(own[name])) if name in own else "–"
+                for m, own in result.gaps.items()
+            ),
+        )
+        for name in signals
+    ]
     spans = ("compared over", *(_span(model.values()) for model in models))
     return table(("Signal", *map(plant_name, result.gaps)), [*rows, spans])
 
 
-def events(result: Outcome) -> Html:
+def events(result: Outcome, link: Link = _unlinked) -> Html:
     """One row for each kind and subject, since a chattering contact makes thousands."""
     grouped: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
     for plant, run in result.runs.items():
@@ -108,7 +126,7 @@ def events(result: Outcome) -> Html:
         (
             (
                 plant_name(plant),
-                kind.replace("_", " "),
+                link(plant, group[0], kind.replace("_", " ")),
                 tag("code", subject),
                 str(len(group)),
                 seconds(group[0].start),
@@ -164,9 +182,7 @@ def _outcome(passed: bool) -> Html:
     return tag("span", "✓ pass" if passed else "✗ fail", class_="pass" if passed else "fail")
 
 
-def _gap(gap: Gap | None) -> str:
-    if gap is None:
-        return "–"
+def _gap(gap: Gap) -> str:
     if not was_compared(gap):
         return "not compared"
     largest: str = show(gap.max, gap.unit)

@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 
 from cosim.base.errors import InputError, unknown
-from cosim.base.markup import Html
 from cosim.base.recording import LOG, Recording
 from cosim.base.units import to_si
 from cosim.results.folder import check_destination, saving, write_report, write_runs
@@ -211,20 +210,17 @@ def deliver(
     if out is None:
         return result
     # Imported late: the report's libraries are slow to load.
-    from cosim.display.report.page import plots, render_report
+    from cosim.display.report.page import render_report
 
     tell = progress or (lambda task, done: None)
     tell("report", 0.0)
     result = result.drawn()
-    with saving(result, Path(out), irreplaceable) as new:
-
-        def write_and_plot() -> Html:
-            write_runs(result, new)
-            return plots(result)
-
-        # The replay takes as long as these two together.
-        with aside(write_and_plot, jobs) as plotted:
-            write_report(render_report(result, plotted), new)
+    with (
+        saving(result, Path(out), irreplaceable) as new,
+        aside(partial(write_runs, result, new), jobs) as runs_written,
+    ):
+        write_report(render_report(result), new)
+        runs_written()
     tell("report", 1.0)
     return replace(result, folder=Path(out))
 

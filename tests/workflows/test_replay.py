@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import cosim
 from cosim.display.report.horizons import horizon_section
+from cosim.display.workbench.targets import Links
 from cosim.scenario.toml.reader import load_scenario
 from cosim.simulation.loop import simulate
 from cosim.workflows.judging import judge
@@ -31,9 +34,9 @@ def test_a_wrong_mass_ends_each_stretch_when_free_fall_says():
     assert horizon.median.held == pytest.approx(expected, abs=scenario.setup.period)
     assert horizon.summary()["shortest"]["signal"] == "position"
     assert "the exact model's tolerance" in horizon.sentence
-    page = horizon_section({"published": horizon}, judge(scenario, {"engine": engine}))
+    result = replace(judge(scenario, {"engine": engine}), horizons={"published": horizon})
+    page = horizon_section(result, Links(result))
     assert "4 of 4" in page
-    assert "<svg" in page
 
 
 def test_a_restart_from_a_slipping_state_rolls(scenario):

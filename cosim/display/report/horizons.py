@@ -1,11 +1,10 @@
 """The report's section on models that were given the engine's inputs."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from cosim.base.markup import Html, note, section, table, tag
-from cosim.base.plotting import style
-from cosim.results import figures, tables
+from cosim.base.markup import Html, folded, note, section, table, tag
+from cosim.display.workbench.targets import Links
+from cosim.results import tables
 from cosim.results.horizon import Horizon, Stretch
 from cosim.results.result import Result
 
@@ -16,22 +15,17 @@ _ABOUT = (
 _HEADER = ("Model", "Tolerance of", "Median", "Shortest", "Ended when", "Restarts that fell short")
 
 
-def horizon_section(horizons: Mapping[str, Horizon], result: Result) -> Html:
-    if not horizons:
+def horizon_section(result: Result, links: Links) -> Html:
+    if not (horizons := result.horizons):
         return Html()
     gaps = {model: horizon.gaps for model, horizon in horizons.items() if horizon.gaps}
-    # The models' own stops and events belong to their closed-loop runs.
-    engine = dict(list(result.runs.items())[:1])
-    replayed = replace(result, gaps=gaps, runs=engine)
-    with style.house_style():
-        figure = figures.gap_figure(replayed, replayed.telling_gaps)
-        plot = Html() if figure is None else tag("figure", Html(style.svg(figure)))
+    replayed = replace(result, gaps=gaps)
     return section(
         "How long each model holds",
         note(_ABOUT.format(next(iter(horizons.values())).against)),
         *(tag("p", horizon.sentence) for horizon in horizons.values()),
         table(_HEADER, map(_row, horizons.values())),
-        plot,
+        folded("Their largest gaps", tables.gaps(replayed, replayed.telling_gaps, links)),
     )
 
 

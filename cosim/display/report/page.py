@@ -1,50 +1,47 @@
 """report.html: one file that works offline."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from matplotlib.figure import Figure
-
-from cosim.analysis.joint_tracking import error_signals
 from cosim.base.markup import Html, folded, join, note, section, table, tag
 from cosim.base.parameters import Parameter
-from cosim.base.plotting import style
-from cosim.base.plotting.signals import signal_figure
+from cosim.display.replay.element import replay
 from cosim.display.report import team
 from cosim.display.report.against_log import log_section
-from cosim.display.report.causes import cause_section
-from cosim.display.report.clearance import clearance_section
 from cosim.display.report.document import BADGES, banner, document, resource
 from cosim.display.report.horizons import horizon_section
-from cosim.display.report.replay import replay
-from cosim.display.report.sizing import sizing_section
-from cosim.results import figures, tables
+from cosim.display.workbench.contents import contents
+from cosim.display.workbench.page import assets, board
+from cosim.display.workbench.targets import Links
+from cosim.results import tables
 from cosim.results.result import Result
-from cosim.results.team_figures import map_figure
 
-_MOST_PLOTTED = 4  # robots of a team, since each one's plots take a second and 0.2 MB
+_MOST_BYTES = 4_900_000  # of the page, which can then be sent by mail
+_MOST_EXPLAINED = 4  # robots of a team with a figure of causes, since each takes a second
 
 
-def render_report(result: Result, plotted: Callable[[], Html] | None = None) -> str:
-    """Return the whole page: the verdict, its evidence, a replay, plots, and what was run.
+def render_report(result: Result, most_bytes: int | None = _MOST_BYTES) -> str:
+    """Return the whole page: the verdict, the replay and plots, the evidence, and what was run.
 
-    `plotted` gives `plots(result)`, if they are being drawn elsewhere.
+    A long run's plots are thinned to keep the page within `most_bytes`, unless that is None.
     """
-    return document(
-        result.scenario,
-        _verdict(result),
-        _team_evidence(result) if result.robots else _evidence(result),
-        section("Replay", replay(result)),
-        plotted() if plotted else plots(result),
-        _team_parameters(result) if result.robots else _parameters(result),
-        folded("The controller's gains", tables.gains(result.gains)),
-        _columns(
-            section("Settings", table((), result.settings.items())),
-            section("Versions", table((), result.versions.items())),
-        ),
-        folded("The scenario that repeats this run", tag("pre", result.resolved_scenario)),
-        tag("script", resource("map.js")),
+    head, stage = join([_verdict(result), assets()]), replay(result)
+    rest = join(
+        [
+            _team_evidence(result) if result.robots else _evidence(result, Links(result)),
+            _team_parameters(result) if result.robots else _parameters(result),
+            folded("The controller's gains", tables.gains(result.gains)),
+            _columns(
+                section("Settings", table((), result.settings.items())),
+                section("Versions", table((), result.versions.items())),
+            ),
+            folded("The scenario that repeats this run", tag("pre", result.resolved_scenario)),
+            tag("script", resource("tables.js")),
+        ]
     )
+    room = most_bytes and max(most_bytes // 3, most_bytes - len(head) - len(stage) - len(rest))
+    plots = board(contents(result), stage, room)
+    return document(result.scenario, head, plots, rest)
 
 
 def _verdict(result: Result) -> Html:
@@ -54,123 +51,101 @@ def _verdict(result: Result) -> Html:
     )
 
 
-def _evidence(result: Result) -> Html:
+def _evidence(result: Result, links: Links) -> Html:
     telling, others = _gap_signals(result)
+    metrics = folded("Metrics", tables.metrics(result))
     return join(
         [
             _columns(
-                section("Checks", tables.checks(result)),
-                section("Runs", tables.runs(result), folded("Metrics", tables.metrics(result))),
+                section("Checks", tables.checks(result, link=links)),
+                section("Runs", tables.runs(result, links), metrics),
             ),
             log_section(result),
             section(
                 "Largest gaps from the engine",
-                tables.gaps(result, telling),
-                folded("The other signals", tables.gaps(result, others)),
+                tables.gaps(result, telling, links),
+                folded("The other signals", tables.gaps(result, others, links)),
             ),
-            cause_section(result),
-            horizon_section(result.horizons, result),
+            section("Events", tables.events(result, links)),
+            _causes(result),
+            horizon_section(result, links),
             _clearance(result),
+            _sizing(result),
         ]
     )
+
+
+# These three sections have matplotlib figures. It is slow to load, and most reports need none.
+
+
+def _causes(result: Result) -> Html:
+    if result.explanation is None:
+        return Html()
+    from cosim.display.report.causes import cause_section
+
+    return cause_section(result)
 
 
 def _clearance(result: Result) -> Html:
-    return clearance_section(result.mechanism, {p: run.clearance for p, run in result.runs.items()})
+    found = {plant: run.clearance for plant, run in result.runs.items()}
+    if not any(found.values()):
+        return Html()
+    from cosim.display.report.clearance import clearance_section
+
+    return clearance_section(result.mechanism, found)
+
+
+def _sizing(result: Result) -> Html:
+    if result.sizing is None:
+        return Html()
+    from cosim.base.plotting.style import house_style
+    from cosim.display.report.sizing import sizing_section
+
+    with house_style():
+        return sizing_section(result)
 
 
 def _team_evidence(result: Result) -> Html:
-    return join(
-        [
-            section("Checks", team.checks(result)),
-            _columns(
-                section("Runs", tables.runs(result)),
-                section("The team's metrics", team.metrics(result)),
-            ),
-            section("Robots", team.robots(result)),
-            cause_section(result),
-        ]
-    )
-
-
-def plots(result: Result) -> Html:
-    return _team_plots(result) if result.robots else _robot_plots(result)
-
-
-def _team_plots(result: Result) -> Html:
-    own = team.signals(result)
-    with style.house_style():
-        paths, figure = _figure(map_figure(result)), _figure(signal_figure(result.runs, own))
+    links = Links(result)
     collisions = {
         plant: replace(run, events=tuple(e for e in run.events if e.kind == "collision"))
         for plant, run in result.runs.items()
     }
     return join(
         [
-            section("Paths", paths),
-            section("The team's signals", figure),
-            section("Collisions", tables.events(replace(result, runs=collisions))),
+            section("Checks", team.checks(result)),
+            _columns(
+                section("Runs", tables.runs(result, links)),
+                section("The team's metrics", team.metrics(result)),
+            ),
+            section("Robots", team.robots(result)),
+            _causes(result),
+            section("Collisions", tables.events(replace(result, runs=collisions), links)),
             section("Each robot", *_each_robot(result)),
         ]
     )
 
 
 def _each_robot(result: Result) -> Iterator[Html]:
-    """Every robot has its tables. Figures go first to those that failed or stopped."""
+    """Every robot has its tables. Figures of causes go first to those that failed or stopped."""
 
     def is_well(name: str) -> tuple[bool, bool]:
         own = result.robots[name]
         return own.passed, all(run.stop.reason == "finished" for run in own.runs.values())
 
-    plotted = sorted(result.robots, key=is_well)[:_MOST_PLOTTED]
-    if len(plotted) < len(result.robots):
-        yield note(
-            f"Only {', '.join(plotted)} have plots here. The command cosim view plots any signal."
-        )
+    explained = sorted(result.robots, key=is_well)[:_MOST_EXPLAINED]
     for name, own in result.robots.items():
-        if name in plotted:
-            content = _evidence(own), _robot_plots(own)
-        else:
-            brief = replace(own, explanation=None, horizons={})
-            findings = list(own.explanation.sentences if own.explanation else ())
-            findings += [horizon.sentence for horizon in own.horizons.values()]
-            with style.house_style():
-                sizing = sizing_section(own)
-            said = (tag("p", sentence) for sentence in findings)
-            content = _evidence(brief), join([*said, sizing, section("Events", tables.events(own))])
-        gains = folded("The controller's gains", tables.gains(own.gains))
-        settings = section("Settings", table((), own.settings.items()))
-        title = tag("summary", team.robot_name(result, name), " ", own.verdict)
-        yield tag("details", title, *content, gains, settings, class_="robot")
-
-
-def _robot_plots(result: Result) -> Html:
-    runs = result.runs.values()
-    inputs = dict.fromkeys(signal.name for run in runs for signal in run.with_role("input"))
-    with style.house_style():
-        sizing = sizing_section(result)
-        path = _figure(figures.path_figure(result))
-        signals = _figure(signal_figure(result.runs, _featured(result)))
-        gaps = _figure(figures.gap_figure(result, _gap_signals(result)[0]))
-        margins = dict.fromkeys(s.name for run in runs for s in run.signals if _is_contact(s.name))
-        contacts = _figure(signal_figure(result.runs, list(margins)[:6]))
-        commands = _figure(signal_figure(result.runs, list(inputs)))
-    about_gaps = "Each model's distance from the engine, drawn over the time that both ran."
-    return join(
-        [
-            sizing,
-            section("Path", path),
-            section("Signals", signals),
-            section("Gaps", note(about_gaps), gaps) if gaps else Html(),
-            section("Inputs", commands),
-            section("Contacts", contacts),
-            section("Events", tables.events(result)),
-        ]
-    )
-
-
-def _is_contact(signal: str) -> bool:
-    return signal.endswith(("_normal_force", "_grip"))
+        said = own.explanation.sentences if own.explanation and name not in explained else ()
+        shown = own if name in explained else replace(own, explanation=None)
+        yield tag(
+            "details",
+            tag("summary", team.robot_name(result, name), " ", own.verdict),
+            _evidence(shown, Links(own, name)),
+            *(tag("p", sentence) for sentence in said),
+            folded("The controller's gains", tables.gains(own.gains)),
+            section("Settings", table((), own.settings.items())),
+            class_="robot",
+        )
 
 
 def _team_parameters(result: Result) -> Html:
@@ -202,14 +177,6 @@ def _parameter_tables(result: Result) -> Html:
     return join(content)
 
 
-def _featured(result: Result) -> list[str]:
-    measured = next(iter(result.runs.values())).with_role("measurement")
-    names = [n for n in result.featured if any(n in run for run in result.runs.values())]
-    logged = [name for name in result.log.telling_gaps if name != "position"] if result.log else []
-    errors = error_signals(next(iter(result.runs.values())))[:6]
-    return list(dict.fromkeys([*logged, *(names or [s.name for s in measured[:6]]), *errors]))
-
-
 def _gap_signals(result: Result) -> tuple[list[str], list[str]]:
     """Split the signals compared into those that are judged or tell the story, and the rest."""
     compared = dict.fromkeys(name for model in result.gaps.values() for name in model)
@@ -219,7 +186,3 @@ def _gap_signals(result: Result) -> tuple[list[str], list[str]]:
 
 def _columns(*sections: Html) -> Html:
     return tag("div", *sections, class_="columns")
-
-
-def _figure(figure: Figure | None) -> Html:
-    return Html() if figure is None else tag("figure", Html(style.svg(figure)))

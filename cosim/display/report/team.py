@@ -8,10 +8,9 @@ from cosim.base.plotting.palette import robot_pen
 from cosim.base.recording import Recording
 from cosim.base.units import show
 from cosim.display.report.document import BADGES
+from cosim.display.workbench.targets import Links
 from cosim.results import tables
 from cosim.results.result import Result
-
-_MOST_PULLS = 6
 
 
 def is_own(result: Result, name: str) -> bool:
@@ -22,24 +21,11 @@ def is_own(result: Result, name: str) -> bool:
 
 def checks(result: Result) -> Html:
     """The team's own and every failure. What holds of single robots is folded."""
+    links = Links(result)
     routine = [c for c in result.checks if c.passed and c.key.startswith("robots.")]
-    first = tables.checks(result, [check for check in result.checks if check not in routine])
+    first = tables.checks(result, [check for check in result.checks if check not in routine], links)
     summary = f"{len(routine)} checks of single robots, which hold"
-    return join([first, folded(summary, tables.checks(result, routine))])
-
-
-def signals(result: Result) -> list[str]:
-    """The team's own, and the pull of each spring or cable on a robot that is tied."""
-    names = [signal.name for signal in next(iter(result.runs.values())).signals[1:]]
-    tied = {tie.link.partition(".")[0] for tie in result.ties}
-    pulls = [
-        name
-        for name in names
-        if name.partition(".")[0] in tied
-        and name.endswith("_force")
-        and f"{name.removesuffix('_force')}_energy" in names
-    ]
-    return [name for name in names if is_own(result, name)] + pulls[:_MOST_PULLS]
+    return join([first, folded(summary, tables.checks(result, routine, links))])
 
 
 def metrics(result: Result) -> Html:
@@ -65,7 +51,7 @@ def robots(result: Result) -> Html:
                 tag("span", BADGES[own.status][1], class_=own.status),
                 _ending(own.runs[lead]),
                 _tracking(own, own.runs[lead]),
-                *(_gap(own, model) for model in result.gaps),
+                *(_gap(own, model, Links(own, name)) for model in result.gaps),
             )
             for name, own in result.robots.items()
         ),
@@ -89,7 +75,7 @@ def _tracking(own: Result, run: Recording) -> str:
     return show(run.metrics["tracking_max"], own.metric_units["tracking_max"])
 
 
-def _gap(own: Result, model: str) -> str:
+def _gap(own: Result, model: str, links: Links) -> str:
     """The largest, in the first signal that breaks its tolerance or else the most telling."""
     found = own.gaps.get(model, {})
     gaps = [(n, found[n]) for n in own.telling_gaps if n in found and was_compared(found[n])]
@@ -103,4 +89,4 @@ def _gap(own: Result, model: str) -> str:
     size = tag("span", f"✗ {size}", class_="fail") if broken else size
     stop = own.runs[model].stop
     ended = "" if stop.reason == "finished" else f", to {tables.seconds(stop.time)}"
-    return tag("span", size, tag("small", f" {name}{ended}"), class_="whole")
+    return links(model, gap, tag("span", size, tag("small", f" {name}{ended}"), class_="whole"))

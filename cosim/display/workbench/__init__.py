@@ -1,1 +1,1 @@
-"""The workbench: plots against time with one cursor, for the report, the viewer and the live view."""
+"""The workbench: plots with one time cursor, for the report, the viewer and the live view."""

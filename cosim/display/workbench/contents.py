@@ -6,16 +6,17 @@
 Values are SI. The fields reach the script under the same names.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from cosim.analysis.gap import Gap, was_compared
-from cosim.analysis.joint_tracking import error_signals
+from cosim.analysis.gap import was_compared
 from cosim.base.plotting.palette import Pen, pen, robot_pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
+from cosim.display.workbench.choice import first_shown
+from cosim.display.workbench.targets import GAP, Gaps, evidence, gap_sets
 from cosim.results.result import Result
 
 
@@ -83,20 +84,38 @@ class Contents:
 
 
 def contents(result: Result) -> Contents:
-    found = [*traces(result.runs), *gap_traces(result.gaps)]
-    names = {trace.name for trace in found}
-    routes = [Route("x", "y")] + [
-        Route(f"{name}.x", f"{name}.y", name, robot_pen(number).colour)
-        for number, name in enumerate(result.robots)
+    found = traces(result.runs)
+    for robot, own in {"": result, **result.robots}.items():
+        for start, gaps in gap_sets(own, robot and f"{robot}."):
+            found += gap_traces(gaps, start)
+    named = {trace.name: trace for trace in found}
+    routes = [Route("x", "y")] if "x" in named and "y" in named else []
+    for number, (robot, own) in enumerate(result.robots.items()):
+        x, y = f"{robot}.x", f"{robot}.y"
+        if x not in named or y not in named:
+            x, y = f"{x} of the root link", f"{y} of the root link"
+            named |= {name: _root(name, own, axis) for axis, name in enumerate((x, y))}
+        routes.append(Route(x, y, robot, robot_pen(number).colour))
+    largest = [
+        Marker(f"largest {GAP}{name}", gap.time_of_max, gap.time_of_max, model, gap_name(name))
+        for name in result.telling_gaps
+        for model, gaps in result.gaps.items()
+        if (gap := gaps.get(name)) and was_compared(gap)
     ]
     return Contents(
-        [plant(name, run) for name, run in result.runs.items()],
-        found,
-        [name for name in dict.fromkeys(_shown(result)) if name in names],
-        markers(result.runs),
-        [route for route in routes if {route.x, route.y} <= names],
+        [plant(name, result.runs.get(name)) for name in {**result.runs, **result.horizons}],
+        list(named.values()),
+        [name for name in dict.fromkeys(first_shown(result)) if name in named],
+        [*markers(result.runs), *largest],
+        routes,
         "On the wall" if result.mechanism.world.kind == "wall" else "From above",
     )
+
+
+def _root(name: str, result: Result, axis: int) -> Trace:
+    """A robot that does not measure its position is where its root link is."""
+    curves = [Curve(plant, run.t, run.configuration[:, axis]) for plant, run in result.runs.items()]
+    return Trace(name, "m", "diagnostic", curves)
 
 
 def plant(name: str, run: Recording | None = None, style: Pen | None = None) -> Plant:
@@ -118,30 +137,34 @@ def traces(runs: Mapping[str, Recording]) -> list[Trace]:
 
 
 def gap_name(signal: str) -> str:
-    return f"gap in {signal}"
+    return GAP + signal
 
 
-def gap_traces(gaps: Mapping[str, Mapping[str, Gap]]) -> list[Trace]:
-    """`gaps` is by plant, then by signal."""
+def gap_traces(gaps: Gaps, start: str = GAP) -> list[Trace]:
+    """`gaps` is by plant, then by signal. A trace's name is `start` and then the signal's."""
     found: dict[str, Trace] = {}
     for model, own in gaps.items():
         for signal, gap in own.items():
             if was_compared(gap):
-                trace = found.setdefault(signal, Trace(gap_name(signal), gap.unit, "gap"))
+                trace = found.setdefault(signal, Trace(start + signal, gap.unit, "gap"))
                 trace.curves.append(Curve(model, gap.t, gap.values, gap.tolerance))
     return list(found.values())
 
 
 def markers(runs: Mapping[str, Recording]) -> list[Marker]:
-    return [
-        Marker(f"{event.kind.replace('_', ' ')} of {event.subject}", event.start, event.end, name)
-        for name, run in runs.items()
-        for event in run.events
-    ]
-
-
-def _shown(result: Result) -> Iterable[str]:
-    run = next(iter(result.runs.values()))
-    yield from result.featured or [s.name for s in run.with_role("measurement")[:6]]
-    yield from error_signals(run)[:6]
-    yield from map(gap_name, result.telling_gaps)
+    """The runs' events and early stops."""
+    found = []
+    for name, run in runs.items():
+        examples = {(event.kind, event.subject): event for event in run.events}
+        signals = {key: evidence(event, run) for key, event in examples.items()}
+        for event in run.events:
+            label = f"{event.kind.replace('_', ' ')} of {event.subject}"
+            signal = signals[event.kind, event.subject]
+            found.append(Marker(label, event.start, event.end, name, signal))
+        for robot, stop in (
+            {r: own.stop for r, own in run.robots.items()} or {"": run.stop}
+        ).items():
+            if stop.reason != "finished":
+                label = f"{robot} {stop.reason.replace('_', ' ')}".strip()
+                found.append(Marker(label, stop.time, stop.time, name))
+    return found

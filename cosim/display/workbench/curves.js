@@ -37,16 +37,18 @@ Workbench.curves = (() => {
   }
 
   // The range of the trusted lines, widened for each other line that does not dwarf it.
-  // Lines are {extent, plant, trusted}. Returns the range, and the lines that leave it.
-  function readable(lines) {
+  // Lines are {extent, plant, trusted}, and the trusted ones count as at least `size` long.
+  // Returns the range, and the lines that leave it.
+  function readable(lines, size = 0) {
     const union = (some) => [Math.min(...some.map((l) => l.extent[0])), Math.max(...some.map((l) => l.extent[1]))];
     const drawn = lines.filter(({ extent }) => extent[0] <= extent[1]);
     if (!drawn.length) return [[-1, 1], []];
     const trusted = drawn.filter((line) => line.trusted);
     const [low, high] = union(trusted.length ? trusted : drawn.slice(0, 1));
-    const still = high - low <= 1e-9 * Math.max(1, -low, high);
+    const length = Math.max(size, high - low), level = Math.max(1, -low, high);
     const fits = ({ extent, plant }) => {
-      const room = still ? (plant.stop ? Math.max(1, -low, high) : 1e3 * Math.max(1, -low, high)) : (plant.stop ? 2 : 10) * (high - low);
+      // A constant has no shape to flatten. A run that stopped early gets less room than one that finished.
+      const room = (length > 1e-6 * level ? length : level) * (plant.stop ? 2 : 10);
       return extent[0] >= low - room && extent[1] <= high + room;
     };
     return [union(drawn.filter(fits)), drawn.filter((line) => !fits(line))];

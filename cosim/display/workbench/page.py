@@ -14,7 +14,10 @@ from cosim.base.markup import Html, join, tag
 from cosim.display.workbench.contents import Contents
 from cosim.display.workbench.packing import pack
 
-_SCRIPTS = ("clock", "unpack", "axes", "curves", "plot", "path", "picker", "controls", "board")
+_SCRIPTS = (
+    *("clock", "unpack", "axes", "curves", "gestures"),
+    *("plot", "path", "picker", "controls", "board"),
+)
 
 
 def assets() -> Html:

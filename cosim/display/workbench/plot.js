@@ -12,6 +12,7 @@ Workbench.Plot = class {
     const close = make("button", { class: "wb-close", "aria-label": `Remove ${trace.name}`, click: () => board.remove(trace.name) }, "×");
     const head = make("div", { class: "wb-head" }, this.title, this.remark, close);
     this.element = make("div", { class: "wb-plot", "data-trace": trace.name }, head, this.readout, this.area);
+    Workbench.gestures.attach(board, this);
   }
 
   // Choose the lines, the range and the unit. Returns the room that the labels need.
@@ -23,7 +24,7 @@ Workbench.Plot = class {
     const wanted = board.reference(trace.name, guide);
     if (wanted) this.lines.push({ curve: wanted, plant: curves.REFERENCE, trusted: true });
     for (const line of this.lines) line.extent = curves.extent(line.curve, board.span);
-    const most = (this.height - 24) / 24;
+    const most = (this.height - 24) / 17;
     this.logarithmic = trace.role === "gap";
     if (this.logarithmic) this.#logarithmicRange();
     else this.#linearRange();
@@ -67,8 +68,13 @@ Workbench.Plot = class {
     const y = (this.y = this.logarithmic
       ? (value) => level(Math.max(range[0], Math.log10(Math.abs(value) * factor)))
       : (value) => level(value * factor));
-    this.timeTicks = axes.across(...board.span, box.right - box.left).map(([at, label]) => [at, `${label} s`]);
-    axes.frame(pen, box, this.timeTicks, this.ticks, x, level);
+    const times = axes.across(...board.span, box.right - box.left).map(([at, label]) => [at, `${label} s`]);
+    axes.frame(pen, box, times, this.ticks, x, level);
+    for (const { start, end, plant, signal } of board.markers()) {
+      if (signal !== this.trace.name) continue;
+      pen.fillStyle = `${board.plants.get(plant)?.colour ?? "#5b6675"}22`;
+      pen.fillRect(x(start), box.top, Math.max(1, x(end) - x(start)), box.bottom - box.top);
+    }
     const alone = this.lines.filter((line) => line.plant !== curves.REFERENCE).length === 1;
     for (const { curve, plant } of this.lines) {
       curves.style(pen, plant, alone && plant !== curves.REFERENCE);
@@ -76,10 +82,10 @@ Workbench.Plot = class {
       if (plant.stop) curves.cross(pen, x(curve.t.at(-1)), y(curve.y.at(-1)));
       if (curve.tolerance) pen.fillRect(box.left, y(curve.tolerance) - 0.4, box.right - box.left, 0.8);
     }
-    this.#label();
+    this.#label(alone);
   }
 
-  #label() {
+  #label(alone) {
     const { make, axes } = Workbench;
     this.title.textContent = this.trace.name + (this.unit[0] ? ` [${this.unit[0]}]` : "");
     const limits = this.lines.filter(({ curve }) => curve.tolerance).map(({ curve, plant }) => {
@@ -92,7 +98,7 @@ Workbench.Plot = class {
     this.remark.textContent = [...limits, ...beyond, ...empty].join("; ");
     this.readout.replaceChildren(...this.lines.map((line) => {
       line.output = make("span", { class: "wb-value", "data-plant": line.plant.name });
-      return make("span", { title: line.plant.name }, Workbench.swatch(line.plant, this.board.plants.size === 1), line.output);
+      return make("span", { title: line.plant.name }, Workbench.swatch(line.plant, alone), line.output);
     }));
   }
 
@@ -105,7 +111,8 @@ Workbench.Plot = class {
       const index = curves.at(curve.t, time), value = curve.y[index];
       const unit = this.logarithmic ? axes.unit(this.trace.units, Math.abs(value)) : this.unit;
       // A thinned curve, or one with another rate, may have no sample at the cursor.
-      const late = !this.board.clock.playing && time - curve.t[index] > 1e-9;
+      const { playing, end } = this.board.clock, moving = playing || (this.board.options.live && time >= end);
+      const late = !moving && time - curve.t[index] > 2e-9;
       const when = late ? ` at ${axes.seconds(curve.t[index])} s` : "";
       output.textContent = index < 0 ? "–" : axes.reading(value, unit, curve) + when;
     }

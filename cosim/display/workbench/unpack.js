@@ -35,8 +35,13 @@ Workbench.unpack = async (text) => {
   });
   for (const curve of data.traces.flatMap((trace) => trace.curves)) {
     const [, , , digits, finest, factor] = data.columns[curve.y];
-    Object.assign(curve, { digits, resolution: 10 ** finest / factor });
-    Object.defineProperties(curve, { t: { get: columns[curve.t] }, y: { get: columns[curve.y] } });
+    const [times, kept] = [columns[curve.t], columns[curve.kept]];
+    let thinned;
+    Object.assign(curve, { digits, resolution: 10 ** finest / factor, end: times().at(-1) });
+    Object.defineProperties(curve, {
+      t: { get: kept ? () => (thinned ??= kept().map((index) => times()[index])) : times },
+      y: { get: columns[curve.y] },
+    });
   }
   return data;
 };

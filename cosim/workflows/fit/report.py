@@ -8,9 +8,11 @@ import numpy as np
 from cosim.base.markup import Html, folded, join, note, section, table, tag
 from cosim.base.plotting import style
 from cosim.base.summaries import some
+from cosim.display.replay.element import replay
 from cosim.display.report.document import BADGES, banner, document, resource
 from cosim.display.report.fit_figures import Predicted, Stretch, error_figure, prediction_figure
-from cosim.display.report.replay import replay
+from cosim.display.workbench.contents import contents
+from cosim.display.workbench.page import assets, board
 from cosim.workflows.fit import tables
 from cosim.workflows.fit.evidence import Evidence
 from cosim.workflows.fit.replay import replayed
@@ -18,6 +20,7 @@ from cosim.workflows.fit.result import Fit
 from cosim.workflows.fit.suggestion import Suggestion
 
 _MOST_SIGNALS = 6
+_MOST_BYTES = 2_000_000  # of the plots beside the replay
 
 
 def render_report(found: Fit, evidence: Evidence, scenario: str | None) -> str:
@@ -38,7 +41,7 @@ def render_report(found: Fit, evidence: Evidence, scenario: str | None) -> str:
         _replay(found, evidence),
         section("Reading the logs", *_notes(found)),
         folded("The fitted scenario", tag("pre", scenario) if scenario else ""),
-        tag("script", resource("map.js")),
+        tag("script", resource("tables.js")),
     )
 
 
@@ -158,7 +161,8 @@ def _replay(found: Fit, evidence: Evidence) -> Html:
         else "The data has no pose, so there is no ghost."
     )
     about = "The fitted model over the first held-out windows. It and its trail jump between them."
-    return section("Replay", note(f"{about} {ghost}"), replay(result))
+    plots = board(contents(result), replay(result), _MOST_BYTES)
+    return section("Replay", note(f"{about} {ghost}"), assets(), plots)
 
 
 def _notes(found: Fit) -> Iterator[Html]:
