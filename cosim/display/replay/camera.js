@@ -17,8 +17,8 @@ function createCamera(data) {
     // From the top the course stays put, as on a map.
     const heading = from === "top" ? [1, 0, 0, 0] : turnAt(subject.turns, frame);
     const home = axes(turned(heading, unit(FROM[from] ?? subject.eye)));
-    let distance = Math.hypot(...subject.eye) * Math.max(1, 1 / aspect);
-    if (subject.box) {
+    let distance = Math.hypot(...subject.eye) * Math.max(1, subject.aspect / aspect);
+    if (subject.box && (from !== "angle" || !subject.aspect)) {
       const corners = [0, 1, 2, 3, 4, 5, 6, 7].map((n) => subject.box.map((half, k) => (n >> k) & 1 ? half : -half));
       const needs = (c) => dot(c, home.back) + Math.max(Math.abs(dot(c, home.right)) / aspect, Math.abs(dot(c, home.above))) / slope;
       distance = 1.1 * Math.max(...corners.map(needs));

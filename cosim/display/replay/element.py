@@ -18,12 +18,12 @@ from cosim.base.markup import Html, note, tag
 from cosim.base.plotting.palette import RIVALS, Pen
 from cosim.base.signals import Array
 from cosim.base.units import conversion, show
-from cosim.display.replay.packing import COURSE, Layer, packed, subjects
+from cosim.display.replay.packing import Layer, packed
+from cosim.display.replay.subjects import subjects_of
 from cosim.display.scene import motion
 from cosim.display.scene.arrows import KINDS, Scales, scales_for
 from cosim.display.scene.forces import forces_of
 from cosim.display.scene.scene import Scene, build_scene
-from cosim.mechanism.world import GRAVITY
 from cosim.results.result import Result
 from cosim.results.tables import seconds, swatch
 
@@ -78,12 +78,11 @@ def _element(layers: Sequence[Layer], key: list[Html]) -> Html:
     scene = layers[0].scene
     if scene.references:
         key.append(_entry("reference", scene.references[0].pen.colour, ""))
-    names = [*(name for name, _ in subjects(layers)), COURSE]
+    subjects = subjects_of({layer.name: layer.scene for layer in layers})
     sides = _SIDES | ({"top": "The front"} if scene.site.world.kind == "wall" else {})
-    follow = tag("select", *(tag("option", name) for name in names))
+    follow = tag("select", *(tag("option", subject.name) for subject in subjects))
     side = tag("select", *(tag("option", text, value=value) for value, text in sides.items()))
-    weight = max(layout.mechanism.mass for layout in scene.site.robots.values()) * GRAVITY
-    scales = scales_for([m for layer in layers for m in layer.forces.marks], scene.size, weight)
+    scales = scales_for([m for layer in layers for m in layer.forces.marks], scene.site)
     kinds = [kind for kind in KINDS if any(kind in layer.forces.kinds for layer in layers)]
     choices = [tag("label", "Camera on", follow), tag("label", "from", side), *map(_switch, kinds)]
     script = "\n".join(map(_resource, _SCRIPTS))
@@ -101,7 +100,7 @@ def _element(layers: Sequence[Layer], key: list[Html]) -> Html:
         ),
         *(_force_note(kind, layers, scales) for kind in kinds),
         note(_caption(scene, ghosts=len(layers) > 1 or bool(scene.ghosts))),
-        tag("script", packed(layers, scales), type="application/json"),
+        tag("script", packed(layers, subjects, scales), type="application/json"),
         tag("script", Html(f"(() => {{\n{script}}})();")),
         id="replay",
         class_="replay",

@@ -75,8 +75,8 @@ function paintOverlay(pen, data, view, frame, now, { shows, forces, subject }) {
   for (const label of labels) write(...label);
 
   // A camera that follows the robot loses the course, so show that too.
-  const course = data.subjects.at(-1), span = 2 * Math.max(course.box[0], course.box[1]);
-  if (subject === course || !subject.follows || span < 3 * data.size) return;
+  const course = data.subjects.find((each) => !each.follows), span = 2 * Math.max(course.box[0], course.box[1]);
+  if (!subject.follows || span < 3 * data.size) return;
   const side = Math.min(140, 0.24 * view.width), left = view.width - side - 12;
   const placed = ([x, y]) => ({
     x: left + side * (0.5 + (0.88 * (x - course.places[0])) / span),

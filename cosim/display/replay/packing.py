@@ -9,16 +9,15 @@ from cosim.base.markup import Html
 from cosim.base.plotting.palette import pen
 from cosim.base.signals import Array
 from cosim.display.replay.arrays import Arrays
+from cosim.display.replay.subjects import Subject
 from cosim.display.scene.arrows import KINDS, Mark, Scales
-from cosim.display.scene.camera import FIELD_OF_VIEW, Camera
+from cosim.display.scene.camera import FIELD_OF_VIEW
 from cosim.display.scene.dashes import dashes
 from cosim.display.scene.forces import Forces
 from cosim.display.scene.layout import board_frame
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.scene import Actor, Member, Scene, Trail
 from cosim.display.scene.site import caption
-
-COURSE = "The whole course"
 
 _MOST_POINTS = 30_000  # of all trails together
 _NEVER = 1e30  # [s] JSON has no infinity
@@ -40,23 +39,9 @@ class Layer:
         return self.name or plant
 
 
-def subjects(layers: Sequence[Layer]) -> list[tuple[str, Camera]]:
-    """What the camera can follow, by name. The first is the default."""
-    found = []
-    for layer in layers:
-        scene = layer.scene
-        if scene.site.is_team:
-            found.append((layer.name or "The team", scene.camera))
-            prefix = layer.name and f"{layer.name}: "
-            found += [(prefix + member.name, member.camera) for member in scene.members]
-        else:
-            found.append((layer.name or "The robot", scene.camera))
-    return found
-
-
-def packed(layers: Sequence[Layer], scales: Scales) -> Html:
+def packed(layers: Sequence[Layer], subjects: Sequence[Subject], scales: Scales) -> Html:
     """All layers have the same, evenly spaced times. The first gives the surroundings."""
-    return _Packer(layers).json(scales)
+    return _Packer(layers).json(subjects, scales)
 
 
 class _Packer:
@@ -66,7 +51,7 @@ class _Packer:
         trails = [t for layer in layers for t in layer.scene.trails + layer.scene.references]
         self._stride = max(1, -(-sum(len(trail.t) for trail in trails) // _MOST_POINTS))
 
-    def json(self, scales: Scales) -> Html:
+    def json(self, subjects: Sequence[Subject], scales: Scales) -> Html:
         layers, add = self._layers, self._arrays.add
         main = layers[0].scene
         ground = main.ground
@@ -91,10 +76,7 @@ class _Packer:
             "actors": [actor for layer in layers for actor in self._actors(layer)],
             "lines": [line for layer in reversed(layers) for line in self._lines(layer)],
             "robots": [self._robot(k, member) for k in layers for member in k.scene.members],
-            "subjects": [
-                *(self._subject(camera) for _, camera in subjects(layers)),
-                self._course(),
-            ],
+            "subjects": [self._subject(subject) for subject in subjects],
             "marks": [self._mark(k, mark, scales) for k in layers for mark in k.forces.marks],
         }
         content["meshes"] = [
@@ -185,24 +167,13 @@ class _Packer:
             "text": mark.text,
         }
 
-    def _subject(self, camera: Camera) -> Json:
+    def _subject(self, subject: Subject) -> Json:
+        camera = subject.camera
         return {
             "places": self._arrays.track(camera.rig.positions),
             "turns": self._turns(camera.rig.quaternions),
             "eye": camera.eye,
             "follows": camera.follows,
-        }
-
-    def _course(self) -> Json:
-        scenes = [layer.scene for layer in self._layers]
-        points = [member.bounds for scene in scenes for member in scene.members]
-        points += [trail.points for scene in scenes for trail in scene.references]
-        points += [writing.quads[:, 0] for writing in scenes[0].site.writings]
-        low, high = np.vstack(points).min(axis=0), np.vstack(points).max(axis=0)
-        on_wall = scenes[0].site.world.kind == "wall"
-        return {
-            "places": ((low + high) / 2).tolist(),
-            "turns": (1, 0, 0, 0),
-            "eye": (0.1, 0.12, 1.0) if on_wall else (-0.45, -0.85, 0.62),
-            "box": ((high - low) / 2 + 0.1 * scenes[0].size).tolist(),
+            "box": subject.box,
+            "aspect": subject.aspect,
         }

@@ -169,7 +169,9 @@ def _signal_panel(axes: Axes, runs: Mapping[str, Recording], name: str) -> None:
     si_unit = next(signal.unit for signal in lead.signals if signal.name == name)
     unit, factor = display_unit(si_unit, float(np.abs(limits).max()))
     for label, (t, values) in curves.items():
-        line = _stroke(label, REFERENCE) if label == "reference" else _plant_stroke(label, plants)
+        line = _plant_stroke(label, plants)
+        if label == "reference":  # over a plain line, which would hide it
+            line = {**_stroke(label, REFERENCE), "zorder": 3 if plants == 1 else 2}
         axes.plot(*thinned(t, factor * values), **line)
     low, high = factor * limits[:, 0]
     margin = max(0.08 * (high - low), 1e-4 * abs(high)) or 1.0

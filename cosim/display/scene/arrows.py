@@ -10,8 +10,10 @@ import numpy as np
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import show
+from cosim.display.scene.site import Site
 from cosim.mechanism.elements.actuators import Thruster
 from cosim.mechanism.elements.rotor import Rotor
+from cosim.mechanism.world import GRAVITY
 
 Shape = Literal["arrow", "moment", "ring", "span"]
 
@@ -77,8 +79,10 @@ class Scales:
         return f"{show(self.length, 'm')} is {values}" if groups else "to scale"
 
 
-def scales_for(marks: Sequence[Mark], size: float, weight: float) -> Scales:
+def scales_for(marks: Sequence[Mark], site: Site) -> Scales:
     """Round scales, at which the usual largest of a group is a little shorter than the robot."""
+    size = site.size
+    weight = GRAVITY * max(layout.mechanism.mass for layout in site.robots.values())
     length, values = _rounded(WEIGHT_LENGTH * size), {}
     for group in {mark.group for mark in marks}:
         largest = np.nan_to_num([mark.sizes for mark in marks if mark.group == group]).max(axis=0)
@@ -86,6 +90,8 @@ def scales_for(marks: Sequence[Mark], size: float, weight: float) -> Scales:
         # A blow would dwarf all else, and rounding errors are not magnified into forces.
         usual = float(np.quantile(acting, 0.9, method="lower")) if len(acting) else 0.0
         least = 1e-3 * (weight or 1.0) * (size if group[1] == "N m" else 1.0)
+        if group == (False, "N") and site.world.floating:
+            least = weight or least  # which contact and thrust carry between them
         values[group] = _rounded(max(usual, least) * length / (WEIGHT_LENGTH * size))
     return Scales(length, values)
 

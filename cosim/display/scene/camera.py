@@ -13,7 +13,7 @@ from cosim.mechanism.world import World
 
 FIELD_OF_VIEW = math.radians(38)
 _STEADYING = 0.6  # [s] the camera's heading is averaged over this long either way
-_ASPECT = 1.3  # the narrowest picture that holds a whole team
+TEAM_ASPECT = 1.3  # the narrowest picture that holds a whole team
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ def overview(world: World, points: Array, size: float) -> Array:
     right = np.cross(world.up, back)
     right /= np.linalg.norm(right)
     across, high = np.abs(points @ right), np.abs(points @ np.cross(back, right))
-    half = np.maximum((across + size) / _ASPECT, high + size)
+    half = np.maximum((across + size) / TEAM_ASPECT, high + size)
     return np.asarray(back * (points @ back + 1.05 * half / math.tan(FIELD_OF_VIEW / 2)).max())
 
 

@@ -14,11 +14,11 @@ from cosim.base.units import show
 from cosim.display.scene.arrows import KINDS, Mark, Scales, scales_for
 from cosim.display.scene.forces import forces_of
 from cosim.display.scene.motion import frame_times
+from cosim.display.scene.site import Site
 from cosim.display.video.captions import font
 from cosim.display.video.lens import Lens
 from cosim.display.video.lines import Stroke, draw_marks
 from cosim.mechanism.pose import Pose
-from cosim.mechanism.world import GRAVITY
 from cosim.results.result import Result
 
 _MISSING = {
@@ -57,8 +57,8 @@ class Arrows:
         _write(picture, lens, labels, max(9, round(12 * line)))
 
 
-def arrows_of(result: Result, times: Array, size: float, wanted: Sequence[str]) -> Arrows:
-    """These kinds or, given none, all that the result holds. `size` [m] is the robot's."""
+def arrows_of(result: Result, times: Array, site: Site, wanted: Sequence[str]) -> Arrows:
+    """These kinds or, given none, all that the result holds."""
     # From the whole run, so that every picture of it has the same scale.
     whole = forces_of(result, frame_times(next(iter(result.runs.values())).duration))
     for kind in wanted:
@@ -70,7 +70,7 @@ def arrows_of(result: Result, times: Array, size: float, wanted: Sequence[str]) 
         raise InputError(f"this result has no forces to draw. For loads, {_MISSING['loads']}.")
     kinds = [kind for kind in whole.kinds if kind in wanted or not wanted]
     marks = tuple(mark for mark in forces_of(result, times).marks if mark.kind in kinds)
-    scales = scales_for(whole.marks, size, result.mechanism.mass * GRAVITY)
+    scales = scales_for(whole.marks, site)
     key: list[tuple[str, str | None]] = []
     for kind in kinds:
         own = [mark for mark in whole.marks if mark.kind == kind]

@@ -52,7 +52,7 @@ def film_of(
     span = (times[0], times[-1]) if len(times) > 1 else (0.0, duration_of(result) or 1.0)
     strip = draw_strip(result, signals, span, size) if plots or signals else None
     scene = _excerpt(result.drawn(), times, speed, follow)
-    arrows = None if forces is None else arrows_of(result, times, scene.size, forces)
+    arrows = None if forces is None else arrows_of(result, times, scene.site, forces)
     return Film(scene, size, zoom, speed, strip, captions, arrows)
 
 
