@@ -29,6 +29,8 @@ class Plant:
     dashes: tuple[float, ...] = ()
     stop: str = ""  # how it ended, if early
     doubtful: bool = False
+    leads: bool = False  # one of several results, so that it is never left off the scale
+    own_reference: bool = False  # its result was asked to follow another one than the first
 
 
 @dataclass(frozen=True, eq=False)

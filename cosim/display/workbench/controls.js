@@ -34,6 +34,8 @@ Workbench.Controls = class {
       this.#visit(this.listed[this.jump.selectedIndex - 1]);
       this.jump.selectedIndex = 0;
     } });
+    this.skips = [["Previous event", "‹", -1], ["Next event", "›", 1]].map(([name, sign, way]) =>
+      make("button", { title: name, "aria-label": name, click: () => this.#skip(way) }, sign));
     this.keys = board.data.plants.map((plant) => make("button", {
       class: "wb-key", title: plant.stop || "Show or hide", "data-plant": plant.name,
       click: () => board.hide(plant.name, !board.hidden.has(plant.name)),
@@ -45,7 +47,7 @@ Workbench.Controls = class {
         ...(board.options.live ? [] : [this.play, this.speed]),
         make("div", { class: "wb-timeline" }, this.view, this.slider, this.marks),
         make("label", {}, this.time, " s")),
-      make("div", { class: "wb-row wb-choices" }, Workbench.picker(board), this.jump, this.reset),
+      make("div", { class: "wb-row wb-choices" }, Workbench.picker(board), this.jump, ...this.skips, this.reset),
       make("div", { class: "wb-row" }, ...this.keys, ...(referenced ? [reference] : [])));
   }
 
@@ -60,6 +62,12 @@ Workbench.Controls = class {
 
   #visit({ start, signal, plant }) {
     this.board.go(start, signal, plant);
+  }
+
+  // To the nearest marker on that side or, failing that, to the end or the start.
+  #skip(way) {
+    const { clock } = this.board, beyond = this.listed.filter(({ start }) => way * (start - clock.time) > 1e-9);
+    this.board.go((way > 0 ? beyond[0] : beyond.at(-1))?.start ?? (way > 0 ? clock.end : clock.start));
   }
 
   draw() {
@@ -83,7 +91,7 @@ Workbench.Controls = class {
       return !(start - latest.get(key) < apart) && latest.set(key, start);
     });
     const named = ({ label, plant, start }) => `${axes.seconds(start)} s: ${label}${plant ? ` (${plant})` : ""}`;
-    this.jump.hidden = !markers.length;
+    for (const part of [this.jump, ...this.skips]) part.hidden = !markers.length;
     this.jump.replaceChildren(make("option", {}, "Jump to…"), ...this.listed.map((marker) => make("option", {}, named(marker))));
     this.marks.replaceChildren(...this.listed.map((marker) => {
       const mark = make("button", { title: named(marker), tabindex: -1, click: () => this.#visit(marker) });

@@ -20,9 +20,14 @@ Workbench.Plot = class {
     const { axes, curves } = Workbench, { board, trace } = this;
     [this.width, this.height] = [this.area.clientWidth, this.area.clientHeight];
     const own = board.visible(trace), guide = curves.guide(own, board.plantOf);
-    this.lines = own.map((curve) => ({ curve, plant: board.plantOf(curve), trusted: curve === guide }));
-    const wanted = board.reference(trace.name, guide);
+    this.lines = own.map((curve) => ({ curve, plant: board.plantOf(curve), trusted: curve === guide || board.plantOf(curve).leads }));
+    const shared = own.filter((curve) => !board.plantOf(curve).own_reference);
+    const wanted = board.reference(trace.name, curves.guide(shared, board.plantOf));
     if (wanted) this.lines.push({ curve: wanted, plant: curves.REFERENCE, trusted: true });
+    for (const curve of own.filter((each) => board.plantOf(each).leads && !shared.includes(each))) {
+      const { name, colour } = board.plantOf(curve), its = board.reference(trace.name, curve);
+      if (its) this.lines.push({ curve: its, plant: { ...curves.REFERENCE, name: `${name} reference`, colour }, trusted: true });
+    }
     for (const line of this.lines) line.extent = curves.extent(line.curve, board.span);
     const most = (this.height - 24) / 17;
     this.logarithmic = trace.role === "gap";
