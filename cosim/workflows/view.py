@@ -100,4 +100,4 @@ def _pages(found: dict[str, Result | str]) -> list[Page]:
 
 
 def _own_page(content: Result | str, most_bytes: int | None) -> str:
-    return content if isinstance(content, str) else render_report(content)
+    return content if isinstance(content, str) else render_report(content, most_bytes)

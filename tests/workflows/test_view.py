@@ -94,7 +94,7 @@ def test_the_saved_comparison_is_the_served_one_without_its_links(folder, tmp_pa
 @pytest.mark.slow
 def test_a_studys_and_a_margins_folder_show_their_own_pages(tmp_path):
     plan = {"scenario": "qball2/hover", "plant": "exact", "set": {"duration": 0.1}}
-    plan["vary"] = {"parameters.payload_mass": [0.0, 0.1]}
+    plan["variables"] = {"load": {"keys": "parameters.payload_mass", "values": [0.0, 0.1]}}
     study = cosim.study(plan, out=tmp_path / "sweep", jobs=1).folder
     margins = cosim.margins("gyrobot/line", out=tmp_path / "margins").folder
     with opened([study, margins]) as viewer:

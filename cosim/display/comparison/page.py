@@ -10,8 +10,9 @@ from cosim.display.comparison import signals, tables
 from cosim.display.comparison.entries import Entry, entries, moved
 from cosim.display.replay.element import replay_together
 from cosim.display.report import team
-from cosim.display.report.document import BADGES, document
+from cosim.display.report.document import BADGES, document, resource
 from cosim.display.workbench.page import assets, board
+from cosim.display.workbench.targets import Links
 from cosim.results import tables as result_tables
 from cosim.results.differences import same_robot
 from cosim.results.result import Result
@@ -48,6 +49,7 @@ def render_comparison(results: Mapping[str, Result], most_bytes: int | None = No
             *(_incomparable(first, name, result) for name, result in apart.items()),
         ),
         *(_compared(shown, most_bytes) if shown[1:] else ()),
+        tag("script", resource("tables.js")),
     )
 
 
@@ -125,21 +127,23 @@ def _compared(shown: Sequence[Entry], most_bytes: int | None) -> Iterator[Html]:
 
 def _evidence(entry: Entry) -> Html:
     result = entry.result
-    telling = result.telling_gaps
+    telling, links = result.telling_gaps, Links(result)
     compared = dict.fromkeys(name for model in result.gaps.values() for name in model)
     parts = {
-        "Checks": team.checks(result) if result.robots else result_tables.checks(result),
-        "Runs": result_tables.runs(result),
+        "Checks": team.checks(result)
+        if result.robots
+        else result_tables.checks(result, link=links),
+        "Runs": result_tables.runs(result, links),
         "Largest gaps from the engine": join(
             [
-                result_tables.gaps(result, telling),
+                result_tables.gaps(result, telling, links),
                 folded(
                     "The other signals",
-                    result_tables.gaps(result, [n for n in compared if n not in telling]),
+                    result_tables.gaps(result, [n for n in compared if n not in telling], links),
                 ),
             ]
         ),
-        "Events": result_tables.events(result),
+        "Events": result_tables.events(result, links),
     }
     return tag(
         "section",

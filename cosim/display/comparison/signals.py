@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cosim.base.plotting.palette import pen
+from cosim.base.recording import LOG
 from cosim.display.comparison.entries import Entry, difference_name, moved, telling
-from cosim.display.workbench.contents import Contents, Curve, Plant, Trace, contents
+from cosim.display.workbench.contents import Contents, Curve, Marker, Plant, Trace, contents
+from cosim.display.workbench.targets import Links
 
 _MOST_SHOWN = 3  # signals at first, each above its difference
 # Long, unlike a model's, so that each result shows where they coincide.
@@ -41,24 +43,45 @@ def together(shown: Sequence[Entry]) -> Contents:
         markers=[
             replace(marker, plant=entry.line(marker.plant or next(iter(entry.result.runs))))
             for entry, alone in zip(shown, own, strict=True)
-            for marker in alone.markers
+            for marker in (*alone.markers, *_failures(entry), *_largest(first, entry))
         ],
     )
 
 
 def hidden(shown: Sequence[Entry]) -> list[str]:
-    """At first each result shows two plants, as in its own replay: more would be a tangle."""
-    return [entry.line(plant) for entry in shown for plant in list(entry.result.runs)[2:]]
+    """At first each result shows two plants, its log and whatever failed: more is a tangle."""
+    kept = {LOG, *(c.plant for entry in shown for c in entry.result.checks if not c.passed)}
+    return [e.line(plant) for e in shown for plant in list(e.result.runs)[2:] if plant not in kept]
+
+
+def _failures(entry: Entry) -> Iterator[Marker]:
+    links = Links(entry.result)
+    for check in (check for check in entry.result.checks if not check.passed):
+        if (target := links.target(check.plant, check)) and target.time is not None:
+            yield Marker(f"{check.key} fails", target.time, target.time, check.plant, target.trace)
+
+
+def _largest(first: Entry, entry: Entry) -> Iterator[Marker]:
+    for found in entry.differences[:1]:
+        for signal in moved(first, entry)[:_MOST_SHOWN]:
+            time, name = found.gaps[signal].time_of_max, difference_name(signal)
+            yield Marker(f"largest {name}", time, time, found.new.plant, name)
 
 
 def _plants(number: int, entry: Entry, plants: Sequence[Plant]) -> Iterator[Plant]:
     lead, *models = plants
     own = _DASHES[(number - 1) % len(_DASHES)] if number else ()
-    yield replace(lead, name=entry.line(lead.name), colour=entry.colour, dashes=own)
+    astray = any(
+        name.endswith("_ref") and gap.max > 0
+        for found in entry.differences[:1]
+        for name, gap in found.gaps.items()
+    )
+    plants = [replace(p, name=entry.line(p.name), own_reference=astray) for p in plants]
+    yield replace(plants[0], colour=entry.colour, dashes=own, leads=not lead.doubtful)
     paler = bytes(round(c + _PALER * (255 - c)) for c in bytes.fromhex(entry.colour[1:]))
-    for model in models:
-        dashes = pen("other" if model.name == "log" else model.name).dashes
-        yield replace(model, name=entry.line(model.name), colour=f"#{paler.hex()}", dashes=dashes)
+    for model, renamed in zip(models, plants[1:], strict=True):
+        dashes = pen("other" if model.name == LOG else model.name).dashes
+        yield replace(renamed, colour=f"#{paler.hex()}", dashes=dashes)
 
 
 def _differences(entry: Entry) -> Iterator[Trace]:

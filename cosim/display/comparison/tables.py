@@ -98,7 +98,7 @@ def jump(entry: Entry, found: RunDifference, signal: str, text: str) -> Html:
         class_="jump",
         data_time=repr(found.gaps[signal].time_of_max),
         data_trace_name=difference_name(signal),
-        data_line=entry.line(found.new.plant),
+        data_plant=entry.line(found.new.plant),
     )
 
 
