@@ -12,25 +12,26 @@ from contextlib import closing
 from measuring import Row, at_least, table
 from playwright.sync_api import Browser, sync_playwright
 
-from cosim.display.browser.server import local_server
 from cosim.scenario.toml.reader import load_scenario
 from cosim.workflows.live.session import Session
-from cosim.workflows.live.station import Station
+from cosim.workflows.live.station import open_station
 
 _SECONDS = 6.0
 
 
 def pace(name: str, browser: Browser) -> float:
-    with local_server() as server, closing(Session(load_scenario(name), "engine")) as session:
-        station = Station(server, session)
-        with closing(browser.new_page(viewport={"width": 800, "height": 500})) as page:
-            page.goto(f"http://127.0.0.1:{server.get_port()}")
-            page.wait_for_selector("#clock", timeout=60_000)
+    with (
+        closing(Session(load_scenario(name), "engine")) as session,
+        open_station(session) as station,
+        closing(browser.new_page(viewport={"width": 1200, "height": 600})) as page,
+    ):
+        page.goto(station.gateway.address)
+        page.frame_locator("#scene").locator("canvas").first.wait_for(timeout=60_000)
+        station.frame()
+        began, first = time.perf_counter(), session.time
+        while session.time < first + _SECONDS:
             station.frame()
-            began, first = time.perf_counter(), session.time
-            while session.time < first + _SECONDS:
-                station.frame()
-            return (session.time - first) / (time.perf_counter() - began)
+        return (session.time - first) / (time.perf_counter() - began)
 
 
 def rows() -> Iterator[Row]:

@@ -31,8 +31,9 @@ class Cameras:
         points = np.vstack([course, start.traced, start.centre_of_mass])
         self._middle = (points.min(axis=0) + points.max(axis=0)) / 2
         extent = float(np.ptp(points, axis=0).max())
-        self._span = min(1.25 * extent + 4 * layout.size, _WIDEST * layout.size)
-        leeway = extent / 2 if self._span < _WIDEST * layout.size else 0.0
+        self._span, leeway = 1.25 * extent + 4 * layout.size, extent / 2
+        if self._span > _WIDEST * layout.size:
+            self._span, leeway = _WIDEST / 2 * layout.size, 0.0
         self._leeway = np.array((leeway, leeway, 0.0)) + layout.size / 2
         self._rolls = bool(layout.mechanism.wheels) and self._world.kind != "wall"
         self._anchor = start.links[layout.mechanism.root].position

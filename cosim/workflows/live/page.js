@@ -3,7 +3,7 @@ const Live = (window.Live = { board: null, state: null });
 (() => {
   const { make } = Workbench, by = (id) => document.getElementById(id);
   const socket = new WebSocket(`ws://${location.host}/`);
-  const send = (order) => socket.send(JSON.stringify(order));
+  const send = (Live.send = (order) => socket.send(JSON.stringify(order)));
   const press = (button) => send({ do: "press", button });
   const swatch = (colour) => make("b", { style: `color: rgb(${colour})` }, "■ ");
   let layout, showControls, showing = {};
@@ -21,6 +21,7 @@ const Live = (window.Live = { board: null, state: null });
     Live.board.options.window = Number(target.value);
     Live.board.zoom();
   };
+  by("newest").onclick = () => (Live.board.clock.seek(Infinity), Live.board.zoom());
 
   function lay(next, data) {
     const same = layout?.robot === next.robot;
@@ -64,6 +65,7 @@ const Live = (window.Live = { board: null, state: null });
     by("finish").textContent = layout.saves ? (moving ? "Finish and save" : "Save") : "Finish";
     by("run").disabled = by("looking").disabled = !moving && phase !== "ended";
     by("controls").disabled = !moving || state.stopped;
+    by("newest").hidden = Live.board.clock.time >= Live.board.clock.end;
     showControls(state);
     if (differs("speed", state.speed)) by("speed").value = state.speed;
     if (differs("endless", [state.endless, state.notice])) by("endless").checked = state.endless;
@@ -85,6 +87,7 @@ const Live = (window.Live = { board: null, state: null });
   function close(words) {
     socket.onclose = null;
     socket.close();
+    by("newest").hidden = true;
     for (const id of ["run", "looking", "controls"]) by(id).disabled = true;
     Object.assign(by("outcome"), { hidden: false, textContent: words });
     const scene = by("scene").contentWindow;

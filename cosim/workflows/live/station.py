@@ -23,6 +23,7 @@ from cosim.workflows.live.steering import Steering
 
 _PAGE_PERIOD = 0.1  # [s] between messages to a page
 _GRACE = 30.0  # [s] without a page, which is time enough for a busy machine to reload it
+_LOADING = 10.0  # [s] that the start waits for a 3D view
 _FAREWELL = 5.0  # [s] for the pages to take the last message
 _HURRIED = 0.5  # [s] of the run in each frame, on the way to its end
 
@@ -62,7 +63,14 @@ class Station:
     def serve(self) -> None:
         """From when a page opens, until it asks to finish or has gone for good."""
         while not self.gateway.tabs:
-            time.sleep(0.05)
+            time.sleep(FRAME)
+        # The 3D view loads last, and the start should be seen.
+        deadline = time.monotonic() + _LOADING
+        while self.gateway.requests.empty() and not self._scene.get_clients():
+            if time.monotonic() > deadline:
+                break
+            self._tell()
+            time.sleep(_PAGE_PERIOD)
         while not (self._is_finishing and (self.session.stop or self.session.open_ended)):
             if not self.gateway.tabs and self.gateway.requests.empty() and not self._reopened():
                 return

@@ -1,55 +1,73 @@
-"""Each control of the ground station, worked as viser works it for a browser."""
+"""Each control of the ground station, worked by the orders that its page sends."""
 
-import asyncio
-import re
+import json
+from collections import defaultdict
 from contextlib import ExitStack, closing
 
+import msgspec
 import numpy as np
 import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 import cosim
-from cosim.display.browser.server import local_server
+from cosim.display.scene.camera import FIELD_OF_VIEW
 from cosim.scenario.toml.reader import load_scenario, resolved
-from cosim.workflows.live import clock, steering
+from cosim.workflows.live import clock, plots
 from cosim.workflows.live.session import Session
-from cosim.workflows.live.station import Station
+from cosim.workflows.live.station import open_station
 
 SHORT = {"duration": 0.5, "path.settle": 0}
 
 
+class Page:
+    """Keeps what a page is sent."""
+
+    def send(self, message):
+        message = json.loads(msgspec.json.encode(message))
+        if "layout" in message:
+            self.layout, self.board = message["layout"], message["board"]
+            self.curves = defaultdict(list)
+        for plant, columns in message.get("samples", {}).items():
+            for name, values in columns.items():
+                self.curves[plant, name] += values
+        self.state = message.get("state") or getattr(self, "state", None)
+
+
 class Desk:
-    """A paused station. Each use of a control is followed by a frame."""
+    """A paused station with one page. Each order is followed by a frame."""
 
-    def __init__(self, server, session):
-        self.server, self.session, self.station = server, session, Station(server, session)
-        self.use("Pause")
+    def __init__(self, station):
+        self.station, self.session, self.page = station, station.session, Page()
+        (self.seat,) = self.session.seats.values()
+        station.gateway.tabs = (self.page,)
+        self.press("pause")
 
-    @property
-    def seat(self):
-        return self.session.seats[self.station.picture.chosen]
-
-    def find(self, label):
-        controls = self.server.gui._gui_input_handle_from_uuid.values()
-        return next(c for c in controls if label in (c.label, c.label.split(" [")[0]))
-
-    def use(self, label, value=True):
-        control = self.find(label)._impl
-        control.value = value
-        for callback in control.update_cb:
-            asyncio.run(callback(None))
+    def order(self, do, **fields):
+        self.station.gateway.requests.put(json.dumps({"do": do, **fields}))
         self.station.frame()
 
-    def step(self, count=1):
+    def press(self, button, count=1):
         for _ in range(count):
-            self.use("Run", "Step")
+            self.order("press", button=button)
 
-    def latest(self, name):
-        return self.station.picture.poser.robots("engine")[self.station.picture.chosen].now.values[
-            name
-        ]
+    def push(self, force=5.0):
+        self.order("push", robot="", force=[0, force, 0], duration=0.2)
+
+    def knobs(self, part):
+        return self.page.layout["knobs"][part]
+
+    def turn(self, part, name, value):
+        index = [knob["key"][0] for knob in self.knobs(part)].index(name)
+        self.order("turn", robot="", part=part, index=index, value=value)
+
+    def scale_gains(self, factor):
+        for index, knob in enumerate(self.knobs("controller")):
+            self.station.steering[""].turn("controller", index, factor * knob["value"])
+        self.press("pause")
 
     def node(self, name):
-        return self.server.scene._handle_from_node_name.get(f"/world/{name}")
+        return self.station._scene.scene._handle_from_node_name.get(f"/world/{name}")
 
     def repeated(self, path):
         """Finish, and require that the saved scenario gives the same run."""
@@ -73,78 +91,79 @@ class Watch:
 
 @pytest.fixture
 def open_desk(monkeypatch):
-    watch = Watch()
-    monkeypatch.setattr(clock, "time", watch)
-    monkeypatch.setattr(steering, "time", watch)
+    monkeypatch.setattr(clock, "time", Watch())
     with ExitStack() as stack:
 
         def opened(name="gyrobot/circle", overrides=SHORT):
-            scenario = load_scenario(name, overrides)
-            session = stack.enter_context(closing(Session(scenario, "engine")))
-            return Desk(stack.enter_context(local_server()), session)
+            session = stack.enter_context(
+                closing(Session(load_scenario(name, overrides), "engine"))
+            )
+            return Desk(stack.enter_context(open_station(session)))
 
         yield opened
 
 
-def frames(desk, count):
-    for _ in range(count):
-        desk.station.frame()
-
-
-def test_step_speed_reset_and_finish(open_desk, monkeypatch):
+def test_step_speed_reset_and_finish(open_desk):
     desk = open_desk()
-    desk.step(3)
-    frames(desk, 2)
+    desk.press("step", 3)
+    desk.station.frame()
     assert [loop.tick for loop in desk.seat.loops.values()] == [3, 3]
-    desk.use("Resume")
-    for label, speed in (("0.25×", 0.25), ("2×", 2.0)):
-        desk.use("Speed", label)
+    desk.press("resume")
+    for speed in (0.25, 2.0):
+        desk.order("speed", speed=speed)
         before, period = desk.session.time, 1 / desk.seat.scenario.rate
-        frames(desk, 4)
+        for _ in range(4):
+            desk.station.frame()
         assert desk.session.time - before == pytest.approx(4 * speed * clock.FRAME, abs=period)
-    desk.step()
-    assert desk.station.clock.paused
-    desk.use("Push now")
-    desk.use("y", 0.1)
-    desk.use("Take drive_torque")
-    desk.use("Run", "Reset")
-    assert desk.session.time == 0 and desk.node("trails/0/0") is None
-    assert not desk.find("y").value and not desk.find("Take drive_torque").value
+    desk.press("step")
+    assert desk.page.state["phase"] == "paused"
+    desk.push()
+    desk.push()
+    assert desk.page.state["push"] == "5 N for 0.2 s" and len(desk.seat.entries["pushes"]) == 1
+    desk.turn("offset", "y", 0.1)
+    desk.turn("manual", "drive_torque", 0.0)
+    assert len(desk.page.state["markers"]) == 3
+    desk.press("reset")
+    assert desk.session.time == 0 and desk.node("trails/0/0") is None and not desk.page.curves
+    assert desk.page.state["turned"]["offset"] == desk.page.state["turned"]["manual"] == [None] * 2
 
-    monkeypatch.setattr(desk.server, "get_clients", lambda: {0: None})
-    desk.use("Run", "Finish and save")
+    desk.press("finish")
     desk.station.serve()
-    assert desk.session.finish()[0] is desk.session.planned
+    assert desk.session.time == 0.5 and desk.session.finish()[0] is desk.session.planned
 
 
-def test_the_controls_of_an_ended_run_change_nothing_until_it_is_reset(open_desk):
+def test_an_ended_run_changes_only_by_a_reset_or_by_going_on(open_desk):
     desk = open_desk()
     desk.session.advance(10_000)
-    desk.use("Push now")
-    desk.use("y", 0.1)
-    desk.step()
-    assert "ended" in desk.station._status.content and not desk.seat.scenario.changes
-    desk.use("Run", "Reset")
-    desk.step()
+    desk.push()
+    desk.turn("offset", "y", 0.1)
+    desk.press("step")
+    assert desk.page.state["phase"] == "ended" and not desk.seat.touched
+    desk.press("reset")
+    desk.press("step")
     assert desk.seat.lead.tick == 1
+    desk.session.advance(10_000)
+    desk.order("endless", on=True)
+    desk.press("step", 3)
+    t = desk.page.curves["engine", "t"]
+    assert t[-1] > 0.5 and t == pytest.approx(np.arange(len(t)) / desk.seat.scenario.rate)
 
 
 def test_cameras_and_overlays(open_desk):
     desk = open_desk()
-    desk.step(5)
+    desk.press("step", 5)
     eyes = {}
     for mode in ("Top", "Orbit", "Follow"):
-        desk.use("Camera", mode)
-        eyes[mode] = np.array(desk.server.initial_camera.position)
+        desk.order("look", camera=mode)
+        eyes[mode] = np.array(desk.station._scene.initial_camera.position)
     assert eyes["Top"][2] > 100 * np.hypot(*eyes["Top"][:2])
     assert eyes["Orbit"] == pytest.approx(2 * eyes["Follow"])
 
-    desk.use("Force", (0.0, 5.0, 0.0))
-    desk.use("Push now")
-    desk.step()
-    for label, node in (("Contact forces",) * 2, ("Pushes",) * 2, ("Centre of mass", "centre")):
+    desk.push()
+    desk.press("step")
+    for name, node in (("Contact forces",) * 2, ("Pushes",) * 2, ("Centre of mass", "centre")):
         for shown in (False, True):
-            desk.use(label, shown)
+            desk.order("overlay", name=name, on=shown)
             assert desk.node(f"overlays/{node}").visible == shown
     ((tail, tip),) = desk.node("overlays/Pushes").points
     weights = 5.0 / (9.81 * desk.seat.scenario.robot.mechanism.mass)
@@ -152,23 +171,31 @@ def test_cameras_and_overlays(open_desk):
     assert tip - tail == pytest.approx((0, length, 0), abs=1e-3 * length)
 
     assert desk.node("overlays/Slip") is None
-    desk.use("Run", "Reset")
-    desk.use("Force", (0.0, 200.0, 0.0))
-    desk.use("Push now")
-    desk.step(10)
+    desk.press("reset")
+    desk.push(200.0)
+    desk.press("step", 10)
     assert desk.node("overlays/Slip").visible
-    desk.use("Slip", False)
+    desk.order("overlay", name="Slip", on=False)
     assert not desk.node("overlays/Slip").visible
 
 
-def test_a_gain_acts_once_at_rest_and_outlasts_a_reset(open_desk, tmp_path):
+def test_the_top_view_keeps_a_robot_that_has_no_path(open_desk):
+    desk = open_desk("gyrobot/balance", {"duration": 1, "initial.speed": 3})
+    desk.session.advance(10_000)
+    desk.order("look", camera="Top")
+    picture = desk.station.picture
+    centre = picture.poser.robots("engine")[""].now.centre_of_mass
+    x, y, z = centre + picture.stage.world.position
+    half = (desk.station._scene.initial_camera.position[2] - z) * np.tan(FIELD_OF_VIEW / 2)
+    assert np.hypot(*centre[:2]) > half > max(abs(x), abs(y)) + picture.stage.site.size / 2
+
+
+def test_a_gain_outlasts_a_reset(open_desk, tmp_path):
     desk = open_desk()
-    desk.use("h3", 3.0)
-    assert not desk.seat.scenario.changes
-    frames(desk, 8)
-    desk.step(2)
-    desk.use("Run", "Reset")
-    desk.step(2)
+    desk.turn("controller", "h3", 3.0)
+    desk.press("step", 2)
+    desk.press("reset")
+    desk.press("step", 2)
     scenario, run = desk.repeated(tmp_path / "saved.toml")
     assert scenario.spec.changes == ({"at": 0, "controller": {"h3": 3.0}},)
     plain = cosim.run("gyrobot/circle", overrides=SHORT)
@@ -176,51 +203,64 @@ def test_a_gain_acts_once_at_rest_and_outlasts_a_reset(open_desk, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["gyrobot/circle", "qball2/figure8", "wallbot/figure8"])
-def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, name):
+def test_every_slider_and_plot_works_and_the_run_repeats(open_desk, tmp_path, monkeypatch, name):
     desk = open_desk(name)
-    controls = desk.station.console.steering
-    desk.step(2)
-    desk.use("y", 0.05)
-    desk.step(2)
-    for knob, _ in controls._gains:
-        desk.find(knob.label)._impl.value = 1.1 * knob.value
-    frames(desk, 9)
-    assert not controls.refusals
-    taken, knob, slider = controls._drives[0]
-    assert slider.value == pytest.approx(desk.latest(knob.name), rel=1e-3)
-    desk.use(taken.label)
-    desk.use(knob.label, wanted := 0.1 * knob.high)
-    desk.step(2)
-    desk.use(taken.label, False)
-    desk.step(2)
-    for choice, plot, *_ in desk.station.console.plots._plots[1:]:
-        for option in choice.options:
-            choice._impl.value = option
-            desk.station.console.plots.update()
-            assert f">{option}" in plot.content and re.search(r'points="\d', plot.content)
+    desk.press("step", 2)
+    desk.turn("offset", "y", 0.05)
+    desk.press("step", 2)
+    desk.scale_gains(1.1)
+    assert not desk.page.state["refusals"]
+    knob = desk.knobs("manual")[0]
+    (driven,) = knob["key"]
+    assert desk.page.state["held"][0] == desk.page.curves["engine", driven][-1]
+    desk.turn("manual", driven, wanted := 0.1 * knob["high"])
+    desk.press("step", 2)
+    desk.turn("manual", driven, None)
+    desk.press("step", 2)
     if name.startswith("qball2"):
         assert len(desk.node("overlays/Thrust").points) == 4
-        desk.use("Thrust", False)
+        desk.order("overlay", name="Thrust", on=False)
         assert not desk.node("overlays/Thrust").visible
+    monkeypatch.setattr(plots, "_MOST_SAMPLES", 3)
+    desk.station.gateway.tabs += (late := Page(),)
+    desk.press("pause", 3)
+    assert late.curves == desk.page.curves
 
     scenario, run = desk.repeated(tmp_path / "saved.toml")
+    for trace in late.board["traces"]:
+        if trace["role"] == "gap":
+            assert np.isfinite(late.curves["exact", trace["name"]]).sum() == 8
+        else:
+            assert late.curves["engine", trace["name"]] == pytest.approx(run[trace["name"]][:8])
+    apart = np.subtract(late.curves["exact", "y"], late.curves["engine", "y"])
+    assert late.curves["exact", "gap in y"] == apart.tolist()
     assert run["y_ref"][2] - run["y_ref"][1] == pytest.approx(0.05, abs=5e-3)
-    assert (run[knob.name][3:7] == wanted).tolist() == [False, True, True, False]
+    assert (run[driven][3:7] == wanted).tolist() == [False, True, True, False]
     assert any("controller" in entry for entry in scenario.spec.changes)
 
 
 def test_refused_gains_are_explained_and_the_run_goes_on(open_desk):
     desk = open_desk("gyrobot/balance", {"duration": 0.5})
-    for knob, _ in desk.station.console.steering._gains:
-        desk.find(knob.label)._impl.value = 0.0
-    frames(desk, 9)
-    desk.step()
-    assert "Not changed" in desk.station._status.content
+    desk.scale_gains(0.0)
+    desk.press("step")
+    assert "Not changed" in desk.page.state["refusals"][0]
     assert desk.seat.lead.tick == 1 and not desk.seat.scenario.changes
-    desk.use("Run", "Reset")
-    desk.use(desk.station.console.steering._drives[0][0].label)
-    assert "Not changed" in desk.station._status.content
-    for knob, _ in desk.station.console.steering._gains:
-        desk.find(knob.label)._impl.value = knob.value
-    frames(desk, 9)
-    assert "Not changed" not in desk.station._status.content
+    desk.press("reset")
+    assert desk.page.state["refusals"]
+    desk.scale_gains(1.0)
+    assert not desk.page.state["refusals"]
+    desk.order("speed", speed=-1)
+    assert "speed" in desk.page.state["notice"] and desk.page.state["speed"] == 1
+
+
+def test_only_its_own_page_may_give_orders(open_desk):
+    station = open_desk().station
+    address = station.gateway.address
+    for origin in (None, "null", "http://127.0.0.1:1"):
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(address.replace("http", "ws"), origin=origin, proxy=None)
+    with connect(address.replace("http", "ws"), origin=address, proxy=None) as page:
+        page.send("an order")
+        assert station.gateway.requests.get(timeout=60) == "an order"
+    with pytest.raises(cosim.InputError, match="is in use"):
+        open_station(station.session, station.gateway.port).__enter__()

@@ -5,10 +5,9 @@ import socket
 import pytest
 
 import cosim
-from cosim.display.browser.server import local_server
 from cosim.scenario.toml.reader import load_scenario, resolved
 from cosim.workflows.live.session import Session
-from cosim.workflows.live.station import Station
+from cosim.workflows.live.station import open_station
 
 SHORT = {"duration": 0.2, "path.settle": 0}
 
@@ -20,8 +19,7 @@ SHORT = {"duration": 0.2, "path.settle": 0}
 def test_a_watched_run_equals_a_plain_one(name, rate):
     overrides = SHORT | {"record.rate": rate}
     session = Session(load_scenario(name, overrides), "engine")
-    with local_server() as server:
-        station = Station(server, session)
+    with open_station(session) as station:
         while session.stop is None:
             station.frame()
     plain = cosim.run(name, overrides=overrides).runs["engine"]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import cosim
-from cosim.display.browser.server import local_server
 from cosim.scenario.toml.team import load_any, resolved_team
+from cosim.workflows.live.orders import Choose, Press, Push
 from cosim.workflows.live.poser import Poser
 from cosim.workflows.live.session import Session
-from cosim.workflows.live.station import Station
+from cosim.workflows.live.station import open_station
 
 PAIR = {
     "robot": "qball2",
@@ -23,15 +23,13 @@ PAIR = {
 
 
 def test_only_the_chosen_robot_is_pushed_and_tuned_and_the_run_repeats(tmp_path):
-    with local_server() as server, closing(Session(load_any(PAIR), "engine")) as session:
-        station, nodes = Station(server, session), server.scene._handle_from_node_name
-        station.choose("b")
-        station.choose("a")
-        assert [c.folders[1].visible for c in station._consoles.values()] == [True, False]
+    with closing(Session(load_any(PAIR), "engine")) as session, open_station(session) as station:
+        nodes = station._scene.scene._handle_from_node_name
         session.advance(4)
-        station._reset()
+        for order in (Choose("b"), Choose("a"), Press("reset")):
+            station._obey(order)
         session.advance(3)  # halfway through a's second period
-        station.console.steering._push()
+        station._obey(Push("a", (0.0, 5.0, 0.0), 0.2))
         session.seats["a"].change(offset={"z": 0.1})
         session.advance(10)
         station.picture.show()
