@@ -58,7 +58,7 @@ Workbench.Board = class {
 
   plantOf = (curve) => this.plants.get(curve.plant);
   visible = (trace) => trace.curves.filter((curve) => !this.hidden.has(curve.plant));
-  reference = (name, guide) => this.traces.get(`${name}_ref`)?.curves.find((curve) => curve.plant === guide?.plant);
+  reference = (name, guide) => this.traces.get(name).role !== "difference" && this.traces.get(`${name}_ref`)?.curves.find((curve) => curve.plant === guide?.plant);
   markers = () => this.data.markers.filter((marker) => !this.hidden.has(marker.plant));
 
   append(plant, columns) {
