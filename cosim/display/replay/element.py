@@ -1,7 +1,7 @@
 """The 3D replay as one element of a page, with its styles and its script. It needs no network.
 
 `replay(result)` shows one result's plants. `replay_together(results, colours)` shows the first run
-of each result, each in its own shapes: the first solid and the others as ghosts.
+of each result, each in its own shapes: the one that is followed solid, and the others as ghosts.
 
 Give either as the `stage` of a workbench's `board`. It mounts itself, follows `Workbench.clock`,
 and hides what the board hides (the event `wb-hidden`, whose detail lists the runs). A run is named
@@ -56,7 +56,7 @@ def replay_together(
     for name, result in results.items():
         plant, run = next(iter(result.runs.items()))
         scene = build_scene(replace(result, runs={plant: run}, log=None), times)
-        key.append(_entry(name, colours[name], f"{plant}, {'ghost' if layers else 'solid'}"))
+        key.append(_entry(name, colours[name], "ghost" if layers else "solid"))
         layers.append(Layer(scene, forces_of(result, times), name, colours[name]))
     return _element(layers, key)
 
@@ -85,6 +85,9 @@ def _element(layers: Sequence[Layer], key: list[Html]) -> Html:
     scales = scales_for([m for layer in layers for m in layer.forces.marks], scene.site)
     kinds = [kind for kind in KINDS if any(kind in layer.forces.kinds for layer in layers)]
     choices = [tag("label", "Camera on", follow), tag("label", "from", side), *map(_switch, kinds)]
+    if layers[1:]:
+        results = (tag("option", layer.name, value=layer.name) for layer in layers)
+        choices.insert(2, tag("label", "Follow", tag("select", *results)))
     script = "\n".join(map(_resource, _SCRIPTS))
     return tag(
         "div",

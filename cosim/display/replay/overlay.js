@@ -1,5 +1,5 @@
 // What is drawn flat over the scene, so that no part hides it: forces, names and a map of the course.
-function paintOverlay(pen, data, view, frame, now, { shows, forces, subject }) {
+function paintOverlay(pen, data, view, frame, now, { shows, forces, subject, followed }) {
   const path = (points) => (pen.beginPath(), points.forEach(({ x, y }) => pen.lineTo(x, y)));
   function outlined(colour, width) {
     for (const [style, more] of [["#ffffffc0", 2], [colour, 0]]) {
@@ -32,7 +32,7 @@ function paintOverlay(pen, data, view, frame, now, { shows, forces, subject }) {
       outlined(robot.colour, 2);
     }
     const y = Math.min(over.y, at.y - Math.max(12, 0.5 * robot.size * at.scale)) - 8;
-    if (robot.name) write(now < robot.stops ? robot.name : robot.stopped, { x: over.x, y }, "#1c2430", true);
+    if (robot.name && robot.layer === followed) write(now < robot.stops ? robot.name : robot.stopped, { x: over.x, y }, "#1c2430", true);
   }
 
   // A force is that of the nearest frame, since one between two frames may never have acted.

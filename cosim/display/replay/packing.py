@@ -40,7 +40,7 @@ class Layer:
 
 
 def packed(layers: Sequence[Layer], subjects: Sequence[Subject], scales: Scales) -> Html:
-    """All layers have the same, evenly spaced times. The first gives the surroundings."""
+    """All layers have the same, evenly spaced times. The first gives the ground."""
     return _Packer(layers).json(subjects, scales)
 
 
@@ -55,7 +55,7 @@ class _Packer:
         layers, add = self._layers, self._arrays.add
         main = layers[0].scene
         ground = main.ground
-        scenery = [*main.obstacles, *(board_frame(ground) if ground.bounded else ())]
+        frame = board_frame(ground) if ground.bounded else ()
         content = {
             "frames": len(main.times),
             "duration": float(main.times[-1]),
@@ -63,14 +63,20 @@ class _Packer:
             "up": main.site.world.up,
             "fieldOfView": FIELD_OF_VIEW,
             "ground": vars(ground),
-            "scenery": [self._mesh(part) for part in scenery],
+            "scenery": [
+                {"mesh": self._mesh(part), "layer": layer.name}
+                for layer in layers
+                for part in (*layer.scene.obstacles, *frame)
+            ],
             "inks": [
                 {
                     "corners": add(writing.quads.reshape(-1, 3)),
                     "gone": add(np.repeat(gone, 4)),
                     "colour": writing.ink.colour,
+                    "layer": k.name,
                 }
-                for writing, gone in zip(main.site.writings, main.erasures, strict=True)
+                for k in layers
+                for writing, gone in zip(k.scene.site.writings, k.scene.erasures, strict=True)
                 if len(gone)
             ],
             "actors": [actor for layer in layers for actor in self._actors(layer)],
@@ -98,7 +104,7 @@ class _Packer:
         return self._arrays.track(np.round(32767 * quaternions), "int16")
 
     def _actors(self, layer: Layer) -> list[Json]:
-        tint = None if layer is self._layers[0] else layer.colour
+        tint = layer.colour or None  # the script draws the one that it follows solid
         tinted = [(actor, tint) for actor in layer.scene.solids]
         tinted += [(actor, pen(actor.plant).colour) for actor in layer.scene.ghosts]
         return [
@@ -143,7 +149,8 @@ class _Packer:
 
     def _robot(self, layer: Layer, member: Member) -> Json:
         return {
-            "name": member.name if layer is self._layers[0] else "",
+            "name": member.name,
+            "layer": layer.name,
             "runs": [layer.run(actor.plant) for actor in (member.robot, member.ghost) if actor],
             "colour": layer.colour or member.trails[0].pen.colour,
             "size": layer.scene.site.robots[member.name].size,

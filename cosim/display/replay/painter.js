@@ -130,12 +130,14 @@ function createPainter(canvas, data) {
   });
   const floor = geometry([[new Float32Array([-0.5, -0.5, 0.5, -0.5, 0.5, 0.5, -0.5, 0.5]), 2]], new Uint32Array([0, 1, 2, 0, 2, 3]));
   const rgb = (hex) => [1, 3, 5].map((k) => parseInt(hex.slice(k, k + 2), 16) / 255);
-  const scenery = data.scenery.map((mesh) => ({ mesh, place: [0, 0, 0], turn: [1, 0, 0, 0] }));
+  const scenery = data.scenery.map((part) => ({ ...part, place: [0, 0, 0], turn: [1, 0, 0, 0] }));
 
   // `pieces` are {mesh, place, turn, ghost, opacity}, and `shows(run)` says whose trails to draw.
-  return function paint(view, pieces, now, shows) {
+  // Among several results, the obstacles and ink are those of the one that is `followed`.
+  return function paint(view, pieces, now, shows, followed) {
+    const own = (each) => each.layer === followed;
     const seen = { lens: view.lens, eye: view.eye };
-    const all = [...scenery, ...pieces].map((piece) => ({ ...piece, mesh: meshes[piece.mesh] }));
+    const all = [...scenery.filter(own), ...pieces].map((piece) => ({ ...piece, mesh: meshes[piece.mesh] }));
     gl.viewport(0, 0, canvas.width, canvas.height);
     gl.depthMask(true);
     gl.clearColor(...SKY, 1);
@@ -158,7 +160,7 @@ function createPainter(canvas, data) {
       face: [...rgb(ground.bounded ? "#f8f9fb" : "#e6eaf0"), +ground.solid],
     });
     floor();
-    for (const each of inks) ink({ ...seen, now, colour: each.colour }), each.draw();
+    for (const each of inks.filter(own)) ink({ ...seen, now, colour: each.colour }), each.draw();
     gl.stencilFunc(gl.EQUAL, 1, 255);
     gl.stencilOp(gl.KEEP, gl.KEEP, gl.INCR);
     let set = shade({ ...seen, sun: SUN, level: ground.centre[2], slack: 1e-3 * data.size });

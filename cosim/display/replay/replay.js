@@ -18,10 +18,20 @@ function mountReplay(element) {
     scene.addEventListener("webglcontextrestored", () => ((paint = createPainter(scene, data)), redraw()));
     const camera = createCamera(data), pen = flat.getContext("2d");
     const shows = (run) => !state.hidden.has(run);
-    const [subject, from] = element.querySelectorAll("select");
+    const [subject, from, result] = element.querySelectorAll("select");
     const switches = [...element.querySelectorAll("input[type=checkbox]")];
     const aim = () => Object.assign(camera, { subject: data.subjects[subject.selectedIndex], from: from.value }).reset();
     for (const choice of [subject, from]) choice.addEventListener("change", () => (aim(), redraw()));
+    // Among several results, one is solid. A camera on the one before moves to its counterpart.
+    let followed = result?.value ?? "";
+    result?.addEventListener("change", () => {
+      const counterpart = subject.value.replace(followed, result.value);
+      followed = result.value;
+      if (counterpart !== subject.value && [...subject.options].some(({ value }) => value === counterpart)) (subject.value = counterpart), aim();
+      for (const { value } of result.options)
+        element.querySelector(`[data-run="${CSS.escape(value)}"] small`).textContent = value === followed ? " solid" : " ghost";
+      redraw();
+    });
     for (const each of switches) each.addEventListener("change", redraw);
     aim();
     camera.listen(flat, redraw);
@@ -35,13 +45,13 @@ function mountReplay(element) {
         if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
       }
       const frame = frameAt(data, state.now), view = camera.view(frame, width, height);
-      const actors = data.actors.filter((actor) => shows(actor.run));
+      const actors = data.actors.filter((actor) => shows(actor.run)).map((actor) => (actor.run === followed ? { ...actor, ghost: null } : actor));
       const opacity = actors.some((actor) => !actor.ghost) ? 0.3 : 0.75;
-      paint?.(view, actors.flatMap((actor) => piecesOf(actor, frame, opacity)), state.now, shows);
+      paint?.(view, actors.flatMap((actor) => piecesOf(actor, frame, opacity)), state.now, shows, followed);
       const forces = new Set(switches.filter((each) => each.checked).map((each) => each.value));
       pen.setTransform(density, 0, 0, density, 0, 0);
       pen.clearRect(0, 0, width, height);
-      paintOverlay(pen, data, view, frame, state.now, { shows, forces, subject: camera.subject });
+      paintOverlay(pen, data, view, frame, state.now, { shows, forces, subject: camera.subject, followed });
       for (const entry of element.querySelectorAll("[data-run]")) entry.classList.toggle("off", !shows(entry.dataset.run));
       for (const note of element.querySelectorAll("[data-force]")) note.hidden = !forces.has(note.dataset.force);
       element.dataset.drawn = state.now;
