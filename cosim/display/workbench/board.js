@@ -65,7 +65,8 @@ Workbench.Board = class {
     for (const [name, values] of Object.entries(columns)) {
       const curves = this.traces.get(name)?.curves;
       if (!curves || !columns.t.length) continue;
-      if (!curves.some((curve) => curve.plant === plant)) curves.push({ plant, t: [], y: [] });
+      const digits = this.traces.get(name).role === "gap" ? 3 : 6;
+      if (!curves.some((curve) => curve.plant === plant)) curves.push({ plant, t: [], y: [], digits });
       const curve = curves.find((curve) => curve.plant === plant);
       columns.t.forEach((time, i) => (curve.t.push(time), curve.y.push(values[i] ?? NaN)));
     }

@@ -77,7 +77,7 @@ Workbench.Controls = class {
     Object.assign(this.view.style, { left: `${(100 * from) / end}%`, width: `${(100 * (to - from)) / end}%` });
     for (const key of this.keys) key.setAttribute("aria-pressed", !board.hidden.has(key.dataset.plant));
     this.marks.style.setProperty("--end", end);
-    const markers = board.markers(), state = JSON.stringify([markers.length, ...board.hidden]);
+    const markers = board.markers(), state = JSON.stringify([board.options.live ? markers : markers.length, ...board.hidden]);
     if (state !== this.#marked) this.#mark(markers.sort((a, b) => a.start - b.start), end);
     this.#marked = state;
   }

@@ -76,8 +76,9 @@ Workbench.Plot = class {
     const times = axes.across(...board.span, box.right - box.left).map(([at, label]) => [at, `${label} s`]);
     axes.frame(pen, box, times, this.ticks, x, level);
     for (const { start, end, plant, signal } of board.markers()) {
-      if (signal !== this.trace.name) continue;
-      pen.fillStyle = `${board.plants.get(plant)?.colour ?? "#5b6675"}22`;
+      // What an operator does may show in any signal.
+      if (signal !== this.trace.name && !board.options.live) continue;
+      pen.fillStyle = `${board.plants.get(plant)?.colour ?? "#5b6675"}${board.options.live ? 44 : 22}`;
       pen.fillRect(x(start), box.top, Math.max(1, x(end) - x(start)), box.bottom - box.top);
     }
     const alone = this.lines.filter((line) => line.plant !== curves.REFERENCE).length === 1;
