@@ -9,7 +9,7 @@ from cosim.base.gains import Gains
 from cosim.base.markup import Html, join, note, table, tag
 from cosim.base.parameters import Parameter
 from cosim.base.plotting.palette import Pen, pen
-from cosim.base.recording import Event, Recording, Stop
+from cosim.base.recording import INTERVENTIONS, Event, Recording, Stop
 from cosim.base.units import show
 from cosim.results.check import Check, lack
 from cosim.results.outcome import Outcome
@@ -127,7 +127,7 @@ def events(result: Outcome, link: Link = _unlinked) -> Html:
             (
                 plant_name(plant),
                 link(plant, group[0], kind.replace("_", " ")),
-                tag("code", subject),
+                join([tag("code", subject), _done(group)]),
                 str(len(group)),
                 seconds(group[0].start),
                 seconds(max(event.end for event in group)),
@@ -138,8 +138,17 @@ def events(result: Outcome, link: Link = _unlinked) -> Html:
     )
 
 
+def _done(group: list[Event]) -> str:
+    """What interventions did. A slider that is dragged makes dozens."""
+    said = [f"{event.detail} at {event.start:.4g} s" for event in group if event.detail]
+    shown = said if len(said) <= 4 else [*said[:2], f"{len(said) - 3} more", said[-1]]
+    return f": {'; '.join(shown)}" if said else ""
+
+
 def _lasted(event: Event, run: Recording) -> float:
     """`end` is the last sample that shows it, and each sample stands for a period."""
+    if event.kind in INTERVENTIONS:
+        return event.end - event.start  # these times are exact
     if run.judged_period:
         return min(event.end + run.judged_period, run.duration) - event.start
     after = min(int(run.t.searchsorted(event.end, "right")), len(run.t) - 1)

@@ -161,6 +161,7 @@ def markers(runs: Mapping[str, Recording]) -> list[Marker]:
         signals = {key: evidence(event, run) for key, event in examples.items()}
         for event in run.events:
             label = f"{event.kind.replace('_', ' ')} of {event.subject}"
+            label += f": {event.detail}" if event.detail else ""
             signal = signals[event.kind, event.subject]
             found.append(Marker(label, event.start, event.end, name, signal))
         for robot, stop in (

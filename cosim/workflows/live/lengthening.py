@@ -1,6 +1,7 @@
 """A live run's scenario with another end: the furthest it may have, and the one it had."""
 
 import math
+import time
 from typing import Any
 
 from cosim.base.errors import InputError
@@ -11,21 +12,33 @@ from cosim.scenario.toml.team import build_any
 
 LONGEST = 1800.0  # [s]
 MOST_VALUES = 1e7  # in one plant's recording, which then takes 80 MB
+_SHORTEST = 10.0  # [s]
+_PATIENCE = 0.7  # [s] of building that the added length may cost, before it is lengthened no more
 _OTHER_COLUMNS = 20  # inputs, diagnostics and the path
 
 
 def lengthened(scenario: Built, plant: str) -> Built:
-    """As long as memory allows, or as the path and the controller do, if that is less."""
+    """As long as memory allows, unless the path or the controller refuses, or plans slowly."""
     members = _members(scenario)
     per_second = sum(m.sample_rate * (len(m.robot.measurements) + _OTHER_COLUMNS) for m in members)
-    longest = min(LONGEST, MOST_VALUES / per_second)
-    reason = "it is already as long as a live run can hold."
-    while (end := _rounded(longest)) > scenario.duration:
+    longest = _rounded(min(LONGEST, MOST_VALUES / per_second))
+    refusal = f"{scenario.name} cannot go on past its {scenario.duration:g} s"
+    if longest <= scenario.duration:
+        raise InputError(f"{refusal}: it is already as long as a live run can hold.")
+    end, longer, costs = max(_SHORTEST, 2 * scenario.duration), None, []
+    # In stages, since some controllers plan the whole run when they are built.
+    while True:
+        end, began = min(_rounded(end), longest), time.thread_time()
         try:
-            return rebuilt(scenario, as_steered(scenario, scenario, {}, end), plant)
+            longer = rebuilt(scenario, as_steered(scenario, scenario, {}, end), plant)
         except InputError as error:
-            reason, longest = f"at {end:g} s, {error}", longest / 2
-    raise InputError(f"{scenario.name} cannot go on past its {scenario.duration:g} s: {reason}")
+            if longer is None:
+                raise InputError(f"{refusal}: at {end:g} s, {error}") from None
+            return longer
+        costs.append(time.thread_time() - began)
+        if end == longest or costs[-1] - min(costs) > _PATIENCE:
+            return longer
+        end *= 3
 
 
 def as_steered(planned: Built, laid_out: Built, added: dict[str, Any], end: float) -> Scenario:

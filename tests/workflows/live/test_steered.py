@@ -86,7 +86,9 @@ def test_a_steered_run_says_so_everywhere(live, capsys):
     assert live(push) == 0
     said = "Steered by hand: the exact model finished at 0.2 s"
     assert said in capsys.readouterr().out
-    assert said in (FIRST / "report.html").read_text(encoding="utf-8")
+    report = (FIRST / "report.html").read_text(encoding="utf-8")
+    assert said in report
+    assert "pushed with 3 N along x for 0.02 s at 0.02 s" in report
     assert json.loads((FIRST / "summary.json").read_bytes())["steered"] is True
     assert repeated(FIRST).status == "pass"
     assert pushes(FIRST) == ["pushed with 3 N along x for 0.02 s"]
@@ -279,6 +281,18 @@ def test_a_controller_that_plans_for_its_duration_repeats_and_loses_nothing(live
     short, long = (repeated(each).runs["exact"] for each in (FIRST, f"{FIRST}-2"))
     name = short.with_role("input")[0].name
     assert (short[name][0], long[name][0]) == pytest.approx((0.002, 0.01))
+
+
+def test_a_controller_that_refuses_a_long_run_shortens_it(folder):
+    folder.setattr(lengthening, "LONGEST", 1000.0)
+    Path("c.py").write_text(
+        "class C:\n"
+        "    def __init__(self, setup): assert setup.duration < 20\n"
+        "    def command(self, t, y): return [0.0] * 4\n",
+        encoding="utf-8",
+    )
+    scenario = load_any("s.toml", {"controller.use": "c.py:C"})
+    assert lengthening.lengthened(scenario, "exact").duration == 10
 
 
 def test_what_cannot_go_on_says_so(capsys):
