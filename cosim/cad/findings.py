@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +24,7 @@ class Finding:
     line: int | None
     remedy: str
     bears_on: Bearing = "motion"
+    links: tuple[str, ...] = field(default=(), compare=False)  # in whose part of a URDF it lies
 
     def __str__(self) -> str:
         line = f", line {self.line}" if self.line else ""
@@ -58,7 +59,12 @@ def raise_errors(findings: Iterable[Finding]) -> None:
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0)
+    """Each once, by line. One line of a macro may concern several links."""
+    links: dict[Finding, dict[str, None]] = {}
+    for finding in findings:
+        links.setdefault(finding, {}).update(dict.fromkeys(finding.links))
+    merged = (replace(finding, links=tuple(names)) for finding, names in links.items())
+    return sorted(merged, key=lambda finding: finding.line or 0)
 
 
 def grouped(findings: Iterable[Finding]) -> list[Finding]:

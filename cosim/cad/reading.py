@@ -24,7 +24,7 @@ from cosim.cad.urdf.masses import DENSITY, FAR
 from cosim.cad.urdf.paths import Paths, is_folder
 from cosim.cad.urdf.staleness import outdated, still_guessed
 from cosim.cad.urdf.structure import Structure, read_structure
-from cosim.cad.urdf.xml import Element, read_xml
+from cosim.cad.urdf.xml import Element, note_links, read_xml
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.parts import Link
 
@@ -110,6 +110,7 @@ def _read_urdf(
     if robot.tag == "robot" and (options.arguments or macros.has_macros(robot)):
         robot = macros.expand(robot, paths, options.arguments)
     _check_kind(robot)
+    note_links(robot)
     normalise(robot, findings)
     frictions = read_frictions(robot, findings)
     structure = read_structure(robot, paths)

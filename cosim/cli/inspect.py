@@ -22,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--draw",
         metavar="OUT.html",
-        help="also write a 3D page of frames, joint axes, collision shapes and inertia boxes",
+        help="also write a 3D page with a slider for each joint, and the findings on their links",
     )
     parser.add_argument(
         "--clearance",

@@ -81,7 +81,10 @@ class Inspection:
             "root": self.mechanism.root,
             "links": {name: _link_summary(link) for name, link in self.links.items()},
             "joints": {joint.name: _joint_summary(joint) for joint in self.mechanism.descent},
-            "findings": [asdict(found) | {"file": str(found.file)} for found in self.findings],
+            "findings": [
+                asdict(found) | {"file": str(found.file), "links": list(found.links)}
+                for found in self.findings
+            ],
             **({"clearance": self.clearance.summary()} if self.clearance else {}),
         }
 
@@ -115,9 +118,8 @@ def inspect(
 
         if Path(draw).is_dir():
             raise InputError(f"{draw} is a folder. Name a file with --draw.")
-        poses = {name: link.pose for name, link in inspection.links.items()}
         with replacing_file(Path(draw)) as partial:
-            page = inspection_html(inspection.mechanism, poses, inspection.clearance)
+            page = inspection_html(inspection.mechanism, inspection.findings, inspection.clearance)
             partial.write_text(page, encoding="utf-8")
     return inspection
 

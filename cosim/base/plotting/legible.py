@@ -13,6 +13,7 @@ from matplotlib.ticker import Formatter, MaxNLocator, ScalarFormatter
 from matplotlib.transforms import Bbox
 
 _SMALLEST_FONT = 6.5  # [pt] below this, a label is broken into lines instead
+_BREAK = "\u200b\n"  # told from a label's own line breaks by a space of no width
 
 
 def tick_labels(values: Sequence[float]) -> list[str]:
@@ -59,8 +60,8 @@ class Legible(Figure):
                 if type(axis.get_major_formatter()) is ScalarFormatter:
                     axis.set_major_formatter(_Distinct())
         engine = self.get_layout_engine()
-        for _ in range(2 if engine else 1):  # labels that are broken take room from the panels
-            if engine:
+        for again in range(3 if engine else 1):  # the panels and their labels make room in turn
+            if engine and again:
                 engine.execute(self)
             for axes in panels:
                 _fit(axes, self._cells.get(axes), renderer)
@@ -79,10 +80,15 @@ def _fit(axes: Axes, cell: Bbox | None, renderer: RendererBase) -> None:
     """Without a cell, the figure's layout engine makes the room."""
     titles = [text for text in axes.get_children() if isinstance(text, Text) and text.get_text()]
     titles = [text for text in titles if text not in axes.texts]
+    # Without a floor, broken labels and the layout engine would squeeze a panel to nothing.
+    grid, least = axes.get_gridspec(), np.zeros(2)
+    if grid:
+        least = 0.5 * axes.figure.bbox.size / (grid.ncols, grid.nrows)
     for _ in range(4):  # a panel that shrinks may get other ticks
+        width, height = np.maximum(axes.bbox.size, least)
         for text in (*titles, axes.xaxis.label):
-            _narrow(text, axes.bbox.width, renderer)
-        _narrow(axes.yaxis.label, axes.bbox.height, renderer)
+            _narrow(text, width, renderer)
+        _narrow(axes.yaxis.label, height, renderer)
         across = _spread(axes.xaxis, renderer)
         if cell is None or not _make_room(axes, cell, across, titles, renderer):
             return
@@ -97,11 +103,11 @@ def _narrow(text: Text, room: float, renderer: RendererBase) -> None:
         return
     size = text.get_fontproperties().get_size_in_points()
     text.set_fontsize(max(min(size, _SMALLEST_FONT), 0.97 * size * room / found))
-    whole, lines = text.get_text(), 1
+    whole, lines = text.get_text().replace(_BREAK, ""), 1
     while length() > room and lines < len(whole):
         lines += 1
         each = -(-len(whole) // lines)
-        text.set_text("\n".join(whole[at : at + each] for at in range(0, len(whole), each)))
+        text.set_text(_BREAK.join(whole[at : at + each] for at in range(0, len(whole), each)))
 
 
 def _spread(axis: Axis, renderer: RendererBase) -> list[Bbox]:
@@ -114,7 +120,7 @@ def _spread(axis: Axis, renderer: RendererBase) -> list[Bbox]:
             return boxes
         if isinstance(locator := axis.get_major_locator(), MaxNLocator):
             for bins in range(len(labels) - 1, 0, -1):
-                locator.set_params(nbins=bins)
+                locator.set_params(nbins=bins, min_n_ticks=min(bins, 2))
                 if len(shown_ticks(axis)) < len(labels):
                     break
             if len(shown_ticks(axis)) < len(labels):

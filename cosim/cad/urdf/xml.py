@@ -34,12 +34,13 @@ class Element:
     line: int
     children: list["Element"] = field(default_factory=list)
     content: str = ""
+    links: tuple[str, ...] = ()  # that it describes
     _asked: set[str] = field(default_factory=set)
 
     def finding(
         self, severity: Severity, message: str, remedy: str, bears_on: Bearing = "motion"
     ) -> Finding:
-        return Finding(severity, message, self.file, self.line, remedy, bears_on)
+        return Finding(severity, message, self.file, self.line, remedy, bears_on, self.links)
 
     def error(self, message: str, remedy: str) -> RefusedError:
         return RefusedError(self.finding("error", message, remedy))
@@ -64,7 +65,7 @@ class Element:
         raise self.error(f"<{self.tag}> has no <{tag}>", "Add it.")
 
     def or_empty(self, tag: str) -> "Element":
-        return self.optional(tag) or Element(tag, {}, self.file, self.line)
+        return self.optional(tag) or Element(tag, {}, self.file, self.line, links=self.links)
 
     def text(self, name: str, default: str | None = None) -> str:
         self._asked.add(name)
@@ -145,6 +146,16 @@ class Element:
                 yield from child.unread()
             else:
                 yield child, f"<{child.tag}> in <{self.tag}>"
+
+
+def note_links(robot: Element) -> None:
+    """Tell each element which link it describes: for a joint, the one that it moves."""
+    for top in robot.children:
+        moved = (child.attributes.get("link") for child in top.children if child.tag == "child")
+        own = top.attributes.get("name" if top.tag == "link" else "reference")
+        links = tuple(name.strip() for name in (own, *moved) if name)
+        for element in top.walk():
+            element.links = links
 
 
 def looks_like_degrees(angle: float) -> bool:

@@ -16,6 +16,7 @@ from cosim.analysis.clearance.solids import outline
 from cosim.base.clearance import Approach, Clearance
 from cosim.base.markup import Html, folded, note, section, table, tag
 from cosim.base.plotting import style
+from cosim.base.plotting.legible import Legible
 from cosim.base.signals import Array
 from cosim.display.scene.meshes import triangulate
 from cosim.mechanism.description import Mechanism
@@ -75,7 +76,7 @@ def closest_figure(mechanism: Mechanism, pair: Approach) -> Figure:
     points = np.array(pair.points)
     centre = points.mean(axis=0)
     plane = _plane(meshes, points, axes)
-    figure = Figure(figsize=(11, 4), layout="constrained")
+    figure = Legible(figsize=(11, 4), layout="constrained")
     whole, cut, near = figure.subplots(1, 3)
     _draw_links(whole, shapes, centre)
     for group, colour in zip(meshes, COLOURS, strict=True):

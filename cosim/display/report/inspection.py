@@ -1,52 +1,99 @@
-"""An offline 3D page of a mechanism's frames, joint axes, collision shapes and inertia boxes."""
+"""An offline page on which to find a mechanism's joints, move them, and see its findings.
 
-from collections.abc import Mapping
-from dataclasses import replace
-from html import escape
-from itertools import combinations, product
+The replay's painter and camera draw it. inspection.js poses the links, and callouts.js places
+the labels.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from itertools import product
 
 import numpy as np
-import viser
 from scipy.spatial.transform import Rotation
 
 from cosim.base.clearance import Clearance
+from cosim.base.markup import Html, note, section, tag
 from cosim.base.signals import Array
-from cosim.display.browser.server import local_server
-from cosim.display.browser.stage import Rgb
-from cosim.display.report.clearance import clearance_section
-from cosim.display.scene.meshes import Part, triangulate
+from cosim.base.units import display_unit
+from cosim.cad.findings import Finding
+from cosim.display.replay.arrays import Arrays
+from cosim.display.report.document import document, resource
+from cosim.display.scene.camera import FIELD_OF_VIEW
+from cosim.display.scene.meshes import Part, link_parts, triangulate
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.inertia import Inertia
+from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import Pose
 
-_VISUAL, _COLLISION = (150, 156, 166), (0, 158, 180)
-_INERTIA, _AXIS = (230, 130, 0), (190, 40, 170)
-_KEY = {
-    "visual shape": _VISUAL,
-    "collision shape": _COLLISION,
-    "inertia box and centre of mass": _INERTIA,
-    "joint axis": _AXIS,
+_PLAIN, _WARNED = (0.76, 0.78, 0.82, 1.0), (0.98, 0.74, 0.22, 1.0)
+_LAYERS = {
+    "labels": "joint names",
+    "axes": "joint axes",
+    "visuals": "visual shapes",
+    "collisions": "collision shapes",
+    "inertias": "inertia boxes",
+    "frames": "link frames (x red, y green, z blue)",
 }
-_STYLE = """body{margin:0;height:100vh;display:flex;flex-direction:column;font:15px sans-serif}
-header{padding:10px 16px}h1{font-size:19px;margin:0 0 6px}span{margin-right:16px}
-iframe{flex:1;border:0;min-height:70vh}section{padding:0 16px}svg{max-width:100%;height:auto}
-td,th{padding:2px 16px 2px 0;text-align:left}"""
+_HELP = "Drag to orbit, with Shift to pan. Click, then scroll to zoom."
+_LOOPS = (
+    "The sliders move the tree of joints, and do not keep a loop closed. A red line joins the two "
+    "points of a loop that is open, and gives their distance."
+)
 
 
 def inspection_html(
-    mechanism: Mechanism, poses: Mapping[str, Pose], clearance: Clearance | None = None
+    mechanism: Mechanism, findings: Sequence[Finding], clearance: Clearance | None = None
 ) -> str:
-    with local_server() as server:
-        _draw(server, mechanism, poses)
-        scene = server.get_scene_serializer().as_html()
-    key = "".join(f'<span><b style="color:rgb{c}">■</b> {what}</span>' for what, c in _KEY.items())
-    name = escape(mechanism.name)
-    closest = clearance_section(mechanism, {"the joints' ranges": clearance})
-    return (
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{name}</title>'
-        f"<style>{_STYLE}</style><header><h1>{name}</h1>{key}"
-        "<span>link frames: x red, y green, z blue</span></header>"
-        f'<iframe title="3D view" srcdoc="{escape(scene)}"></iframe>{closest}</html>'
+    findings = sorted(findings, key=lambda finding: finding.severity == "note")
+    marked = [links_of(finding, mechanism) for finding in findings]
+    shared = files("cosim.display.replay")
+    scripts = [(shared / f"{n}.js").read_text("utf-8") for n in ("tracks", "camera", "painter")]
+    scripts += [resource("callouts.js"), resource("inspection.js")]
+    switches = (
+        tag("label", Html(f'<input type="checkbox" value="{key}" checked>'), text, class_=key)
+        for key, text in _LAYERS.items()
+    )
+    view = tag(
+        "div",
+        tag(
+            "div",
+            tag("canvas"),
+            tag("canvas", tabindex="0", role="img", aria_label="The robot in 3D"),
+            tag("div", class_="callouts"),
+            tag("p", class_="remark"),
+            class_="scene",
+        ),
+        tag("div", tag("button", "Show all", name_="fit"), *switches, class_="switches"),
+        note(_HELP),
+        class_="view",
+    )
+    side = tag(
+        "div",
+        _joints(mechanism),
+        section("Findings", _findings(findings, marked) or note("There are none.")),
+        class_="side",
+    )
+    closest = Html()
+    if clearance:
+        # Imported late: its figure needs matplotlib, which is slow to load.
+        from cosim.display.report.clearance import clearance_section
+
+        closest = clearance_section(mechanism, {"the joints' ranges": clearance})
+    return document(
+        mechanism.name,
+        tag("style", resource("inspection.css")),
+        tag("h1", mechanism.name),
+        tag(
+            "div",
+            view,
+            side,
+            tag("script", _packed(mechanism, findings, marked), type="application/json"),
+            tag("script", Html("(() => {\n" + "\n".join(scripts) + "})();")),
+            id="inspection",
+        ),
+        closest,
     )
 
 
@@ -58,70 +105,97 @@ def inertia_box(inertia: Inertia) -> Array:
     return corners
 
 
-def _draw(server: viser.ViserServer, mechanism: Mechanism, poses: Mapping[str, Pose]) -> None:
-    """Nodes are numbered, not named: a slash in a link's name would nest them."""
-    api = server.scene
-    placed = [(link, poses[link.name]) for link in mechanism.links]
-    visuals = triangulate(s.moved(pose) for link, pose in placed for s in link.visuals)
-    collisions = triangulate(s.moved(pose) for link, pose in placed for s in link.collisions)
-    bodies = [link.inertia.moved(pose) for link, pose in placed if link.inertia.mass]
-    boxes = [inertia_box(body) for body in bodies]
-    origins = np.array([pose.position for _, pose in placed])
-    points = np.vstack([origins, *boxes, *(part.vertices for part in visuals + collisions)])
-    middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    size = float(np.linalg.norm(np.ptp(points, axis=0))) or 1.0
-    # The viewer's clipping and zoom suit a scene about a metre across.
-    api.set_up_direction("+z")
-    server.initial_camera.position = (0.65, -0.85, 0.55)
-    server.initial_camera.look_at = (0.0, 0.0, 0.0)
-    server.initial_camera.fov = 0.8
-
-    def shown(points: Array) -> Array:
-        fitted: Array = (points - middle) / size
-        return fitted
-
-    def lines(name: str, segments: Array, colour: Rgb, pixels: float) -> None:
-        api.add_line_segments(
-            name, shown(segments), colour, thickness=pixels, thickness_units="screen"
-        )
-
-    for kind, parts, colour in (
-        ("visual", visuals, _VISUAL),
-        ("collision", collisions, _COLLISION),
-    ):
-        for number, part in enumerate(parts):
-            _add_part(
-                api, f"/{kind}/{number}", replace(part, vertices=shown(part.vertices)), colour
-            )
-    edges = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).bit_count() == 1]
-    for number, box in enumerate(boxes):
-        lines(f"/inertia/{number}", box[edges], _INERTIA, 2.0)
-        api.add_icosphere(f"/centre/{number}", 0.007, _INERTIA, position=shown(box.mean(axis=0)))
-    for number, (_, pose) in enumerate(placed):
-        api.add_frame(
-            f"/frame/{number}",
-            axes_length=0.07,
-            axes_radius=0.002,
-            origin_radius=0.003,
-            position=shown(np.array(pose.position)),
-            wxyz=np.roll(Rotation.from_matrix(pose.rotation.copy()).as_quat(), 1),
-        )
-    for number, joint in enumerate(mechanism.movable_joints):
-        frame = poses[joint.child] @ Pose.along(joint.axis)
-        tail, tip = (0.0, 0.0, -0.08), (0.0, 0.0, 0.16)
-        barbs = [(x, y, 0.135) for x, y in product((-0.006, 0.006), repeat=2)]
-        arrow = size * np.array([(end, tip) for end in (tail, *barbs)])
-        lines(f"/axis/{number}", arrow @ frame.rotation.T + frame.position, _AXIS, 3.0)
+def links_of(finding: Finding, mechanism: Mechanism) -> list[str]:
+    """Those in whose part of the file it lies, or else those that it names."""
+    known = {joint.name: joint.child for joint in mechanism.joints}
+    known |= {link.name: link.name for link in mechanism.links}
+    names = finding.links or re.findall(r"(?<!\w)'([^']+)'", finding.message)
+    return list(dict.fromkeys(known[name] for name in names if name in known))
 
 
-def _add_part(api: viser.SceneApi, name: str, part: Part, colour: Rgb) -> None:
-    api.add_mesh_simple(
-        name,
-        part.vertices,
-        part.faces,
-        color=colour,
-        wireframe=colour == _COLLISION,
-        opacity=0.35,
-        cast_shadow=False,
-        receive_shadow=False,
+def _joints(mechanism: Mechanism) -> Html:
+    if not mechanism.movable_joints:
+        return section("Joints", note("None can move."))
+    return section(
+        "Joints",
+        tag("div", class_="joints"),
+        tag("button", "Reset joints", name_="reset"),
+        note("Each starts at zero, or at its limit nearest to zero."),
+        note(_LOOPS) if mechanism.loops else "",
     )
+
+
+def _findings(findings: Sequence[Finding], marked: Sequence[list[str]]) -> Html:
+    def entry(finding: Finding, links: list[str]) -> Html:
+        place = finding.file.name + (f", line {finding.line}" if finding.line else "")
+        return tag(
+            "li",
+            tag("b", f"{finding.severity.capitalize()}: "),
+            f"{finding.message}. {finding.remedy} ",
+            tag("small", place),
+            *(tag("button", link, value=link) for link in links),
+            class_=f"is-{finding.severity}",
+        )
+
+    return tag("ol", *map(entry, findings, marked)) if findings else Html()
+
+
+def _packed(mechanism: Mechanism, findings: Sequence[Finding], marked: Sequence[list[str]]) -> Html:
+    arrays = Arrays()
+    meshes: list[dict[str, object]] = []
+
+    def mesh(part: Part, colour: Sequence[float]) -> int:
+        box = np.array([part.vertices.min(axis=0), part.vertices.max(axis=0)])
+        shape = {"vertices": arrays.add(part.vertices), "faces": arrays.add(part.faces, "uint32")}
+        place = {"middle": box.mean(axis=0).tolist(), "box": box.tolist()}
+        meshes.append({**shape, **place, "colour": colour})
+        return len(meshes) - 1
+
+    visuals = link_parts(mechanism)
+    solids = iter(triangulate(shape for link in mechanism.links for shape in link.collisions))
+    collisions = {link.name: [next(solids) for _ in link.collisions] for link in mechanism.links}
+    joints = {joint.child: joint for joint in mechanism.descent}
+    order = {name: number for number, name in enumerate([mechanism.root, *joints])}
+    links = []
+    for name in order:
+        body = mechanism.link(name).inertia
+        own = [number for number, names in enumerate(marked) if name in names]
+        warned = any(findings[number].severity != "note" for number in own)
+        colour = _WARNED if warned else _PLAIN
+        links.append(
+            {
+                "name": name,
+                "visuals": [mesh(part, colour) for part in visuals[name] if len(part.faces)],
+                "collisions": [mesh(part, _PLAIN) for part in collisions[name] if len(part.faces)],
+                "inertia": inertia_box(body).tolist() if body.mass else [],
+                "findings": own,
+                "warned": warned,
+                "joint": _joint(joints[name], order, mechanism) if name in joints else None,
+            }
+        )
+    loops = [[order[k.link], k.point, order[k.other], k.other_point] for k in mechanism.loops]
+    content = {"links": links, "meshes": meshes, "loops": loops, "fieldOfView": FIELD_OF_VIEW}
+    return arrays.with_content(content)
+
+
+def _joint(joint: Joint, order: dict[str, int], mechanism: Mechanism) -> dict[str, object]:
+    """A limit is None where there is none, or where exporters write a huge number for none."""
+    limits = [end if abs(end) < 1e3 else None for end in joint.limits or (math.inf, math.inf)]
+    longest = max((abs(end) for end in limits if end), default=0.0)
+    return {
+        "name": joint.name,
+        "kind": joint.kind,
+        "listed": mechanism.joints.index(joint),
+        "parent": order[joint.parent],
+        "place": joint.origin.position,
+        "turn": _quaternion(joint.origin),
+        "axis": joint.axis,
+        "limits": limits,
+        "unit": display_unit(joint.unit, max(longest, 1e-3)),
+        "mimic": joint.mimic and vars(joint.mimic),
+    }
+
+
+def _quaternion(pose: Pose) -> list[float]:
+    x, y, z, w = map(float, Rotation.from_matrix(pose.rotation.copy()).as_quat())
+    return [w, x, y, z]

@@ -165,7 +165,7 @@ def _fit_scale(
             share = (float(axes.xaxis.convert_units(x)) - left) / (right - left)
             if all(abs(share - other) > 0.13 for other in taken):
                 taken.append(share)
-                text, at = shown(float(f"{y:.3g}"), digits=6), (share, abs(level - 0.075))
+                text, at = shown(float(f"{y:.4g}"), digits=6), (share, abs(level - 0.075))
                 axes.text(
                     *at, text, transform=axes.transAxes, ha="center", va="center", size=8, c=colour
                 )

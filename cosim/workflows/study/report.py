@@ -10,7 +10,7 @@ from cosim.workflows.study.figures import answer_figure, run_figure
 from cosim.workflows.study.record import StudyRecord, shown
 from cosim.workflows.study.run_table import run_table
 
-_MOST_SENTENCES, _MOST_ROWS = 12, 300  # on a notebook's card
+_MOST_SENTENCES, _MOST_ROWS = 12, 300
 
 
 def plots(result: StudyRecord) -> dict[str, str]:
@@ -36,16 +36,16 @@ def notebook_card(result: StudyRecord) -> Html:
 
 def render_study(result: StudyRecord, drawn: Mapping[str, str]) -> str:
     figures = {name: tag("figure", Html(svg)) for name, svg in drawn.items()}
-    several = len(result.sentences) > 1
+    few, listing = len(result.sentences) <= _MOST_SENTENCES, Html()
+    if len(result.sentences) > 1:
+        listing = tag("ul", *(tag("li", text) for text in result.sentences))
     return document(
         result.study,
         _header(result),
-        section(
-            "Answers",
-            figures.get("answers", ""),
-            tag("ul", *(tag("li", text) for text in result.sentences)) if several else "",
-        ),
+        # Only a few sentences come before the table, which must be in view.
+        section("Answers", listing) if few else "",
         section("Runs", run_table(result)),
+        section("Answers over the grid", figures.get("answers", ""), "" if few else listing),
         section("Outputs against variables", figures.get("runs", "")),
         _sensitivities(result),
         section("Versions", table((), result.versions.items())),
