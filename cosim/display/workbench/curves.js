@@ -36,22 +36,21 @@ Workbench.curves = (() => {
     return [low, high];
   }
 
-  // The range of the trusted lines, widened for each other line that does not dwarf it.
-  // Lines are {extent, plant, trusted}, and the trusted ones count as at least `size` long.
-  // Returns the range, and the lines that leave it.
+  // The range of the trusted lines and of all that stay near them, and the lines that do not.
+  // Lines are {extent, trusted}, and the trusted ones count as at least `size` long.
   function readable(lines, size = 0) {
+    const WILD = 4; // times the usual length
     const union = (some) => [Math.min(...some.map((l) => l.extent[0])), Math.max(...some.map((l) => l.extent[1]))];
     const drawn = lines.filter(({ extent }) => extent[0] <= extent[1]);
     if (!drawn.length) return [[-1, 1], []];
     const trusted = drawn.filter((line) => line.trusted);
-    const [low, high] = union(trusted.length ? trusted : drawn.slice(0, 1));
-    const length = Math.max(size, high - low), level = Math.max(1, -low, high);
-    const fits = ({ extent, plant }) => {
-      // A constant has no shape to flatten. A run that stopped early gets less room than one that finished.
-      const room = (length > 1e-6 * level ? length : level) * (plant.stop ? 2 : 10);
-      return extent[0] >= low - room && extent[1] <= high + room;
-    };
-    return [union(drawn.filter(fits)), drawn.filter((line) => !fits(line))];
+    const core = { extent: union(trusted.length ? trusted : drawn.slice(0, 1)) };
+    const lengths = drawn.map((line) => union([core, line])).map(([low, high]) => Math.max(size, high - low));
+    // A line that is constant but for rounding has no shape to flatten.
+    const still = Math.max(1e-9, 1e-4 * Math.abs(core.extent[1]));
+    const moving = lengths.filter((length) => length > still).sort((a, b) => a - b);
+    const wild = drawn.filter((_, i) => lengths[i] > WILD * moving[(moving.length - 1) >> 1]);
+    return [union(drawn.filter((line) => !wild.includes(line))), wild];
   }
 
   // Of these curves, the one that sets the scale: the longest that did not blow up.

@@ -65,7 +65,9 @@ def _packed(contents: Contents, digits: int, stride: int = 1) -> str:
             if len(y) > stride > 1:
                 kept = _peaks(y, stride)
                 y, numbers["kept"] = y[kept], columns.add(kept.astype(float), 1.0, 9, finest=0)
-            numbers["y"] = columns.add(y, _factor(trace), own_digits)
+            # A logarithmic axis shows a gap's small values too.
+            finest = _finest(y, own_digits) - 3 if trace.role == "gap" else None
+            numbers["y"] = columns.add(y, _factor(trace), own_digits, finest)
             described["curves"].append(found | numbers)
     if stride > 1:
         head["notice"] = (

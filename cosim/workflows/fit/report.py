@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -161,7 +162,9 @@ def _replay(found: Fit, evidence: Evidence) -> Html:
         else "The data has no pose, so there is no ghost."
     )
     about = "The fitted model over the first held-out windows. It and its trail jump between them."
-    plots = board(contents(result), replay(result), _MOST_BYTES)
+    # The ghost is partly the model's motion, so its curves would pass for measurements.
+    fitted = replace(result, runs={found.model: result.runs[found.model]})
+    plots = board(contents(fitted), replay(result), _MOST_BYTES)
     return section("Replay", note(f"{about} {ghost}"), assets(), plots)
 
 

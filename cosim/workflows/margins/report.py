@@ -2,7 +2,7 @@
 
 from cosim.base.markup import Html, note, section, table, tag
 from cosim.base.plotting import style
-from cosim.display.report.document import banner, document
+from cosim.display.report.document import banner, document, resource
 from cosim.display.report.loop_figures import Drawn, loop_figure, pole_figure
 from cosim.workflows.margins import tables
 from cosim.workflows.margins.result import Margins
@@ -38,6 +38,7 @@ def render_report(found: Margins) -> str:
         *plots,
         last,
         tag("figure", poles) if poles else Html(),
+        tag("script", resource("tables.js")),
     )
 
 

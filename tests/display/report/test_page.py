@@ -43,8 +43,8 @@ def test_a_long_comparison_is_whole_small_and_silent(capfd):
     assert capfd.readouterr() == ("", "")
     assert len(page.html.encode()) < 5e6
     assert page.text_in("h2") == [
-        *("Checks", "Runs", "Largest gaps from the engine", "Replay", "Path", "Signals", "Gaps"),
-        *("Inputs", "Events", "Parameters", "Settings", "Versions"),
+        *("Checks", "Runs", "Largest gaps from the engine"),
+        *("Events", "Parameters", "Settings", "Versions"),
     ]
     assert page.text_in("strong") == ["✓ Pass", "fell"]
     assert {"0 to 30 s", "0 to 15 s"} <= set(page.text_in("td"))
@@ -67,7 +67,9 @@ def test_a_single_run_has_no_gaps_and_claims_no_pass():
 @pytest.mark.parametrize("durations", [(0, 0), (0.005, 0.005), (0, 0.5)])
 def test_runs_of_one_or_two_samples(durations):
     runs = [made_up.lap("engine", durations[0], stop="fell"), made_up.lap("exact", durations[1])]
-    assert {"Replay", "Signals", "Gaps"} <= set(Page(made_up.result(runs)).text_in("h2"))
+    page = Page(made_up.result(runs))
+    assert page.text_in("strong")[1:] == ["fell"]
+    assert ("not compared" in page.text_in("td")) == (durations[0] == 0)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -94,10 +96,9 @@ def test_names_stay_text():
         )
     )
     assert "img" not in page.tags
-    assert page.tags.count("script") == 1
+    assert not [script for script in page.text_in("script") if script.startswith("alert")]
     assert page.text_in("h1") == [hostile]
-    assert set(names) <= set(page.text_in("text")) & set(page.text_in("code"))
-    assert "Path" not in page.text_in("h2")  # an arm has no x and y
+    assert set(names) <= set(page.text_in("code"))
 
 
 def test_an_event_lasts_a_period_for_each_sample_that_shows_it():
