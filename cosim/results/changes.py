@@ -102,7 +102,8 @@ def versions(old: Result, new: Result) -> list[Row]:
 
 def percent(old: float, new: float) -> str:
     is_known = old != new and old != 0 and math.isfinite(old) and math.isfinite(new)
-    return f"{100 * (new - old) / abs(old):+.3g} %" if is_known else ""
+    share = 100 * (new - old) / abs(old) if is_known else 0.0
+    return f"{share:+{'.0f' if 999 < abs(share) < 1e9 else '.3g'}} %" if is_known else ""
 
 
 def _by_name(own: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:

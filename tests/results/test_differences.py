@@ -77,7 +77,7 @@ def test_keys_are_compared_by_value_and_shown_with_units():
     new += '[[pushes]]\nforce = ["3 N", 0, 0]\n'
     assert changes.keys(*(replace(lap, resolved_scenario=text) for text in (old, new))) == [
         Row("duration", "9 s", "6 s", "-33.3 %"),
-        Row("initial.lean", "0.1 rad", "-1 rad", "-1.1e+03 %"),
+        Row("initial.lean", "0.1 rad", "-1 rad", "-1100 %"),
         Row("path.radius", "15 m", "12 m", "-20 %"),
         Row("pushes[0].force", "–", "[3 N, 0 N, 0 N]"),
     ]

@@ -96,7 +96,9 @@ def test_a_studys_and_a_margins_folder_show_their_own_pages(tmp_path):
     plan = {"scenario": "qball2/hover", "plant": "exact", "set": {"duration": 0.1}}
     plan["variables"] = {"load": {"keys": "parameters.payload_mass", "values": [0.0, 0.1]}}
     study = cosim.study(plan, out=tmp_path / "sweep", jobs=1).folder
-    margins = cosim.margins("gyrobot/line", out=tmp_path / "margins").folder
+    (margins := tmp_path / "margins").mkdir()
+    (margins / "margins.json").write_text('{"loops": {}}')
+    (margins / "report.html").write_text("<body>A gain margin of 6 dB</body>")
     with opened([study, margins]) as viewer:
         for route, each in (("/", study), ("/1", margins)):
             stored = (each / "report.html").read_text(encoding="utf-8")

@@ -56,7 +56,7 @@ def render_comparison(results: Mapping[str, Result], most_bytes: int | None = No
 def _headline(shown: Sequence[Entry]) -> Iterator[str]:
     first, *rest = shown
     if not rest:
-        yield "These results are of different robots, so they cannot be compared."
+        yield f"No other result is of the same robot as {first.name}, so none is compared with it."
     for entry in rest:
         lead = entry.differences[0]
         differing = moved(first, entry)

@@ -11,7 +11,7 @@ from cosim.display.workbench.targets import Links
 
 _MOST_SHOWN = 3  # signals at first, each above its difference
 # Long, unlike a model's, so that each result shows where they coincide.
-_DASHES = ((12.0, 4.0), (12.0, 3.0, 2.0, 3.0), (20.0, 8.0))
+_DASHES = ((14.0, 4.0), (14.0, 3.0, 2.0, 3.0), (24.0, 8.0))
 _PALER = 0.4  # the share of white in a model's line, which would vanish on its engine's otherwise
 
 

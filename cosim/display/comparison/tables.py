@@ -1,5 +1,6 @@
 """The comparison's tables: what changed, the largest differences, and the metrics."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cosim.analysis.gap import Gap
@@ -147,12 +148,14 @@ def _left_out(first: Entry, entry: Entry) -> Iterator[str]:
 
 
 def metrics(shown: Sequence[Entry]) -> Html:
-    """A table for each plant. The first is open."""
-    plants = [p for p in dict.fromkeys(p for e in shown for p in e.result.runs) if p != LOG]
-    lead = {e.letter: next(iter(e.result.runs)) for e in shown}
-    rest = (p for p in plants if set(lead.values()) != {p})
-    each = (folded(f"On {p}", _metrics(shown, dict.fromkeys(lead, p))) for p in rest)
-    return join([_metrics(shown, lead), *each])
+    """A table for each plant that several ran. The open one has every result."""
+    counts = Counter(plant for entry in shown for plant in entry.result.runs if plant != LOG)
+    shared = [{e.letter: plant for e in shown} for plant, count in counts.items() if count > 1]
+    firsts = {entry.letter: next(iter(entry.result.runs)) for entry in shown}
+    of_all = (each for each in shared if counts[each[shown[0].letter]] == len(shown))
+    lead = next(of_all, firsts)
+    rest = (folded(f"On {e[shown[0].letter]}", _metrics(shown, e)) for e in shared if e != lead)
+    return join([_metrics(shown, lead), *rest])
 
 
 def _metrics(shown: Sequence[Entry], plants: dict[str, str]) -> Html:
@@ -170,7 +173,7 @@ def _metrics(shown: Sequence[Entry], plants: dict[str, str]) -> Html:
         return join([_whole(show(value, unit, 4)), " ", tag("small", _whole(change))])
 
     names = dict.fromkeys(name for _, run in runs for name in (*run.metrics, *run.unmeasured))
-    header = ("Metric", *(_whole(join([entry.chip, run.plant])) for entry, run in runs))
+    header = ("Metric", *(_whole(join([entry.chip, " ", run.plant])) for entry, run in runs))
     robots = {robot for entry in shown for robot in entry.result.robots}
     rows = {name: (tag("code", name), *(cell(*pair, name) for pair in runs)) for name in names}
     single = [rows.pop(name) for name in names if "." in name and name.split(".")[0] in robots]
