@@ -6,7 +6,8 @@ import numpy as np
 import viser
 
 from cosim.base.signals import Array
-from cosim.display.browser.stage import Rgb, Stage
+from cosim.display.browser.stage import Rgb, Stage, rgb
+from cosim.display.scene.arrows import KINDS, WEIGHT_LENGTH, thrust_of
 from cosim.display.scene.layout import Layout
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.elements.actuators import Thruster
@@ -17,8 +18,8 @@ from cosim.simulation.loop import Loop
 from cosim.workflows.live.probe import Glimpse
 
 COLOURS: dict[str, Rgb] = {
-    "Contact forces": (0, 158, 115),
-    "Thrust": (86, 180, 233),
+    "Contact forces": rgb(KINDS["contact"].colour),
+    "Thrust": rgb(KINDS["thrust"].colour),
     "Pushes": (204, 121, 167),
     "Slip": (213, 40, 0),
 }
@@ -69,7 +70,7 @@ class Overlays:
     def choose(self, layout: Layout) -> None:
         """Scale everything to the robot that it is drawn on from now on."""
         self._mechanism, self._size = layout.mechanism, layout.size
-        self.weight_length = 0.8 * self._size
+        self.weight_length = WEIGHT_LENGTH * self._size
         while self._arrows:
             self._arrows.popitem()[1].remove()
         # The centre is mostly inside the robot, so its cross reaches out of it.
@@ -126,10 +127,9 @@ def arrows(mechanism: Mechanism, loop: Loop, now: Glimpse) -> dict[str, list[tup
     for each in mechanism.actuators:
         if isinstance(each, Thruster | Rotor):
             link = now.links[each.link]
-            level = now.values.get(f"{each.name}_level", now.values[f"{each.name}_command"])
-            thrust = each.thrust_at(level) if isinstance(each, Rotor) else each.force * level
-            force = link.rotation @ each.direction * thrust
-            found["Thrust"].append((link.position + link.rotation @ each.position, force))
+            if (thrust := thrust_of(each, now.values)) is not None:
+                force = link.rotation @ each.direction * thrust
+                found["Thrust"].append((link.position + link.rotation @ each.position, force))
     if 0 < loop.tick <= len(loop.stepper.delivery.outside):
         acting = loop.stepper.delivery.outside[loop.tick - 1].reshape(-1, 3)
         for spell, force in zip(loop.stepper.scenario.spells, acting, strict=True):

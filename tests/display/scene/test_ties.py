@@ -105,7 +105,7 @@ def test_a_stored_result_shows_them_in_a_picture_and_in_its_report(scenario, tmp
         cosim.render(result, tmp_path / f"{name}.png", size=(480, 320))
     assert green(tmp_path / "bare.png") == 0 < green(tmp_path / "tied.png") - 200
     page.goto((tmp_path / "tied" / "report.html").as_uri())
-    clip = page.locator("iframe").bounding_box()
+    clip = page.locator("#replay .scene").bounding_box()
     chromium.until(
         lambda: green(io.BytesIO(page.screenshot(clip=clip, full_page=True))), lambda n: n > 30
     )

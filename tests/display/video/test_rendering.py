@@ -11,6 +11,7 @@ from cosim.cli import main
 from cosim.display.scene.motion import Track
 from cosim.display.video import workers
 from cosim.display.video.filming import film_of
+from cosim.display.video.lens import Lens
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,28 @@ def test_several_processes_paint_the_same_frames_in_order(film, monkeypatch):
     assert len(set(alone)) == 3
 
 
+def test_the_weight_is_drawn_up_from_the_contact_to_the_stated_scale(result):
+    film = film_of(result, np.array([0.0, 0.1]), (320, 240), captions=False, forces=["contact"])
+    (picture, _), (bare, _) = frames(film), frames(replace(film, arrows=None))
+    green = [np.abs(np.asarray(p) - (0, 158, 115)).max(axis=2) < 60 for p in (picture, bare)]
+    arrow = np.argwhere(green[0] & ~green[1])[:, ::-1] + 0.5
+    assert film.arrows.key[0][0] == "Contact: 200 mm is 50 N"
+    camera, height = film.scene.camera, 0.2 * result.mechanism.mass * 9.81 / 50
+    eye, target = camera.rig.point(np.array(camera.eye))[0], camera.rig.positions[0]
+    lens = Lens.looking(eye, target, np.array(camera.up), camera.field_of_view, film.size)
+    shaft = lens.project(np.outer(np.linspace(0, 1, 7), (0, 0, height)))
+    shaft = shaft[:, :2] / shaft[:, 2:]
+    assert np.linalg.norm(arrow[:, None] - shaft, axis=2).min(axis=0).max() < 2.5
+    assert arrow[:, 1].max() == pytest.approx(shaft[0, 1], abs=2)
+    assert arrow[:, 1].min() > shaft[-1, 1] - 16  # its label
+
+
+def test_a_figure_draws_a_plant_that_is_alone_unbroken(result, tmp_path):
+    for runs, is_dashed in ((result.runs, True), ({"exact": result.runs["exact"]}, False)):
+        path = cosim.render(replace(result, runs=runs), tmp_path / "a.svg", signals="tilt")
+        assert ("stroke-dasharray" in path.read_text()) == is_dashed
+
+
 def test_the_command_writes_each_format(result, tmp_path, monkeypatch):
     monkeypatch.setattr("cosim.workflows.render.load", {"stored": result}.get)
     monkeypatch.chdir(tmp_path)
@@ -85,10 +108,13 @@ def test_the_command_writes_each_format(result, tmp_path, monkeypatch):
         "a.png --size 320x240 --time 0.3 --signal lean",
         "a.mp4 --size 96x64 --fps 5",
         "a.pdf --figure path --columns 2",
+        "b.png --figure gaps",
     ):
         assert main(["render", "stored", "--out", *options.split()]) == 0
     with Image.open("a.gif") as gif, Image.open("a.png") as still:
         assert (gif.n_frames, gif.size, still.size) == (3, (96, 64), (320, 240))
+    with Image.open("b.png") as figure:
+        assert (figure.format, figure.width) == ("PNG", 3.5 * 300)
     assert b"avc1" in (tmp_path / "a.mp4").read_bytes()
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
@@ -102,6 +128,9 @@ def test_the_command_writes_each_format(result, tmp_path, monkeypatch):
         ("a.mp4", {"size": (101, 100)}, "Try 102x100"),
         ("a.png", {"size": (0, 100)}, "64 to 4096"),
         ("a.png", {"time": 9}, "from 0 to 0.3"),
+        ("a.png", {"figure": "path", "time": 0.1}, "'time' is not for a figure"),
+        ("a.png", {"forces": ["loads"]}, "record.loads=true"),
+        ("a.png", {"forces": "contcat"}, "Did you mean 'contact'"),
         ("a.gif", {"fps": 60}, "from 1 to 50"),
         ("a.gif", {"speed": float("nan")}, "speed must be"),
         ("a.gif", {"start": 0.2, "end": 0.1}, "must come after"),
