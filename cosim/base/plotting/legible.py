@@ -83,7 +83,7 @@ def _fit(axes: Axes, cell: Bbox | None, renderer: RendererBase) -> None:
     # Without a floor, broken labels and the layout engine would squeeze a panel to nothing.
     grid, least = axes.get_gridspec(), np.zeros(2)
     if grid:
-        least = 0.5 * axes.figure.bbox.size / (grid.ncols, grid.nrows)
+        least = 0.5 * np.divide(axes.figure.bbox.size, (grid.ncols, grid.nrows))
     for _ in range(4):  # a panel that shrinks may get other ticks
         width, height = np.maximum(axes.bbox.size, least)
         for text in (*titles, axes.xaxis.label):
@@ -140,11 +140,13 @@ def _make_room(
     above = [text.get_window_extent(renderer) for text in titles]
     used = Bbox.union([box, *across, *up, *above])
 
-    def beyond(axis: Axis) -> float:
-        size = axis.label.get_window_extent(renderer).size[int(axis is axes.xaxis)]
-        return float(size + renderer.points_to_pixels(axis.labelpad)) * bool(axis.label.get_text())
+    edge = figure.dpi / 72  # a point
 
-    edge = renderer.points_to_pixels(1.0)
+    def beyond(axis: Axis) -> float:
+        label = axis.label.get_window_extent(renderer)
+        size = (label.height if axis is axes.xaxis else label.width) + axis.labelpad * edge
+        return size if axis.label.get_text() else 0.0
+
     lacking = [
         room.x0 - min(used.x0, min([box.x0, *(b.x0 for b in up)]) - beyond(axes.yaxis)),
         room.y0 - (used.y0 - beyond(axes.xaxis)),

@@ -16,6 +16,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.files import replacing_file
 from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
+from cosim.base.plotting.legible import Legible
 from cosim.base.plotting.palette import REFERENCE, Pen, pen
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
@@ -89,7 +90,7 @@ def _plant_stroke(plant: str, plants: int) -> dict[str, Any]:
 
 
 def _path(result: Result, columns: int) -> Figure:
-    figure = Figure(figsize=(_WIDTHS[columns], 3.0 + columns / 2), layout="constrained")
+    figure = Legible(figsize=(_WIDTHS[columns], 3.0 + columns / 2), layout="constrained")
     if result.robots:
         draw_paths(figure.subplots(), result)
         return figure
@@ -134,7 +135,7 @@ def _over_time(result: Result, kind: str, signals: Sequence[str] | None, columns
         raise InputError(f"this robot has no {kind} to draw. Choose another figure.")
     across = min(columns, len(names))
     down = -(-len(names) // across)
-    figure = Figure(figsize=(_WIDTHS[columns], 0.6 + 1.1 * down), layout="constrained")
+    figure = Legible(figsize=(_WIDTHS[columns], 0.6 + 1.1 * down), layout="constrained")
     panels: list[Axes] = []
     for index, name in enumerate(names):
         axes = figure.add_subplot(down, across, index + 1, sharex=panels[0] if panels else None)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from cosim.base.errors import InputError, unknown
 from cosim.base.plotting import style
 from cosim.base.plotting.curves import drawable, readable_range, thinned
+from cosim.base.plotting.legible import Legible
 from cosim.base.plotting.palette import REFERENCE, pen
 from cosim.base.units import display_unit
 from cosim.results.result import Result
@@ -53,7 +53,7 @@ def draw_strip(
     width, height = size[0], round(0.28 * size[1])
     dpi = min(width / 9, height / 1.4)
     with style.house_style():
-        figure = Figure((width / dpi, height / dpi), dpi, facecolor="white", layout="constrained")
+        figure = Legible((width / dpi, height / dpi), dpi, facecolor="white", layout="constrained")
         canvas = FigureCanvasAgg(figure)
         for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
             _plot(axes, result, name, span)

@@ -72,8 +72,8 @@ def answer_figure(result: StudyRecord, outputs: Sequence[str] = ()) -> Figure | 
         )
         _name_ticks(axes)
         if result.answers:
-            points = [point[:2] for line in lines.values() for point in line]
-            _fit_scale(axes, [(x, y, True, style.INK) for x, y in points if y == y], [])
+            every = [point for line in lines.values() for point in line]
+            _fit_scale(axes, [(x, y, True, style.INK) for x, y, *_ in every if y == y], [])
         if missing := sum(answer.status != "found" for answer in result.answers):
             style.remark(axes, f"{missing} without an answer")
     if others:
@@ -162,7 +162,8 @@ def _fit_scale(
         taken: list[float] = []
         for x, y, _, colour in beyond:
             # Where values would overlap, that of the furthest point is written.
-            share = (float(axes.xaxis.convert_units(x)) - left) / (right - left)
+            place = axes.xaxis.convert_units(x)  # type: ignore[no-untyped-call]
+            share = (float(place) - left) / (right - left)
             if all(abs(share - other) > 0.13 for other in taken):
                 taken.append(share)
                 text, at = shown(float(f"{y:.4g}"), digits=6), (share, abs(level - 0.075))

@@ -32,7 +32,7 @@ BLOB = """hue => {
 
 
 def crane(size):
-    """An arm turns about y, and a ball slides across its end, geared to it. The ball is warned of."""
+    """An arm turns about y. A ball, which has a warning, is geared to slide across its end."""
 
     def ball(name, radius, rpy="0 0 0"):
         shape = f'<geometry><sphere radius="{radius * size}"/></geometry>'
