@@ -1,4 +1,4 @@
-"""Draws a site, its robots and their trails on a viser server."""
+"""Draws a site and its robots on a viser server."""
 
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -7,18 +7,14 @@ import viser
 from numpy.typing import NDArray
 
 from cosim.base.signals import Array
-from cosim.display.scene.camera import Camera
-from cosim.display.scene.dashes import dashes
 from cosim.display.scene.ink import Mask, Writing
 from cosim.display.scene.layout import Body, board_frame
 from cosim.display.scene.meshes import Part
 from cosim.display.scene.motion import Track
-from cosim.display.scene.scene import MovingBody
 from cosim.display.scene.site import Site
 
 Rgb = tuple[int, int, int]
 
-_LAYERS = 12  # of lines, or a large team's last trails would float
 _SHEET = 128  # strokes in one mesh: wiping any of them sends it again
 _UNSEEN_TURN = 3e-4  # [rad] under a pixel, for a link that fills the screen
 _GHOST_OPACITY = 0.3
@@ -36,10 +32,9 @@ class Stage:
         self, server: viser.ViserServer, site: Site, root: str = "/world", ground: bool = True
     ) -> None:
         self.site, self.root = site, root
-        self._server, self._api = server, server.scene
+        self._api = server.scene
         self._nodes: dict[Hashable, dict[str, viser.FrameHandle]] = {}
         self._labels: dict[str, viser.LabelHandle] = {}
-        self._lines = 0
         self._api.set_up_direction(site.world.up)
         self.world = self._api.add_frame(root, show_axes=False)
         if ground:
@@ -49,9 +44,7 @@ class Stage:
         self._sheets = [self._add_ink(n, writing) for n, writing in enumerate(site.writings)]
         self._inked = [np.ones(len(writing.middles), dtype=bool) for writing in site.writings]
 
-    def add_robot(
-        self, key: Hashable, bodies: Sequence[Body | MovingBody], ghost: str | None = None
-    ) -> None:
+    def add_robot(self, key: Hashable, bodies: Sequence[Body], ghost: str | None = None) -> None:
         """Add a robot, or the ties between robots. `ghost` is the colour of one."""
         names: dict[str | None, str] = {None: f"{self.root}/robot {len(self._nodes)}"}
         nodes = self._nodes[key] = {}
@@ -90,27 +83,6 @@ class Stage:
                 if left.any():
                     node.faces = faces[left].astype(np.uint32)
             before[:] = now
-
-    def look(self, camera: Camera) -> None:
-        """Set the view that a browser opens with: from the camera's eye to the origin."""
-        view = self._server.initial_camera
-        view.position, view.look_at, view.up = camera.eye, (0.0, 0.0, 0.0), camera.up
-        view.fov, view.near = camera.field_of_view, camera.distance / 30
-
-    def add_line(self, points: Array, pixels: float, colour: Rgb, dashed: bool = False) -> None:
-        # Each line lies a little above the last, so that none hides in the ground or in another.
-        self._lines += 1
-        points = points + np.array(
-            [0.0, 0.0, 0.001 * self.site.size * (2 + (self._lines - 1) % _LAYERS)]
-        )
-        if len(points) > 1:
-            segments = np.stack([points[:-1], points[1:]], axis=1)
-            if dashed:
-                segments = dashes(points, self.site.size / 12)
-            name = f"{self.root}/lines/{self._lines}"
-            self._api.add_line_segments(
-                name, segments, colour, thickness=pixels, thickness_units="screen"
-            )
 
     def _add_ink(
         self, number: int, writing: Writing

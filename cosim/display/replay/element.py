@@ -52,7 +52,8 @@ def replay_together(
         return replay(*results.values())
     colours = colours or {name: RIVALS[n % len(RIVALS)].colour for n, name in enumerate(results)}
     times = _times(list(results.values()))
-    layers, key = [], []
+    layers: list[Layer] = []
+    key = []
     for name, result in results.items():
         plant, run = next(iter(result.runs.items()))
         scene = build_scene(replace(result, runs={plant: run}, log=None), times)

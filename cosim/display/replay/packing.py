@@ -12,7 +12,6 @@ from cosim.display.replay.arrays import Arrays
 from cosim.display.replay.subjects import Subject
 from cosim.display.scene.arrows import KINDS, Mark, Scales
 from cosim.display.scene.camera import FIELD_OF_VIEW
-from cosim.display.scene.dashes import dashes
 from cosim.display.scene.forces import Forces
 from cosim.display.scene.layout import board_frame
 from cosim.display.scene.meshes import Part
@@ -143,7 +142,7 @@ class _Packer:
     def _line(self, trail: Trail, run: str, colour: str, dashed: bool, mapped: bool) -> Json:
         points = np.vstack([trail.points[: -1 : self._stride], trail.points[-1:]])
         if dashed:
-            points = dashes(points, self._layers[0].scene.size / 12).reshape(-1, 3)
+            points = _dashes(points, self._layers[0].scene.size / 12).reshape(-1, 3)
         style = {"run": run, "colour": colour, "dashed": dashed, "mapped": mapped}
         return {**style, "points": self._arrays.add(points)}
 
@@ -184,3 +183,12 @@ class _Packer:
             "box": subject.box,
             "aspect": subject.aspect,
         }
+
+
+def _dashes(points: Array, length: float) -> Array:
+    """Return every other stretch of a path, as segments."""
+    travelled = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
+    stops = np.linspace(0, travelled[-1], 2 * int(np.clip(travelled[-1] / length / 2, 1, 3000)))
+    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T]).reshape(
+        -1, 2, 3
+    )

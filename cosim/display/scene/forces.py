@@ -167,7 +167,8 @@ class _Reader:
 
     def _mark(self, kind: str, shape: Shape, name: str, places: Array, vectors: Array) -> Mark:
         absent = (self._over | ~(np.abs(vectors) < 1e15).all(axis=1))[:, None]
-        return Mark(kind, shape, name, *(np.where(absent, np.nan, v) for v in (places, vectors)))
+        places, vectors = (np.where(absent, np.nan, each) for each in (places, vectors))
+        return Mark(kind, shape, name, places, vectors)
 
 
 def _round_support(mechanism: Mechanism, link: str) -> Wheel | None:

@@ -99,10 +99,10 @@ def _outline(shape: str, place: Array, reach: Array, lens: Lens, pixel: float) -
     seen = math.hypot(x, y) or 1.0
     head = min(10 * pixel, seen * ends[0, 2] / lens.focal / 2) / seen
     along, across = head * (x * right - y * above), 0.45 * head * (y * right + x * above)
-    segments = [(place, tip)]
+    lines = [(place, tip)]
     for point in (tip, tip - 0.7 * along)[: 2 if shape == "moment" else 1]:
-        segments += [(point - along + across, point), (point, point - along - across)]
-    return np.array(segments)
+        lines += [(point - along + across, point), (point, point - along - across)]
+    return np.array(lines)
 
 
 def _write(

@@ -132,7 +132,8 @@ def test_every_camera_keeps_the_robot_and_changes_nothing_else(shown):
 def test_an_arrow_starts_at_the_contact_and_has_the_stated_scale(shown):
     shown.look("The robot", "side")
     shown.hide("exact", True)
-    assert not len(coloured(bare := shown.at(150.0), GREEN))
+    bare = shown.at(150.0)
+    assert not len(coloured(bare, GREEN))
     shown.page.get_by_label("Contact").check()
     assert "500 mm is 10 N" in shown.page.locator("[data-force=contact]").inner_text()
     arrow, scale = coloured(shown.at(150.0), GREEN), np.ptp(red(bare)[:, 0]) / (2 * RADIUS)
