@@ -75,8 +75,8 @@ def resolved_team(team: BuiltTeam) -> str:
         if team.controller:
             data["controller"] = stated["controller"] | keys.pop("controller")
     for plant, expected in stated.get("expect", {}).items():
-        own = (name for name in expected if name.partition(".")[0] not in robots)
-        for metric in (name for name in own if name in team.metric_units):
+        shared = (name for name in expected if name.partition(".")[0] not in robots)
+        for metric in (name for name in shared if name in team.metric_units):
             data.setdefault("expect", {}).setdefault(plant, {})[metric] = expected[metric]
     return toml_text({"format": data.pop("format"), **data, "robots": robots})
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 from cosim.base.errors import InputError
@@ -30,7 +31,7 @@ def lengthened(scenario: Built, plant: str) -> Built:
     while True:
         end, began = min(_rounded(end), longest), time.thread_time()
         try:
-            longer = rebuilt(scenario, as_steered(scenario, scenario, {}, end), plant)
+            longer = _tried(rebuilt(scenario, as_steered(scenario, scenario, {}, end), plant))
         except InputError as error:
             if longer is None:
                 raise InputError(f"{refusal}: at {end:g} s, {error}") from None
@@ -54,6 +55,16 @@ def as_steered(planned: Built, laid_out: Built, added: dict[str, Any], end: floa
 def rebuilt(planned: Built, spec: Scenario, plant: str) -> Built:
     """With the step of `planned`, since a long run would be given a coarser one."""
     return build_any(spec, plant == ENGINE).solved_by(planned.solver)
+
+
+def _tried(scenario: Built) -> Built:
+    """Reading a scenario does not build a user's own controller, which may refuse it."""
+    for each in dict.fromkeys([scenario, *_members(scenario)]):
+        controller = each.controller and each.controller.build(setup=each.setup)
+        if callable(close := getattr(controller, "close", None)):
+            with suppress(Exception):  # the run itself reports that
+                close()
+    return scenario
 
 
 def _members(scenario: Built) -> list[BuiltScenario]:

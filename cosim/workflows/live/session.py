@@ -39,6 +39,10 @@ class Session:
     `set_open_ended`, each seat may have new `loops` and a longer path in `planned`.
     """
 
+    _finished: tuple[Built, Recording] | None
+    _saved: Result | None
+    _failure: InputError | None
+
     def __init__(
         self,
         scenario: Built,
@@ -203,9 +207,7 @@ class Session:
             self._keeper.tell(notice)
 
     def _restart(self) -> None:
-        self._finished: tuple[Built, Recording] | None = None
-        self._saved: Result | None = None
-        self._failure: InputError | None = None
+        self._finished = self._saved = self._failure = None
         self._was_offered = False  # to the keeper, which has then kept at least its scenario
         scenario = self._long if self.open_ended and self._long else self.planned
         with interrupts_deferred():
