@@ -102,6 +102,9 @@ Workbench.Plot = class {
       .map(([where, lines]) => `${where}: ${lines.map((line) => line.plant.name).join(", ")}`);
     const empty = this.lines.length || !this.trace.curves.length ? [] : ["its plants are hidden"];
     this.remark.textContent = [...limits, ...beyond, ...empty].join("; ");
+    // Room for the longest reading, so that nothing shifts while the cursor moves.
+    const uneven = this.lines.some(({ curve }) => curve.kept !== undefined || curve.t[1] !== this.lines[0].curve.t[1]);
+    this.readout.style.setProperty("--letters", 13 + this.unit[0].length + 13 * uneven);
     this.readout.replaceChildren(...this.lines.map((line) => {
       line.output = make("span", { class: "wb-value", "data-plant": line.plant.name });
       return make("span", { title: line.plant.name }, Workbench.swatch(line.plant, alone), line.output);
