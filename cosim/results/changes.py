@@ -13,7 +13,10 @@ from cosim.mechanism import changes as revisions
 from cosim.results.result import Result
 
 ABSENT = "–"
-_SI_BASES = ("s", "m", "rad", "kg", "Hz", "m/s", "rad/s", "m/s^2", "N", "N m", "V", "A", "1")
+_SI_BASES = (
+    *("1", "s", "m", "rad", "kg", "Hz", "m/s", "rad/s", "m/s^2", "rad/s^2", "N", "N m", "N/m"),
+    *("N s/m", "N m s", "kg m", "kg m^2", "kg/m^3", "V", "A", "A s", "W", "ohm", "H", "K"),
+)
 # Of the keys that every saved scenario holds as bare numbers.
 _UNITS = {("duration",): "s", ("engine", "step"): "s", ("controller", "rate"): "Hz"}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cosim.analysis.gap import Gap
 from cosim.base.recording import Recording
@@ -37,7 +38,7 @@ def same_robot(one: Result, other: Result) -> bool:
     if {m.name for m in first} == {m.name for m in second}:
         return True
     ours, theirs = (
-        {frozenset(part.name for part in (*m.links, *m.joints)) for m in each}
+        {frozenset([*(k.name for k in m.links), *(j.name for j in m.joints)]) for m in each}
         for each in (first, second)
     )
     return ours == theirs and all(m.joints for m in first)
@@ -86,8 +87,8 @@ def common_times(one: Array, other: Array) -> Array:
     return min(shared, key=len)
 
 
-def _before(t: Array, times: Array) -> np.ndarray:
-    return np.maximum(np.searchsorted(times, t + _SAME_INSTANT, "right") - 1, 0)
+def _before(t: Array, times: Array) -> NDArray[np.intp]:
+    return np.asarray(np.maximum(np.searchsorted(times, t + _SAME_INSTANT, "right") - 1, 0))
 
 
 def _at(t: Array, run: Recording, signal: Signal) -> Array:
