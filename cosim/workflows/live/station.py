@@ -1,5 +1,6 @@
 """The ground station. One thread steps and draws; the pages only leave orders for it."""
 
+import math
 import os
 import sys
 import time
@@ -25,7 +26,7 @@ _PAGE_PERIOD = 0.1  # [s] between messages to a page
 _GRACE = 30.0  # [s] without a page, which is time enough for a busy machine to reload it
 _LOADING = 10.0  # [s] that the start waits for a 3D view
 _FAREWELL = 5.0  # [s] for the pages to take the last message
-_HURRIED = 0.5  # [s] of the run in each frame, on the way to its end
+_HURRIED = 0.1  # [s] of the run in each frame, on the way to its end
 
 
 def run_live(session: Session, port: int | None) -> None:
@@ -77,7 +78,7 @@ class Station:
             self.frame()
 
     def frame(self) -> None:
-        due = round(_HURRIED * self.session.rate) if self._is_finishing else self.clock.wait()
+        due = math.ceil(_HURRIED * self.session.rate) if self._is_finishing else self.clock.wait()
         asked = not self.gateway.requests.empty()
         while not self.gateway.requests.empty():
             self._take(self.gateway.requests.get())

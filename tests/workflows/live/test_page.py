@@ -143,6 +143,9 @@ def test_the_plots_draw_the_saved_run_in_every_tab(start, open_tab, tmp_path, na
         settle(first, 1)
     press(first, "push")
     wait(first, "Live.state.push")
+    gain = first.locator(".knob [type=number]").first
+    gain.evaluate("field => { field.value *= 1.5; field.dispatchEvent(new Event('change')); }")
+    wait(first, "Live.state.markers.length >= 2")
     press(first, "step", 20)
     settle(first, 4)
     second = open_tab(address)
@@ -151,6 +154,7 @@ def test_the_plots_draw_the_saved_run_in_every_tab(start, open_tab, tmp_path, na
 
     press(first, "pause")
     wait(second, "Live.state.phase === 'ended'")
+    assert second.locator(".knob [type=number]").first.input_value() == gain.input_value()
     assert second.text_content("#pause") == "Ended"
     assert second.locator("#controls :is(input, button):enabled").count() == 0
     press(second, "finish")
