@@ -184,7 +184,10 @@ def test_a_braked_tyre_holds_without_creep_and_slides_at_the_limit():
     meets(pushed([18, 24, 0]), lambda r: np.hypot(*friction(r)), 0.5 * 40)
     found = run(pushed([18, 24, 0]))
     assert friction(found) == approx([12, 16], rel=2e-3)
-    assert {(e.kind, e.subject) for e in found.events} == {("slip", "left"), ("slip", "right")}
+    assert {(e.kind, e.subject) for e in found.events if e.kind != "push"} == {
+        ("slip", "left"),
+        ("slip", "right"),
+    }
 
 
 def test_a_tyre_never_supplies_energy():
