@@ -24,7 +24,6 @@ from cosim.mechanism.world import World
 
 browser, page = chromium.browser, chromium.page
 SIZE = (320, 240)
-FIGURES = ("Paths", "s signals")
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +144,7 @@ def test_the_report_of_thirty_robots_has_a_row_for_each_and_stays_small():
     assert [n for n, row in enumerate(rows) if "Fail" in row or "fell at 10 s" in row] == [17]
     unfolded = re.search(r"<h2>Checks.*?<details>", report)[0]
     assert "robots.r17." in unfolded and "robots.r16." not in unfolded
-    assert "Only r17, r0, r1, r2 have plots" in report
+    assert 'data-trace-name="gap in r29.position"' in report
 
 
 @pytest.mark.slow
@@ -153,11 +152,12 @@ def test_the_report_of_thirty_robots_has_a_row_for_each_and_stays_small():
 def test_the_report_draws_every_robot_with_its_trail(mixed, page, tmp_path):
     (tmp_path / "report.html").write_text(render_report(mixed), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
-    paths, signals = (page.locator(f"body > section:has-text('{t}') figure") for t in FIGURES)
-    assert all(name in paths.first.text_content() for name in mixed.robots)
-    assert "distance" in signals.first.text_content()
+    page.evaluate("Workbench.ready.then(() => {})")
+    assert set(mixed.robots) <= set(page.locator(".wb-dot").all_text_contents())
+    assert page.locator(".wb-plot[data-trace=distance]").count() == 1
     # A replay that is out of sight is not drawn.
-    page.locator("iframe").evaluate("frame => frame.scrollIntoView()")
+    scene = page.locator("#replay .scene")
+    scene.evaluate("scene => (scene.style.height = '680px', scene.scrollIntoView())")
 
     def has_all(shot):
         picture = Image.open(io.BytesIO(shot))
@@ -165,4 +165,4 @@ def test_the_report_draws_every_robot_with_its_trail(mixed, page, tmp_path):
         _, robots = ndimage.label(ndimage.binary_dilation(is_red(picture), iterations=3))
         return robots >= 4 and min(trails) > 5
 
-    chromium.until(page.screenshot, has_all)
+    chromium.until(lambda: page.screenshot(clip=scene.bounding_box()), has_all)

@@ -27,11 +27,12 @@ Workbench.curves = (() => {
     t.at(-1) < from ? [0, -1] : [Math.max(0, before(t, from)), Math.min(t.length - 1, before(t, to - 2 * SLACK) + 1)];
 
   function extent({ t, y }, span) {
-    let [low, high] = [Infinity, -Infinity];
-    for (let [i, last] = within(t, span); i <= last; i++) {
-      if (!(Math.abs(y[i]) < 1e300)) continue;
-      if (y[i] < low) low = y[i];
-      if (y[i] > high) high = y[i];
+    const [first, last] = within(t, span);
+    let low = Infinity, high = -Infinity;
+    for (let i = first; i <= last; i++) {
+      const value = y[i];
+      if (value < low && Math.abs(value) < 1e300) low = value;
+      if (value > high && Math.abs(value) < 1e300) high = value;
     }
     return [low, high];
   }
@@ -68,9 +69,11 @@ Workbench.curves = (() => {
   }
 
   // A pixel column's samples are drawn as their first, extremes and last, so no peak is lost.
-  function stroke(pen, { t, y: values }, span, x, y, held) {
+  function stroke(pen, { t, y: values }, span, x, y, role) {
     const [first, last] = within(t, span), dots = [];
-    const dashes = pen.getLineDash(), spikes = new Path2D();
+    const held = role === "input", bySize = role === "gap";
+    const pixel = (span[1] - span[0]) / (x(span[1]) - x(span[0])); // [s]
+    const spikes = new Path2D();
     let level = NaN, joined = 0, place = 0;
     for (let i = first; i <= last; ) {
       if (Number.isNaN(values[i])) {
@@ -79,13 +82,15 @@ Workbench.curves = (() => {
         [joined, i] = [0, i + 1];
         continue;
       }
-      const start = i, edge = Math.floor((place = x(t[i]))) + 1;
-      let [low, high] = [Infinity, -Infinity];
-      for (; i <= last && !Number.isNaN(values[i]) && (i === start || x(t[i]) < edge); i++) {
-        const height = y(values[i]);
-        if (height < low) low = height;
-        if (height > high) high = height;
+      const start = i, edge = t[i] + pixel;
+      let least = Infinity, greatest = -Infinity;
+      for (; i <= last && !Number.isNaN(values[i]) && (i === start || t[i] < edge); i++) {
+        const value = bySize ? Math.abs(values[i]) : values[i];
+        if (value < least) least = value;
+        if (value > greatest) greatest = value;
       }
+      const low = y(greatest), high = y(least);
+      place = x(t[start]);
       if (!joined) pen.moveTo(place, y(values[start]));
       else if (held) pen.lineTo(place, level);
       pen.lineTo(place, y(values[start]));
@@ -101,7 +106,6 @@ Workbench.curves = (() => {
     pen.stroke();
     pen.setLineDash([]); // a peak must not fall between two dashes
     pen.stroke(spikes);
-    pen.setLineDash(dashes);
     for (const [left, top] of dots) pen.fillRect(left - 1.5, top - 1.5, 3, 3);
   }
 

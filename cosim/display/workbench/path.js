@@ -83,7 +83,7 @@ Workbench.Path = class {
 
   #stroke(pen, line) {
     const { curves } = Workbench, { t } = line.x, [first, last] = curves.within(t, this.board.span);
-    const stride = Math.ceil(((last - first + 1) * this.lines.length) / 40000);
+    const stride = Math.ceil(((last - first + 1) * this.lines.length) / 24000);
     curves.style(pen, line.style, line.alone);
     line.points = [];
     let joined = false;

@@ -84,7 +84,7 @@ Workbench.Plot = class {
     const alone = this.lines.filter((line) => line.plant !== curves.REFERENCE).length === 1;
     for (const { curve, plant } of this.lines) {
       curves.style(pen, plant, alone && plant !== curves.REFERENCE);
-      curves.stroke(pen, curve, board.span, x, y, this.trace.role === "input");
+      curves.stroke(pen, curve, board.span, x, y, this.trace.role);
       if (plant.stop) curves.cross(pen, x(curve.t.at(-1)), y(curve.y.at(-1)));
       if (curve.tolerance) pen.fillRect(box.left, y(curve.tolerance) - 0.4, box.right - box.left, 0.8);
     }

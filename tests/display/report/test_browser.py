@@ -1,4 +1,4 @@
-"""The report and the viewer as a reader meets them, in Chromium."""
+"""The report as a reader meets it, in Chromium."""
 
 import io
 
@@ -35,10 +35,14 @@ def test_the_report_opens_offline_with_its_verdict_and_a_moving_robot(page, tmp_
     page.context.set_offline(True)
     page.on("request", lambda request: requests.append(request.url))
     page.on("websocket", lambda websocket: requests.append(websocket.url))
+    errors = []
+    page.on("console", lambda said: said.type == "error" and errors.append(said.text))
     page.goto(report.as_uri())
     assert page.inner_text("body").splitlines()[:2] == ["Not judged", result.verdict]
 
-    clip = page.locator("iframe").bounding_box()
+    clip = page.locator("#replay .scene").bounding_box()
     first = until(lambda: red_pixels(page, clip), lambda pixels: pixels.sum() > 60)
+    page.evaluate("Workbench.ready.then((board) => board.seek(1))")
     until(lambda: red_pixels(page, clip), moved_from(first))
+    assert errors == []
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]

@@ -213,11 +213,12 @@ def test_the_report_draws_the_fit_offline_and_keeps_text_as_text(scenario, page,
     assert (len(before), len(after), len(heights("holding the velocities"))) == (4, 4, 1)
     assert after[1] / before[1] == pytest.approx(0.04 / 0.1, rel=0.1)  # the residuals
 
-    page.locator("iframe").evaluate("frame => frame.scrollIntoView()")
+    page.locator("#replay .scene").evaluate("scene => scene.scrollIntoView()")
 
     def dark():
-        shot = page.screenshot(clip=page.locator("iframe").bounding_box())
-        return np.asarray(Image.open(io.BytesIO(shot)).convert("L"))[80:200] < 130
+        shot = page.screenshot(clip=page.locator("#replay .scene").bounding_box())
+        return np.asarray(Image.open(io.BytesIO(shot)).convert("L")) < 130
 
     first = chromium.until(dark, lambda pixels: 200 < pixels.sum() < pixels.size / 4)
+    page.evaluate("Workbench.ready.then((board) => board.seek(board.clock.end / 3))")
     chromium.until(dark, lambda now: min((now & ~first).sum(), (first & ~now).sum()) > 60)
