@@ -31,6 +31,16 @@ class RunDifference:
         old, new = self.old.plant, self.new.plant
         return old if old == new else f"{new} − {old}"
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether one run lacks a signal, or a value, that the other has at some time in `t`."""
+        if {s.header for s in self.old.signals} != {s.header for s in self.new.signals}:
+            return True
+        return any(
+            (np.isnan(_at(self.t, self.old, s)) != np.isnan(_at(self.t, self.new, s))).any()
+            for s in self.old.signals
+        )
+
 
 def same_robot(one: Result, other: Result) -> bool:
     """By name or, since a revised export is often renamed, by parts. Of teams, the same kinds."""

@@ -59,6 +59,8 @@ def test_a_robot_that_fell_is_compared_until_its_fall():
     apart = exact.gaps["r1.position"]
     assert (apart.max, apart.time_of_max) == pytest.approx((0.5 * (0.1 - 1e-4), 0.5))
     assert np.isnan(apart.values[101:]).all()
+    assert engine.is_partial
+    assert not run_differences(new, new)[0].is_partial
 
 
 def test_a_renamed_export_is_the_same_robot_and_two_plants_stand_in_for_one():

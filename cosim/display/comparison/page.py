@@ -65,7 +65,8 @@ def _headline(shown: Sequence[Entry]) -> Iterator[str]:
             said = [f"{entry.letter} and {first.letter} have no signal or no time in common."]
         elif not differing:
             until = result_tables.seconds(lead.t[-1])
-            said = [f"On {plant}, {entry.letter} equals {first.letter} in every signal to {until}."]
+            extent = "wherever both have a value, up" if lead.is_partial else "in every signal"
+            said = [f"On {plant}, {entry.letter} equals {first.letter} {extent} to {until}."]
         else:
             gap = lead.gaps[differing[0]]
             where = f"{show(gap.max, gap.unit)} in {differing[0]}"

@@ -140,6 +140,12 @@ def _left_out(first: Entry, entry: Entry) -> Iterator[str]:
         theirs = {signal.header for signal in rival.signals}
         if signals := [s.header for s in run.signals if s.header not in theirs]:
             yield f"Not compared, since only {own.letter} has them: {some(signals, 12)}."
+        shared = (name for name in run.robots if name in rival.robots)
+        for name in shared:
+            if (end := rival.robots[name].duration) < min(
+                run.robots[name].duration, rival.duration
+            ):
+                yield f"In {other.letter}, {name} ends at {seconds(end)}, as does its difference."
         if run.duration > rival.duration:
             yield (
                 f"{own.line(run.plant)} goes on to {seconds(run.duration)}, and is not compared "
