@@ -58,7 +58,7 @@ class Cameras:
     def target(self, now: Glimpse) -> Array:
         if self.mode == "Top":
             centre = now.centre_of_mass
-            return np.clip(self._middle, centre - self._leeway, centre + self._leeway)
+            return np.asarray(np.clip(self._middle, centre - self._leeway, centre + self._leeway))
         return now.centre_of_mass if self._world.floating else self._anchor
 
     def world_pose(self, now: Glimpse) -> tuple[Array, Array]:
