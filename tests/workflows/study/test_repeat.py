@@ -92,6 +92,15 @@ def test_a_team_given_from_python(repeats, tmp_path, monkeypatch):
     assert [row.outcome for row in repeats(study, [0, 1]).rows] == ["success", "failure"]
 
 
+@pytest.mark.slow
+def test_a_boundary_search_that_the_release_stored(repeats):
+    fixtures = Path(__file__).parent / "fixtures"
+    rows = repeats(fixtures / "study-1.toml", [0, 3]).rows
+    with (fixtures / "runs-1.csv").open(newline="") as table:
+        stored = [float(row["lean_peak [rad]"]) for row in csv.DictReader(table)]
+    assert [row["lean_peak"] for row in rows] == pytest.approx(stored, rel=1e-9)
+
+
 def test_a_run_with_a_python_object_has_no_command(study_file, trials):
     class Idle:
         def command(self, t, y):
