@@ -26,7 +26,7 @@ COMMANDS = {
     "import": "turn a CAD export into a clean URDF package",
     "diff": "show what changed between two CAD exports",
     "study": "sweep, sample, search or optimise over a scenario",
-    "view": "replay stored results in the browser",
+    "view": "show stored results in the browser, alone or compared",
     "render": "make a video, a picture or a figure from a stored result",
     "export": "write a scenario's plant as an FMU",
 }

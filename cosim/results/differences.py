@@ -75,6 +75,9 @@ def difference(old: Recording, new: Recording, floating: list[str]) -> RunDiffer
             continue
         with np.errstate(invalid="ignore", over="ignore"):
             values = _at(t, new, signal) - _at(t, old, signal)
+            if signal.role == "input":
+                # A run's last row repeats its last command, where a longer run has a new one.
+                values[_is_last(t, old, signal) != _is_last(t, new, signal)] = np.nan
             if signal.name.removesuffix("_ref") in turning:
                 values = values - math.tau * np.round(values / math.tau)
                 wrapped.add(signal.name)
@@ -108,6 +111,11 @@ def _at(t: Array, run: Recording, signal: Signal) -> Array:
         return np.asarray(values[before])
     on_sample = np.abs(run.t[before] - t) <= _SAME_INSTANT
     return np.where(on_sample, values[before], np.interp(t, run.t, values))
+
+
+def _is_last(t: Array, run: Recording, signal: Signal) -> NDArray[np.bool_]:
+    known = run.t[~np.isnan(run[signal.name])]
+    return np.asarray(t >= known.max(initial=-math.inf) - _SAME_INSTANT)
 
 
 def _positions(

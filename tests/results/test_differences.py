@@ -52,6 +52,12 @@ def test_a_heading_is_wrapped_a_wheel_keeps_its_turns_and_an_input_is_held():
     assert (found.wrapped, found.interpolated) == ({"heading"}, True)
 
 
+def test_a_run_that_was_only_cut_short_differs_in_no_input():
+    t = np.arange(5) / 4
+    whole, cut = run(t, drive=np.array([0, 1, 2, 3, 3])), run(t[:3], drive=np.array([0, 1, 1]))
+    assert difference(whole, cut, []).gaps["drive"].max == 0
+
+
 def test_a_robot_that_fell_is_compared_until_its_fall():
     old, new = (made_up.team(made_up.abreast(2, falls=falls)) for falls in (None, "r1"))
     engine, exact = run_differences(old, new)
