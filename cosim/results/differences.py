@@ -110,7 +110,7 @@ def _at(t: Array, run: Recording, signal: Signal) -> Array:
     if signal.role == "input":
         return np.asarray(values[before])
     on_sample = np.abs(run.t[before] - t) <= _SAME_INSTANT
-    return np.where(on_sample, values[before], np.interp(t, run.t, values))
+    return np.asarray(np.where(on_sample, values[before], np.interp(t, run.t, values)))
 
 
 def _is_last(t: Array, run: Recording, signal: Signal) -> NDArray[np.bool_]:
