@@ -97,7 +97,7 @@ def common_times(one: Array, other: Array) -> Array:
     """
     first, last = max(one[0], other[0]), min(one[-1], other[-1])
     shared = (t[(t >= first - _SAME_INSTANT) & (t <= last + _SAME_INSTANT)] for t in (one, other))
-    return min(shared, key=len)
+    return np.asarray(min(shared, key=len))
 
 
 def _before(t: Array, times: Array) -> NDArray[np.intp]:
