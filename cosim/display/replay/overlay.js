@@ -1,5 +1,5 @@
-// What is drawn flat over the scene, so that no part hides it: forces, names and a map of the course.
-function paintOverlay(pen, data, view, frame, now, { shows, forces, subject, followed }) {
+// What is drawn flat over the scene, so that no part hides it: forces and names.
+function paintOverlay(pen, data, view, frame, now, { shows, forces, followed }) {
   const path = (points) => (pen.beginPath(), points.forEach(({ x, y }) => pen.lineTo(x, y)));
   function outlined(colour, width) {
     for (const [style, more] of [["#ffffffc0", 2], [colour, 0]]) {
@@ -73,37 +73,4 @@ function paintOverlay(pen, data, view, frame, now, { shows, forces, subject, fol
     if (whole > 12 || mark.text) labels.push([mark.text || `${+size.toPrecision(3)} ${mark.unit}`, { x: label.x, y: label.y + (below ? 11 : -11) }, colour]);
   }
   for (const label of labels) write(...label);
-
-  // A camera that follows the robot loses the course, so show that too.
-  const course = data.subjects.find((each) => !each.follows), span = 2 * Math.max(course.box[0], course.box[1]);
-  if (!subject.follows || span < 3 * data.size) return;
-  const side = Math.min(140, 0.24 * view.width), left = view.width - side - 12;
-  const placed = ([x, y]) => ({
-    x: left + side * (0.5 + (0.88 * (x - course.places[0])) / span),
-    y: 12 + side * (0.5 - (0.88 * (y - course.places[1])) / span),
-  });
-  Object.assign(pen, { fillStyle: "#fffffff0", strokeStyle: "#dfe3ea", lineWidth: 1 });
-  pen.beginPath();
-  pen.roundRect(left, 12, side, side + 18, 6);
-  pen.fill();
-  pen.stroke();
-  pen.save();
-  pen.clip();
-  for (const line of data.lines.filter((each) => each.mapped && shows(each.run))) {
-    const count = line.points.length / 3, kept = Math.min(count, 400);
-    path(Array.from({ length: kept }, (_, k) => placed(row(line.points, Math.round((k * (count - 1)) / (kept - 1)), 3))));
-    Object.assign(pen, { strokeStyle: line.colour + (line.dashed ? "50" : ""), lineWidth: line.dashed ? 5 : 1.5 });
-    pen.stroke();
-  }
-  for (const robot of data.robots.filter((each) => each.runs.some(shows))) {
-    const { x, y } = placed(pointAt(robot.middles, frame));
-    pen.beginPath();
-    pen.arc(x, y, 2, 0, 2 * Math.PI);
-    outlined(robot.colour, 4);
-  }
-  pen.restore();
-  path([[0.06, 0], [0.06, 4], [0.94, 4], [0.94, 0]].map(([x, y]) => ({ x: left + x * side, y: side + 9 + y })));
-  outlined("#5b6675", 1);
-  pen.font = "11px system-ui, sans-serif";
-  write(`${+span.toPrecision(3)} m`, { x: left + side / 2, y: side + 22 }, "#5b6675", true);
 }

@@ -128,22 +128,21 @@ class _Packer:
         """In the order of painting: the solid robots' trails last."""
         scene = layer.scene
         lines = [
-            self._line(trail, "reference", trail.pen.colour, dashed=True, mapped=True)
+            self._line(trail, "reference", trail.pen.colour, dashed=True)
             for trail in scene.references
             if len(trail.t) > 1
         ]
         for trail in reversed(scene.trails):
             if len(trail.t) > 1:
                 run, colour = layer.run(trail.name), layer.colour or trail.pen.colour
-                leads = trail.name == scene.solids[0].plant
-                lines.append(self._line(trail, run, colour, dashed=False, mapped=leads))
+                lines.append(self._line(trail, run, colour, dashed=False))
         return lines
 
-    def _line(self, trail: Trail, run: str, colour: str, dashed: bool, mapped: bool) -> Json:
+    def _line(self, trail: Trail, run: str, colour: str, dashed: bool) -> Json:
         points = np.vstack([trail.points[: -1 : self._stride], trail.points[-1:]])
         if dashed:
             points = _dashes(points, self._layers[0].scene.size / 12).reshape(-1, 3)
-        style = {"run": run, "colour": colour, "dashed": dashed, "mapped": mapped}
+        style = {"run": run, "colour": colour, "dashed": dashed}
         return {**style, "points": self._arrays.add(points)}
 
     def _robot(self, layer: Layer, member: Member) -> Json:
@@ -179,7 +178,6 @@ class _Packer:
             "places": self._arrays.track(camera.rig.positions),
             "turns": self._turns(camera.rig.quaternions),
             "eye": camera.eye,
-            "follows": camera.follows,
             "box": subject.box,
             "aspect": subject.aspect,
         }

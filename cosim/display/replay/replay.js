@@ -51,7 +51,7 @@ function mountReplay(element) {
       const forces = new Set(switches.filter((each) => each.checked).map((each) => each.value));
       pen.setTransform(density, 0, 0, density, 0, 0);
       pen.clearRect(0, 0, width, height);
-      paintOverlay(pen, data, view, frame, state.now, { shows, forces, subject: camera.subject, followed });
+      paintOverlay(pen, data, view, frame, state.now, { shows, forces, followed });
       for (const entry of element.querySelectorAll("[data-run]")) entry.classList.toggle("off", !shows(entry.dataset.run));
       for (const note of element.querySelectorAll("[data-force]")) note.hidden = !forces.has(note.dataset.force);
       element.dataset.drawn = state.now;
