@@ -4,12 +4,11 @@ The browser is headless Chromium with no GPU, and so without the 3D replay.
 """
 
 import shutil
-import statistics
 import tempfile
 from pathlib import Path
 
 from measuring import Row, table
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 import cosim
 
@@ -22,19 +21,13 @@ SCENARIOS = {
 DURATION, LONG = 30.0, 300.0  # [s]
 LIMIT = 5.0  # [MB]
 FRAME, AT_ONCE = 1000 / 60, 100.0  # [ms]
-# Each gives the milliseconds of script and layout for one action.
-TIMINGS = """async () => {
-  const board = await Workbench.ready, { end } = board.clock, found = { scrub: [], zoom: [] };
-  async function timed(kind, act) {
+# One action in each frame.
+REPEAT = """async ([action, count]) => {
+  const board = await Workbench.ready, { end } = board.clock;
+  for (let i = 0; i < count; i++) {
+    action === "scrub" ? board.seek((end * i) / count) : board.zoom(i, end - i);
     await new Promise(requestAnimationFrame);
-    const start = performance.now();
-    act();
-    document.body.offsetHeight;
-    found[kind].push(performance.now() - start);
   }
-  for (let i = 0; i < 100; i++) await timed("scrub", () => board.seek((end * i) / 100));
-  for (let i = 0; i < 9; i++) await timed("zoom", () => (board.zoom(i, end - i), board.draw()));
-  return found;
 }"""
 
 
@@ -46,16 +39,31 @@ def size(scenario: str, duration: float, folder: Path) -> Row:
     return Row(f"Report of {ran:g} s of {scenario}", f"{megabytes:.2f} MB", f"under {LIMIT:g}", met)
 
 
+def _cost(page: Page, action: str, count: int) -> float:
+    """CPU milliseconds of the page's main thread for each frame: script, layout and painting."""
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def used() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return float(next(each["value"] for each in metrics if each["name"] == "ThreadTime"))
+
+    before = used()
+    page.evaluate(REPEAT, [action, count])
+    return 1000 * (used() - before) / count
+
+
 def scrubbing(report: Path) -> list[Row]:
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-3d-apis"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.goto(report.as_uri())
-        found = {kind: statistics.median(each) for kind, each in page.evaluate(TIMINGS).items()}
+        page.evaluate(REPEAT, ["zoom", 2])
+        found = {"scrub": _cost(page, "scrub", 100), "zoom": _cost(page, "zoom", 10)}
         plots = page.locator(".wb-plot").count()
     return [
-        Row(f"{what} its {plots} plots", f"{ms:.3g} ms", f"under {most:.0f}", ms < most)
+        Row(f"{what} its {plots} plots", f"{ms:.3g} ms of CPU", f"under {most:.0f}", ms < most)
         for what, ms, most in (
             ("Moving the cursor of", found["scrub"], FRAME),
             ("Zooming", found["zoom"], AT_ONCE),

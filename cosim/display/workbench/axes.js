@@ -54,7 +54,7 @@ Workbench.axes = (() => {
     [canvas.width, canvas.height] = [Math.round(width * ratio), Math.round(height * ratio)];
     const pen = canvas.getContext("2d");
     pen.scale(ratio, ratio);
-    return Object.assign(pen, { font: FONT, lineJoin: "round" });
+    return Object.assign(pen, { font: FONT, lineJoin: "bevel" });
   }
 
   const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });

@@ -73,7 +73,7 @@ Workbench.curves = (() => {
     const [first, last] = within(t, span), dots = [];
     const held = role === "input", bySize = role === "gap";
     const pixel = (span[1] - span[0]) / (x(span[1]) - x(span[0])); // [s]
-    const spikes = new Path2D();
+    const spikes = [];
     let level = NaN, joined = 0, place = 0;
     for (let i = first; i <= last; ) {
       if (Number.isNaN(values[i])) {
@@ -93,19 +93,17 @@ Workbench.curves = (() => {
       place = x(t[start]);
       if (!joined) pen.moveTo(place, y(values[start]));
       else if (held) pen.lineTo(place, level);
-      pen.lineTo(place, y(values[start]));
+      if (held || i - start < 3) pen.lineTo(place, y(values[start]));
       const ends = [y(values[start]), (level = y(values[i - 1]))];
       if (low < Math.min(...ends) - 0.3 || high > Math.max(...ends) + 0.3) {
-        spikes.moveTo(place, low);
-        spikes.lineTo(place, high);
+        spikes.push([place - 0.7, low, 1.4, high - low]);
       }
       if (i - start > 1) pen.lineTo(x(t[i - 1]), level);
       joined += i - start;
     }
     if (joined === 1) dots.push([place, level]);
     pen.stroke();
-    pen.setLineDash([]); // a peak must not fall between two dashes
-    pen.stroke(spikes);
+    for (const spike of spikes) pen.fillRect(...spike); // solid, or a peak could fall between dashes
     for (const [left, top] of dots) pen.fillRect(left - 1.5, top - 1.5, 3, 3);
   }
 

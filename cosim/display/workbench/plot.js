@@ -123,7 +123,8 @@ Workbench.Plot = class {
       const { playing, end } = this.board.clock, moving = playing || (this.board.options.live && time >= end);
       const late = !moving && time - curve.t[index] > 2e-9;
       const when = late ? ` at ${axes.seconds(curve.t[index])} s` : "";
-      output.textContent = index < 0 ? "–" : axes.reading(value, unit, curve) + when;
+      const text = index < 0 ? "–" : axes.reading(value, unit, curve) + when;
+      if (output.textContent !== text) output.textContent = text;
     }
   }
 };
