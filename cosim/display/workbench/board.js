@@ -24,6 +24,8 @@ Workbench.Board = class {
   zoomed = null;
   span = [0, 1];
   #pending = 0;
+  #later = 0;
+  #stale = false;
   #ending = new AbortController();
 
   constructor(element, data, options) {
@@ -176,24 +178,37 @@ Workbench.Board = class {
 
   destroy() {
     this.#ending.abort();
+    clearTimeout(this.#later);
     cancelAnimationFrame(this.#pending);
     for (const part of this.parts) part.remove();
   }
 
   redraw() {
-    this.#pending ||= requestAnimationFrame(() => this.draw());
+    this.#pending ||= requestAnimationFrame(() => this.draw(this.#urgent(true)));
   }
 
-  draw() {
+  // With many samples, the plots that are out of sight catch up when the reader pauses.
+  #urgent(redrawn) {
+    const all = [...this.plots.values()];
+    const samples = all.flatMap((plot) => plot.lines).reduce((sum, { curve }) => sum + curve.t.length, 0);
+    if (samples < 300000 || this.options.live) return all;
+    this.#stale ||= redrawn;
+    clearTimeout(this.#later);
+    this.#later = setTimeout(() => (this.#stale ? this.draw() : this.#point()), 300);
+    return all.filter((plot) => !plot.unseen);
+  }
+
+  draw(some) {
+    this.#stale &&= Boolean(some);
     cancelAnimationFrame(this.#pending);
     this.#pending = 0;
     this.#frame();
-    const plots = [...this.plots.values()].filter((plot) => plot.area.clientWidth);
+    const plots = (some ?? [...this.plots.values()]).filter((plot) => plot.area.clientWidth);
     const left = Math.max(...plots.map((plot) => plot.measure()));
     for (const plot of plots) plot.draw(left);
     this.path?.draw();
     this.controls.draw();
-    this.#point();
+    this.#point(plots);
   }
 
   #frame() {
@@ -210,12 +225,12 @@ Workbench.Board = class {
       const start = time - (playing ? 0 : length / 2);
       this.zoom(start, start + length);
     }
-    this.#point();
+    this.#point(this.#urgent(false));
   }
 
-  #point() {
+  #point(plots = this.plots.values()) {
     this.pointed = this.clock.time;
-    for (const part of [...this.plots.values(), this.path, this.controls]) part?.point(this.pointed);
+    for (const part of [...plots, this.path, this.controls]) part?.point(this.pointed);
   }
 
   #link(event) {

@@ -13,6 +13,12 @@ Workbench.Plot = class {
     const head = make("div", { class: "wb-head" }, this.title, this.remark, close);
     this.element = make("div", { class: "wb-plot", "data-trace": trace.name }, head, this.readout, this.area);
     Workbench.gestures.attach(board, this);
+    new IntersectionObserver((seen) => {
+      const returned = this.unseen;
+      this.unseen = !seen.at(-1).isIntersecting;
+      if (returned && !this.unseen && String(this.span) !== String(board.span)) board.redraw();
+      else if (returned) this.point(board.clock.time);
+    }).observe(this.element);
   }
 
   // Choose the lines, the range and the unit. Returns the room that the labels need.
@@ -66,6 +72,7 @@ Workbench.Plot = class {
 
   draw(left) {
     const { axes, curves } = Workbench, { board, width, height, range } = this;
+    this.span = board.span;
     const pen = axes.surface(this.canvas, width, height), factor = this.unit[1];
     const box = (this.box = { left, right: width - 8, top: 6, bottom: height - 19, width });
     const x = (this.x = curves.scale(...board.span, box.left, box.right));
