@@ -52,7 +52,7 @@ def links(page):
 
 
 def command_lines(page):
-    fenced = (line for _, text in blocks(page) for line in text.splitlines())
+    fenced = (line for _, text in blocks(page) for line in text.replace("\\\n", "").splitlines())
     indented = (line for line in prose(page).splitlines() if line.startswith("    "))
     return [line.strip() for line in (*fenced, *indented) if re.match(r"\s*cosim [a-z]", line)]
 

@@ -1,6 +1,7 @@
 """Results as text, frames, figures and notebook cards."""
 
 import base64
+import math
 import re
 import subprocess
 import sys
@@ -75,7 +76,9 @@ def test_figures_draw_what_is_asked_for_and_show_without_pyplot(result, study):
     assert len(result.plot(["turn"]).axes[0].lines) >= len(result.runs)
     assert result.plot("swing", figure="gaps").axes[0].get_yscale() == "log"
     (axes,) = study.plot("swing_rms").axes
-    assert list(axes.lines[0].get_ydata()) == [row["swing_rms"] for row in study.rows]
+    assert "°" in axes.get_ylabel() + axes.get_title("left")
+    degrees = [math.degrees(row["swing_rms"]) for row in study.rows]
+    assert list(axes.lines[0].get_ydata()) == pytest.approx(degrees, rel=1e-12)
 
 
 @pytest.mark.parametrize(

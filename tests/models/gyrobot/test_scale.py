@@ -79,7 +79,7 @@ def test_a_stated_value_is_the_real_one():
     speed = found["flywheel_speed"]
     assert (speed.value, speed.provenance) == (pytest.approx(7000 * np.pi / 30), "scenario")
     assert "does not change flywheel_speed." in scenario.warnings[0]
-    knobs = {knob.name: knob.value for knob in gains(scenario)}
+    knobs = {knob.label.partition(":")[0]: knob.value for knob in gains(scenario, None)}
     assert (knobs["h3"], knobs["h1"], knobs["h2"]) == pytest.approx((3, 1, 1.6))
 
 
