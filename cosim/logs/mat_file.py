@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cosim.base.errors import InputError
+from cosim.base.extras import require
 from cosim.logs.mat_check import check_mat
 from cosim.logs.saved import (
     MOST_BYTES,
@@ -105,9 +106,7 @@ class _Hdf5:
     """Version 7.3, as the same dictionaries and lists."""
 
     def __init__(self) -> None:
-        import h5py  # slow to load
-
-        self._h5py, self._bytes, self._nodes = h5py, 0, 0
+        self._h5py, self._bytes, self._nodes = require("h5py", "logs"), 0, 0
 
     def read(self, raw: bytes) -> Any:
         with self._h5py.File(io.BytesIO(raw), "r") as self._file:
