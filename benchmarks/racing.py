@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 from measuring import Row, at_most, best_of
 
 from cosim.plants.pybullet.layout import lay_out
-from cosim.plants.pybullet.state import set_start
+from cosim.plants.pybullet.state import placement, set_start
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.measurements import motion_of
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.loop import simulate
+from cosim.symbolic.expressions import evaluate
 
 # Runs a controller in a world. Returns the CPU time, and the last x, y and perhaps z.
 BareLoop: TypeAlias = Callable[[BuiltScenario, EngineWorld, Any], tuple[float, Sequence[float]]]
@@ -24,7 +25,8 @@ def run_bare(loop: BareLoop, scenario: BuiltScenario) -> tuple[float, Sequence[f
     """Give the loop the world and the controller that cosim would start with."""
     robot, layout = scenario.robot, lay_out(scenario.robot.mechanism)
     world = EngineWorld(robot.mechanism, layout, scenario.solver)
-    set_start(world, layout, motion_of(robot, robot.configure(scenario.setup.start)))
+    motion = motion_of(robot, robot.configure(scenario.setup.start))
+    set_start(world, evaluate(placement(layout, motion)))
     if world.scenery.bounded:
         # Otherwise each link would collide with both forms of the board, and slow the bare loop.
         world.scenery.follow(world.robot, world.surfaces, 0.0)

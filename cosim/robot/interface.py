@@ -39,6 +39,8 @@ class Upright:
 class ElementSignals(NamedTuple):
     efforts: tuple[Signal, ...]  # that hold a joint's rate
     outputs: tuple[Signal, ...]
+    held: tuple[str, ...]  # the joint of each effort
+    has_armature: bool
 
 
 @dataclass(frozen=True)
@@ -190,7 +192,7 @@ class Robot(ABC):
     @property
     def diagnostics(self) -> tuple[Signal, ...]:
         """What `exact` and the engine report beside the measurements."""
-        efforts, outputs = self.element_signals
+        efforts, outputs, *_ = self.element_signals
         return (ENERGY, *efforts, *contact_signals(self.mechanism), *outputs, *self.loads)
 
     def check_signals(self) -> None:
@@ -228,7 +230,9 @@ def _general_effects(mechanism: Mechanism, states: Sequence[str]) -> Effects:
 def _element_signals(mechanism: Mechanism, states: Sequence[str]) -> ElementSignals:
     effects = _general_effects(mechanism, states)
     outputs = (*effects.outputs, *(signal for _, signal in effects.frictions.values()))
-    return ElementSignals(tuple(signal for _, _, signal in effects.held_rates), outputs)
+    efforts = tuple(signal for _, _, signal in effects.held_rates)
+    held = tuple(rate.joint for rate, _, _ in effects.held_rates)
+    return ElementSignals(efforts, outputs, held, bool(effects.armatures))
 
 
 def is_servo(actuator: Element) -> bool:

@@ -53,6 +53,9 @@ def undetermined(robot: Robot, start: Reading, held: Sequence[str]) -> Undetermi
         return Undetermined(frozenset(), ())
     functions = _functions(robot, tuple(held))
     (first,) = functions.start(list(start))
+    if not len(_null_space(_scaled(functions, first)[0].T)):
+        # Constraints that are independent at one pose are so at almost every other.
+        return Undetermined(frozenset(), ())
     loads: set[Signal] = set()
     fighting = np.array(_locking(functions, first), bool)
     fighting &= fighting.sum() > 1

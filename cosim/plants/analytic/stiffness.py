@@ -162,8 +162,9 @@ def _longest(value: complex, share: float) -> float:
 
 def armature_ratio(robot: Robot, start: Reading) -> float:
     """The greatest ratio of an armature to the inertia that its joint has without any."""
-    if not (armatures := robot.effects.armatures):
+    if not robot.element_signals.has_armature:
         return 0.0
+    armatures = robot.effects.armatures
     at = Coordinates(robot.mechanism)
     mass, _ = at.inertial_terms(robot.mechanism, {})
     count, state = at.positions.numel(), evaluate(at.of(robot.configure(start)))

@@ -7,6 +7,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.self_collision import paired_links
 from cosim.plants.bullet import bullet, quiet
 from cosim.plants.engine_settings import Solver
+from cosim.plants.pybullet.clients import connect, release
 
 # Of a shape's size, how near a contact is found. Found early, it would soak up a bounce.
 _RANGE, _RANGE_FOR_BOUNCES = 0.02, 1e-9
@@ -38,8 +39,8 @@ class Connection:
         self._may_widen = not any(map(paired_links, mechanisms))
         self._range = _RANGE_FOR_BOUNCES if self.bounces else _RANGE
         with quiet():
-            self.client = client = bullet.connect(bullet.DIRECT)
-            self.close = weakref.finalize(self, bullet.disconnect, client)
+            self.client = client = connect()
+            self.close = weakref.finalize(self, release, client)
             # Its software renderer would take milliseconds to prepare each body.
             bullet.configureDebugVisualizer(
                 bullet.COV_ENABLE_TINY_RENDERER, False, physicsClientId=client

@@ -1,8 +1,7 @@
 """Applies a robot's elements at every step of a control period."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy, deepcopy
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import casadi as ca
 
@@ -20,6 +19,7 @@ from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.state import Reported
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.symbolic.expressions import Buffered, column, constant, entries, function, packer
+from cosim.symbolic.tape import numeric
 
 # Takes the engine's state in the order of `Reported`, and the inputs. Goes through a period, and
 # yields wherever the world is to take a step.
@@ -28,11 +28,16 @@ Period: TypeAlias = Callable[[Sequence[float], Sequence[float]], Iterator[None]]
 _MOST_PLANNED = 100  # steps, beyond which a period's loads take too long to write out
 
 
+@numeric
+def steps_in(period: float, step: float) -> int:
+    return round(period / step)
+
+
 class ElementSymbols:
     """The elements' inputs and states as symbols, and their effects on the reported motion."""
 
     def __init__(self, mechanism: Mechanism, reported: Reported) -> None:
-        self._mechanism, self._reported, self._names = mechanism, reported, state_names(mechanism)
+        self._mechanism, self.reported, self._names = mechanism, reported, state_names(mechanism)
         self.commands = ca.SX.sym("u", len(mechanism.actuators))
         self.outside = ca.SX.sym("w", 3 * len(mechanism.disturbances))
         self.states = ca.SX.sym("z", len(self._names))
@@ -65,11 +70,11 @@ class ElementSymbols:
         return ca.substitute(advanced(self.states, rates + held, step), held, column([coupling]))
 
     def effects(self, states: Scalar) -> Effects:
-        return Effects(self._mechanism, self._reported.motion, self.levels(states), self.outside)
+        return Effects(self._mechanism, self.reported.motion, self.levels(states), self.outside)
 
     def reacts(self, *values: Scalar) -> bool:
         """Whether these depend on the motion, be it through a state that does."""
-        reported, both = self._reported, column(values)
+        reported, both = self.reported, column(values)
         motion = column([reported.pose, reported.twist, reported.joints])
         pairs = zip(entries(self.states), entries(self._rates), strict=True)
         driven = [state for state, rate in pairs if ca.depends_on(rate, motion)]
@@ -84,20 +89,25 @@ class Drive:
     """
 
     def __init__(
-        self, mechanism: Mechanism, layout: Layout, step: float, period: float, in_team: bool
+        self,
+        mechanism: Mechanism,
+        layout: Layout,
+        symbols: ElementSymbols,
+        step: float,
+        period: float,
+        in_team: bool,
     ) -> None:
         self.abrupt_power = 0.0
-        self._steps = round(period / step)
+        self._steps = steps_in(period, step)
         self._refreshes = any(layout.tree.placements[e.link][0] for e in mechanism.compliant)
-        self.reported = reported = Reported(layout)
-        self.symbols = symbols = ElementSymbols(mechanism, reported)
-        states = symbols.stepped(step)
+        reported, states = symbols.reported, symbols.stepped(step)
         # A force acts through the whole step; a servo's target is for the end of it.
         during = at_end = symbols.now
         if states.numel():
             during, at_end = symbols.effects(symbols.after(step / 2)), symbols.effects(states)
-        self._servos = [held for held, _, _ in at_end.held_rates]
-        self.held = [servo.joint for servo in self._servos]
+        servos = [held for held, _, _ in at_end.held_rates]
+        self._servos = [(servo.joint, servo.limit) for servo in servos]
+        self.held = [servo.joint for servo in servos]
         for joint in layout.tree.joints:
             if self.held.count(joint.name) + (joint.held_rate is not None) > 1:
                 raise InputError(f"two things hold the rate of joint {joint.name!r}. Remove one.")
@@ -112,7 +122,7 @@ class Drive:
         for name, effort in during.efforts:
             efforts[name] = efforts.get(name, 0) + effort
         self._driven = list(efforts)
-        outputs = [*efforts.values(), *(_target(s, reported, step) for s in self._servos)]
+        outputs = [*efforts.values(), *(_target(s, reported, step) for s in servos)]
         self.armatures, self.has_friction = during.armatures, bool(during.frictions)
         self._frictions = {joint: len(outputs) + i for i, joint in enumerate(during.frictions)}
         outputs += [limit for limit, _ in during.frictions.values()]
@@ -151,14 +161,10 @@ class Drive:
             self._laws = Buffered(
                 [inputs, carried, base, reported.joints], [applied, updated]
             ).compile()
-        self.carried: Array = self._laws.inputs[1]
 
-    def twin(self) -> Self:
-        """The same laws on arrays of their own, for an identical robot."""
-        other = copy(self)
-        other._laws = deepcopy(self._laws)
-        other.carried = other._laws.inputs[1]
-        return other
+    @property
+    def carried(self) -> Array:
+        return self._laws.inputs[1]
 
     def friction_efforts(self, client: int) -> list[float]:
         """In the latest step. PyBullet crashes if it is asked before the first."""
@@ -214,8 +220,8 @@ class Drive:
         numbers, nothing = tuple(world.joints.values()), [0.0] * 3
         motors = [(world.joints[name], i) for i, name in enumerate(self._driven)]
         servos = [
-            (world.joints[servo.joint], i, min(servo.limit, UNLIMITED))
-            for i, servo in enumerate(self._servos, len(motors))
+            (world.joints[name], i, min(limit, UNLIMITED))
+            for i, (name, limit) in enumerate(self._servos, len(motors))
         ]
         refreshes, get_link = self._refreshes, bullet.getLinkState
         abrupt = [world.joints[name] for name in self.abrupt]

@@ -6,7 +6,6 @@ It only reads the engine's state: energy that nothing supplied can only come fro
 from collections.abc import Sequence
 
 import casadi as ca
-import numpy as np
 
 from cosim.base.signals import Scalar
 from cosim.mechanism.description import Mechanism
@@ -14,7 +13,7 @@ from cosim.mechanism.elements.compliant import Compliant
 from cosim.mechanism.kinematics import Motion
 from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.state import Reported
-from cosim.symbolic.expressions import column, entries, evaluate
+from cosim.symbolic.expressions import column, constant, entries
 
 # A stable first-order step still misplaces a few per cent of the energy in play.
 _SHARE_OF_STORED = 0.05
@@ -85,15 +84,15 @@ class Audit:
         self.allowed += 2 * impulse * acceleration * step
 
 
-def allowance(mechanism: Mechanism, start: Motion) -> float:
+def allowance(mechanism: Mechanism, start: Motion) -> Scalar:
     """The unexplained energy [J] that a run may gain before any work is done on it."""
     held = {joint.name for joint in mechanism.joints if joint.held_rate is not None}
     rates = {name: 0.0 if name in held else rate for name, rate in start.rates.items()}
     kinetic = Motion(start.tree, start.bodies[0], start.joints, rates).energy((0.0, 0.0, 0.0))
     reach = 0.0
     for body, frame in zip(start.tree.bodies, start.bodies, strict=True):
-        offset = evaluate(frame.point(body.inertia.com) - start.bodies[0].position)
-        gyration = np.sqrt(np.trace(body.inertia.tensor) / (body.inertia.mass or 1.0))
-        reach = max(reach, float(np.linalg.norm(offset) + gyration))
-    potential = 2 * mechanism.mass * max(mechanism.world.g, 0.1) * reach
-    return _SHARE_OF_STORED * (float(evaluate(kinetic)[0]) + potential)
+        offset = frame.point(body.inertia.com) - start.bodies[0].position
+        gyration = ca.sqrt(ca.trace(constant(body.inertia.tensor)) / (body.inertia.mass or 1.0))
+        reach = ca.fmax(reach, ca.norm_2(offset) + gyration)
+    gravity = ca.fmax(ca.norm_2(constant(mechanism.world.gravity)), 0.1)
+    return _SHARE_OF_STORED * (kinetic + 2 * mechanism.mass * gravity * reach)

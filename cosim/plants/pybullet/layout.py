@@ -14,6 +14,7 @@ from cosim.mechanism.pose import Pose
 from cosim.mechanism.self_collision import colliding_pairs
 from cosim.mechanism.tree import rigid_tree
 from cosim.plants.pybullet.margins import DEFAULT_MARGIN, fitting_margin, inset
+from cosim.symbolic.tape import numeric
 
 # PyBullet's messages have 128 places, of which the base's pose takes 7. Past them it reads zeros.
 _MOST_JOINTS, _MOST_LINKS = 121, 128
@@ -36,6 +37,7 @@ class Layout:
         return self.clean.links[body].inertia.frame
 
 
+@numeric
 def lay_out(mechanism: Mechanism, in_team: bool = False) -> Layout:
     # Only the base link takes a collision margin, and a spinning wheel is more accurate there.
     lone_wheel = len(mechanism.wheels) == 1 and mechanism.world.floating

@@ -6,8 +6,6 @@ the axis, and know no joint inside a body that was merged.
 """
 
 from collections.abc import Callable, Sequence
-from copy import copy, deepcopy
-from typing import Self
 
 import casadi as ca
 import numpy as np
@@ -17,7 +15,7 @@ from cosim.mechanism.description import Mechanism
 from cosim.mechanism.pose import ORIGIN
 from cosim.mechanism.reaction_loads import Wrench, applied_wrenches, reaction_loads
 from cosim.plants.bullet import bullet
-from cosim.plants.pybullet.drive import ElementSymbols
+from cosim.plants.pybullet.drive import ElementSymbols, steps_in
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.received import Received
 from cosim.plants.pybullet.sliding import Sliding
@@ -40,7 +38,8 @@ class LoadGauge:
     def __init__(
         self, robot: Robot, layout: Layout, step: float, period: float, tied: Sequence[str]
     ) -> None:
-        mechanism = self._mechanism = robot.mechanism
+        mechanism = robot.mechanism
+        self._has_loops = bool(mechanism.loops)
         before, after = Reported(layout), Reported(layout)
         symbols, motion = ElementSymbols(mechanism, before), before.motion
         self._touching = list(dict.fromkeys([*layout.surfaces.values(), *tied]))
@@ -63,14 +62,9 @@ class LoadGauge:
             [*states, symbols.states, inputs, ca.vec(contacts), ca.vec(loops)],
             [column(found.values())],
         ).compile()
-        self._steps = round(period / step)
+        self._steps = steps_in(period, step)
         self._is_size = [s.name.endswith(("_force", "_moment", "_radial")) for s in robot.loads]
         self.values: list[float] = [0.0] * len(robot.loads)
-
-    def twin(self) -> Self:
-        other = copy(self)
-        other._loads = deepcopy(self._loads)
-        return other
 
     def attach(
         self, world: EngineWorld, sliding: Sliding, received: Received, carried: Array
@@ -97,10 +91,10 @@ class LoadGauge:
 
     def start_watcher(self, inputs: Sequence[float]) -> Callable[[], None]:
         """What to call after each step of a trial, until `has_start`. Loads exist only then."""
-        state, mechanism = self._state(), self._mechanism
+        state = self._state()
         steps = [1]
         if any(state[7:13] + state[14::3]):
-            steps = [_SETTLED, 2 * _SETTLED] if mechanism.loops else [2]
+            steps = [_SETTLED, 2 * _SETTLED] if self._has_loops else [2]
         found: list[Array] = []
 
         def keep(loads: Array) -> None:

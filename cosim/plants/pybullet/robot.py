@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -15,21 +15,16 @@ from cosim.plants.protocol import Halt, TooCoarse
 from cosim.plants.pybullet.connection import Connection
 from cosim.plants.pybullet.contact_notes import ContactNotes
 from cosim.plants.pybullet.contacts import Contacts, Touch
-from cosim.plants.pybullet.drive import Drive
-from cosim.plants.pybullet.energy_audit import allowance
+from cosim.plants.pybullet.derivation import Derivation, derive
 from cosim.plants.pybullet.joint_constraints import add_armatures
-from cosim.plants.pybullet.layout import lay_out
-from cosim.plants.pybullet.load_gauge import LoadGauge
 from cosim.plants.pybullet.received import Received
-from cosim.plants.pybullet.sampler import Sampler
 from cosim.plants.pybullet.sliding import Sliding
-from cosim.plants.pybullet.speed_limits import GREATEST_TURN, Tunnelling, spin_too_fast
+from cosim.plants.pybullet.speed_limits import GREATEST_TURN, spin_too_fast
 from cosim.plants.pybullet.state import read_state, set_start
 from cosim.plants.pybullet.stops import arrester
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.interface import Robot
-from cosim.robot.measurements import levels_at, motion_of, states_at
-from cosim.symbolic.expressions import evaluate, packer
+from cosim.symbolic.expressions import packer
 
 Watch: TypeAlias = Callable[[], None]
 
@@ -55,28 +50,20 @@ class EngineRobot:
         in_team: bool = False,
         tied: Sequence[str] = (),
     ) -> None:
-        self.mechanism = mechanism = robot.mechanism
-        self._robot, self._solver, self.period = robot, solver, period
-        self.layout = layout = lay_out(mechanism, in_team)
-        step = solver.step
-        self._drive = drive = Drive(mechanism, layout, step, period, in_team)
-        self._tunnelling = Tunnelling(mechanism, drive.reported, step, period) or None
-        self._fastest_spin = GREATEST_TURN / step
-        self.gauge = LoadGauge(robot, layout, step, period, tied) if robot.loads else None
-        self._sampler = Sampler(robot, drive, step, period)
+        self.mechanism, self._solver, self.period = robot.mechanism, solver, period
+        self._fastest_spin = GREATEST_TURN / solver.step
+        self._bind(derive(robot, solver.step, period, in_team, tuple(tied)))
         self.diagnostics = (*self._sampler.diagnostics, *robot.loads)
-        self._bind()
 
     def twin(self) -> Self:
-        """An identical robot, without deriving or compiling anything again."""
+        """An identical robot, even one with a user's code, without deriving anything again."""
         other = copy(self)
-        other._drive, other._sampler = self._drive.twin(), self._sampler.twin()
-        other._tunnelling = self._tunnelling.twin() if self._tunnelling else None
-        other.gauge = self.gauge.twin() if self.gauge else None
-        other._bind()
+        other._bind(deepcopy(self._derivation, {id(self.layout): self.layout}))
         return other
 
-    def _bind(self) -> None:
+    def _bind(self, derivation: Derivation) -> None:
+        self._derivation = derivation
+        self.layout, self._drive, self._sampler, self._tunnelling, self.gauge, _ = derivation
         sampler, function = self._sampler, self._sampler.function
         self._pack, self._fresh = packer(function.inputs[0])
         self._carried, self._updated = function.inputs[1].data, function.outputs[0].data
@@ -91,18 +78,18 @@ class EngineRobot:
 
     def enter(self, connection: Connection, start: Reading) -> None:
         """Take its place in a world that has not yet stepped."""
-        robot, mechanism, layout, drive = self._robot, self.mechanism, self.layout, self._drive
+        mechanism, layout, drive = self.mechanism, self.layout, self._drive
         self.world = world = EngineWorld(mechanism, layout, self._solver, connection)
         self._joints = list(world.joints.values())
         self._reach = world.reach(layout) if world.scenery.bounded else math.inf
-        motion = motion_of(robot, robot.configure(start))
-        set_start(world, layout, motion)
+        placed, rates, states, levels, (allowance,) = self._derivation.start(list(start))
+        set_start(world, placed)
         world.self_contact.refuse_overlap()
         self._sliding = Sliding(mechanism, layout, world, self._solver.step, self.period)
         self._contacts = Contacts(mechanism, world, self._sliding)
         self._notes: ContactNotes | None = None
-        rates = {joint: evaluate(motion.rates[joint]).item() for joint in drive.armatures}
-        add_armatures(world, drive.armatures, rates)
+        spins = dict(zip(drive.armatures, rates.tolist(), strict=True))
+        add_armatures(world, drive.armatures, spins)
         self._period_of = drive.attach(world)
         self.received = Received(self._solver.step)
         self.pressed = 0.0  # [N] the mean normal force from other robots in the latest interval
@@ -114,13 +101,12 @@ class EngineRobot:
         carried, gained = self._sampler.function.inputs[1], self._sampler.gained
         carried[:] = 0.0
         carried[: len(start)] = list(start)
-        carried[self._size : gained] = evaluate(states_at(robot, start))
+        carried[self._size : gained] = states
         drive.carried[:] = *carried[self._size : gained], 0.0, 0.0
-        levels = evaluate(levels_at(robot, start)).tolist()
-        self.resting = [*levels, *[0.0] * 3 * len(mechanism.disturbances)]
+        self.resting = [*levels.tolist(), *[0.0] * 3 * len(mechanism.disturbances)]
         self._inputs: Sequence[float] = self.resting
         self._read()
-        carried[gained : gained + 2] = 0.0, allowance(mechanism, motion)
+        carried[gained : gained + 2] = 0.0, allowance
         self._values = carried[: gained + 2].tolist()
         if self._tunnelling:
             self._tunnelling.begin(self._state)

@@ -1,7 +1,6 @@
 """Turns what PyBullet reports into a robot's measurements and diagnostics."""
 
-from copy import copy, deepcopy
-from typing import Self
+from collections.abc import Sequence
 
 import casadi as ca
 
@@ -9,7 +8,7 @@ from cosim.base.signals import ENERGY, Scalar
 from cosim.mechanism.contact_signals import CONTACT_FORCE, contact_signals
 from cosim.plants.pybullet.connection import bounces
 from cosim.plants.pybullet.contacts import MomentumBalance
-from cosim.plants.pybullet.drive import Drive
+from cosim.plants.pybullet.drive import ElementSymbols
 from cosim.plants.pybullet.energy_audit import Audit
 from cosim.plants.pybullet.state import Reported
 from cosim.robot.interface import Robot
@@ -24,13 +23,20 @@ class Sampler:
     `size`, `gained`, `prescribed`, `contacts` and `momentum` are places in it.
     """
 
-    def __init__(self, robot: Robot, drive: Drive, step: float, period: float) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        symbols: ElementSymbols,
+        abrupt: Sequence[str],
+        step: float,
+        period: float,
+    ) -> None:
         mechanism = robot.mechanism
-        # Its states are those at the sample before; `states` are those of this one.
-        symbols, reported = drive.symbols, drive.reported
+        # The symbols' states are those at the sample before; `states` are those of this one.
+        reported = symbols.reported
         states = ca.SX.sym("z", symbols.states.numel())
         previous, effects = ca.SX.sym("y", len(robot.measurements)), symbols.effects(states)
-        audit = Audit(mechanism, reported, symbols, drive.abrupt, period)
+        audit = Audit(mechanism, reported, symbols, abrupt, period)
         diagnostics = {ENERGY: audit.energy + effects.energy}
         diagnostics |= {signal: reported.efforts[c.joint] for c, _, signal in effects.held_rates}
         # A prescribed motion's effort, like a contact force, exists only after a step.
@@ -88,11 +94,6 @@ class Sampler:
         self.gained = self.size + states.numel()
         after_ledger = self.gained + audit.ledger.numel()
         self.momentum = slice(after_ledger, after_ledger + 3)
-
-    def twin(self) -> Self:
-        other = copy(self)
-        other.function = deepcopy(self.function)
-        return other
 
 
 def _turns(

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from copy import copy, deepcopy
-from typing import Self
 
 import casadi as ca
 import numpy as np
@@ -20,6 +18,7 @@ from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.self_contact import GREATEST_TRAVEL
 from cosim.plants.pybullet.state import Reported
 from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.tape import numeric
 
 GREATEST_TURN = math.pi / 4  # [rad] of a free base in one step; PyBullet turns it no further
 _FORESEEN = 0.02
@@ -50,31 +49,26 @@ class Tunnelling:
             frame = motion.link(link).moved(shape.pose)
             # Spinning does not move the outline of a ball or a wheel.
             is_round = link in supports or isinstance(shape.geometry, Sphere)
-            swing = 0.0 if is_round else bounding_radius(shape.geometry)
+            swing = 0.0 if is_round else numeric(bounding_radius)(shape.geometry)
             speed = ca.norm_2(frame.velocity) + swing * ca.norm_2(frame.angular_velocity)
             rows += [frame.position, frame.velocity, speed]
         state = column([reported.pose, reported.twist, reported.joints])
         self._motion = Buffered([state], [column(rows)])
-        self._walls = [thickness(obstacle.geometry) for obstacle in self._obstacles]
-        self._widths = np.array([thickness(shape.geometry) for _, shape in self._shapes])
-        self._safe = GREATEST_TRAVEL * (self._widths + min(self._walls, default=0.0)) / step
         self._before: Array = np.zeros((0, 7))
-
-    def twin(self) -> Self:
-        other = copy(self)
-        other._motion = deepcopy(self._motion)
-        return other
 
     def __bool__(self) -> bool:
         return bool(self._shapes)
 
     def begin(self, state: Sequence[float]) -> None:
+        self._walls = [thickness(obstacle.geometry) for obstacle in self._obstacles]
+        self._widths = np.array([thickness(shape.geometry) for _, shape in self._shapes])
+        self._safe = GREATEST_TRAVEL * (self._widths + min(self._walls, default=0.0)) / self._step
         self._before = self._motion(state)[0].reshape(-1, 7)
 
     def check(self, state: Sequence[float]) -> None:
         """Raise TooCoarse if that may have happened in the period that led to this state."""
         before = self._before
-        self.begin(state)
+        self._before = self._motion(state)[0].reshape(-1, 7)
         speeds = np.maximum(before[:, 6], self._before[:, 6])
         for index in np.flatnonzero(speeds > self._safe):
             (link, shape), start = self._shapes[index], before[index, :3]

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 
+from cosim.plants.pybullet.clients import reusing_clients
 from cosim.plants.pybullet.robot import EngineRobot
 
 
+@reusing_clients()
 def start_run(
     robots: Sequence[EngineRobot],
     place: Callable[[], None],

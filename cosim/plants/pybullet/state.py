@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import casadi as ca
 
-from cosim.base.signals import Scalar
+from cosim.base.signals import Array, Scalar
 from cosim.mechanism.kinematics import Motion, State
 from cosim.mechanism.pose import Pose, vector
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.layout import Layout
 from cosim.plants.pybullet.world import EngineWorld
-from cosim.symbolic.expressions import column, evaluate, quaternion_product
+from cosim.symbolic.expressions import column, quaternion_product
 
 
 class Reported:
@@ -56,17 +56,23 @@ def read_state(world: EngineWorld, joints: Sequence[int]) -> tuple[float, ...]:
     return state
 
 
-def set_start(world: EngineWorld, layout: Layout, motion: Motion) -> None:
-    """Place the robot, before its first step. Nothing sets the engine's state after this."""
-    robot, client = world.robot, world.client
+def placement(layout: Layout, motion: Motion) -> Scalar:
+    """What `set_start` takes: each joint's position and rate, then a free base's frame."""
+    parts = [of[j.name] for j in layout.tree.joints for of in (motion.joints, motion.rates)]
     if layout.clean.world.floating:
-        root = next(iter(layout.tree.placements))
-        centre = motion.link(root).moved(layout.centre(0))
-        pose = Pose(vector(evaluate(centre.position)), evaluate(centre.rotation))
+        centre = motion.link(next(iter(layout.tree.placements))).moved(layout.centre(0))
+        parts += centre.position, centre.velocity, centre.angular_velocity
+        parts.append(ca.vec(centre.rotation.T))
+    return column(parts)
+
+
+def set_start(world: EngineWorld, placed: Array) -> None:
+    """Place the robot, before its first step. Nothing sets the engine's state after this."""
+    robot, client, count = world.robot, world.client, 2 * len(world.joints)
+    if len(base := placed[count:].reshape(-1, 3)):
+        pose = Pose(vector(base[0]), base[3:])
         attitude = bullet.getQuaternionFromEuler(pose.rpy)
         bullet.resetBasePositionAndOrientation(robot, pose.position, attitude, client)
-        velocity, spin = evaluate(centre.velocity), evaluate(centre.angular_velocity)
-        bullet.resetBaseVelocity(robot, vector(velocity), vector(spin), client)
-    for name, index in world.joints.items():
-        position, rate = evaluate(column([motion.joints[name], motion.rates[name]]))
-        bullet.resetJointState(robot, index, position, rate, client)
+        bullet.resetBaseVelocity(robot, vector(base[1]), vector(base[2]), client)
+    for index, motion in zip(world.joints.values(), placed[:count].reshape(-1, 2), strict=True):
+        bullet.resetJointState(robot, index, *motion, client)

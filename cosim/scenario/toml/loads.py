@@ -22,7 +22,7 @@ def read_loads(top: Section, robot: Robot, start: Reading) -> tuple[Signal, ...]
         _check_judged(top, robot, (), ())
     if not chosen and steady + len(robot.element_signals.efforts) < 2:
         return ()
-    servos = [held.joint for held, _, _ in robot.effects.held_rates]
+    servos = robot.element_signals.held
     open_loads, fighting = undetermined(robot, start, servos)
     if fighting:
         contact = " and the wheels' friction forces and grip" * bool(mechanism.wheels)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cosim.base.errors import InputError
-from cosim.base.files import locked
+from cosim.base.locks import locked
 from cosim.workflows.study.trial import Finding
 
 FORMAT = 1

@@ -1,6 +1,5 @@
 """The command that repeats one run of a study."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import tomli_w
 from cosim.base.document import as_toml, join_key, parse_override, split_key
 from cosim.base.errors import InputError
 from cosim.base.python_objects import holds_objects
+from cosim.base.shell import command_line
 from cosim.base.spec import toml_text
 from cosim.workflows.study.preflight import CheckedStudy, anchored, settings
 from cosim.workflows.study.record import Row
@@ -35,7 +35,7 @@ def saved_scenario(study: CheckedStudy) -> str | None:
 
 
 def command(study: CheckedStudy, row: Row, number: int, folder: Path | None) -> str:
-    """For a POSIX shell, in any folder. It is empty if no command line can state the run."""
+    """For this system's shell, in any folder. It is empty if no command line can state the run."""
     plan = study.plan
     source = plan.source or (folder and str(folder.resolve() / SCENARIO))
     try:
@@ -51,7 +51,7 @@ def command(study: CheckedStudy, row: Row, number: int, folder: Path | None) -> 
         words += ["--set", text]
     # A folder of its own, so that it replaces no result of the scenario or of another row.
     name = folder.resolve().name if folder else "study"
-    return shlex.join([*words, "--out", f"results/{name}-run-{number}"])
+    return command_line(*words, "--out", f"results/{name}-run-{number}")
 
 
 def _judged(study: CheckedStudy, keys: Mapping[str, Any], plant: str) -> dict[str, Any]:

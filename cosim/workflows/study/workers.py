@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from cosim.base.processes import Pool, WorkerError
+from cosim.scenario.scenario import ENGINE
 from cosim.workflows.study.trial import Finding, Trial, attempt
 
 
@@ -26,6 +27,11 @@ class Workers:
 def _attempt_and_restore_path(trial: Trial) -> Finding:
     """What one run's controller adds to `sys.path` must not decide what the next one imports."""
     path = list(sys.path)
+    if trial.plant == ENGINE:
+        # Imported late, so that models run without loading PyBullet.
+        from cosim.plants.pybullet.clients import keep_a_spare
+
+        keep_a_spare()
     try:
         return attempt(trial)
     finally:

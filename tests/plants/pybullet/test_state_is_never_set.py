@@ -30,6 +30,8 @@ ACTING = ("applyExternalForce", "applyExternalTorque", "setJointMotorControl2", 
 BOOKKEEPING = ("setCollisionFilterPair", "setPhysicsEngineParameter")
 # A sliding link gets a plane of its own, which is turned within itself to set the friction's axes.
 ON_A_PLANE = ("changeDynamics", "setCollisionFilterGroupMask", "resetBasePositionAndOrientation")
+# Either removes every body, so a run could not go on after it.
+ENDING = ("disconnect", "resetSimulation")
 
 SWING = """<robot name="swing"><link name="base"/>
 <link name="arm"><inertial><origin xyz="0.3 0 0"/><mass value="1"/>
@@ -61,7 +63,7 @@ class Spy:
 
     def _watching(self, name, function):
         def watched(*arguments, **named):
-            if name == "disconnect":
+            if name in ENDING:
                 self._moved.clear()
             result = function(*arguments, **named)
             self.calls[name] += 1
@@ -70,10 +72,11 @@ class Spy:
             elif name == "stepSimulation":
                 self._running.add(arguments[0])
                 self._check_planes()
-            elif name == "disconnect":
-                self._running.discard(arguments[0])
-                self._planes = {plane for plane in self._planes if plane[0] != arguments[0]}
-                self._plane_shapes = {s for s in self._plane_shapes if s[0] != arguments[0]}
+            elif name in ENDING:
+                client = arguments[0] if arguments else named["physicsClientId"]
+                self._running.discard(client)
+                self._planes = {plane for plane in self._planes if plane[0] != client}
+                self._plane_shapes = {s for s in self._plane_shapes if s[0] != client}
             elif name not in (*ACTING, *BOOKKEEPING):
                 # By position the client comes last, and one that is left out is 0.
                 last = arguments[-1] if arguments and type(arguments[-1]) is int else 0
