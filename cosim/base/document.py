@@ -36,6 +36,7 @@ class Document:
     whole: "Document | None" = None
     tables: tuple[Key, ...] = ()  # its own first, then those that it falls back on
     moved: Mapping[Key, Key] = field(default_factory=dict)  # keys that `whole` has elsewhere
+    is_unheeded: bool = False  # nobody reads its warnings, so costly ones need not be sought
 
     @classmethod
     def read(cls, path: Path, name: str | None = None) -> "Document":

@@ -29,6 +29,9 @@ class Signal:
     # An angle found by atan2. Plants make it continuous, so that two laps read 4π.
     wraps: bool = False
 
+    def __deepcopy__(self, memo: object) -> "Signal":
+        return self
+
     @property
     def header(self) -> str:
         return f"{self.name} [{self.unit}]"

@@ -8,6 +8,8 @@ from cosim.base.signals import Array
 from cosim.mechanism.pose import ORIGIN, Pose, Vector, frozen, vector
 from cosim.symbolic.tape import numeric
 
+_IDENTITY = frozen(np.eye(3))
+
 
 @dataclass(frozen=True, eq=False)
 class Inertia:
@@ -37,7 +39,7 @@ class Inertia:
     def about(self, point: Vector) -> Array:
         """The tensor about another point, in the link's axes."""
         offset = np.subtract(self.com, point)
-        shift: Array = self.mass * (offset @ offset * np.eye(3) - np.outer(offset, offset))
+        shift: Array = self.mass * (offset @ offset * _IDENTITY - offset[:, None] * offset)
         return self.central + shift
 
     def moved(self, by: Pose) -> "Inertia":

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,18 +26,24 @@ def frozen(values: ArrayLike) -> Array:
     return array
 
 
+_UNTURNED = frozen(np.eye(3))
+
+
 @dataclass(frozen=True, eq=False)
 class Pose:
     """A frame within its parent: a point p in the frame is rotation @ p + position there."""
 
     position: Vector = ORIGIN
-    rotation: Array = field(default_factory=lambda: np.eye(3))
+    rotation: Array = field(default_factory=lambda: _UNTURNED)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "position", vector(self.position))
-        # cos(π/2) is 6e-17; as a true zero it drops out of the symbolic equations.
-        exact = np.where(np.abs(self.rotation) < 1e-15, 0.0, self.rotation)
-        object.__setattr__(self, "rotation", frozen(exact))
+        if self.rotation is not _UNTURNED:
+            rotation = np.array(self.rotation, dtype=float)
+            # cos(π/2) is 6e-17; as a true zero it drops out of the symbolic equations.
+            rotation[np.abs(rotation) < 1e-15] = 0.0
+            rotation.flags.writeable = False
+            object.__setattr__(self, "rotation", rotation)
 
     @classmethod
     def from_rpy(cls, position: Vector = ORIGIN, rpy: Vector = ORIGIN) -> "Pose":
@@ -52,10 +59,7 @@ class Pose:
     @classmethod
     def along(cls, axis: Vector, position: Vector = ORIGIN) -> "Pose":
         """A frame whose z axis is `axis`, as a cylinder's is."""
-        z = np.asarray(axis) / np.linalg.norm(axis)
-        y = np.cross(z, np.eye(3)[np.argmin(np.abs(z))])
-        y /= np.linalg.norm(y)
-        return cls(position, np.column_stack([np.cross(y, z), y, z]))
+        return cls(position, _rotation_along(vector(axis)))
 
     @property
     def rpy(self) -> Vector:
@@ -78,3 +82,11 @@ class Pose:
 
     def direction(self, direction: Vector) -> Vector:
         return vector(self.rotation @ direction)
+
+
+@lru_cache(256)
+def _rotation_along(axis: Vector) -> Array:
+    z = np.asarray(axis) / np.linalg.norm(axis)
+    y = np.cross(z, np.eye(3)[np.argmin(np.abs(z))])
+    y /= np.linalg.norm(y)
+    return np.column_stack([np.cross(y, z), y, z])

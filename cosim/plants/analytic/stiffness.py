@@ -42,6 +42,13 @@ def has_stiffness(mechanism: Mechanism) -> bool:
     return any(type(element) not in _SOFT for element in mechanism.acting)
 
 
+def has_modes(mechanism: Mechanism) -> bool:
+    """Whether any could limit the step."""
+    damped = any(joint.damping for joint in mechanism.movable_joints)
+    moves = bool(mechanism.movable_joints) or mechanism.world.floating
+    return moves and (damped or has_stiffness(mechanism))
+
+
 def quickest_mode(robot: Robot, samples: Array, step: float) -> Mode | None:
     """The mode that asks for the shortest step, if one asks for less than `step`.
 
@@ -49,15 +56,12 @@ def quickest_mode(robot: Robot, samples: Array, step: float) -> Mode | None:
     no loop is closed, which can only make the modes quicker than they are. A compliant contact is
     also taken at the peak of the blow that it is heading for.
     """
-    mechanism = robot.mechanism
-    damped = any(joint.damping for joint in mechanism.movable_joints)
-    moves = mechanism.movable_joints or mechanism.world.floating
-    if not (moves and (damped or has_stiffness(mechanism))):
+    if not has_modes(robot.mechanism):
         return None
     linearised, found = _Linearised(robot), None
     with np.errstate(all="ignore"):
         for sample in samples[np.isfinite(samples).all(axis=1)]:
-            for braced in (False, True) if mechanism.compliant else (False,):
+            for braced in (False, True) if robot.mechanism.compliant else (False,):
                 if mode := linearised.limiting(sample, found.longest if found else step, braced):
                     found = mode
     return found

@@ -1,11 +1,13 @@
 """PyBullet's clients. Emptying one takes a twentieth of the time of connecting another."""
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from cosim.plants.bullet import bullet
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for these settings
 _SPARE: ContextVar[list[int] | None] = ContextVar("spare", default=None)
 
 
@@ -32,6 +34,11 @@ def keep_a_spare() -> None:
     """
     if _SPARE.get() is None:
         _SPARE.set([])
+        # glibc would hand a world's 14 MB back to the system, and take 10 ms to get them again.
+        with suppress(OSError, TypeError, AttributeError):
+            configure = ctypes.CDLL(None).mallopt
+            configure(_MMAP_THRESHOLD, 32 << 20)
+            configure(_TRIM_THRESHOLD, 64 << 20)
 
 
 @contextmanager

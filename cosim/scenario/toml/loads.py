@@ -20,7 +20,8 @@ def read_loads(top: Section, robot: Robot, start: Reading) -> tuple[Signal, ...]
     steady = sum(joint.held_rate is not None for joint in mechanism.joints)
     if not chosen:
         _check_judged(top, robot, (), ())
-    if not chosen and steady + len(robot.element_signals.efforts) < 2:
+    may_warn = steady + len(robot.element_signals.efforts) > 1 and not top.document.is_unheeded
+    if not (chosen or may_warn):
         return ()
     servos = robot.element_signals.held
     open_loads, fighting = undetermined(robot, start, servos)

@@ -209,7 +209,7 @@ def warn_of_moved_start(table: Section, robot: Robot, start: Reading) -> None:
 
     The height, the rates and the mimic joints that were left out follow from the rest.
     """
-    if not isinstance(robot, MechanismRobot):
+    if not isinstance(robot, MechanismRobot) or table.document.is_unheeded:
         return
     mechanism, initial = robot.mechanism, read_initial(table, robot)
     unset = [joint.name for joint in mechanism.movable_joints if not joint.mimic]

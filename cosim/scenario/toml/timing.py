@@ -4,6 +4,7 @@ import math
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from cosim.base.parameters import scale_of
 from cosim.base.section import Section
 from cosim.base.signals import Reading
 from cosim.base.similarity import similar
-from cosim.plants.analytic.stiffness import Mode, armature_ratio, quickest_mode
+from cosim.plants.analytic.stiffness import Mode, armature_ratio, has_modes, quickest_mode
 from cosim.plants.engine_settings import Solver
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import levels_at
@@ -88,6 +89,7 @@ def _ticks(top: Section, table: Section, name: str, rate: float, values_per_tick
     return max(1, math.ceil(periods - 1e-6))
 
 
+@cache
 def _memory() -> float:
     limits = []
     with suppress(AttributeError, ValueError, OSError):
@@ -145,6 +147,8 @@ def stable_solver(
     # A small machine is quicker, and the default step suits a full-size one.
     longest = similar(Solver().step, "s", scale_of(robot.parameters))
     solver = replace(solver, step=halved_to(solver.step, longest))
+    if not has_modes(robot.mechanism):
+        return solver
     sample = [*start, *evaluate(levels_at(robot, start)).ravel()]
     mode = quickest_mode(robot, np.array([sample]), solver.step)
     if mode is None:

@@ -112,7 +112,9 @@ class _Ran(NamedTuple):
 
 
 def _run(trial: Trial) -> Finding:
-    scenario = read_any(trial.scenario, ENGINE in (trial.plant, trial.judged_as))
+    # A study's warnings are those of the designs that it read beforehand.
+    document = replace(trial.scenario, is_unheeded=True)
+    scenario = read_any(document, ENGINE in (trial.plant, trial.judged_as))
     expected = trial.success or expected_of(scenario, trial.judged_as)
     limits = dict.fromkeys(trial.metrics, Bounds(None, None)) | dict(expected.metrics)
     if isinstance(scenario, BuiltTeam):
