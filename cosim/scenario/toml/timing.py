@@ -4,8 +4,8 @@ import math
 import os
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import numpy as np
