@@ -5,18 +5,20 @@ import itertools
 import os
 import shutil
 import sys
-import tempfile
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cosim.base.errors import InputError
+from cosim.base.locks import locked
 
 # Given an existing folder, returns the entries that an earlier output put there, or None if
 # the folder is something else.
 Owned = Callable[[Path], Collection[str] | None]
 
 _STAGING = ".cosim-partial-"
+_PAUSES = (0.02, 0.1, 0.4, 1.5)  # [s]
 
 
 def check_folder(folder: Path, owned: Owned) -> None:
@@ -47,7 +49,7 @@ def replacing_folder(folder: Path, owned: Owned) -> Iterator[Path]:
             # Another command may have taken the folder since.
             check_folder(folder, owned)
             if not target.exists():
-                new.rename(target)
+                _patiently(new.rename, target)
                 return
             earlier = owned(target) or ()
             for entry in target.iterdir():
@@ -102,28 +104,7 @@ def replacing_file(path: Path) -> Iterator[Path]:
             raise InputError(f"{path} is a folder. Name a file with --out.")
         with _staging(path.resolve().parent) as staging:
             yield staging / path.name
-            (staging / path.name).replace(path.resolve())
-
-
-@contextmanager
-def locked(folder: Path, wait: bool = True) -> Iterator[None]:
-    """Hold a lock that ends with the process. Without `wait`, raise BlockingIOError if taken."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            raise
-        except OSError:
-            pass  # Some network file systems have no locks.
-        yield
-    finally:
-        os.close(descriptor)
+            _patiently((staging / path.name).replace, path.resolve())
 
 
 @contextmanager
@@ -132,10 +113,12 @@ def _staging(parent: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         with locked(parent):
             # What a killed command left behind is no longer locked.
-            for stale in parent.glob(f"{_STAGING}*") if sys.platform != "win32" else ():
+            for stale in parent.glob(f"{_STAGING}*"):
                 with suppress(OSError), locked(stale, wait=False):
                     _clear(stale)
-            staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=parent))
+            # Not mkdtemp: on Windows the output would inherit its owner-only permissions.
+            staging = parent / f"{_STAGING}{os.urandom(4).hex()}"
+            staging.mkdir()
             stack.enter_context(locked(staging))
         stack.callback(_clear, staging)
         yield staging
@@ -155,9 +138,11 @@ def _reported(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        is_open = sys.platform == "win32" and isinstance(error, PermissionError)
+        remedy = "Close any program that has a file open there" if is_open else "Free some space"
         raise InputError(
             f"{path} could not be written: {error.strerror or error}. What was there is "
-            "unchanged. Free some space, or choose another place with --out."
+            f"unchanged. {remedy}, or choose another place with --out."
         ) from None
 
 
@@ -171,6 +156,17 @@ def _keep(entry: Path, folder: Path) -> None:
         shutil.copy2(entry, copy, follow_symlinks=False)
 
 
+def _patiently(move: Callable[[Path], object], target: Path) -> None:
+    """Windows moves nothing that is open, and its virus scanner opens new files for a moment."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        try:
+            move(target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    move(target)
+
+
 def _exchange(new: Path, target: Path) -> None:
     """Swap two folders: in one step on Linux, elsewhere by two renames."""
     with suppress(AttributeError, OSError, TypeError):
@@ -180,8 +176,8 @@ def _exchange(new: Path, target: Path) -> None:
     old = new.with_name("old") / target.name
     old.parent.mkdir()
     try:
-        target.rename(old)
-        new.rename(target)
+        _patiently(target.rename, old)
+        _patiently(new.rename, target)
     finally:
         if not target.exists():
             old.rename(target)

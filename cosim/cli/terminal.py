@@ -62,14 +62,22 @@ class ProgressLine:
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
-        self._shown = time.monotonic()
+        self._shown, self._width = time.monotonic(), 0
 
     def __call__(self, task: str, done: float) -> None:
         now = time.monotonic()
         if self._live and done >= 1:
-            sys.stderr.write("\r\x1b[K")
+            self._overwrite("")
+            sys.stderr.write("\r")
         elif now - self._shown >= (0.1 if self._live else 2.0) or (self._live and done == 0):
             self._shown, line = now, printable(f"{task} {done:4.0%}")
-            bar = f"[{'#' * round(20 * done):<20}]"
-            sys.stderr.write(f"\r{bar} {line}\x1b[K" if self._live else f"{line}\n")
+            if self._live:
+                self._overwrite(f"[{'#' * round(20 * done):<20}] {line}")
+            else:
+                sys.stderr.write(f"{line}\n")
         sys.stderr.flush()
+
+    def _overwrite(self, line: str) -> None:
+        # With spaces, since Windows' older console prints the code that erases a line.
+        sys.stderr.write(f"\r{line:<{self._width}}")
+        self._width = len(line)

@@ -1,12 +1,12 @@
 """Tells what a path is that is not a result folder, so that it is never called a damaged one."""
 
 import json
-import shlex
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from cosim.base.errors import InputError
+from cosim.base.shell import command_line
 from cosim.base.summaries import some
 from cosim.base.text import read_bytes
 
@@ -48,7 +48,7 @@ def not_a_result(path: Path) -> InputError:
 
 
 def _identity(path: Path) -> str:
-    typed = shlex.quote(str(path))
+    typed = command_line(str(path))
     if not path.exists():
         if Path(f"{path}.unfinished").is_dir():
             return "is a study that has not finished. Run `cosim study` again, and it resumes."
@@ -69,7 +69,7 @@ def _identity(path: Path) -> str:
         if (path / mark).is_file():
             return said.format(path=typed)
     if inside := list(_outputs(path, _DEEPEST)):
-        kinds = {shlex.quote(str(each)): paged_kind(each) for each in inside}
+        kinds = {command_line(str(each)): paged_kind(each) for each in inside}
         names = (f"{name} (a {kind})" if kind else name for name, kind in kinds.items())
         return f"is not a result itself, but holds {some(names, 40)}. Name the one that you want."
     return (

@@ -3,7 +3,6 @@
 import math
 import platform
 from collections.abc import Mapping
-from importlib.metadata import version
 
 from cosim.analysis.estimates import lost_estimates
 from cosim.analysis.extrapolation import extrapolated
@@ -13,6 +12,7 @@ from cosim.analysis.ratings import overheated, overloaded, passed_bounds
 from cosim.base.parameters import describe
 from cosim.base.recording import Recording
 from cosim.base.spec import to_document, unrepeatable
+from cosim.base.versions import versions
 from cosim.plants.analytic.holding import weak_motors
 from cosim.plants.analytic.trim import jolts
 from cosim.results.disagreement import disagreement
@@ -128,5 +128,4 @@ def _settings(scenario: BuiltScenario) -> dict[str, str]:
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("pybullet", "casadi", "numpy", "scipy")}
-    return {"cosim": version("pybullet-cosim"), **libraries, "python": platform.python_version()}
+    return versions() | {"python": platform.python_version()}

@@ -72,8 +72,10 @@ def _read(folders: Folders) -> dict[str, Result | str]:
     if not given:
         raise InputError("there is nothing to view. Name at least one result folder.")
     loaded = {path.resolve(): _content(path) for path in map(_whole, map(Path, given))}
+    if len({path.anchor for path in loaded}) > 1:  # on different drives
+        return {path.as_posix(): content for path, content in loaded.items()}
     shared = os.path.commonpath([path.parent for path in loaded])
-    return {str(path.relative_to(shared)): content for path, content in loaded.items()}
+    return {path.relative_to(shared).as_posix(): content for path, content in loaded.items()}
 
 
 def _whole(path: Path) -> Path:

@@ -171,7 +171,10 @@ class Paths:
         return is_file(path) and self.allows(path)
 
     def _shown(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.folder)).as_posix()
+        try:
+            return Path(os.path.relpath(path, self.folder)).as_posix()
+        except ValueError:  # on another drive
+            return path.as_posix()
 
 
 def _parts(name: str) -> list[str]:

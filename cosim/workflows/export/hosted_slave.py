@@ -12,11 +12,11 @@ from xml.etree.ElementTree import Element, SubElement
 from cosim.base.errors import InputError
 from cosim.base.extras import require
 from cosim.base.parameters import describe, is_scale
+from cosim.base.versions import versions
 from cosim.control.plugins import blame
 from cosim.plants.fmu.units import add_base_unit
 from cosim.workflows.export.hosted_resources import Parcel
 from cosim.workflows.open_plant import OpenPlant, PlantStopped
-from cosim.workflows.study.trial import versions
 
 _pythonfmu = require("pythonfmu", "fmi")
 _Status = require("pythonfmu.enums", "fmi").Fmi2Status

@@ -1,8 +1,9 @@
 """An effect that a model lacks, as `fit --suggest` reports it."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+from cosim.base.shell import command_line
 
 
 @dataclass(frozen=True)
@@ -29,4 +30,5 @@ class Suggestion:
         if self.alike:
             lines.append(f"  The data cannot tell it from {' or '.join(self.alike)}.")
         lines += [f"    {line}" for line in self.lines.splitlines()]
-        return "\n".join([*lines, f"  and fit it with --parameter {shlex.join(self.parameters)}"])
+        lines.append(f"  and fit it with --parameter {command_line(*self.parameters)}")
+        return "\n".join(lines)

@@ -13,11 +13,12 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from cosim.base.errors import InputError
+from cosim.base.versions import versions
 from cosim.control.plugins import blame
 from cosim.scenario.scenario import ENGINE
 from cosim.workflows.study.preflight import CheckedStudy
 from cosim.workflows.study.sources import with_texts
-from cosim.workflows.study.trial import Finding, Trial, read_any, versions
+from cosim.workflows.study.trial import Finding, Trial, read_any
 from cosim.workflows.study.workers import Workers
 
 _CONNECT_TIMEOUT = 10  # [s] for a scheduler to answer

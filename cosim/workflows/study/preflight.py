@@ -22,6 +22,7 @@ from cosim.base.python_objects import holds_objects, is_object, leaves
 from cosim.base.section import Section
 from cosim.base.spec import changed
 from cosim.base.units import conversion
+from cosim.base.versions import versions
 from cosim.results.verdict import worded
 from cosim.scenario.scenario import ENGINE, Bounds, BuiltScenario, Expectation
 from cosim.scenario.spec import Scenario
@@ -30,7 +31,7 @@ from cosim.scenario.toml.checks import read_expectation
 from cosim.simulation.team.plants import check_any_plant
 from cosim.workflows.study.plan import Design, Plan
 from cosim.workflows.study.sources import file_named, folder_named, with_dependencies, with_texts
-from cosim.workflows.study.trial import FINISHING, Trial, expected_of, read_any, versions
+from cosim.workflows.study.trial import FINISHING, Trial, expected_of, read_any
 
 _MISTYPED = re.compile(r"--set [^:]*: unknown ")
 _CAD_KEY = re.compile(r"(robots\.[^.]+\.)?(robot|cad|cad\.file)")

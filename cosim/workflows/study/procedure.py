@@ -8,6 +8,7 @@ from cosim.base.document import split_key
 from cosim.base.errors import InputError
 from cosim.base.processes import cores
 from cosim.base.spec import toml_text, unrepeatable
+from cosim.base.versions import versions
 from cosim.simulation.loop import Progress
 from cosim.workflows.study import output, repeat
 from cosim.workflows.study.journal import journal_for
@@ -20,7 +21,6 @@ from cosim.workflows.study.scheduler import Backend, Scheduler
 from cosim.workflows.study.shown_units import units_shown
 from cosim.workflows.study.spec import StudySource
 from cosim.workflows.study.statistics import sensitivities, yield_of
-from cosim.workflows.study.trial import versions
 from cosim.workflows.study.workers import Workers
 
 # Runs that end so count as failures, but may say more of the simulation than of the design.
