@@ -1,9 +1,12 @@
-"""Regenerates the README's animation and the pictures of gallery.md. Run it by `make gallery`.
+"""Regenerates the README's animation and the manual's pictures. Run it by `make gallery`.
 
 With names of files in docs/images as its arguments, it makes only those.
 """
 
+import io
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -11,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw
+from playwright.sync_api import sync_playwright
 
 import cosim
 from cosim.base.files import replacing_file
@@ -117,11 +121,30 @@ def figure(path: Path) -> None:
     cosim.render(cosim.compare("gyrobot/release"), path, signals=["lean", "speed"], columns=2)
 
 
+def workbench(path: Path) -> None:
+    """The top of a report, as Chromium shows it."""
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder = Path(scratch) / "release"
+        cosim.compare("gyrobot/release", out=folder)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
+        )
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.goto((folder / "report.html").as_uri())
+        page.evaluate("Workbench.ready.then((board) => board.seek(1.2))")
+        page.wait_for_timeout(3000)  # for the replay, which is drawn in software
+        Image.open(io.BytesIO(page.screenshot())).convert("RGB").quantize(
+            256, Image.Quantize.MAXCOVERAGE
+        ).save(path, optimize=True)
+
+
 def main() -> None:
     makers: dict[str, Callable[[Path], None]] = {
         f"{each.scenario.replace('/', '-')}.png": partial(still, each) for each in STILLS
     }
     makers |= {"ghost.png": ghost, "figure.svg": figure, "robots.gif": animation}
+    makers["workbench.png"] = workbench
     names = sys.argv[1:] or list(makers)
     if unknown := [name for name in names if name not in makers]:
         raise SystemExit(f"There is no {unknown[0]} to make. Choose from {', '.join(makers)}.")

@@ -18,7 +18,7 @@ from cosim.workflows.study.reader import read_plan
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 # The pages of one entry run in one folder, in order.
-TUTORIALS = ["first-run visual", "validation"]
+TUTORIALS = ["first-run", "validation"]
 TUTORIALS += [
     pytest.param(p, marks=pytest.mark.slow) for p in ("design", "published-robots", "hardware")
 ]
