@@ -30,7 +30,7 @@ def rows() -> list[Row]:
         peaks, rewritten = [], []
 
         def entries() -> set[tuple[str, int]]:
-            return {(entry.name, entry.stat().st_mtime_ns) for entry in cache.iterdir()}
+            return {(entry.name, entry.stat().st_ino) for entry in cache.glob("*/*")}
 
         def inspect() -> float:
             run = python(["-m", "cosim", "inspect", str(urdf)])

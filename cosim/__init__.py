@@ -4,6 +4,10 @@ from importlib import import_module as _import_module
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from cosim.base.own_code import watch_imports as _watch_imports
+
+_watch_imports()
+
 # In a checkout, models/, controllers/ and assets/ sit beside this package, not inside it.
 _root = _Path(__file__).resolve().parent.parent
 if (_root / "pyproject.toml").is_file() and (_root / "assets" / "__init__.py").is_file():

@@ -22,10 +22,14 @@ lean = "3 deg"
 
 
 @pytest.fixture(autouse=True, scope="session")
-def mesh_cache(tmp_path_factory):
-    """Keep tests out of the user's cache."""
+def session_cache(tmp_path_factory):
+    """A cache for this session alone, which its workers and the commands that they start share."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COSIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("COSIM_CACHE", str(folder / "cache"))
+        patch.delenv("COSIM_CACHE_MB", raising=False)
         yield
 
 

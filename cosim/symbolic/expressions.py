@@ -185,6 +185,18 @@ class Buffered:
             other._bind(self._numbers)
         return other
 
+    def parts(self) -> dict[str, Any]:
+        """All but the arrays that it is bound to, which `from_parts` makes anew."""
+        bound = ("run", "inputs", "outputs", "_arrays")
+        return {name: part for name, part in vars(self).items() if name not in bound}
+
+    @classmethod
+    def from_parts(cls, parts: dict[str, Any]) -> Self:
+        made = cls.__new__(cls)
+        vars(made).update(parts)
+        made._bind(made._numbers)
+        return made
+
     def _bind(self, numbers: list[float] | None) -> None:
         """Without its numbers it cannot run: a tape would not see how the results are used."""
         self._numbers = numbers

@@ -15,6 +15,7 @@ import casadi as ca
 import numpy as np
 
 from cosim.base.signals import Array
+from cosim.symbolic.llvm import FROM_C, FROM_C_OF_TWO, loaded, object_code, working_llvm
 
 # Operations in one function. Each may take 8 bytes of the stack.
 _LARGEST = 200_000
@@ -22,11 +23,6 @@ _KEPT = 32  # compilations; one for a robot of a few bodies takes about 1 MB
 # A value's name, or the vector and index of one that is in memory. That one is loaded at each use,
 # as otherwise it would be copied to the stack and loaded from there.
 _Value = str | tuple[str, int]
-_FROM_C = (
-    *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "erf", "exp", "expm1"),
-    *("log", "log1p", "sin", "sinh", "tan", "tanh"),
-)
-_FROM_C_OF_TWO = ("atan2", "fmax", "fmin", "fmod", "hypot", "pow", "remainder")
 _BUILT_IN = ("ceil", "fabs", "floor", "sqrt")
 
 
@@ -72,12 +68,12 @@ _OPERATIONS = {
     ca.OP_COPYSIGN: "{r} = call double @llvm.copysign.f64(double {0}, double {1})",
     ca.OP_CONSTPOW: "{r} = call double @pow(double {0}, double {1})",
     **{_code(f): f"{{r}} = call double @llvm.{f}.f64(double {{0}})" for f in _BUILT_IN},
-    **{_code(f): f"{{r}} = call double @{f}(double {{0}})" for f in _FROM_C},
-    **{_code(f): f"{{r}} = call double @{f}(double {{0}}, double {{1}})" for f in _FROM_C_OF_TWO},
+    **{_code(f): f"{{r}} = call double @{f}(double {{0}})" for f in FROM_C},
+    **{_code(f): f"{{r}} = call double @{f}(double {{0}}, double {{1}})" for f in FROM_C_OF_TWO},
 }
 _DECLARATIONS = [
-    *(f"declare double @{name}(double) nobuiltin" for name in _FROM_C),
-    *(f"declare double @{name}(double, double) nobuiltin" for name in _FROM_C_OF_TWO),
+    *(f"declare double @{name}(double) nobuiltin" for name in FROM_C),
+    *(f"declare double @{name}(double, double) nobuiltin" for name in FROM_C_OF_TWO),
     *(f"declare double @llvm.{name}.f64(double)" for name in _BUILT_IN),
     "declare double @llvm.copysign.f64(double, double)",
 ]
@@ -147,7 +143,7 @@ class MachineCode(NamedTuple):
 
 def compiled(function: Any) -> MachineCode | None:
     """None if the function calls Python, or if this machine has no LLVM or forbids new code."""
-    if _llvm() is None:
+    if working_llvm() is None:
         return None
     source = _Source()
     try:
@@ -157,41 +153,24 @@ def compiled(function: Any) -> MachineCode | None:
     return MachineCode(_assembled(text), np.array(source.constants))
 
 
+def restored(code: bytes, constants: Array) -> MachineCode:
+    """From the `object_code` of an entry that another process compiled."""
+    return MachineCode(_entry(code), constants)
+
+
 @lru_cache(_KEPT)
 def _assembled(text: str) -> Any:
-    llvm = _llvm()
-    # Optimising would make the code a third quicker, and take six times as long.
-    machine = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
-    # LLVM frees little until its context closes, so each function has its own.
-    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
-        engine = llvm.create_mcjit_compiler(module, machine)
-        try:
-            engine.finalize_object()
-            entry: Any = ctypes.PYFUNCTYPE(None)(engine.get_function_address("run"))
-        finally:
-            # Also on Ctrl-C: an engine that outlives its module's context crashes when freed.
-            engine.remove_module(module)
-    entry.kept_alive = engine
-    return entry
+    return _entry(object_code(working_llvm(), text))
+
+
+@lru_cache(_KEPT)
+def _entry(code: bytes) -> Any:
+    return loaded(working_llvm(), code)
 
 
 @cache
 def _recurrence() -> Any:
     return _assembled(_RECURRENCE)
-
-
-@cache
-def _llvm() -> Any:
-    try:
-        from llvmlite import binding
-
-        binding.check_jit_execution()
-        binding.load_library_permanently("libm.so.6")
-    except (ImportError, OSError, RuntimeError):
-        return None
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding
 
 
 class _Uncompilable(Exception):

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-_NUMBER, _FOREIGN = object(), object()
+_NUMBER, _FOREIGN = 0, 1  # No other item of a structure is a bare integer but an `id`.
 _ATOMS = frozenset((int, bool, bytes, type(None), np.bool_, np.int32, np.int64))
 _LARGEST_ARRAY = 9  # entries; a rotation is numbers, and a mesh is structure
 _HARMLESS_METHODS = ("__init__", "__post_init__", "__repr__")
@@ -70,7 +70,7 @@ class Walk:
         if kind is tuple:
             note((tuple, len(value)))
             return tuple([self(item) for item in value])
-        if _is_own_code(value):
+        if is_own_code(value):
             note(value)
             return value
         if (index := self._seen.get(id(value))) is not None:
@@ -154,7 +154,7 @@ def _is_own_module(name: str) -> bool:
     return name.startswith("cosim.")
 
 
-def _is_own_code(value: Any) -> bool:
+def is_own_code(value: Any) -> bool:
     """Whether it is one of cosim's classes or functions, which capture no numbers."""
     if type(value) is FunctionType:
         return not value.__closure__ and _is_own_module(value.__globals__.get("__name__", ""))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from cosim.base.cache import cache_folder
 from cosim.base.errors import InputError
 from cosim.base.file_tracking import Reads, Stamp, noting_reads, stamp
-from cosim.cad.meshes.cache import cache_folder
 from cosim.results.result import Result
 from cosim.scenario.toml.reader import Overrides, Source, open_document
 from cosim.scenario.toml.team import load_any

@@ -12,7 +12,9 @@ from cosim.symbolic import machine_code
 from cosim.symbolic.expressions import Buffered, column, function, subroutine
 from cosim.symbolic.machine_code import compiled
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux compiles")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" and not machine_code.working_llvm(), reason="nothing is compiled here"
+)
 
 AWKWARD = [0.0, -0.0, 1.0, -1.0, 0.3, -0.7, 2.5, 5e-324, 1e308, math.inf, -math.inf, math.nan]
 
@@ -79,6 +81,7 @@ def test_code_that_is_in_use_outlives_its_place_in_the_cache():
     x = ca.SX.sym("x")
     law = Buffered([x], [3.5 * x]).compile()
     machine_code._assembled.cache_clear()
+    machine_code._entry.cache_clear()
     gc.collect()
     assert law(2.0)[0] == 7.0
 
@@ -108,7 +111,7 @@ def test_a_machine_without_llvm_records_the_same_numbers(name, plant, monkeypatc
         return cosim.run(name, plant=plant, overrides={"duration": 0.1}).runs[plant]
 
     quick = run()
-    monkeypatch.setattr(machine_code, "_llvm", lambda: None)
+    monkeypatch.setattr(machine_code, "working_llvm", lambda: None)
     slow = run()
     for signal in quick.signals:
         assert np.array_equal(quick[signal.name], slow[signal.name]), signal.name

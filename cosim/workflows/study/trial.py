@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from cosim.base.cache import cache_folder
 from cosim.base.document import Document
 from cosim.base.errors import InputError
 from cosim.base.file_tracking import digest, noting_reads, stamp
@@ -14,7 +15,6 @@ from cosim.base.recording import Recording
 from cosim.base.section import Section
 from cosim.base.spec import from_document, to_document
 from cosim.base.units import show
-from cosim.cad.meshes.cache import cache_folder
 from cosim.control.plugins import blame
 from cosim.results.check import Check
 from cosim.results.narrative import happenings, told

@@ -266,7 +266,7 @@ def test_the_cache_survives_damage_and_a_folder_that_it_cannot_write(monkeypatch
 
     monkeypatch.setenv("COSIM_CACHE", str(tmp_path))
     assert (fetch(), fetch()) == (1, 1)
-    (entry,) = tmp_path.iterdir()
+    (entry,) = tmp_path.glob("*/*")
     whole = entry.read_bytes()
     for count, damaged in enumerate((whole[:100], whole[:2006] + b"\xff" + whole[2007:]), 2):
         entry.write_bytes(damaged)
