@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import casadi as ca
+import numpy as np
 
 from cosim.base.signals import Scalar
 from cosim.mechanism.bodies import Tree
 from cosim.mechanism.parts import Wheel
 from cosim.mechanism.pose import Pose, Vector
-from cosim.symbolic.expressions import constant, rotation_about, rotation_from_quaternion
+from cosim.symbolic.expressions import constant, rotation_from_quaternion
+from cosim.symbolic.inlining import inlined, turn_about
 
 NORMAL = constant([0, 0, 1])  # of the surface
 
@@ -35,11 +37,13 @@ class Frame:
 
     def moved(self, pose: Pose) -> "Frame":
         """The frame that is fixed at `pose` within this one."""
-        offset = self.direction(pose.position)
-        rotation = self.rotation @ constant(pose.rotation)
-        return Frame(
-            rotation, self.position + offset, self.velocity_at(offset), self.angular_velocity
-        )
+        matrix = constant(np.column_stack([pose.rotation, pose.position]))
+        rotation, position, velocity = _moved(*self._parts, matrix)
+        return Frame(rotation, position, velocity, self.angular_velocity)
+
+    @property
+    def _parts(self) -> tuple[Scalar, Scalar, Scalar, Scalar]:
+        return self.rotation, self.position, self.velocity, self.angular_velocity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,25 +71,18 @@ class Motion:
     ) -> None:
         self.tree, self.joints, self.rates = tree, joints, rates
         self.bodies = [root]
+        self._links: dict[str, Frame] = {}
         for body, joint in zip(tree.bodies[1:], tree.joints, strict=True):
             mount = self.bodies[body.parent].moved(joint.origin)
-            axis = mount.direction(joint.axis)
-            position, rate = joints[joint.name], rates[joint.name]
-            if joint.kind == "revolute":
-                rotation = mount.rotation @ rotation_about(joint.axis, position)
-                spin = mount.angular_velocity + axis * rate
-                frame = Frame(rotation, mount.position, mount.velocity, spin)
-            else:
-                travel = axis * position
-                velocity = mount.velocity_at(travel) + axis * rate
-                frame = Frame(
-                    mount.rotation, mount.position + travel, velocity, mount.angular_velocity
-                )
-            self.bodies.append(frame)
+            carried = _turned if joint.kind == "revolute" else _slid
+            travel = constant(joint.axis), joints[joint.name], rates[joint.name]
+            self.bodies.append(Frame(*carried(*mount._parts, *travel)))
 
     def link(self, name: str) -> Frame:
-        body, pose = self.tree.placements[name]
-        return self.bodies[body].moved(pose)
+        if name not in self._links:
+            body, pose = self.tree.placements[name]
+            self._links[name] = self.bodies[body].moved(pose)
+        return self._links[name]
 
     def touch(self, wheel: Wheel) -> tuple[Scalar, Scalar]:
         """The height of a wheel's lowest point, and the velocity of the material there."""
@@ -104,11 +101,40 @@ class Motion:
 
     def energy(self, gravity: Vector) -> Scalar:
         """Kinetic plus gravitational [J], the latter counted from the origin."""
-        total = 0
+        total, down = 0, constant(gravity)
         for body, frame in zip(self.tree.bodies, self.bodies, strict=True):
-            centre = frame.moved(body.inertia.frame)
-            spin = centre.rotation.T @ centre.angular_velocity
-            potential = -ca.dot(constant(gravity), centre.position)
-            total += body.inertia.mass * (ca.sumsqr(centre.velocity) / 2 + potential)
-            total += ca.dot(spin, constant(body.inertia.tensor) @ spin) / 2
+            centre, tensor = frame.moved(body.inertia.frame), constant(body.inertia.tensor)
+            total += _energy(*centre._parts, body.inertia.mass, tensor, down)
         return total
+
+
+# Each of these takes a frame's rotation, position, velocity and angular velocity first.
+
+
+@inlined
+def _moved(r: Scalar, p: Scalar, v: Scalar, w: Scalar, pose: Scalar) -> tuple[Scalar, ...]:
+    offset = r @ pose[:, 3]
+    return r @ pose[:, :3], p + offset, v + ca.cross(w, offset)
+
+
+@inlined
+def _turned(
+    r: Scalar, p: Scalar, v: Scalar, w: Scalar, axis: Scalar, angle: Scalar, rate: Scalar
+) -> tuple[Scalar, ...]:
+    return r @ turn_about(axis, angle), p, v, w + r @ axis * rate
+
+
+@inlined
+def _slid(
+    r: Scalar, p: Scalar, v: Scalar, w: Scalar, axis: Scalar, travel: Scalar, rate: Scalar
+) -> tuple[Scalar, ...]:
+    along = r @ axis
+    return r, p + along * travel, v + ca.cross(w, along * travel) + along * rate, w
+
+
+@inlined
+def _energy(
+    r: Scalar, p: Scalar, v: Scalar, w: Scalar, mass: Scalar, tensor: Scalar, gravity: Scalar
+) -> Scalar:
+    spin = r.T @ w
+    return mass * (ca.sumsqr(v) / 2 - ca.dot(gravity, p)) + ca.dot(spin, tensor @ spin) / 2

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import casadi as ca
 
 from cosim.base.signals import Scalar
+from cosim.plants.analytic.factoring import Eliminated, Factors
 from cosim.symbolic.expressions import column
 
 # Redundant constraints make J M⁻¹ Jᵀ singular. This share of its diagonal is added, and one round
@@ -12,50 +13,12 @@ from cosim.symbolic.expressions import column
 _REGULARISATION = 1e-9
 
 
-class _Factored:
-    """LDLᵀ of a positive definite matrix, eliminating from the last row, as suits a tree."""
-
-    def __init__(self, matrix: Scalar) -> None:
-        self.size = size = matrix.size1()
-        work = [[matrix[row, col] for col in range(row + 1)] for row in range(size)]
-        self._inverse_pivots: list[Scalar] = [None] * size
-        self._factors: list[dict[int, Scalar]] = [{} for _ in range(size)]
-        for k in reversed(range(size)):
-            self._inverse_pivots[k] = 1 / work[k][k]
-            filled = [col for col in range(k) if not work[k][col].is_zero()]
-            for row in filled:
-                factor = self._factors[k][row] = work[k][row] * self._inverse_pivots[k]
-                for col in filled:
-                    if col <= row:
-                        work[row][col] -= factor * work[k][col]
-
-    def reduce(self, right: Scalar) -> Scalar:
-        rows = [right[k, :] for k in range(self.size)]
-        for k in reversed(range(self.size)):
-            for row, factor in self._factors[k].items():
-                rows[row] = rows[row] - factor * rows[k]
-        return ca.vertcat(ca.SX(0, right.size2()), *rows)
-
-    def scale(self, reduced: Scalar) -> Scalar:
-        return ca.diag(column(self._inverse_pivots)) @ reduced if self.size else reduced
-
-    def expand(self, scaled: Scalar) -> Scalar:
-        rows = [scaled[k, :] for k in range(self.size)]
-        for k in range(self.size):
-            for row, factor in self._factors[k].items():
-                rows[k] = rows[k] - factor * rows[row]
-        return ca.vertcat(ca.SX(0, scaled.size2()), *rows)
-
-    def solve(self, right: Scalar) -> Scalar:
-        return self.expand(self.scale(self.reduce(right)))
-
-
 class _Semidefinite:
     """Solves a consistent system whose matrix may be singular. `floor` is a typical diagonal."""
 
     def __init__(self, matrix: Scalar, floor: float) -> None:
         self._shift = _REGULARISATION * (_diagonal(matrix) + floor)
-        self._factored = _Factored(matrix + ca.diag(self._shift) if matrix.numel() else matrix)
+        self._factored = Eliminated(matrix + ca.diag(self._shift) if matrix.numel() else matrix)
 
     def solve(self, right: Scalar) -> Scalar:
         if not right.numel():
@@ -76,9 +39,10 @@ class ConstrainedSystem:
     """
 
     def __init__(
-        self, mass: Scalar, jacobian: Scalar, limits: Sequence[Scalar], total_mass: float
+        self, mass: Factors, jacobian: Scalar, limits: Sequence[Scalar], total_mass: float
     ) -> None:
-        self._mass = _Factored(mass)
+        self._mass = mass
+        self._latest: tuple[Scalar, Scalar] = None, None
         self._reduced = self._mass.reduce(jacobian.T)
         self._scaled = self._mass.scale(self._reduced)
         mobility = ca.triu2symm(ca.triu(self._reduced.T @ self._scaled))
@@ -92,7 +56,7 @@ class ConstrainedSystem:
 
     def solve(self, force: Scalar, target: Scalar, limited: bool = True) -> tuple[Scalar, Scalar]:
         """Return the accelerations and λ."""
-        free = self._mass.scale(self._mass.reduce(force))
+        free = self._free(force)
         if not target.numel():
             return self._mass.expand(free), target
         shortfall = target - self._reduced.T @ free
@@ -107,12 +71,18 @@ class ConstrainedSystem:
 
     def shortfall(self, force: Scalar, target: Scalar, multipliers: Scalar) -> Scalar:
         """How far the limited rows' λ are from solving their problem, as a share of the limits."""
-        free = self._mass.scale(self._mass.reduce(force))
+        free = self._free(force)
         missed = (target - self._reduced.T @ (free + self._scaled @ multipliers))[self._firm :, :]
         efforts, limits = multipliers[self._firm :, :], self._limits
         trial = efforts + missed / self._own_mobility()
         moved = ca.fmin(ca.fmax(trial, -limits), limits) - efforts
         return ca.norm_1(moved) / (ca.norm_1(limits) + 1e-300)
+
+    def _free(self, force: Scalar) -> Scalar:
+        """Kept, since one force is solved for with several targets."""
+        if force is not self._latest[0]:
+            self._latest = force, self._mass.scale(self._mass.reduce(force))
+        return self._latest[1]
 
     def _own_mobility(self) -> Scalar:
         """Of each limited row with the firm ones left out, so never zero."""

@@ -16,7 +16,7 @@ from cosim.mechanism.reaction_loads import Wrench, applied_wrenches
 from cosim.mechanism.tree import rigid_tree
 from cosim.plants.analytic.joint_loads import joint_loads
 from cosim.plants.analytic.model import Symbols
-from cosim.plants.analytic.rigid_body import mass_and_bias, spatial_inertia
+from cosim.plants.analytic.rigid_body import RigidBodies, spatial_inertia
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import measurement_column
 from cosim.symbolic.expressions import (
@@ -78,20 +78,26 @@ class Coordinates:
 
     def generalised(self, efforts: Iterable[tuple[str, Scalar]]) -> Scalar:
         """Values by joint, as a column with a row for each velocity."""
-        rows, first = [0] * self.velocities.numel(), self.velocities.numel() - len(self.names)
+        rows, first = ca.SX.zeros(self.velocities.shape), self.velocities.numel() - len(self.names)
         for joint, effort in efforts:
             rows[first + self.names.index(joint)] += effort
-        return column(rows)
+        return rows
+
+    def rigid_bodies(self, armatures: Mapping[str, float]) -> RigidBodies:
+        added = self.generalised(armatures.items())
+        return RigidBodies(self.tree, self.inertias, self.angles, added, self.floating)
+
+    def bias(self, mechanism: Mechanism, bodies: RigidBodies) -> Scalar:
+        """That of gravity, centrifugal and Coriolis forces."""
+        gravity = self.motion.bodies[0].rotation.T @ constant(mechanism.world.gravity)
+        return bodies.bias(self.velocities, gravity)
 
     def inertial_terms(
         self, mechanism: Mechanism, armatures: Mapping[str, float]
     ) -> tuple[Scalar, Scalar]:
-        """The mass matrix, and the bias of gravity, centrifugal and Coriolis forces."""
-        gravity = self.motion.bodies[0].rotation.T @ constant(mechanism.world.gravity)
-        mass, bias = mass_and_bias(
-            self.tree, self.inertias, self.angles, self.velocities, gravity, self.floating
-        )
-        return mass + ca.diag(self.generalised(armatures.items())) if armatures else mass, bias
+        """The mass matrix and the bias."""
+        bodies = self.rigid_bodies(armatures)
+        return bodies.mass(), self.bias(mechanism, bodies)
 
 
 def applied_forces(
@@ -145,9 +151,13 @@ class Dynamics:
         for joint, (limit, _) in effects.frictions.items():
             self.rows.append(Constraint(f"the friction of {joint!r}", at.motion.rates[joint]))
             self.limits.append(limit)
-        self.mass, bias = at.inertial_terms(mechanism, effects.armatures)
+        self.bodies = at.rigid_bodies(effects.armatures)
         self.applied = applied(mechanism, at, symbols.levels, self.outside)
-        self.force = self.applied - bias
+        self.force = self.applied - at.bias(mechanism, self.bodies)
+
+    @cached_property
+    def mass(self) -> Scalar:
+        return self.bodies.mass()
 
     def measurements(self) -> Scalar:
         with traced_whole(self.robot):

@@ -44,7 +44,7 @@ def exact_model(
     dynamics, mechanism = Dynamics(robot, at, applied), robot.mechanism
     at, symbols, effects = dynamics.at, dynamics.symbols, dynamics.effects
     rows, firm, driven, limits = dynamics.rows, dynamics.firm, dynamics.driven, dynamics.limits
-    mass, force, state_rates = dynamics.mass, dynamics.force, dynamics.state_rates
+    mass, force, state_rates = dynamics.bodies.factors(), dynamics.force, dynamics.state_rates
     slips = column(row.velocity for row in rows)
     gaps = column(row.position for row in rows if row.position is not None)
 
@@ -64,7 +64,9 @@ def exact_model(
         jacobian = ca.jacobian(slips[:driven, :], at.velocities)
         design = ConstrainedSystem(mass, jacobian, limits[: driven - len(firm)], mechanism.mass)
         sliding = force + at.generalised(effects.sliding_efforts(at.motion))
-    unlimited, holding = design.solve(sliding, ideal[:driven, :], limited=False)
+    unlimited, holding = accelerations, corrected
+    if rows:
+        unlimited, holding = design.solve(sliding, ideal[:driven, :], limited=False)
     needs = entries(holding)[driven - len(dynamics.servos) :]
     servos = zip(dynamics.servo_efforts, needs, dynamics.servos, strict=True)
 
@@ -93,7 +95,7 @@ def exact_model(
         margin = _UNSOLVED - system.shortfall(force, ideal - catch_up - recovery, corrected)
         guards.append(Guard(margin, "which of its joints stick could not be determined"))
 
-    driftless, reactions = system.solve(force, ideal - catch_up)
+    driftless, reactions = system.solve(force, ideal - catch_up) if rows else (unlimited, holding)
     wrenches = support_wrenches(mechanism, at.motion, reactions) if robot.loads else []
     several = len(mechanism.wheels) + len(mechanism.skids) > 1
     contacts = contact_forces(

@@ -11,6 +11,7 @@ from cosim.base.errors import InputError, unknown
 from cosim.base.signals import Array, Reading, reading_type
 from cosim.base.summaries import brief, some
 from cosim.plants.analytic.model import Model
+from cosim.plants.analytic.slopes import Slopes
 from cosim.robot.coverage import missing_from
 from cosim.symbolic.expressions import Buffered, column
 
@@ -79,14 +80,14 @@ class DesignModel:
         point = column([model.state, model.symbols.inputs])
         rates = ca.jtimes(model.measurements, model.state, model.unsaturated)
         values = column([model.measurements, rates, model.residuals])
-        self._evaluate = Buffered([point], [values, ca.jacobian(values, point)])
+        self._evaluate = Slopes(point, values)
         self._start = Buffered([model.symbols.measured], [model.start])
 
     def expand(self, point: Array) -> tuple[list[Array], list[Array]]:
         """Measurements, their rates and the residuals; then the Jacobian of each."""
         values, jacobian = self._evaluate(point)
         cuts = [len(self._names), 2 * len(self._names)]
-        return np.split(values, cuts), np.split(jacobian.reshape(len(values), -1), cuts)
+        return np.split(values, cuts), np.split(jacobian, cuts)
 
     def state_at(self, measurements: Array) -> Array:
         return self._start(measurements)[0]

@@ -73,13 +73,10 @@ class _Linearised:
     def __init__(self, robot: Robot) -> None:
         mechanism, symbols = robot.mechanism, Symbols(robot)
         at, stiff = Coordinates(mechanism), has_stiffness(mechanism)
-        forces = {
-            f"the damping of joint {joint.name!r}": at.generalised(
-                [(joint.name, -joint.damping * at.motion.rates[joint.name])]
-            )
-            for joint in at.tree.joints
-            if joint.damping
-        }
+        first = at.velocities.numel() - len(at.names)
+        damped = {row: joint for row, joint in enumerate(at.tree.joints, first) if joint.damping}
+        self._dampings = {row: joint.damping for row, joint in damped.items()}
+        forces: dict[str, Scalar] = {}
         rates, armatures = dict[str, Scalar](), dict[str, float]()
         footings, sunk, expected = bracing(mechanism, at.motion)
         if stiff:
@@ -90,7 +87,8 @@ class _Linearised:
                 if type(element) not in _SOFT:
                     name = f"element {element.label!r}"
                     forces[name] = forces.get(name, 0) + _generalised(at, loads, efforts)
-        self._names, self._share = list(forces), _DAMPED if stiff else _DAMPER
+        self._names = [*(f"the damping of joint {j.name!r}" for j in damped.values()), *forces]
+        self._share = _DAMPED if stiff else _DAMPER
         self._moving = slice(at.positions.numel(), at.positions.numel() + at.velocities.numel())
         free = column([at.positions, at.velocities, *(symbols.levels[name] for name in rates)])
         state = column([at.positions, at.velocities, symbols.element_state])
@@ -103,7 +101,7 @@ class _Linearised:
         self._terms = Buffered(
             [state, symbols.inputs, sunk],
             [
-                at.inertial_terms(mechanism, armatures)[0],
+                at.rigid_bodies(armatures).mass(),
                 ca.jacobian(at.position_rates, at.velocities),
                 ca.jacobian(column(forces.values()), free),
                 ca.jacobian(column(rates.values()), free),
@@ -121,7 +119,10 @@ class _Linearised:
         mass, turning, forces, rates = (np.nan_to_num(t, posinf=0, neginf=0) for t in terms)
         moving, size = self._moving, self._moving.stop + len(rates)
         count = moving.stop - moving.start
-        forces = forces.reshape(-1, count, size)
+        dampers = np.zeros((len(self._dampings), count, size))
+        for damper, (row, damping) in zip(dampers, self._dampings.items(), strict=True):
+            damper[row, moving.start + row] = -damping
+        forces = np.concatenate([dampers, forces.reshape(-1, count, size)])
         matrix = np.zeros((size, size))
         matrix[: moving.start, moving] = turning.reshape(-1, count)
         matrix[moving] = inverse_mass(mass.reshape(count, count)) @ forces.sum(axis=0)
@@ -170,7 +171,7 @@ def armature_ratio(robot: Robot, start: Reading) -> float:
         return 0.0
     armatures = robot.effects.armatures
     at = Coordinates(robot.mechanism)
-    mass, _ = at.inertial_terms(robot.mechanism, {})
+    mass = at.rigid_bodies({}).mass()
     count, state = at.positions.numel(), evaluate(at.of(robot.configure(start)))
     (matrix,) = Buffered([at.positions], [mass])(state[:count])
     mobilities = inverse_mass(np.atleast_2d(matrix)).diagonal()

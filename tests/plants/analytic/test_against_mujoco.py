@@ -12,14 +12,16 @@ from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.mechanism.tree import rigid_tree
 from cosim.mechanism.world import World
+from cosim.plants.analytic.articulated import Articulated
+from cosim.plants.analytic.dynamics import Coordinates
 from cosim.plants.analytic.exact import exact_model
 from cosim.robot.generic.robot import MechanismRobot
 from cosim.symbolic.expressions import Buffered
 
 
-def twins(rng, world):
+def twins(rng, world, size=1):
     spec = mujoco.MjSpec()
-    kinds = rng.permutation(["revolute"] * 3 + ["prismatic"] * 2 + ["fixed"]).tolist()
+    kinds = rng.permutation(["revolute"] * 3 + ["prismatic"] * 2 + ["fixed"]).tolist() * size
     links, joints, bodies = [], [], []
 
     def placement():
@@ -52,14 +54,16 @@ def twins(rng, world):
 
 
 @pytest.mark.parametrize("world", ["fixed", "free"])
-@pytest.mark.parametrize("seed", range(5))
-def test_accelerations(seed, world):
+@pytest.mark.parametrize(("seed", "size"), [*((seed, 1) for seed in range(5)), (5, 5)])
+def test_accelerations(seed, size, world):
     rng = np.random.default_rng(seed)
-    mechanism, peer = twins(rng, world)
+    mechanism, peer = twins(rng, world, size)
+    factors = Coordinates(mechanism).rigid_bodies({}).factors()
+    assert isinstance(factors, Articulated) == (size > 1)
     robot, data = MechanismRobot(mechanism), mujoco.MjData(peer)
     model = exact_model(robot)
     measured = model.symbols.measured
-    y, u = robot.reading(rng.uniform(-1.5, 1.5, measured.numel())), rng.normal(size=5)
+    y, u = robot.reading(rng.uniform(-1.5, 1.5, measured.numel())), rng.normal(size=5 * size)
     state = Buffered([measured], [model.start])(list(y))[0]
     slope = Buffered([model.state, model.symbols.inputs], [model.derivative])(state, u)[0]
 

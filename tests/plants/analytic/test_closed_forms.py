@@ -17,6 +17,7 @@ from cosim.mechanism.parts import Joint, Link
 from cosim.mechanism.pose import Pose
 from cosim.plants.analytic.constrained import ConstrainedSystem
 from cosim.plants.analytic.dynamics import Coordinates
+from cosim.plants.analytic.factoring import Eliminated
 from cosim.symbolic.expressions import Buffered, column, constant, evaluate
 
 LAG = 0.02
@@ -40,7 +41,7 @@ def test_a_lag_is_neither_early_nor_late(plant, mode):
 
 def test_a_servo_holds_its_rate_while_its_neighbour_saturates():
     mass, target = np.array([[2.0, 1.0], [1.0, 3.0]]), [5.0, 1.0]
-    system = ConstrainedSystem(constant(mass), constant(np.eye(2)), [4.0, 100.0], 1.0)
+    system = ConstrainedSystem(Eliminated(constant(mass)), constant(np.eye(2)), [4.0, 100.0], 1.0)
     accelerations, efforts = map(evaluate, system.solve(constant([0, 0]), constant(target)))
     assert accelerations == approx([1.5, 1.0])
     assert efforts == approx([4.0, 4.5])
