@@ -13,10 +13,10 @@ import tomli_w
 from cosim.base.document import Document, join_key
 from cosim.base.errors import InputError
 from cosim.base.spec import folder_of, to_document
+from cosim.base.versions import versions
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 from cosim.scenario.toml.reader import read_scenario, resolved
 from cosim.workflows.study.sources import with_dependencies, with_texts
-from cosim.workflows.study.trial import versions
 
 FORMAT = 1
 _FOLDER, _INDEX = "scenario", "plant.json"
@@ -64,6 +64,8 @@ def _copy(named: set[Path], folder: Path) -> dict[str, str]:
     # A mesh's package:// address is found by these.
     manifests = (up / "package.xml" for path in files for up in path.parents)
     files |= set(filter(Path.is_file, set(manifests)))
+    if len(drives := sorted({path.drive.upper() for path in files | named})) > 1:
+        raise InputError(f"the scenario's files are on {' and '.join(drives)}. Put them on one.")
     top = Path(os.path.commonpath([path.parent for path in files | named])).parent
     for path in files:
         copy = folder / "files" / path.relative_to(top)
