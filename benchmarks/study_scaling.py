@@ -1,53 +1,123 @@
-"""A Monte Carlo study on two cores against one, and its memory at ten times the runs.
+"""Monte Carlo studies: a run against its stepping loop, two cores against one, and memory.
 
-An argument replaces the 200 runs, for a quick try.
+A run's CPU time covers its scenario, plant, recording, judging, journal line and command. The first
+runs, which import and derive, and the study's one report are left out of the times.
 """
 
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
-from measuring import Process, Row, at_least, at_most, python, table
+import cloudpickle
+from measuring import Row, at_least, at_most, python, table
+
+import cosim
+from cosim.base.recording import Recording
+from cosim.scenario.scenario import BuiltScenario
+from cosim.simulation.loop import simulate
+from cosim.workflows.study import output, procedure, trial, workers
 
 STUDY = """format = 1
-scenario = "gyrobot/circle"
-metrics = ["tracking_max", "lean_peak"]
-set = { duration = "2 s" }
+scenario = "gyrobot/release"
+metrics = ["lean_peak", "heading_final"]
 
-[variables.mass]
-keys = "engine.parameters.frame_mass"
+[variables.frame]
+keys = "parameters.frame_mass"
 normal = ["4.4 kg", "0.1 kg"]
+
+[variables.lean]
+keys = "initial.lean"
+normal = ["0.1 rad", "0.005 rad"]
+
+[variables.speed]
+keys = "initial.speed"
+normal = ["4.27 m/s", "0.05 m/s"]
 """
+FIRST = 4  # runs
 
 
-def rows(runs: int = 200) -> Iterator[Row]:
+class InThisProcess(workers.Workers):
+    """So that one clock times a run and its loop."""
+
+    def attempt(self, asked: trial.Trial) -> trial.Finding:
+        finding = workers.attempt_in_worker(cloudpickle.loads(cloudpickle.dumps(asked)))
+        return cloudpickle.loads(cloudpickle.dumps(finding))
+
+
+def checked(result: cosim.StudyResult) -> cosim.StudyResult:
+    if result.reused or any(row.finding.stop != "finished" for row in result.rows):
+        raise RuntimeError("not every run was done and finished")
+    return result
+
+
+def against_loop(file: Path, plant: str, runs: int, target: float) -> Row:
+    loops: list[float] = []
+    clock: list[float] = []  # as each simulation ends, and when only the report is left
+
+    def timed(scenario: BuiltScenario, plant: str) -> Recording:
+        run = simulate(scenario, plant)
+        loops.append(run.cpu_seconds)
+        clock.append(time.process_time())
+        return run
+
+    def unsaved(result: cosim.StudyResult, *_: object) -> cosim.StudyResult:
+        clock.append(time.process_time())
+        return result
+
+    with (
+        patch.object(procedure, "Workers", InThisProcess),
+        patch.object(trial, "simulate", timed),
+        patch.object(output, "save", unsaved),
+    ):
+        keys = {"plant": plant, "samples": FIRST + runs}
+        checked(cosim.study(file, out=file.with_name(plant), overrides=keys, jobs=1))
+    run, loop = (clock[-1] - clock[FIRST - 1]) / runs, sum(loops[FIRST:]) / runs
+    what = f"A run of `gyrobot/release` on `{plant}` against its loop"
+    return at_most(what, run / loop, target, f" ({run * 1e3:.1f} ms, {loop * 1e3:.1f} ms)")
+
+
+def paced(file: Path, runs: int, jobs: int) -> tuple[float, cosim.StudyResult]:
+    """The time [s] for each run, by the clock on the wall."""
+    reached: dict[int, float] = {}
+
+    def progress(task: str, _: float) -> None:
+        reached.setdefault(int(task.split()[0]), time.perf_counter())
+
+    result = cosim.study(file, overrides={"samples": runs}, jobs=jobs, progress=progress)
+    first = min(count for count in reached if count >= FIRST)
+    return (reached[runs] - reached[first]) / (runs - first), checked(result)
+
+
+def megabytes(file: Path, runs: int) -> float:
+    out = file.with_name(f"short{runs}")
+    options = [f"--out={out}", "--jobs=2", f"--set=samples={runs}", "--set=duration=0.05"]
+    options.append("--set=expect.engine={}")
+    done = python(["-m", "cosim", "study", str(file), *options])
+    if (out / "runs.csv").read_bytes().count(b",finished,") != runs:
+        raise RuntimeError(f"not every run of {out.name!r} finished")
+    return done.megabytes
+
+
+def rows(runs: int = 40) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "study.toml")
         file.write_text(STUDY, encoding="utf-8")
+        # First, since a new process counts the memory of the one that started it.
+        few, many = megabytes(file, 3 * runs // 4), megabytes(file, 10 * (3 * runs // 4))
+        yield against_loop(file, "exact", 4 * runs, 5)
+        yield against_loop(file, "engine", runs // 2, 1.15)
 
-        def study(name: str, samples: int, jobs: int, *more: str) -> Process:
-            options = ["--out", f"{scratch}/{name}", f"--jobs={jobs}", f"--set=samples={samples}"]
-            done = python(["-m", "cosim", "study", str(file), *options, *more])
-            if results(name).count(b",finished,") != samples:
-                raise RuntimeError(f"not every run of {name!r} finished")
-            return done
-
-        def results(name: str) -> bytes:
-            return Path(scratch, name, "runs.csv").read_bytes()
-
-        one, two = study("one", runs, 1), study("two", runs, 2)
-        note = f" ({one.seconds:.0f} s, {two.seconds:.0f} s)"
-        what = f"{runs} runs of 2 s in the engine: speed on 2 cores against 1"
-        yield at_least(what, one.seconds / two.seconds, 1.8, note)
-        same = results("one") == results("two")
+        (one, alone), (two, shared) = paced(file, runs, 1), paced(file, runs, 2)
+        note = f" ({one * 1e3:.0f} ms, {two * 1e3:.0f} ms)"
+        yield at_least("Runs in the engine: speed on 2 cores against 1", one / two, 1.8, note)
+        same = alone.rows == shared.rows
         yield Row("Their results", "identical" if same else "different", "identical", same)
 
-        few = study("few", runs // 5, 2, "--set=duration=0.05")
-        many = study("many", 2 * runs, 2, "--set=duration=0.05")
-        note = f" ({few.megabytes:.0f} MB, {many.megabytes:.0f} MB)"
-        what = f"Peak memory of the largest process: {2 * runs} short runs against {runs // 5}"
-        yield at_most(what, many.megabytes / few.megabytes, 1.1, note)
+        what = "Peak memory of the largest process, at ten times the runs"
+        yield at_most(what, many / few, 1.1, f" ({few:.0f} MB, {many:.0f} MB)")
 
 
 if __name__ == "__main__":

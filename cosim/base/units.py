@@ -7,6 +7,7 @@ would read "15 Hz" as 15 rad/s.
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from cosim.base.errors import InputError, suggest
@@ -129,6 +130,7 @@ def parse_unit(text: str) -> Unit:
     return Unit(factor, tuple(powers))
 
 
+@lru_cache(1024)
 def conversion(source: str, target: str) -> float:
     """Return the factor that turns a value in `source` units into `target` units."""
     have, want = parse_unit(source), parse_unit(target)

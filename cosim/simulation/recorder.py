@@ -13,7 +13,7 @@ from cosim.analysis.sweeping import sweep_metrics, swept_shares
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
 from cosim.control.sensing.sampling import channels_needing
-from cosim.robot.body_rates import body_rates
+from cosim.robot.body_rates import body_rate_signals, body_rates
 from cosim.robot.coverage import missing_signals
 from cosim.robot.measurements import configurations
 from cosim.scenario.changes import offsets
@@ -55,7 +55,11 @@ def recording(
     shares = swept_shares([(robot, robot.sweeps, run)], run.t)
     derived = {**robot.derived(run), **shares}
     taken = {signal.name for signal in (*columns, *derived)}
-    derived |= {s: rate for s, rate in body_rates(robot, measured).items() if s.name not in taken}
+    asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
+    asked += scenario.wanted_metrics
+    of_rates = tuple(signal.name for signal in body_rate_signals(robot))
+    if not scenario.is_brief or any(name.startswith(of_rates) for name in asked):
+        derived |= {s: v for s, v in body_rates(robot, measured).items() if s.name not in taken}
     derived |= outputs
     for joint, error in joint_errors(robot, reference).items():
         derived[error] = run[f"{joint}_ref"] - run[joint]
@@ -65,8 +69,6 @@ def recording(
     done = interventions(scenario, stop.time)
     found = sorted((*done, *events(robot, run), *fallbacks), key=lambda event: event.start)
     run = _without_missing(scenario, replace(run, events=tuple(found)))
-    asked = [name for expected in scenario.expectations.values() for name in expected.metrics]
-    asked += scenario.wanted_metrics
     metrics = measure(robot, run, scenario.settle, asked, scenario.sizing)
     figures, unmeasured = step_metrics(run, asked, *_steps(scenario, count)) if asked else ({}, {})
     step = scenario.solver.step if plant == ENGINE else None

@@ -21,7 +21,7 @@ from cosim.workflows.study.sources import with_texts
 from cosim.workflows.study.trial import Finding, Trial, read_any
 from cosim.workflows.study.workers import Workers
 
-_CONNECT_TIMEOUT = 10  # [s] for a scheduler to answer
+_CONNECT_TIMEOUT = 10  # [s] for a scheduler to answer, and for it to have a worker
 _QUEUED = 64  # runs at least, so that workers which join later find some
 _MISSING = ("FileNotFoundError", "ModuleNotFoundError")
 
@@ -63,17 +63,39 @@ class Cluster:
         self.slots = jobs or max(_QUEUED, 2 * sum(self._client.nthreads().values()))
         # A task, unlike scattered data, outlives the worker that first held it.
         self._files = self._client.submit(_Opaque(sent), key=f"cosim-files-{self._name}")
+        try:
+            self._await_a_worker()  # after that task, which prompts an adaptive cluster to grow
+        except BaseException:
+            self.close()
+            raise
+
+    def _await_a_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_CONNECT_TIMEOUT)
+        except TimeoutError:
+            address = self._client.scheduler.address
+            raise InputError(
+                f"the cluster at {address} has had no workers for {_CONNECT_TIMEOUT:g} s. Start "
+                f"some, as with `dask worker {address}`, and run the study again."
+            ) from None
 
     def attempt(self, trial: Trial) -> Finding:
         key = f"cosim-run-{uuid.uuid4().hex}"
         try:
             future = self._client.submit(_Opaque(trial).attempt, self._files, key=key)
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(timeout=_CONNECT_TIMEOUT)
+                if not future.done():
+                    self._await_a_worker()
             finding: Finding = future.result()
         except Exception as error:
             if self._closed:
                 raise CancelledError from None
             if self._client.status != "running":
                 raise InputError("the scheduler was lost. Run the study again to resume.") from None
+            if isinstance(error, InputError):
+                raise
             return Finding("error", f"the cluster could not run it: {blame(error)}")
         if self._lacked_a_file(trial, finding):
             remedy = "If it lacks a file, list that under `files`."

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from cosim.workflows.study.trial import Finding
 
 FORMAT = 1
 NAME = "journal.jsonl"
+# [s] A sync outlasts a quick run. Only a power cut can lose what is written but not yet synced.
+_BETWEEN_SYNCS = 1.0
 
 
 class Journal:
@@ -22,6 +25,7 @@ class Journal:
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self._file, self._lock = file, threading.Lock()
+        self._next_sync = time.monotonic()
         self._earlier: dict[str, Finding] = {}
         self._used: dict[str, Finding] = {}
 
@@ -47,7 +51,9 @@ class Journal:
             if self._file:
                 try:
                     self._file.write(_line(key, finding))
-                    os.fsync(self._file.fileno())
+                    if time.monotonic() >= self._next_sync:
+                        os.fsync(self._file.fileno())
+                        self._next_sync = time.monotonic() + _BETWEEN_SYNCS
                 except OSError as error:
                     raise _unwritable(self._file.name, error) from None
 

@@ -120,7 +120,7 @@ def _run(trial: Trial) -> Finding:
     if isinstance(scenario, BuiltTeam):
         ran, expected = _together(trial, scenario, expected, limits)
     else:
-        scenario = _prepared(trial, scenario, limits)
+        scenario = replace(_prepared(trial, scenario, limits), is_brief=True)
         ran = _measured(scenario, simulate(scenario, trial.plant), limits)
     return _judged(scenario, ran, expected, list(limits), dict(trial.sizes))
 

@@ -12,7 +12,7 @@ class Workers:
     """`slots` is how many runs the scheduler may have in progress."""
 
     def __init__(self, slots: int, folder: Path | None = None) -> None:
-        self.slots, self._pool = slots, Pool(_attempt_and_restore_path, folder)
+        self.slots, self._pool = slots, Pool(attempt_in_worker, folder)
 
     def attempt(self, trial: Trial) -> Finding:
         try:
@@ -24,7 +24,7 @@ class Workers:
         self._pool.close()
 
 
-def _attempt_and_restore_path(trial: Trial) -> Finding:
+def attempt_in_worker(trial: Trial) -> Finding:
     """What one run's controller adds to `sys.path` must not decide what the next one imports."""
     path = list(sys.path)
     if trial.plant == ENGINE:

@@ -8,6 +8,7 @@ import pytest
 from urdfs import collision, joint, link, robot
 
 import cosim
+from cosim.workflows.study import cluster as cluster_module
 from cosim.workflows.study.cluster import Cluster
 from cosim.workflows.study.preflight import preflight
 from cosim.workflows.study.reader import read_plan
@@ -114,3 +115,30 @@ def test_a_cluster_gets_the_files_and_gives_the_same_rows(tmp_path, no_plots):
         (folder / "meshes/arm.obj").write_text(TETRAHEDRON.replace(".1", ".11"))
         remote = cosim.study(folder / "study.toml", out=out, scheduler=cluster.scheduler_address)
     assert (remote.rows, remote.reused) == (local.rows, 0)
+
+
+@pytest.mark.slow
+def test_a_cluster_without_workers_says_so(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster_module, "_CONNECT_TIMEOUT", 1)
+    lean = {"keys": "initial.lean", "values": [0.1]}
+    keys = {"scenario": "gyrobot/release", "plant": "exact", "variables": {"lean": lean}}
+    on_loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **on_loopback) as cluster:
+        address = cluster.scheduler_address
+        with pytest.raises(cosim.InputError, match=f"no workers.*dask worker {address}"):
+            cosim.study(keys, scheduler=address)
+
+        # Likewise if the last one leaves during the study.
+        study = preflight(read_plan(keys, {}))
+        cluster.scale(1)
+        cluster.wait_for_workers(1)
+        pool = Cluster(address, study, None)
+        try:
+            cluster.scale(0)
+            while cluster.scheduler.workers:
+                time.sleep(0.05)
+            with pytest.raises(cosim.InputError, match="no workers"):
+                pool.attempt(study.trial(study.plan.points()[0], "exact"))
+        finally:
+            pool.close()
