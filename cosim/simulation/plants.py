@@ -16,7 +16,7 @@ from cosim.plants.analytic.contact.stepper import ContactStepper
 from cosim.plants.analytic.disturbed import disturbed_model
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.model import Model
-from cosim.plants.analytic.models import build_model, model_names
+from cosim.plants.analytic.models import Point, build_model, model_names, point_for, reading_at
 from cosim.plants.analytic.plant import ModelPlant, implicit_stepper
 from cosim.plants.fmu.plant import FmuModel, FmuPlant
 from cosim.plants.protocol import Plant
@@ -91,15 +91,14 @@ def from_model(build: Callable[..., T], scenario: BuiltScenario, name: str, *num
     """`build(plant_model(scenario, name), *numbers)`, derived once for each structure."""
     robot = exposed(scenario, name)
     robots = robot if name == "exact" else scenario.robot, robot
-    # Linearising searches for a balance, and a tape cannot record that.
-    derive = _built if name == "linear" else per_structure(_built)
-    return derive(build, name, *robots, scenario.setup.about, *numbers)
+    return _built(build, name, *robots, point_for(name, scenario.setup.about), *numbers)
 
 
+@per_structure
 def _built(
-    build: Callable[..., T], name: str, robot: Robot, exposed: Robot, about: Reading, *rest: object
+    build: Callable[..., T], name: str, robot: Robot, exposed: Robot, point: Point, *rest: object
 ) -> T:
-    return build(_model(name, robot, exposed, about), *rest)
+    return build(_model(name, robot, exposed, reading_at(point)), *rest)
 
 
 def _model(name: str, robot: Robot, exposed: Robot, about: Reading) -> Model:

@@ -9,20 +9,31 @@ from cosim.robot.generic.footing import loose_supports
 from cosim.robot.interface import Robot
 from cosim.robot.measurements import motion_at, motion_of
 from cosim.symbolic.expressions import Buffered, column
+from cosim.symbolic.reuse import per_structure
 
 _CLOSED = 1e-6  # [m or rad]
 
 
-def resting_guards(robot: Robot, point: Reading, measurements: Scalar) -> list[Guard]:
-    """The guards that have no margin at `point`, in terms of a column of `measurements`."""
+def closed_clearances(robot: Robot, point: Reading) -> tuple[int, ...]:
+    """The places, among the robot's clearances, of those that have no margin at `point`."""
+    (margins,) = _margins(robot)(list(point))
+    return tuple(index for index, margin in enumerate(margins) if margin < _CLOSED)
+
+
+@per_structure
+def _margins(robot: Robot) -> Buffered:
     y = ca.SX.sym("y", len(robot.measurements))
-    if not (guards := clearances(robot.mechanism, motion_at(robot, y))):
-        return []
-    (margins,) = Buffered([y], [column(guard.margin for guard in guards)])(list(point))
+    guards = clearances(robot.mechanism, motion_at(robot, y))
+    return Buffered([y], [column(guard.margin for guard in guards)])
+
+
+def resting_guards(robot: Robot, closed: tuple[int, ...], measurements: Scalar) -> list[Guard]:
+    """Those clearances, in terms of a column of `measurements`."""
+    y = ca.SX.sym("y", len(robot.measurements))
+    guards = clearances(robot.mechanism, motion_at(robot, y)) if closed else ()
     return [
-        Guard(ca.substitute(guard.margin, y, measurements), guard.breach)
-        for guard, margin in zip(guards, margins, strict=True)
-        if margin < _CLOSED
+        Guard(ca.substitute(guards[index].margin, y, measurements), guards[index].breach)
+        for index in closed
     ]
 
 
@@ -36,8 +47,9 @@ def unmodelled_contacts(robot: Robot, point: Reading, steady: bool) -> list[str]
             f"the operating point has {', '.join(loose)}, and a linear model needs every wheel to "
             "roll. Give a rolling point under [trim]."
         ]
-    if steady or not (guards := resting_guards(robot, point, ca.SX(column(point)))):
+    if steady or not (closed := closed_clearances(robot, point)):
         return []
+    guards = resting_guards(robot, closed, ca.SX(column(point)))
     return [
         f"{guards[0].breach} at the operating point, and a linear model has no feet, casters or "
         "stops: it is that of a robot which nothing holds up there. Give a point clear of them "

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from cosim.models.qball2.robot import QBall
-from cosim.plants.analytic.linearised import linearised_model
+from cosim.plants.analytic.linearised import expansion_of, linearised_model
 from cosim.plants.analytic.models import build_model, design_model
 from cosim.plants.analytic.plant import ModelPlant
 from cosim.plants.protocol import Halt
@@ -17,7 +17,9 @@ HOVER = ROBOT.parameters.hover_command
 def started(name, **initial):
     start = starting_point(ROBOT, initial)
     if name == "linearised":
-        model = linearised_model(design_model(ROBOT, "exact", start), start)
+        model = linearised_model(
+            ROBOT, expansion_of(design_model(ROBOT, "exact", start), start), None
+        )
     else:
         model = build_model(ROBOT, name, start)
     plant = ModelPlant(model, PERIOD, 1e-10)
