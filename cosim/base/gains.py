@@ -16,19 +16,22 @@ _ROUNDING = 1e-10  # of an input's largest gain
 
 @dataclass(frozen=True, eq=False)
 class Gains:
-    """K of u = u₀ − K (y − y₀), in SI units. `gains["cart_force", "pole"]` is one entry."""
+    """A controller's feedback gains.
 
-    inputs: tuple[str, ...]
-    signals: tuple[str, ...]
-    K: Array  # one row per input, one column per signal
-    units: Mapping[str, str]  # of each input and signal
+    K of u = u₀ − K (y − y₀), in SI units. `gains["cart_force", "pole"]` is one entry.
+    """
+
+    inputs: tuple[str, ...]  # the inputs' names, one for each row of K
+    signals: tuple[str, ...]  # the signals' names, one for each column of K
+    K: Array  # the gain matrix
+    units: Mapping[str, str]  # the SI unit of each input and signal
     note: str = ""  # where the gains hold, and what else the law does
 
     @classmethod
     def of(
         cls, inputs: Sequence[Signal], signals: Sequence[Signal], matrix: ArrayLike, note: str = ""
     ) -> "Gains":
-        """From a row per input and a column per signal. Signals with no gain are left out."""
+        """Build gains from a row per input and a column per signal, less those that are zero."""
         k = np.array(matrix, dtype=float).reshape(len(inputs), len(signals))
         k[np.abs(k) < _ROUNDING * np.abs(k).max(axis=1, keepdims=True, initial=0.0)] = 0.0
         used: list[int] = np.flatnonzero(k.any(axis=0)).tolist()
@@ -44,10 +47,12 @@ class Gains:
         return float(self.K[self.inputs.index(key[0]), self.signals.index(key[1])])
 
     def unit(self, input: str, signal: str) -> str:
+        """The unit of one gain, such as "N m/rad"."""
         return quotient(self.units[input], self.units[signal])
 
     @property
     def caption(self) -> str:
+        """The words that introduce a table of the gains."""
         return f"Each input changes by the gain times (wanted − measured). {self.note}".strip()
 
     def entries(self) -> list[tuple[str, str, float, str]]:
@@ -61,6 +66,7 @@ class Gains:
         return [("input", "signal", "gain", "unit"), *cells]
 
     def summary(self) -> dict[str, Any]:
+        """The gains as plain values, for JSON."""
         table: dict[str, dict[str, Any]] = {name: {} for name in self.inputs}
         for name, signal, value, unit in self.entries():
             table[name][signal] = {"value": value, "unit": unit}

@@ -67,16 +67,19 @@ class Event:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """`recording["lean"]` is one signal over time. An input is held from its row to the next."""
+    """One plant's run, as a table of signals.
 
-    plant: str
-    signals: tuple[Signal, ...]
+    `recording["lean"]` is one signal over time. An input is held from its row to the next.
+    """
+
+    plant: str  # the name of the plant that ran
+    signals: tuple[Signal, ...]  # each column's name and unit
     data: Array  # one row per sample, one column per signal; the first column is t
     configuration: Array  # one row per sample; see Mechanism for the columns
-    stop: Stop
-    cpu_seconds: float  # of the stepping loop alone
-    events: tuple[Event, ...] = ()
-    metrics: Mapping[str, float] = field(default_factory=dict)
+    stop: Stop  # why the run ended
+    cpu_seconds: float  # the processor time of the stepping loop alone
+    events: tuple[Event, ...] = ()  # the slips, impacts and other events
+    metrics: Mapping[str, float] = field(default_factory=dict)  # each metric, by name
     step: float | None = None  # [s] the engine's
     step_cause: str = ""  # why the run had to shorten the scenario's step, if it did
     # [s] between the samples that gave the events and metrics, if `data` keeps only some of them
@@ -103,10 +106,12 @@ class Recording:
 
     @property
     def t(self) -> Array:
+        """The time [s] of each sample."""
         return self.data[:, 0]
 
     @property
     def duration(self) -> float:
+        """The time [s] that the run lasted."""
         return float(self.t[-1])
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -119,7 +124,7 @@ class Recording:
         return frame
 
     def plot(self, *signals: str) -> "Figure":
-        """These signals over time, by default the first measurements that move."""
+        """Plot these signals over time, by default the first measurements that move."""
         from cosim.base.plotting.signals import signal_figure
         from cosim.base.plotting.style import house_style
 

@@ -58,7 +58,7 @@ class Spec:
     _main_keys: ClassVar[Mapping[str, str]] = {}
     _nested: ClassVar[tuple[str, ...]] = ()  # tables whose entries each hold such keys again
 
-    format: int = FORMAT
+    format: int = FORMAT  # the version of the file's format
     # What it was read from, so that an error can name the file and the line.
     _origin: Document | None = field(default=None, compare=False)
 
@@ -73,7 +73,7 @@ class Spec:
 
     @classmethod
     def read(cls, source: "str | Path | Table | Self", overrides: Overrides | None = None) -> Self:
-        """From a built-in name, a TOML file or a mapping, with `overrides` applied."""
+        """Read a built-in name, a TOML file or a mapping, and apply `overrides`."""
         return from_document(cls, open_spec(cls, source, overrides))
 
     def changed(self, overrides: Overrides) -> Self:

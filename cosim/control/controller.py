@@ -22,15 +22,19 @@ Tunable: TypeAlias = dict[tuple[str, ...], tuple[float, str, str]]
 
 
 class Controller(Protocol):
-    """Each run gets a new one. Its constructor takes `setup`, if it names it, and its options.
+    """A control law, which turns measurements into commands.
 
-    An option annotated `Annotated[float, "rad"]` may be typed with any unit of that kind.
-    A further string says what it means, on its slider in a live run.
+    Each run gets a new one. Its constructor takes `setup`, if it names it, and its options.
+
+    An option annotated `Annotated[float, "rad"]` may be typed with any unit of that kind. A further
+    string says what it means, on its slider in a live run.
     """
 
-    def reset(self) -> None: ...
+    def reset(self) -> None:
+        """Prepare for a run, before its first command."""
 
-    def command(self, t: float, y: Reading) -> Command: ...
+    def command(self, t: float, y: Reading) -> Command:
+        """Return the inputs, in order or by name, for the measurements `y` at time `t` [s]."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +49,11 @@ class TrimRequest:
 class Setup:
     """The nominal robot and its task. It is the same whichever plant is being run."""
 
-    robot: Robot
-    period: float  # [s] between commands
-    duration: float  # [s]
-    start: Reading
-    reference: Reference | None = None
+    robot: Robot  # the robot, with its nominal parameters
+    period: float  # the time [s] between commands
+    duration: float  # the length [s] of the run
+    start: Reading  # the measurements at the start
+    reference: Reference | None = None  # the path to follow, if there is one
     trim: TrimRequest | None = None
     name: str = ""  # in a team, the robot's
     team: Mapping[str, "Setup"] = field(default_factory=dict, repr=False)  # every robot's, by name

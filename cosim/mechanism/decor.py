@@ -10,7 +10,7 @@ from cosim.mechanism.shapes import Colour
 
 @dataclass(frozen=True)
 class Propeller:
-    """Two blades at a thruster. They turn against its reaction torque, faster as it pushes."""
+    """A drawing of two blades at a thruster, which turn faster as it pushes."""
 
     thruster: str
     diameter: float  # [m]
@@ -40,7 +40,7 @@ class Ink:
 
 @dataclass(frozen=True)
 class Tie:
-    """Something that runs from a point of `link` to a point of `other`, or of the world."""
+    """A drawing of a spring, damper or cable, from `link` to `other` or to the world."""
 
     kind: Literal["coil", "line", "dashpot"]
     link: str
@@ -53,7 +53,7 @@ class Tie:
 
 @dataclass(frozen=True)
 class Sleeve:
-    """A pin in a frame of `link`, and a sleeve in a frame of `other`, both along z."""
+    """A drawing of a bushing: a pin in a frame of `link`, a sleeve in one of `other`, along z."""
 
     link: str
     point: Vector = ORIGIN

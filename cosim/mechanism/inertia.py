@@ -24,6 +24,7 @@ class Inertia:
 
     @classmethod
     def diagonal(cls, mass: float, moments: Vector, com: Vector = ORIGIN) -> "Inertia":
+        """Build one from its mass, its moments about the link's axes and its mass centre."""
         return cls(mass, np.diag(moments), Pose(com))
 
     @property

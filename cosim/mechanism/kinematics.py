@@ -10,8 +10,8 @@ from cosim.base.signals import Scalar
 from cosim.mechanism.bodies import Tree
 from cosim.mechanism.parts import Wheel
 from cosim.mechanism.pose import Pose, Vector
-from cosim.symbolic.expressions import constant, rotation_from_quaternion
-from cosim.symbolic.inlining import inlined, turn_about
+from cosim.symbolic.expressions import constant, rotation_about, rotation_from_quaternion
+from cosim.symbolic.inlining import inlined
 
 NORMAL = constant([0, 0, 1])  # of the surface
 
@@ -69,7 +69,9 @@ class Motion:
     def __init__(
         self, tree: Tree, root: Frame, joints: Mapping[str, Scalar], rates: Mapping[str, Scalar]
     ) -> None:
-        self.tree, self.joints, self.rates = tree, joints, rates
+        self.tree = tree
+        self.joints = joints  # each joint's position, by name
+        self.rates = rates  # each joint's rate, by name
         self.bodies = [root]
         self._links: dict[str, Frame] = {}
         for body, joint in zip(tree.bodies[1:], tree.joints, strict=True):
@@ -79,6 +81,7 @@ class Motion:
             self.bodies.append(Frame(*carried(*mount._parts, *travel)))
 
     def link(self, name: str) -> Frame:
+        """Return a link's frame and its motion, in world axes."""
         if name not in self._links:
             body, pose = self.tree.placements[name]
             self._links[name] = self.bodies[body].moved(pose)
@@ -121,7 +124,7 @@ def _moved(r: Scalar, p: Scalar, v: Scalar, w: Scalar, pose: Scalar) -> tuple[Sc
 def _turned(
     r: Scalar, p: Scalar, v: Scalar, w: Scalar, axis: Scalar, angle: Scalar, rate: Scalar
 ) -> tuple[Scalar, ...]:
-    return r @ turn_about(axis, angle), p, v, w + r @ axis * rate
+    return r @ rotation_about(axis, angle), p, v, w + r @ axis * rate
 
 
 @inlined

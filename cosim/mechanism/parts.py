@@ -27,7 +27,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Mimic:
-    """Position = multiplier × the leading joint's + offset."""
+    """Makes a joint follow another: position = multiplier × the leading joint's + offset."""
 
     joint: str
     multiplier: float = 1.0
@@ -36,7 +36,7 @@ class Mimic:
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """As in URDF: `origin` is the child's frame in the parent's at zero, `axis` in the child's."""
+    """A joint, as in URDF: `origin` is the child's frame at zero, and `axis` is in that frame."""
 
     name: str
     kind: Literal["revolute", "prismatic", "fixed"]

@@ -47,7 +47,7 @@ class Pose:
 
     @classmethod
     def from_rpy(cls, position: Vector = ORIGIN, rpy: Vector = ORIGIN) -> "Pose":
-        """URDF's convention: roll about x, then pitch about y, then yaw about z, axes fixed."""
+        """Build a frame as URDF does: roll about x, pitch about y, then yaw about z, axes fixed."""
         (cr, cp, cy), (sr, sp, sy) = np.cos(rpy), np.sin(rpy)
         rotation = [
             [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],

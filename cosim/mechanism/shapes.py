@@ -13,17 +13,21 @@ Colour = tuple[float, float, float, float]  # red, green, blue and opacity, from
 
 @dataclass(frozen=True)
 class Box:
+    """A box centred on the origin, with sides of `size` along x, y and z."""
+
     size: Vector
 
 
 @dataclass(frozen=True)
 class Sphere:
+    """A sphere centred on the origin."""
+
     radius: float
 
 
 @dataclass(frozen=True)
 class Cylinder:
-    """Centred on the origin, along z."""
+    """A cylinder along z, centred on the origin."""
 
     radius: float
     length: float
@@ -31,7 +35,7 @@ class Cylinder:
 
 @dataclass(frozen=True)
 class Capsule:
-    """Centred on the origin, along z. `length` is between the centres of its two round ends."""
+    """A capsule along z, centred on the origin. `length` leaves out its two round ends."""
 
     radius: float
     length: float
@@ -39,7 +43,7 @@ class Capsule:
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Triangles, in metres. It collides as its convex hull."""
+    """A surface of triangles, in metres. It collides as its convex hull."""
 
     vertices: Array
     faces: NDArray[np.int64]

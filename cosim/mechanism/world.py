@@ -25,7 +25,9 @@ class Bump(Mesh):
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """The surface, where there is one, is the plane z = 0 with the robot at positive z.
+    """The surroundings of a mechanism: its gravity, surface and obstacles.
+
+    The surface, where there is one, is the plane z = 0 with the robot at positive z.
 
     Up is z, except on a wall: there x runs along the board, y up it and z out of it.
     """

@@ -34,23 +34,24 @@ _SIZES = ("max", "rms", "time_of_max")
 class Result:
     """The runs of one scenario, the models' gaps from the engine, and the verdict on them."""
 
-    scenario: str
+    scenario: str  # the scenario's name or file
     description: str  # what the scenario does, and the outcome it expects
-    verdict: str  # one sentence
-    runs: Mapping[str, Recording]  # by plant; the engine first, if it ran
-    gaps: Mapping[str, Mapping[str, Gap]]  # by model, then by signal; empty for `run`
-    checks: tuple[Check, ...]
+    verdict: str  # the outcome, in one sentence
+    runs: Mapping[str, Recording]  # each plant's recording; the engine's first, if it ran
+    gaps: Mapping[str, Mapping[str, Gap]]  # the gaps from the engine, by model and signal
+    checks: tuple[Check, ...]  # each tolerance and expectation, with its outcome
     mechanism: Mechanism  # the one that the first run used
     featured: tuple[str, ...]  # the measurements that tell the story, most telling first
     metric_units: Mapping[str, str]
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[Parameter, ...]  # the robot's parameters, with their provenance
     engine_parameters: tuple[Parameter, ...]  # only those that differ from `parameters`
     settings: Mapping[str, str]  # for people: engine step, controller, control rate
     versions: Mapping[str, str]
     resolved_scenario: str  # TOML that repeats this run
-    warnings: tuple[str, ...] = ()
-    explanation: Explanation | None = None
-    horizons: Mapping[str, Horizon] = field(default_factory=dict)  # by model, from a replay
+    warnings: tuple[str, ...] = ()  # the warnings about the scenario and its runs
+    explanation: Explanation | None = None  # the gaps' causes, given `explain`
+    # How long each model holds in a replay.
+    horizons: Mapping[str, Horizon] = field(default_factory=dict)
     folder: Path | None = field(default=None)  # where it was saved
     # Makes `mechanism` with its visuals, which are too costly to make for every run.
     looks: Callable[[], Mechanism] | None = field(default=None, repr=False)
@@ -77,7 +78,7 @@ class Result:
 
     @property
     def status(self) -> Status:
-        """It is "pass" only if the scenario asked for something that was judged, and all held."""
+        """One of "pass", "fail" and "unjudged". A pass needs a check that was judged."""
         return status_of(self.checks)
 
     @property
@@ -130,7 +131,7 @@ class Result:
         return frame.astype({"tolerance": float}).set_index(["model", "signal"])
 
     def plot(self, *signals: str, figure: str = "signals") -> "Figure":
-        """Every plant's "signals", "inputs" or "path", or the models' "gaps"."""
+        """Plot every plant's "signals", "inputs" or "path", or the models' "gaps"."""
         from cosim.results.notebook import plot
 
         return plot(self, figure, signals)

@@ -49,7 +49,10 @@ class _NoParameters:
 
 
 class Robot(ABC):
-    """Every plant of a robot takes the same inputs and reports the same measurements."""
+    """A mechanism with named inputs and measurements.
+
+    Every plant of a robot takes the same inputs and reports the same measurements.
+    """
 
     # A frozen dataclass whose fields are declared with `cosim.base.parameters.parameter`.
     Parameters: ClassVar[type[Any]] = _NoParameters
@@ -59,7 +62,7 @@ class Robot(ABC):
     settable: Sequence[str]
     # The signals worth plotting, most telling first.
     featured: Sequence[str]
-    upright: Sequence[Upright] = ()
+    upright: Sequence[Upright] = ()  # the ranges outside which it has fallen
     # A scenario's own equations, which take the place of `published` and `linear`.
     supplied: Equations | None = None
     # A scenario's own linear model: given the robot and the operating point, it returns a Model.
@@ -77,8 +80,9 @@ class Robot(ABC):
     from_cad: ClassVar[bool] = False
 
     def __init__(self, parameters: Any = None) -> None:
+        # The values of its `Parameters`.
         self.parameters = self.Parameters() if parameters is None else parameters
-        self.mechanism = self.build()
+        self.mechanism = self.build()  # the links, joints and elements that `build` gave
 
     @abstractmethod
     def build(self) -> Mechanism:
@@ -149,7 +153,7 @@ class Robot(ABC):
 
     @cached_property
     def inputs(self) -> tuple[Signal, ...]:
-        """One per actuator, in order."""
+        """The signals that a controller commands, one for each actuator."""
         return tuple(
             signal_of(self.mechanism, actuator, actuator.input.name, actuator.input.unit, "input")
             for actuator in self.mechanism.actuators
@@ -187,6 +191,7 @@ class Robot(ABC):
 
     @cached_property
     def measurements(self) -> tuple[Signal, ...]:
+        """The signals that a controller reads."""
         return (*self.signals, *self.levels.values())
 
     @property

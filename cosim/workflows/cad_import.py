@@ -32,15 +32,15 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class Package:
-    """`came` and `went` name parts, or a URDF's links, against the folder's last import."""
+    """A URDF package that an import wrote."""
 
-    urdf: Path
-    assembly: Path | None
-    mass: float  # [kg]
-    parts: tuple[PartUse, ...]
-    came: tuple[str, ...]
-    went: tuple[str, ...]
-    findings: tuple[Finding, ...]
+    urdf: Path  # the path of its robot.urdf
+    assembly: Path | None  # the path of its assembly file, if it has one
+    mass: float  # the whole robot's mass [kg]
+    parts: tuple[PartUse, ...]  # what became of each part of the export
+    came: tuple[str, ...]  # the parts, or a URDF's links, that the folder's last import lacked
+    went: tuple[str, ...]  # the parts, or a URDF's links, that only the last import had
+    findings: tuple[Finding, ...]  # what was wrong with the export, and what was repaired
 
     def __repr__(self) -> str:
         lines = [f"{how}: {some(n)}" for how, n in (("came", self.came), ("went", self.went)) if n]
@@ -48,6 +48,7 @@ class Package:
         return brief(f"Package {self.urdf}: {self.mass:.5g} kg", lines, warnings)
 
     def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return {
             "format": _FORMAT,
             "urdf": str(self.urdf),

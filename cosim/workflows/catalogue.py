@@ -11,13 +11,13 @@ _MOST_BYTES = 1_000_000
 
 
 class Catalogue(NamedTuple):
-    """`scenarios` and `studies` map each name to the first sentence of its description."""
+    """Everything that can be used by name, whether built in or from an installed package."""
 
-    robots: tuple[str, ...]
-    scenarios: dict[str, str]
-    controllers: tuple[str, ...]
-    paths: tuple[str, ...]
-    studies: dict[str, str]
+    robots: tuple[str, ...]  # the names that `robot` takes
+    scenarios: dict[str, str]  # each scenario's first sentence, by its name
+    controllers: tuple[str, ...]  # the names that `controller.use` takes
+    paths: tuple[str, ...]  # the names that `path.shape` takes
+    studies: dict[str, str]  # each study's first sentence, by its name
 
 
 def catalogue() -> Catalogue:

@@ -27,14 +27,14 @@ from cosim.workflows.linearize import Linearization, NothingFree, linearize
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    """`results` and `linear` are the old revision's, then the new one's, given a scenario."""
+    """What changed between two revisions of an export, and what that does to a scenario."""
 
-    added: tuple[str, ...]
-    removed: tuple[str, ...]
-    changes: tuple[Change, ...]
-    warnings: tuple[str, ...] = ()
-    results: tuple[Result, ...] = ()
-    linear: tuple[Linearization, ...] = ()
+    added: tuple[str, ...]  # the links and joints that only the new revision has
+    removed: tuple[str, ...]  # the links and joints that only the old revision has
+    changes: tuple[Change, ...]  # each value that differs, old and new
+    warnings: tuple[str, ...] = ()  # the warnings about either revision
+    results: tuple[Result, ...] = ()  # the old and the new result, given a scenario
+    linear: tuple[Linearization, ...] = ()  # the old and the new linear model, given a scenario
 
     @property
     def passed(self) -> bool:
@@ -43,7 +43,7 @@ class Difference:
 
     @property
     def status(self) -> Status:
-        """That of the new revision's result. Without a scenario, nothing is judged."""
+        """The status of the new revision's result, or "unjudged" without a scenario."""
         return self.results[1].status if self.results else "unjudged"
 
     def __repr__(self) -> str:
@@ -55,6 +55,7 @@ class Difference:
         return brief("Difference", lines or ["nothing changed"], self.warnings)
 
     def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
         sides = ("old", "new")
         return {
             "format": 1,

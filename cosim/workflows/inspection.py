@@ -41,19 +41,19 @@ class LinkFacts:
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """The whole is in the root link's frame, with every joint at zero. Units are SI."""
+    """What an export holds, in SI units, in the root link's frame with every joint at zero."""
 
-    name: str
-    total_mass: float
-    com: Vector
-    inertia: Array  # about the centre of mass
-    visual_extent: Vector
-    movable_joints: int
-    degrees_of_freedom: int  # with the root held
-    links: Mapping[str, LinkFacts]  # each after its parent
-    findings: tuple[Finding, ...]
-    mechanism: Mechanism = field(repr=False)
-    clearance: Clearance | None = None  # over the joints' ranges, if it was asked for
+    name: str  # the robot's name in its file
+    total_mass: float  # the mass of all links
+    com: Vector  # the whole robot's centre of mass
+    inertia: Array  # the whole robot's inertia about that centre
+    visual_extent: Vector  # the sides of the box around all visual shapes
+    movable_joints: int  # how many joints are not fixed
+    degrees_of_freedom: int  # how many freedoms it has with the root held
+    links: Mapping[str, LinkFacts]  # each link's mass, inertia and size, parents first
+    findings: tuple[Finding, ...]  # what is wrong with the file, and what was repaired
+    mechanism: Mechanism = field(repr=False)  # the mechanism that was read
+    clearance: Clearance | None = None  # the least distances between links, if asked for
 
     @property
     def warnings(self) -> list[str]:

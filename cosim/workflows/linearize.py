@@ -28,20 +28,20 @@ FORMAT = 1
 
 @dataclass(frozen=True, eq=False)
 class Linearization(LinearModel):
-    """δẋ = A δx + B δu and δy = C δx + D δu, with its modes and what limits its meaning."""
+    """A linear model, δẋ = A δx + B δu and δy = C δx + D δu, with its modes and its warnings."""
 
-    scenario: str
-    plant: str
-    units: Mapping[str, str]  # of each output and input
-    steady: bool
+    scenario: str  # the scenario's name or file
+    plant: str  # the name of the plant that was linearised
+    units: Mapping[str, str]  # the SI unit of each output and input
+    steady: bool  # whether the operating point is a steady motion
     residual: float  # the largest acceleration left at the operating point, in SI units
-    modes: tuple[Mode, ...]
-    warnings: tuple[str, ...]
-    gains: Gains | None = None  # of the scenario's controller, if it gives them
+    modes: tuple[Mode, ...]  # each mode's eigenvalue, frequency and damping
+    warnings: tuple[str, ...]  # what limits the model's meaning
+    gains: Gains | None = None  # the gains of the scenario's controller, if it gives them
 
     @property
     def eigenvalues(self) -> tuple[complex, ...]:
-        """[1/s], least stable first."""
+        """The eigenvalues [1/s] of A, least stable first."""
         upper = (mode.eigenvalue for mode in self.modes)
         return tuple(v for value in upper for v in dict.fromkeys([value, value.conjugate()]))
 

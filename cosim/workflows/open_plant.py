@@ -31,26 +31,30 @@ class PlantStopped(Exception):
 
     def __init__(self, reason: StopReason, detail: str, time: float) -> None:
         super().__init__(reason, detail, time)
-        self.reason, self.detail, self.time = reason, detail, time
+        self.reason = reason  # the stop reason, such as "fell"
+        self.detail = detail  # what happened, in words
+        self.time = time  # the time [s] at which it stopped
 
     def __str__(self) -> str:
         return f"{self.reason} at {self.time:.6g} s: {self.detail}"
 
 
 class OpenPlant:
-    """Has the scenario's start, actuators and disturbances, and no controller, sensors or end."""
+    """A plant that you step yourself, without the scenario's controller, sensors or duration."""
 
     def __init__(self, scenario: BuiltScenario, plant: str = ENGINE) -> None:
         self._scenario = scenario
         self._stepper = stepper = Stepper(replace(scenario, sensing=None), plant)
-        self.period = scenario.setup.period  # [s] that each step takes
-        self.warnings = scenario.warnings
-        self.inputs, self.outputs = stepper.robot.inputs, stepper.outputs
+        self.period = scenario.setup.period  # the time [s] that each step takes
+        self.warnings = scenario.warnings  # the scenario's warnings
+        self.inputs = stepper.robot.inputs  # the signals that `step` takes
+        self.outputs = stepper.outputs  # the signals that `step` and `read` return
         self._reading = reading_of(stepper.robot, plant, stepper.plant.diagnostics)
         self._stop: PlantStopped | None = None
 
     @property
     def t(self) -> float:
+        """The time [s] since the start."""
         return self._stepper.t
 
     def read(self) -> Reading:
@@ -92,6 +96,7 @@ class OpenPlant:
         return self.read()
 
     def close(self) -> None:
+        """Free the plant, as leaving a `with` block does."""
         self._stepper.close()
         self._stop = PlantStopped("finished", "the plant was closed", self.t)
 

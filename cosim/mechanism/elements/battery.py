@@ -14,7 +14,10 @@ from cosim.mechanism.world import World
 
 @dataclass(frozen=True, kw_only=True)
 class Battery(Supply):
-    """A voltage that falls in line with the charge, behind a resistance. Empty, it gives none."""
+    """A battery that the motors share.
+
+    A voltage that falls in line with the charge, behind a resistance. Empty, it gives none.
+    """
 
     name: str = "battery"
     voltage: float = quantity("V", "positive")  # full, with no load

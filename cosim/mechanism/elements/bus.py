@@ -19,7 +19,10 @@ _DEAD = 1e-9  # [V] keeps the current finite at no voltage
 
 @dataclass(frozen=True, kw_only=True)
 class Powered(Element):
-    """Draws its output `power` from the bus. `state.supply` is the voltage, or infinite if none."""
+    """An element that runs on the battery.
+
+    It draws its output `power` from the bus. `state.supply` is the voltage, or infinite if none.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,9 @@ def _by_axis(unit: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Bushing(Element):
-    """Holds a frame of `link` to a frame of `other`, or of the world, in whose axes it acts.
+    """An elastic mount, with stiffness and damping along and about three axes.
+
+    It holds a frame of `link` to a frame of `other`, or of the world, in whose axes it acts.
 
     On a `joint` instead, it lies between the parent and that joint, in the joint's axes, and gives
     way in the directions that are `free`.

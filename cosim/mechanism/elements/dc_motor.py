@@ -46,7 +46,9 @@ class Winding(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class DCMotor(Switched, Powered):
-    """Its driver applies the voltage that the command calls for, within the supply and limits.
+    """A DC motor with a gearbox and a driver.
+
+    Its driver applies the voltage that the command calls for, within the supply and limits.
 
     The motor's own numbers are those at its shaft. `limit` and the gains are at the joint.
     """

@@ -140,7 +140,7 @@ class Element:
 
     @property
     def states(self) -> Sequence[State]:
-        """What it remembers. `act` gives the rate of each."""
+        """The quantities that it remembers. `act` gives the rate of each."""
         return ()
 
     @property

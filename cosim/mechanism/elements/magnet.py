@@ -17,7 +17,10 @@ from cosim.mechanism.world import World
 
 @dataclass(frozen=True, kw_only=True)
 class Magnet(Element):
-    """Pulls with force / (1 + gap / reach)², where the gap is its height above the surface."""
+    """A magnet on a link.
+
+    It pulls with force / (1 + gap / reach)², where the gap is its height above the surface.
+    """
 
     table: ClassVar[str] = "magnets"
 

@@ -32,14 +32,14 @@ class OperatingPoint:
 class LinearModel:
     """δẋ = A δx + B δu and δy = C δx + D δu, about an operating point."""
 
-    states: tuple[str, ...]
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
-    A: Array
-    B: Array
-    C: Array
-    D: Array
-    point: OperatingPoint
+    states: tuple[str, ...]  # the names of the entries of x
+    inputs: tuple[str, ...]  # the names of the entries of u
+    outputs: tuple[str, ...]  # the names of the entries of y
+    A: Array  # the state matrix
+    B: Array  # the input matrix
+    C: Array  # the output matrix
+    D: Array  # the feedthrough matrix
+    point: OperatingPoint  # the operating point
 
     def __repr__(self) -> str:
         return brief(

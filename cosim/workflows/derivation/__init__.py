@@ -17,15 +17,15 @@ _RECORD = "equations.json"  # names the scenario
 
 @dataclass(frozen=True)
 class Derivation:
-    """The two texts, and the names of what q, v and u hold in them."""
+    """The equations of motion of `exact`, written out as LaTeX and as NumPy code."""
 
-    positions: tuple[str, ...]
-    velocities: tuple[str, ...]
-    inputs: tuple[str, ...]
-    constraints: tuple[str, ...]
-    latex: str
-    python: str
-    warnings: tuple[str, ...]
+    positions: tuple[str, ...]  # the names of the entries of q
+    velocities: tuple[str, ...]  # the names of the entries of v
+    inputs: tuple[str, ...]  # the names of the entries of u
+    constraints: tuple[str, ...]  # what each row of the constraints holds
+    latex: str  # the text of equations.tex
+    python: str  # the text of equations.py
+    warnings: tuple[str, ...]  # the warnings about the scenario and its equations
 
     def __repr__(self) -> str:
         kinds = ("positions", "velocities", "inputs", "constraints")

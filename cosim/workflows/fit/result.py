@@ -53,27 +53,32 @@ class Improvement:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    scenario: str
-    model: str
-    source: str
-    confidence: float  # of each interval
-    parameters: Mapping[str, Estimate]
-    gaps: Mapping[str, Improvement]
-    fitted_windows: int
-    held_out_windows: int
-    converged: bool
-    warnings: tuple[str, ...]
+    """The parameters that a fit found, and how well the model then predicts held-out data."""
+
+    scenario: str  # the scenario's name or file
+    model: str  # the name of the model that was fitted
+    source: str  # where the data came from
+    confidence: float  # the confidence level of each interval
+    parameters: Mapping[str, Estimate]  # each fitted value with its interval, by name
+    gaps: Mapping[str, Improvement]  # each signal's error before and after the fit
+    fitted_windows: int  # how many windows were fitted
+    held_out_windows: int  # how many windows were only predicted
+    converged: bool  # whether the search converged
+    warnings: tuple[str, ...]  # the warnings about the data and the values
     overrides: Mapping[str, float]  # scenario keys that apply the values found
-    folder: Path | None = None
-    suggestions: tuple[Suggestion, ...] | None = None  # best first; None if none were sought
-    verdict: str = ""  # one sentence
-    checks: tuple[Check, ...] = ()  # of the predictions, against tolerances or else the noise
+    folder: Path | None = None  # where it was saved
+    # The effects that the model lacks, best first; None if none were sought.
+    suggestions: tuple[Suggestion, ...] | None = None
+    verdict: str = ""  # the outcome, in one sentence
+    # The checks of the predictions, against tolerances or else the noise.
+    checks: tuple[Check, ...] = ()
     unjudged: tuple[str, ...] = ()  # the keys of checks that the data cannot decide
-    held_out: Literal["windows", "test logs"] = "windows"
+    held_out: Literal["windows", "test logs"] = "windows"  # the data that was scored
     # By two parameters; NaN where either is not determined.
+    # The correlation of each two parameters.
     correlations: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # what each log lost
-    files: tuple[str, ...] = ()  # those that it wrote in `folder`
+    files: tuple[str, ...] = ()  # the files that it wrote in `folder`
 
     @property
     def passed(self) -> bool:
@@ -83,7 +88,7 @@ class Fit:
 
     @property
     def status(self) -> Status:
-        """It is "pass" only if the predictions were judged in all that was asked, and held."""
+        """One of "pass", "fail" and "unjudged". A pass needs every check to be judged."""
         if not self.passed:
             return "fail"
         return "pass" if self.checks and not self.unjudged else "unjudged"
@@ -98,5 +103,6 @@ class Fit:
         return brief(title, [self.verdict, *lines], self.warnings, 13)
 
     def summary(self) -> dict[str, Any]:
+        """What `--json` prints, and fit.json holds."""
         fields = {name: value for name, value in asdict(self).items() if name != "folder"}
         return {"format": FORMAT, "passed": self.passed, "status": self.status, **fields}

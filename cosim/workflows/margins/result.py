@@ -28,27 +28,33 @@ class Agreement:
 class Margins:
     """A closed loop's distance from instability, with the loop broken at each input in turn."""
 
-    scenario: str
-    plant: str
-    status: Status
-    verdict: str
-    method: Literal["linearised", "measured"] = "linearised"
-    time: float | None = None  # [s] at which the loop was examined
-    loops: Mapping[str, LoopMargins] = field(default_factory=dict)  # by input
-    responses: Mapping[str, LoopResponse] = field(default_factory=dict)  # that gave `loops`
+    scenario: str  # the scenario's name or file
+    plant: str  # the name of the plant in the loop
+    status: Status  # "stable", or why the loop has no margins
+    verdict: str  # the outcome, in one sentence
+    method: Literal["linearised", "measured"] = "linearised"  # how the margins were found
+    time: float | None = None  # the time [s] at which the loop was examined
+    loops: Mapping[str, LoopMargins] = field(default_factory=dict)  # the margins, by input
+    # Each loop's frequency response.
+    responses: Mapping[str, LoopResponse] = field(default_factory=dict)
     # The rest is of the linearised loop, which is a model's even if `plant` is the engine.
+    # The linearised loop's margins, by input.
     model_loops: Mapping[str, LoopMargins] = field(default_factory=dict)
+    # Each linearised loop's frequency response.
     model_responses: Mapping[str, LoopResponse] = field(default_factory=dict)
-    poles: tuple[complex, ...] = ()  # [1/s] least stable first
-    steps: Mapping[str, Array] = field(default_factory=dict)  # of L/(1+L), each control period
-    period: float = 0.0  # [s] between commands
+    poles: tuple[complex, ...] = ()  # the closed loop's poles [1/s], least stable first
+    # The step response of each L/(1+L), at each control period.
+    steps: Mapping[str, Array] = field(default_factory=dict)
+    period: float = 0.0  # the time [s] between commands
     linearity: float | None = None  # the share by which it missed a simulated small disturbance
+    # How far up each measured response agrees with the linearised one.
     agreement: Mapping[str, Agreement] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
-    folder: Path | None = None
+    warnings: tuple[str, ...] = ()  # what limits the margins' meaning
+    folder: Path | None = None  # where it was saved
 
     @property
     def stable(self) -> bool:
+        """Whether the loop is stable, and so has margins."""
         return self.status == "stable"
 
     def __repr__(self) -> str:

@@ -68,41 +68,44 @@ class Sensitivity:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StudyRecord:
-    study: str
-    description: str
-    scenario: str
-    plant: str
+    study: str  # the study's name or file
+    description: str  # what the study asks, in words
+    scenario: str  # the scenario's name or file
+    plant: str  # the name of the plant that ran
     kind: str  # grid, monte carlo, boundary or optimisation
-    criteria: str
-    sentences: tuple[str, ...]
-    variables: Mapping[str, str]  # the kind of each
-    units: Mapping[str, str]  # of each variable, then of each output
-    rows: tuple[Row, ...]
-    answers: tuple[Answer, ...]
-    yields: tuple[Yield, ...]
-    sensitivities: tuple[Sensitivity, ...]
-    reused: int  # runs taken from the journal
-    warnings: tuple[str, ...]
-    versions: Mapping[str, str]
-    resolved_study: str
-    folder: Path | None = None
+    criteria: str  # what counts as success, in words
+    sentences: tuple[str, ...]  # the findings, in words
+    variables: Mapping[str, str]  # the kind of each variable, by name
+    units: Mapping[str, str]  # the unit of each variable, then of each output
+    rows: tuple[Row, ...]  # each run's variables, outputs and outcome
+    answers: tuple[Answer, ...]  # what each search found
+    yields: tuple[Yield, ...]  # the share of random draws that succeed
+    sensitivities: tuple[Sensitivity, ...]  # the outputs' slopes against the variables
+    reused: int  # how many runs were kept from an earlier attempt
+    warnings: tuple[str, ...]  # the warnings about the study and its runs
+    versions: Mapping[str, str]  # the version of each library that ran it
+    resolved_study: str  # the study's keys as TOML, with its overrides
+    folder: Path | None = None  # where it was saved
     shown_in: Mapping[str, str] = field(default_factory=dict)  # each metric's unit on the page
     bounds: Mapping[str, Bounds] = field(default_factory=dict)  # of success, in `units`
 
     @property
     def counts(self) -> dict[str, int]:
+        """How many runs had each outcome."""
         return dict(Counter(row.outcome for row in self.rows))
 
     @property
     def passed(self) -> bool:
-        """Every run was judged, and every search has its answer."""
+        """Whether every run was judged, and every search has its answer."""
         return "error" not in self.counts and all(a.status == "found" for a in self.answers)
 
     @property
     def outputs(self) -> list[str]:
+        """The names of the metrics and columns."""
         return [name for name in self.units if name not in self.variables]
 
     def header(self, name: str) -> str:
+        """A column's name with its unit, as in runs.csv."""
         return f"{name} [{self.units[name]}]" if self.units[name] else name
 
 

@@ -36,7 +36,7 @@ class StudyResult(StudyRecord):
         return frame
 
     def plot(self, *outputs: str, figure: str = "runs") -> "Figure":
-        """Outputs against the variables: of all "runs", or of the "answers" over a grid."""
+        """Plot outputs against the variables, for all "runs" or for the "answers" over a grid."""
         from cosim.workflows.study.figures import plot
 
         return plot(as_shown(self), figure, outputs)

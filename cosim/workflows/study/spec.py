@@ -17,19 +17,19 @@ class Study(Spec):
 
     _kind: ClassVar[str] = "study"
 
-    description: str | None = None
-    scenario: Source | None = None  # required
-    plant: str | None = None  # by default the engine
-    variables: Mapping[str, Table] | None = None  # by name: its values, and the keys that it sets
+    description: str | None = None  # what the study asks, in words
+    scenario: Source | None = None  # the scenario to vary; required
+    plant: str | None = None  # the plant to run, by default the engine
+    variables: Mapping[str, Table] | None = None  # each variable's values and keys
     set: Table | None = None  # scenario keys that are the same in every run
     computed: Table | None = None  # scenario keys, as formulas of the variables
-    metrics: Sequence[str] | None = None  # to report for each run
+    metrics: Sequence[str] | None = None  # the metrics to report for each run
     columns: Table | None = None  # formulas of the variables and the metrics
-    success: Table | None = None  # in place of the scenario's `expect`
+    success: Table | None = None  # the checks, in place of the scenario's `expect`
     optimise: Table | None = None  # what to minimise or maximise
-    samples: int | None = None  # of the random variables
-    seed: int | None = None  # of those samples
-    files: Sequence[str | Path] | None = None  # that the user's own code reads
+    samples: int | None = None  # how many random designs to draw
+    seed: int | None = None  # the seed of draws and of optimisation
+    files: Sequence[str | Path] | None = None  # more files that your own code reads
 
     @classmethod
     def _built_in(cls) -> Mapping[str, Path]:

@@ -39,12 +39,13 @@ class Figure:
 
 @dataclass(frozen=True)
 class Verification:
-    """The figures of each problem, by its name."""
+    """How closely `exact` and the engine reproduce problems with known answers."""
 
-    figures: dict[str, tuple[Figure, ...]]
+    figures: dict[str, tuple[Figure, ...]]  # each problem's figures, by its name
 
     @property
     def passed(self) -> bool:
+        """Whether every figure meets its bar."""
         return all(figure.passed for figures in self.figures.values() for figure in figures)
 
     def __repr__(self) -> str:
@@ -55,6 +56,7 @@ class Verification:
         return brief(title, [f"failed: {some(failed)}" if failed else ""])
 
     def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
         problems = {
             name: [vars(figure) | {"passed": figure.passed} for figure in figures]
             for name, figures in self.figures.items()
