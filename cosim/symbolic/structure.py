@@ -6,18 +6,24 @@ the numbers that simplify an expression (0, ±1 and infinity).
 
 import hashlib
 import math
-from collections.abc import Callable, Hashable
-from functools import cache, cached_property
+import operator
+from collections.abc import Callable, Hashable, Iterable
+from functools import cache, cached_property, lru_cache
 from types import FunctionType
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from cosim.base.signals import Signal
+
 _NUMBER, _FOREIGN = 0, 1  # No other item of a structure is a bare integer but an `id`.
 _ATOMS = frozenset((int, bool, bytes, type(None), np.bool_, np.int32, np.int64))
 _LARGEST_ARRAY = 9  # entries; a rotation is numbers, and a mesh is structure
 _HARMLESS_METHODS = ("__init__", "__post_init__", "__repr__")
+_GENERATED_METHODS = ("__eq__", "__hash__", "__setattr__", "__delattr__")  # of a dataclass
+# By class, its members when they were last looked through, and whether one was a user's method.
+_INSPECTED: dict[type[Any], tuple[tuple[Any, ...], bool]] = {}
 _NEAREST: WeakKeyDictionary[type[Any], type[Any] | None] = WeakKeyDictionary()
 
 
@@ -50,36 +56,43 @@ class Walk:
         self.copies: dict[int, Any] = {}
         self._parts, self._stand_in = parts, stand_in
         self._seen: dict[int, int] = {}
-        self._is_patched = cache(_is_patched)
+        self._classes: dict[type[Any], tuple[Any, list[str]]] = {}
 
     def __call__(self, value: Any) -> Any:
-        kind, note, parts = type(value), self.structure.append, self._parts
-        if kind is str:
-            note(value)
-            return value
-        if kind is float or kind is np.float64:
-            if value in (0.0, 1.0, -1.0) or not math.isfinite(value):
-                note((float(value).hex(),))
-                return value
-            note(_NUMBER)
-            parts.append(float(value))
-            return self._stand_in and self._stand_in(len(parts) - 1)
-        if kind in _ATOMS:
-            note((kind, value))
-            return value
-        if kind is tuple:
-            note((tuple, len(value)))
-            return tuple([self(item) for item in value])
-        if is_own_code(value):
-            note(value)
-            return value
-        if (index := self._seen.get(id(value))) is not None:
-            note(("again", index))
-            return self.copies.get(index, _Foreign())  # A cycle has no copy yet.
-        index = self._seen[id(value)] = len(parts)
-        parts.append(value)
-        self.copies[index] = self._container(value, kind)
-        return self.copies[index]
+        return self._each((value,))[0]
+
+    def _each(self, values: Iterable[Any]) -> list[Any]:
+        """A study walks its robot several times in every run, so this makes few calls."""
+        note, parts, stand_in, copies = self.structure.append, self._parts, self._stand_in, []
+        for value in values:
+            kind, copy = type(value), value
+            if kind is float or kind is np.float64:
+                if value in (0.0, 1.0, -1.0) or not math.isfinite(value):
+                    note((value.hex(),))
+                else:
+                    note(_NUMBER)
+                    parts.append(float(value))
+                    copy = stand_in and stand_in(len(parts) - 1)
+            elif kind is str:
+                note(value)
+            elif kind is tuple:
+                note((tuple, len(value)))
+                copy = tuple(self._each(value)) if value else value
+            elif kind in _ATOMS:
+                note((kind, value))
+            elif kind is Signal:
+                note((kind, value.name, value.unit, value.role, value.wraps))
+            elif (index := self._seen.get(id(value))) is not None:
+                note(("again", index))
+                copy = self.copies.get(index, _Foreign())  # A cycle has no copy yet.
+            elif callable(value) and is_own_code(value):
+                note(value)
+            else:
+                index = self._seen[id(value)] = len(parts)
+                parts.append(value)
+                copy = self.copies[index] = self._container(value, kind)
+            copies.append(copy)
+        return copies
 
     def _container(self, value: Any, kind: type[Any]) -> Any:
         note = self.structure.append
@@ -88,30 +101,33 @@ class Walk:
             if value.size > _LARGEST_ARRAY or value.dtype != float:
                 note(hashlib.sha256(value.tobytes()).digest())
                 return value
-            items = [self(item) for item in value.ravel().tolist()]
+            items = self._each(value.ravel().tolist())
             return self._stand_in and np.array(items).reshape(value.shape)
         if kind is list or (kind is dict and all(type(key) is str for key in value)):
             note(kind)
             return kind(self(tuple(value.items() if kind is dict else value)))
-        own, inherited = _own_class(kind)
-        if own is not None and issubclass(own, tuple) and own is kind:
+        if kind not in self._classes:
+            self._classes[kind] = _copied_as(kind)
+        own, inherited = self._classes[kind]
+        if own is kind and issubclass(kind, tuple):
             note(own)
             return tuple.__new__(own, self(tuple(value)))
-        plain = own is not None and own.__new__ is object.__new__ and hasattr(value, "__dict__")
-        if not plain or self._is_patched(own):
+        if own is None or not hasattr(value, "__dict__"):
             note(_FOREIGN)
             return _Foreign()
-        state = {name: getattr(kind, name) for name in inherited} | vars(value)
-        names = sorted(state.keys() - _cached_properties(own))
+        state = vars(value)
+        if inherited:
+            state = {name: getattr(kind, name) for name in inherited} | state
+        names = _state_names(own, *state)
         note((own, kind.__name__, *names))
-        state = {name: self(state[name]) for name in names}
+        copies = self._each(map(state.__getitem__, names))
         if self._stand_in is None:
             return None
         if own is not kind:
             own = type(own)(kind.__name__, (own,), {})
             own.__abstractmethods__ = frozenset()
         copy = object.__new__(own)
-        vars(copy).update(state)
+        vars(copy).update(zip(names, copies, strict=True))
         return copy
 
 
@@ -131,6 +147,20 @@ def fingerprint(value: Any) -> Hashable:
     return tuple(walk.structure), tuple(part for part in parts if type(part) is float)
 
 
+def _copied_as(kind: type[Any]) -> tuple[Any, list[str]]:
+    """As `_own_class`, but None also where no copy of an instance could stand for it."""
+    own, inherited = _own_class(kind)
+    if own is None or (own is kind and issubclass(kind, tuple)):
+        return own, inherited
+    is_plain = own.__new__ is object.__new__ and not any(map(_is_patched, own.__mro__[:-1]))
+    return own if is_plain else None, inherited
+
+
+@lru_cache(1024)
+def _state_names(own: Any, *names: str) -> tuple[str, ...]:
+    return tuple(sorted({*names} - _cached_properties(own)))
+
+
 @cache
 def _cached_properties(own: Any) -> frozenset[str]:
     """Of a frozen dataclass, whose fields determine them whether or not they are cached yet."""
@@ -139,15 +169,21 @@ def _cached_properties(own: Any) -> frozenset[str]:
     return frozenset(n for n in dir(own) if isinstance(getattr(own, n, None), cached_property))
 
 
-def _is_patched(own: Any) -> bool:
+def _is_patched(base: Any) -> bool:
     """Whether a user has replaced a method of one of cosim's classes, as is easy in a notebook."""
-    for base in own.__mro__:
-        for name, member in vars(base).items() if _is_own_module(base.__module__) else ():
-            method: Any = member.fget if type(member) is property else member
-            is_method = type(method) is FunctionType and not name.startswith("__")
-            if is_method and not _is_own_module(method.__globals__.get("__name__", "")):
-                return True
-    return False
+    if not _is_own_module(base.__module__):
+        return False
+    members = vars(base)
+    earlier, is_patched = _INSPECTED.get(base, ((), False))
+    if len(earlier) == len(members) and all(map(operator.is_, earlier, members.values())):
+        return is_patched
+    is_patched = False
+    for name, member in members.items():
+        method: Any = member.fget if type(member) is property else member
+        if type(method) is FunctionType and not name.startswith("__"):
+            is_patched |= not _is_own_module(method.__globals__.get("__name__", ""))
+    _INSPECTED[base] = tuple(members.values()), is_patched
+    return is_patched
 
 
 def _is_own_module(name: str) -> bool:
@@ -178,6 +214,13 @@ def _nearest_own(kind: type[Any]) -> type[Any] | None:
     return _NEAREST[kind]
 
 
+def _is_generated(kind: type[Any], method: Any) -> bool:
+    """Whether `dataclass` wrote it, as for a robot's parameters with its elements' added."""
+    code = getattr(method, "__code__", None)
+    is_nested = code is not None and code.co_qualname.startswith("__create_fn__")
+    return is_nested and "__dataclass_params__" in vars(kind)
+
+
 def _own_class(kind: type[Any]) -> tuple[Any, list[str]]:
     """The class to copy an object as, and the members that a user's subclass adds to that.
 
@@ -191,6 +234,8 @@ def _own_class(kind: type[Any]) -> tuple[Any, list[str]]:
         for name, member in vars(subclass).items():
             special = name.startswith("__") and name.endswith("__")
             overrides = callable(member) and name not in _HARMLESS_METHODS
+            if name in _GENERATED_METHODS and _is_generated(subclass, member):
+                continue
             # An instance cannot override an operator or a property.
             if (special and overrides) or isinstance(getattr(own, name, None), property):
                 return None, []
