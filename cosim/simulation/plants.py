@@ -17,7 +17,7 @@ from cosim.plants.analytic.disturbed import disturbed_model
 from cosim.plants.analytic.exact import exact_model
 from cosim.plants.analytic.model import Model
 from cosim.plants.analytic.models import Point, build_model, model_names, point_for, reading_at
-from cosim.plants.analytic.plant import ModelPlant, implicit_stepper
+from cosim.plants.analytic.plant import FEW_PERIODS, ModelPlant, implicit_stepper
 from cosim.plants.fmu.plant import FmuModel, FmuPlant
 from cosim.plants.protocol import Plant
 from cosim.robot.interface import Robot
@@ -71,13 +71,16 @@ def _plant(scenario: BuiltScenario, name: str, period: float) -> Plant:
 def model_plant(scenario: BuiltScenario, name: str, period: float) -> ModelPlant:
     plant: ModelPlant
     robot, implicit = exposed(scenario, name), implicit_stepper
+    brief = scenario.ticks * scenario.setup.period < FEW_PERIODS * period
     if name == "exact" and not scenario.ideal_contact and can_touch(robot.mechanism):
-        plant = touching = from_model(ContactPlant, scenario, name, period, scenario.accuracy)
+        plant = touching = from_model(
+            ContactPlant, scenario, name, period, scenario.accuracy, brief
+        )
         accuracy = scenario.contact_accuracy or scenario.accuracy
         touching.derive_contact = lambda: ContactStepper(robot, period, accuracy)
         implicit = implicit_with_footing
     else:
-        plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy)
+        plant = from_model(ModelPlant, scenario, name, period, scenario.accuracy, brief)
     plant.derive_implicit = lambda: from_model(implicit, scenario, name, scenario.accuracy)
     return plant
 

@@ -31,9 +31,3 @@ def inlined(formula: F) -> F:
         return tuple(results) if len(results) > 1 else results[0]
 
     return cast(F, substituted)
-
-
-def turn_about(axis: Scalar, angle: Scalar) -> Scalar:
-    """The rotation about a unit axis that is itself an expression."""
-    along = axis @ axis.T
-    return along + ca.cos(angle) * (ca.SX.eye(3) - along) + ca.sin(angle) * ca.skew(axis)

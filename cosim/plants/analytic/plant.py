@@ -35,6 +35,8 @@ _MOST_STEPS_PER_SECOND = 2e6
 FEW, UNSTABLE = 20, 1.2
 DEARER = 2.0  # an implicit step must be this many times as long as an explicit one to pay
 PATIENCE = 500  # the lead, in steps, that the other method needs to take over
+# With more states than this, a run of fewer periods is likely to end before compiling has paid.
+_MANY_STATES, FEW_PERIODS = 30, 500
 
 
 def most_steps(period: float) -> int:
@@ -89,7 +91,7 @@ def _stepper(model: Model, observe: Scalar, end: Scalar, ratio: Scalar, *more: S
     return Buffered(
         [carried, column([step, inputs])],
         [column([end, observed]), column([ratio, ca.mmin(margins)]), margins, *more],
-    ).compile()
+    )
 
 
 def _explicit_stepper(model: Model, observe: Scalar, tolerance: float) -> Buffered:
@@ -113,7 +115,9 @@ def implicit_step(model: Model, tolerance: float) -> tuple[Scalar, Scalar]:
 
 def implicit_stepper(model: Model, tolerance: float) -> tuple[Buffered, object]:
     """With the model's source, which must live as long."""
-    return _stepper(model, observer(model), *implicit_step(model, tolerance)), model.source
+    return _stepper(
+        model, observer(model), *implicit_step(model, tolerance)
+    ).compile(), model.source
 
 
 def _failure(error: RuntimeError) -> BaseException:
@@ -128,12 +132,13 @@ class ModelPlant:
     """`tolerance` bounds each step's estimated error in every state, in SI units.
 
     `steps` counts those tried since the reset. `derive_implicit` is called once the model proves
-    stiff; whoever copies a plant for other numbers must replace it.
+    stiff; whoever copies a plant for other numbers must replace it. A `brief` run has under
+    FEW_PERIODS periods.
     """
 
     _stands = True  # whether a robot that starts on the floor is held there until it lifts
 
-    def __init__(self, model: Model, period: float, tolerance: float) -> None:
+    def __init__(self, model: Model, period: float, tolerance: float, brief: bool = False) -> None:
         self.diagnostics = tuple(model.diagnostics)
         self._period, self._step = period, period
         self.sampled = model.sampled
@@ -147,6 +152,10 @@ class ModelPlant:
         self._stand = Standing(model) if self._stands and can_stand(model.robot.mechanism) else None
         self._standing: Standing | None = None
         self._explicit, self._size = _explicit_stepper(model, observe, tolerance), state.numel()
+        if brief and self._size > _MANY_STATES:
+            self._explicit.compile_later()
+        else:
+            self._explicit.compile()
         self._implicit: tuple[Buffered, object] | None = None
         self.derive_implicit: Callable[[], tuple[Buffered, object]] | None = None
         if not RECORDING.get():

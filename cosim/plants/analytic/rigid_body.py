@@ -15,8 +15,8 @@ from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import ORIGIN
 from cosim.plants.analytic.articulated import Articulated, Hinge, symmetric
 from cosim.plants.analytic.factoring import Eliminated, Factors
-from cosim.symbolic.expressions import column, constant
-from cosim.symbolic.inlining import inlined, turn_about
+from cosim.symbolic.expressions import column, constant, rotation_about
+from cosim.symbolic.inlining import inlined
 
 # With more joints than this between the root and a body, on average, the recursion takes fewer
 # operations than forming the mass matrix and eliminating. Short of it, constraints cost it more.
@@ -108,7 +108,7 @@ def _hinge(parent: int, joint: Joint, position: Scalar) -> Hinge:
 
 @inlined
 def _turned(rotation: Scalar, offset: Scalar, axis: Scalar, angle: Scalar) -> tuple[Scalar, ...]:
-    return column([0, 0, 0, axis]), *_transforms(rotation @ turn_about(axis, angle), offset)
+    return column([0, 0, 0, axis]), *_transforms(rotation @ rotation_about(axis, angle), offset)
 
 
 @inlined

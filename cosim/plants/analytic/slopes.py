@@ -17,7 +17,7 @@ class Slopes:
         if self._by_column:
             values, direction = ca.cse(values), ca.SX.sym("d", point.numel())
             both = ca.vertcat(values, ca.jtimes(values, point, direction))
-            self._evaluate = Buffered([point, direction], [both])
+            self._evaluate = Buffered([point, direction], [both], cse=False)
         else:
             self._evaluate = Buffered([point], [values, ca.jacobian(values, point)])
 

@@ -106,6 +106,7 @@ class _Linearised:
                 ca.jacobian(column(forces.values()), free),
                 ca.jacobian(column(rates.values()), free),
             ],
+            cse=False,
         )
 
     def limiting(self, sample: Array, step: float, braced: bool) -> Mode | None:

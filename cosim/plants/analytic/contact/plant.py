@@ -50,8 +50,8 @@ class ContactPlant(ModelPlant):
     _stands = False
     derive_contact: Callable[[], ContactStepper]
 
-    def __init__(self, model: Model, period: float, tolerance: float) -> None:
-        super().__init__(_with_footing(model), period, tolerance)
+    def __init__(self, model: Model, period: float, tolerance: float, brief: bool = False) -> None:
+        super().__init__(_with_footing(model), period, tolerance, brief)
         self._held = Buffered([model.symbols.measured], [model.first_inputs])
         self._least_jolt = least_jolt(tolerance)
         self._contact: ContactStepper | None = None
