@@ -26,7 +26,8 @@ def test_a_built_in_scenario_passes_its_own_checks(name):
     bounds = [check for check in result.checks if not check.key.endswith(".stop")]
     assert bounds, "it checks nothing but how its runs end"
     assert result.description
-    assert result.warnings == ()
+    # Only there does a controller choose its course from a picture.
+    assert [w for w in result.warnings if name != "wallbot/team" or "by a camera" not in w] == []
 
 
 def test_a_scenario_that_expects_exact_to_end_at_a_touch_still_passes():

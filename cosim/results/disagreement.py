@@ -13,6 +13,7 @@ from cosim.analysis.gap import Gap
 from cosim.base.recording import Recording
 from cosim.base.signals import Array
 from cosim.base.units import show
+from cosim.control.plugins import takes
 from cosim.mechanism.description import Mechanism
 from cosim.scenario.scenario import ENGINE, BuiltScenario
 
@@ -24,15 +25,16 @@ _VISIBLE, _LARGE_OF_TURNS = 0.1, 0.005
 _OF_THE_WHOLE = 5e-3  # of the largest motion of any signal
 _ROUNDING, _SETTLING = 1e-7, 2e-3  # in the air, and where the engine's contacts give a little
 _QUICK = 10.0  # [1/s] from those two to their like for rates
+_BY_CAMERA = (
+    "the exact model and the engine take different courses. The controller sees by a camera, where "
+    "one pixel can change its choice, so this need not be a plant's fault. To check the plants "
+    "alone, add --replay 0.5, which gives both the same inputs."
+)
 
 
 class Disagreement(NamedTuple):
     phrase: str  # for the verdict
-    advice: str
-
-    @property
-    def warning(self) -> str:
-        return f"{self.phrase}. {self.advice}"
+    warning: str
 
 
 def disagreement(
@@ -80,11 +82,12 @@ def disagreement(
     if not large:
         return None
     _, _, signal, apart = max(large, key=lambda found: found[:2])
-    return Disagreement(
+    phrase = (
         f"the exact model and the engine are {show(float(apart.max()), signal.unit)} apart in "
-        f"{signal.name} at {engine.t[apart.argmax()]:.4g} s with no contact event to explain it",
-        _advice(scenario),
+        f"{signal.name} at {engine.t[apart.argmax()]:.4g} s with no contact event to explain it"
     )
+    sees = scenario.controller and takes(scenario.controller, ["camera"])
+    return Disagreement(phrase, _BY_CAMERA if sees else f"{phrase}. {_advice(scenario)}")
 
 
 def _advice(scenario: BuiltScenario) -> str:
