@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from cosim.base.signals import Array
 
@@ -110,5 +110,5 @@ def _split(errors: Sequence[Array], rows: float, pace: float) -> tuple[float, fl
     weights = 1 / np.sqrt(lags)
     design = kinds * (weights * bends[0] / bends)[:, None]
     sizes = np.linalg.norm(design, axis=0)
-    shares = nnls(design / sizes, weights, maxiter=1000)[0] / sizes * bends[0]
+    shares = scipy.optimize.nnls(design / sizes, weights, maxiter=1000)[0] / sizes * bends[0]
     return float(shares[0]), float(shares[1 : -len(slow)].sum())

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from cosim.analysis.clearance.convex import Convex, Placed, distances
 from cosim.base.signals import Array
@@ -88,12 +88,13 @@ class _Figure:
 
     def poses(self, rows: Array) -> list[tuple[Array, Array]]:
         """Each part's rotations and positions in the world."""
-        bodies = [(Rotation.from_quat(rows[:, [4, 5, 6, 3]]).as_matrix(), rows[:, :3])]
+        turns = scipy.spatial.transform.Rotation
+        bodies = [(turns.from_quat(rows[:, [4, 5, 6, 3]]).as_matrix(), rows[:, :3])]
         for body, joint in zip(self._tree.bodies[1:], self._tree.joints, strict=True):
             rotation, position = _moved(*bodies[body.parent], joint.origin)
             travel = rows[:, self._columns[joint.name], None] * joint.axis
             if joint.kind == "revolute":
-                rotation = rotation @ Rotation.from_rotvec(travel).as_matrix()
+                rotation = rotation @ turns.from_rotvec(travel).as_matrix()
             else:
                 position = position + np.einsum("nij,nj->ni", rotation, travel)
             bodies.append((rotation, position))

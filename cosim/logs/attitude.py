@@ -4,7 +4,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
@@ -26,5 +26,5 @@ def angles(quaternions: Array, axes: str) -> Array:
         raise InputError("qx, qy, qz and qw do not have a length of 1. Check columns and scales.")
     found = np.full((len(quaternions), 3), np.nan)
     with warnings.catch_warnings(action="ignore"):  # of a gimbal lock, where any choice is right
-        found[valid] = Rotation.from_quat(quaternions[valid]).as_euler(axes)
+        found[valid] = scipy.spatial.transform.Rotation.from_quat(quaternions[valid]).as_euler(axes)
     return found

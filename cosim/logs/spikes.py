@@ -7,8 +7,8 @@ is still rough there. Only a spike leaves it smooth.
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 from cosim.base.signals import Array
 
@@ -31,10 +31,11 @@ def is_wrapped(angles: Array) -> bool:
 
 def angle_spikes(t: Array, angles: Array) -> Mask:
     """As `spikes`, where a jump by a whole turn is none."""
-    if len(t) < _NEIGHBOURS or not is_wrapped(median_filter(angles, 2 * _LONGEST + 1)):
+    median = scipy.ndimage.median_filter
+    if len(t) < _NEIGHBOURS or not is_wrapped(median(angles, 2 * _LONGEST + 1)):
         return spikes(t, angles)
     # Unwrapping the samples themselves would let a spike of half a turn add a whole one.
-    sine, cosine = (median_filter(f(angles), 2 * _LONGEST + 1) for f in (np.sin, np.cos))
+    sine, cosine = (median(f(angles), 2 * _LONGEST + 1) for f in (np.sin, np.cos))
     course = np.unwrap(np.arctan2(sine, cosine))
     found = spikes(t, angles - math.tau * np.round((angles - course) / math.tau))
     if not is_wrapped(angles[~found]):
@@ -63,7 +64,8 @@ def _plain_spikes(t: Array, x: Array, share: float) -> Mask:
 
     inner = np.arange(1, count - 1)
     rough = np.pad(off(inner, inner - 1, inner + 1), 1, "reflect")
-    usual = np.maximum(median_filter(rough, _NEIGHBOURS, mode="mirror"), np.median(rough))
+    nearby = scipy.ndimage.median_filter(rough, _NEIGHBOURS, mode="mirror")
+    usual = np.maximum(nearby, np.median(rough))
     span = float(np.ptp(np.quantile(x, [0.02, 0.98])))
     floor = max(_OVER_QUANTUM * steps[steps > 0].min(), share * span)
     least, period = np.maximum(_OVER_ROUGHNESS * usual, floor), np.median(np.diff(t))

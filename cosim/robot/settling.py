@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import casadi as ca
 import numpy as np
-from scipy.linalg import null_space, orth
+import scipy
 
 from cosim.base.signals import Array, Scalar
 from cosim.mechanism.collisions import colliding_links
@@ -84,11 +84,11 @@ def _settled(mechanism: Mechanism, state: State, tilts: bool) -> State:
     # What is rigid and on the surface stays on it.
     stands = height < _TOUCHING
     held = np.vstack([rising.reshape(-1, 3)[stands], np.eye(3)[3 if tilts else 1 :]])
-    free = null_space(held, rcond=1e-6) if len(held) else np.eye(3)
+    free = scipy.linalg.null_space(held, rcond=1e-6) if len(held) else np.eye(3)
     pressed = slopes.reshape(-1, 3)[depth > -_TOUCHING] @ free
     if not np.abs(pressed).max(initial=0) > 1e-6:
         return state
-    free = free @ orth(pressed.T, rcond=1e-6)
+    free = free @ scipy.linalg.orth(pressed.T, rcond=1e-6)
 
     sinking = np.linalg.lstsq(
         slopes.reshape(-1, 3)[depth > -_TOUCHING] @ free, np.ones(len(pressed))

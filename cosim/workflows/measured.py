@@ -7,7 +7,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from cosim.base.errors import InputError
 from cosim.base.section import Section
@@ -89,8 +89,10 @@ def _attitude(robot: Robot) -> Attitude:
     """Find which signals turn the root, and in what order, by trying them."""
     names, angle = [signal.name for signal in robot.measurements], 0.3
 
-    def turned(rows: Array) -> Rotation:
-        return Rotation.from_quat(configurations(robot, rows)[:, [4, 5, 6, 3]])
+    rotation = scipy.spatial.transform.Rotation
+
+    def turned(rows: Array) -> scipy.spatial.transform.Rotation:
+        return rotation.from_quat(configurations(robot, rows)[:, [4, 5, 6, 3]])
 
     alone = angle * np.eye(len(names))
     turns = turned(alone).as_rotvec()
@@ -103,7 +105,7 @@ def _attitude(robot: Robot) -> Attitude:
     if len(places) == 3:
         together = turned(alone[list(places.values())].sum(axis=0, keepdims=True))
         for axes in map("".join, permutations("XYZ")):
-            if (together * Rotation.from_euler(axes, [angle] * 3).inv()).magnitude()[0] < 1e-9:
+            if (together * rotation.from_euler(axes, [angle] * 3).inv()).magnitude()[0] < 1e-9:
                 return Attitude(axes, tuple(names[places[axis]] for axis in axes))
     raise InputError(
         "this robot's attitude is not three angles, so a quaternion cannot give it. Set qw = false "

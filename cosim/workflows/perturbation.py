@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import logm
+import scipy
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
@@ -53,7 +53,7 @@ def perturbed(robot: Robot, guide: LinearModel, solver: Solver) -> LinearModel:
     before, after = (np.vstack([sample[states], nudges[n:]]) for sample in (first, second))
     if np.linalg.cond(before / np.diag(nudges)[:, None] * _NUDGE) < 1e6:
         inverse = np.linalg.inv(before)
-        slopes, outputs = logm(after @ inverse) / window, first @ inverse
+        slopes, outputs = scipy.linalg.logm(after @ inverse) / window, first @ inverse
         if np.isfinite(slopes).all() and np.abs(slopes.imag).max() < 1e-6:
             a, b = np.hsplit(slopes.real[:n], [n])
             return replace(guide, A=a, B=b, C=outputs[:, :n], D=outputs[:, n : n + m])

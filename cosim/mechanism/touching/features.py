@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+import scipy
 
 from cosim.base.signals import Array
 from cosim.mechanism.pose import Pose
@@ -121,8 +121,8 @@ def studs(rim: Rim) -> list[Ball]:
 def facets(points: Array) -> list[Feature]:
     """The faces and edges of the points' hull; none if it has no volume."""
     try:
-        hull = ConvexHull(points)
-    except QhullError:
+        hull = scipy.spatial.ConvexHull(points)
+    except scipy.spatial.QhullError:
         return []
     normals = hull.equations[:, :3]
     found: list[Feature] = []

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy
 
 from cosim.base.signals import Array
 
@@ -25,14 +25,14 @@ def _corners(coordinates: bytes) -> tuple[Array, float]:
     if len(points) <= 4:
         return points, 0.0
     # Joggling lets a flat mesh have a hull.
-    points = points[ConvexHull(points, qhull_options="QJ").vertices]
+    points = points[scipy.spatial.ConvexHull(points, qhull_options="QJ").vertices]
     along = points @ _SEEDS
     kept = {*along.argmin(axis=0).tolist(), *along.argmax(axis=0).tolist()}
     kept.update(
         [index for index in range(len(points)) if index not in kept][: max(4 - len(kept), 0)]
     )
     while True:
-        faces = ConvexHull(points[sorted(kept)], qhull_options="QJ").equations
+        faces = scipy.spatial.ConvexHull(points[sorted(kept)], qhull_options="QJ").equations
         outside = faces[:, :3] @ points.T
         outside -= outside[:, sorted(kept)].max(axis=1, keepdims=True)
         furthest, excess = outside.argmax(axis=1), outside.max(axis=1)
@@ -45,7 +45,7 @@ def flats(points: Array, most: int = 8) -> list[tuple[set[int], set[int]]]:
     """Each flat face of their hull that has over `most` points: those, and the outermost `most`."""
     if len(points) <= most:
         return []
-    normals = ConvexHull(points, qhull_options="QJ").equations[:, :3]
+    normals = scipy.spatial.ConvexHull(points, qhull_options="QJ").equations[:, :3]
     heights = normals @ points.T
     level = heights > heights.max(axis=1, keepdims=True) - FLAT
     faces = {tuple(np.flatnonzero(row).tolist()) for row in level[level.sum(axis=1) > most]}

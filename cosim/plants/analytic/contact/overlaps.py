@@ -5,7 +5,7 @@ from typing import Any
 
 import fcl
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy
 
 from cosim.base.signals import Array
 from cosim.mechanism.shapes import Box, Capsule, Cylinder, Mesh, Sphere
@@ -63,7 +63,7 @@ def _convex(vertices: Array) -> Any:
     points = np.unique(vertices, axis=0)
     if len(points) < 4:
         points = np.vstack([points + offset for offset in _THINNEST * np.eye(4, 3)])
-    hull = ConvexHull(points, qhull_options="QJ")
+    hull = scipy.spatial.ConvexHull(points, qhull_options="QJ")
     triangles = np.searchsorted(used := np.sort(hull.vertices), hull.simplices)
     faces = np.column_stack([np.full(len(triangles), 3), triangles])
     return fcl.Convex(points[used], len(faces), faces.ravel())
