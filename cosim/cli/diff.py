@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("old", help="a URDF, xacro, package, zip or assembly file")
-    parser.add_argument("new", help="its next revision")
+    parser.add_argument("new", help="the next revision of that export")
     parser.add_argument("--scenario", help="also compare modes and closed-loop results in this")
     scenarios.declare_set(parser)
 

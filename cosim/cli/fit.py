@@ -35,7 +35,10 @@ def declare(parser: ArgumentParser) -> None:
         "--suggest", action="store_true", help="try the effects that the model lacks, and rank them"
     )
     parser.add_argument(
-        "--window", type=float, metavar="SECONDS", help="between restarts (default: up to 0.5)"
+        "--window",
+        type=float,
+        metavar="SECONDS",
+        help="the time between restarts (default: up to 0.5)",
     )
     parser.add_argument("--out", metavar="DIR", help="the folder (default: results/NAME-fit)")
 

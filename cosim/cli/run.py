@@ -17,9 +17,11 @@ def declare(parser: ArgumentParser) -> None:
         help="engine (the default), exact, published or linear",
     )
     parser.add_argument("--live", action="store_true", help="watch and steer it in a browser")
-    parser.add_argument("--port", type=int, metavar="N", help="for --live (default: a free one)")
     parser.add_argument(
-        "--open-ended", action="store_true", help="for --live: go on past the scenario's duration"
+        "--port", type=int, metavar="N", help="the port of a live run (default: a free one)"
+    )
+    parser.add_argument(
+        "--open-ended", action="store_true", help="let a live run go on past its duration"
     )
     parser.add_argument("--gui", action="store_true", help="watch it in PyBullet's own window")
 

@@ -17,8 +17,8 @@ def declare(parser: ArgumentParser) -> None:
         "problems",
         nargs="*",
         metavar="PROBLEM",
-        help="disc, top, pendulum, four-bar, bicycle, squeezer, governor, slider-crank or hertz "
-        "(default: all)",
+        help="disc, top, pendulum, four-bar, bicycle, squeezer, governor, slider-crank, hertz, "
+        "sliding-ball, bouncing-ball or skid-steer (default: all)",
     )
 
 

@@ -10,7 +10,7 @@ from cosim.cli.terminal import Outcome
 def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folders", nargs="+", metavar="DIR", help="a result, study or fit; results are compared")
-    add("--port", type=int, help="on 127.0.0.1; by default, a free one")
+    add("--port", type=int, help="the port on 127.0.0.1; by default, a free one")
     add("--out", metavar="FILE.html", help="write the page as one offline file, and serve nothing")
 
 
