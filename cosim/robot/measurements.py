@@ -12,7 +12,7 @@ from cosim.mechanism.tree import rigid_tree
 from cosim.robot.interface import Robot
 from cosim.robot.settling import placed
 from cosim.symbolic.expressions import Buffered, column, entries, evaluate, traced_whole, unwrapped
-from cosim.symbolic.reuse import per_structure
+from cosim.symbolic.reuse import per_structure, per_value
 
 
 def motion_of(robot: Robot, state: State) -> Motion:
@@ -66,6 +66,12 @@ def _prescribed_start(robot: Robot) -> dict[str, float]:
 
 def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     """Return every measurement at the start of a run, given the scenario's `[initial]`."""
+    # On compliant contacts, a robot's height and tilt take a search.
+    start = per_value(_start) if robot.mechanism.compliant else _start
+    return robot.reading(start(robot, dict(initial)))
+
+
+def _start(robot: Robot, initial: Mapping[str, float]) -> list[float]:
     initial = {**_prescribed_start(robot), **initial}
     state = placed(robot, initial)
     names = [joint.name for joint in robot.mechanism.movable_joints]
@@ -79,7 +85,7 @@ def starting_point(robot: Robot, initial: Mapping[str, float]) -> Reading:
     levels = [initial.get(signal.name, usual.get(n, 0.0)) for n, signal in robot.levels.items()]
     asked = [initial.get(signal.name, 0.0) for signal in robot.measurements]
     (measured,) = _measurement(robot)(evaluate(column([*root, *joints])), levels, asked)
-    return robot.reading(measured.tolist())
+    return list(measured.tolist())
 
 
 @per_structure

@@ -4,13 +4,14 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from copy import deepcopy
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from cosim.symbolic.expressions import floated_symbols
 from cosim.symbolic.storage import fetch, key_of, store
 from cosim.symbolic.structure import NotReusable, Walk
-from cosim.symbolic.tape import RECORDING, Tape, filled, replay
+from cosim.symbolic.tape import RECORDING, Tape, filled, replay, unchanged
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -63,7 +64,17 @@ def per_structure(derive: Callable[P, R]) -> Callable[P, R]:
 
     The result also serves later commands if it can be pickled, so it should hold no lambda.
     """
+    return _reusing(derive, _recorded)
 
+
+def per_value(solve: Callable[P, R]) -> Callable[P, R]:
+    """As `per_structure`, for a search that needs real floats. Only equal arguments share one."""
+    return _reusing(solve, _solved)
+
+
+def _reusing(
+    derive: Callable[P, R], record: Callable[[Any, Any, Any], tuple[_Derivation, list[Any]]]
+) -> Callable[P, R]:
     @wraps(derive)
     def reusing(*arguments: P.args, **options: P.kwargs) -> R:
         if RECORDING.get() is not None:
@@ -73,7 +84,7 @@ def per_structure(derive: Callable[P, R]) -> Callable[P, R]:
         walk((arguments, options))
         known = _derivations(derive, tuple(walk.structure))
         found = known.matching(parts)
-        derivation, values = found or _recorded(derive, arguments, options)
+        derivation, values = found or record(derive, arguments, options)
         if derivation.result is _AFRESH:
             result = derive(*arguments, **options)
         else:
@@ -110,3 +121,16 @@ def _recorded(derive: Any, arguments: Any, options: Any) -> tuple[_Derivation, l
     finally:
         RECORDING.reset(token)
     return _Derivation(tape.steps, result), tape.values
+
+
+def _solved(solve: Any, arguments: Any, options: Any) -> tuple[_Derivation, list[Any]]:
+    parts: list[Any] = []
+    # In the copy, any use of a user's code fails.
+    arguments, options = Walk(parts, parts.__getitem__)((arguments, options))
+    try:
+        result = deepcopy(solve(*arguments, **options))
+    except NotReusable:
+        return _Derivation([], _AFRESH), parts
+    except Exception:
+        result = _AFRESH
+    return _Derivation([unchanged(parts)], result), parts

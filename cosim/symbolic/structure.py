@@ -96,6 +96,9 @@ class Walk:
 
     def _container(self, value: Any, kind: type[Any]) -> Any:
         note = self.structure.append
+        if kind is _Foreign:
+            note(_FOREIGN)
+            return _Foreign()
         if kind is np.ndarray and not value.dtype.hasobject:
             note((value.shape, value.dtype))
             if value.size > _LARGEST_ARRAY or value.dtype != float:

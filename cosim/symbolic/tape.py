@@ -65,6 +65,16 @@ def replay(steps: Sequence[_Step], values: list[Any]) -> bool:
     return True
 
 
+def unchanged(values: Sequence[Any]) -> _Step:
+    """The condition that every number among `values` is just what it is now."""
+    indices = tuple(index for index, value in enumerate(values) if type(value) is float)
+    return _Step(_spelt, indices, [_spelt(*(values[index] for index in indices))])
+
+
+def _spelt(*numbers: float) -> str:
+    return " ".join(map(float.hex, numbers))
+
+
 class Tape:
     def __init__(self) -> None:
         self.values: list[Any] = []

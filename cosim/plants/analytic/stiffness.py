@@ -19,6 +19,7 @@ from cosim.plants.analytic.dynamics import Coordinates
 from cosim.plants.analytic.model import Symbols
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import Buffered, column, evaluate
+from cosim.symbolic.reuse import per_structure
 
 # These do not react to the motion, or act against a contact, which the modes leave out.
 _SOFT = (Motor, Thruster, Magnet, WheelFriction, LawElement)
@@ -58,7 +59,7 @@ def quickest_mode(robot: Robot, samples: Array, step: float) -> Mode | None:
     """
     if not has_modes(robot.mechanism):
         return None
-    linearised, found = _Linearised(robot), None
+    linearised, found = per_structure(_Linearised)(robot), None
     with np.errstate(all="ignore"):
         for sample in samples[np.isfinite(samples).all(axis=1)]:
             for braced in (False, True) if robot.mechanism.compliant else (False,):

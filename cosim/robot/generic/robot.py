@@ -34,6 +34,7 @@ from cosim.symbolic.expressions import (
     evaluate,
     quaternion_from_angles,
 )
+from cosim.symbolic.reuse import per_value
 
 _ANGLES = {"x": "roll", "y": "pitch", "z": "heading"}
 _ROOT = (*"xyz", *_ANGLES.values(), *(kind + axis for kind in "vw" for axis in "xyz"), "speed")
@@ -108,6 +109,10 @@ class MechanismRobot(Robot):
         for name in initial:
             if name not in known:
                 raise unknown("signal", name, known)
+        return self.configure(self._placed(dict(initial)))
+
+    @per_value
+    def _placed(self, initial: Mapping[str, float]) -> dict[str, float]:
         names = self.settable[:-1] if self._floating else self.settable
         y = dict(zip(names, entries(ca.SX.sym("y", len(names))), strict=True))
         state, half = self.configure(y), len(names) // 2
@@ -136,7 +141,7 @@ class MechanismRobot(Robot):
             ahead = ca.cross(motion.link(wheel.link).direction(wheel.axis), NORMAL)
             slipping.append(ca.dot(ahead, motion.touch(wheel)[1]))
         orders = [*still, *rates.values()], [*slipping, *rates.values()]
-        return self.configure(place(self.mechanism, motion, poses, rates, initial, asked, *orders))
+        return place(self.mechanism, motion, poses, rates, initial, asked, *orders)
 
     def _axes(self, motion: Motion, heading: Scalar) -> tuple[Scalar, Scalar]:
         """The level forward direction, and the axle, which points left."""
