@@ -70,20 +70,20 @@ def slider_crank_engine() -> Iterator[Figure]:
 
 def _exact_against_exudyn(problem: str) -> Iterator[Figure]:
     run = finished(load(problem), "exact")
-    for signal, time, known in _exudyn(problem):
+    for signal, time, known in exudyn_answers(problem):
         found = np.interp(time, run.t, run[signal])
         yield exact_figure(f"{signal} at {time:g} s", _UNITS[signal], known, found, _EXUDYN_BAR)
 
 
 def engine_against_exudyn(problem: str, overrides: Overrides) -> Iterator[Figure]:
     runs = engine_runs(problem, overrides)
-    for signal, time, known in _exudyn(problem):
+    for signal, time, known in exudyn_answers(problem):
         if round(runs[0].t[-1], 6) >= time:
             found = [np.interp(time, run.t, run[signal]) for run in runs]
             yield engine_figure(f"{signal} at {time:g} s", _UNITS[signal], known, found)
 
 
-def _exudyn(problem: str) -> Iterator[tuple[str, float, float]]:
+def exudyn_answers(problem: str) -> Iterator[tuple[str, float, float]]:
     """Each signal, time and value that Exudyn gave."""
     answers = tomllib.loads((files(__package__) / "exudyn.toml").read_text(encoding="utf-8"))
     for signal, answer in answers[problem].items():
