@@ -18,7 +18,7 @@ from cosim.control.sensing.sensors import Sensor
 from cosim.mechanism.effects import clock_names
 from cosim.plants.protocol import Halt
 
-_TUNING_UNITS = {
+TUNING_UNITS = {
     "linear_agility": "m/s^2",
     "angular_agility": "rad/s^2",
     "joint_agility": "rad/s^2",
@@ -39,10 +39,10 @@ def read_estimator(
         with table.at():
             own().reset(setup.start)
         return own
-    table.only(["use", "rolling", *_TUNING_UNITS])
+    table.only(["use", "rolling", *TUNING_UNITS])
     deviations = {
         name: table.number(name, unit, getattr(Tuning, name), "positive")
-        for name, unit in _TUNING_UNITS.items()
+        for name, unit in TUNING_UNITS.items()
     }
     for name, deviation in deviations.items():
         if deviation > 1e6:

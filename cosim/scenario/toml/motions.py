@@ -27,7 +27,7 @@ from cosim.robot.measurements import prescribed_motions
 from cosim.scenario.toml.elements import read_element
 from cosim.symbolic.expressions import Buffered, column, evaluate
 
-_SHAPES = {"sine": SineMotion, "ramp": RampMotion, "move": SmoothMove, "steps": StepMotion}
+SHAPES = {"sine": SineMotion, "ramp": RampMotion, "move": SmoothMove, "steps": StepMotion}
 _MOST_PIECES = 1000  # each is compiled into the equations
 # Samples in a stroke. With 10, a smooth move's peak acceleration may read 4 % low.
 _FEWEST, _ENOUGH = 2, 10
@@ -68,7 +68,7 @@ def read_motion(
 ) -> PrescribedMotion:
     """`offset` is the default of that key, for every shape."""
     unit = mechanism.joint(joint).unit
-    shape = table.choice("shape", [*_SHAPES, "table"], "table" if "file" in table else None)
+    shape = table.choice("shape", [*SHAPES, "table"], "table" if "file" in table else None)
     if shape == "table":
         table.only(["shape", "file", "column", "smoothing"])
         knots = _knots(table, joint, unit, top.number("duration", "s", sign="positive"))
@@ -92,7 +92,7 @@ def read_motion(
             raise table.error(key, f"expected values in brackets, not {given!r}.")
         values[key] = table.numbers(key, of, len(given))
     stated = Section(table.document, table.key, values)
-    motion = read_element(_SHAPES[shape], stated, mechanism, ["shape"])
+    motion = read_element(SHAPES[shape], stated, mechanism, ["shape"])
     assert isinstance(motion, PrescribedMotion)
     return motion
 
