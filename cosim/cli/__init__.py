@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from cosim.cli.terminal import Outcome, output_withheld, printable
 
 COMMANDS = {
     "list": "show the built-in scenarios, controllers and paths",
+    "new": "write a first scenario for a robot's file",
     "run": "run a scenario on one plant",
     "compare": "run a scenario on the engine and its models, and measure the gaps",
     "linearize": "trim, then give the state-space model and its modes",
@@ -61,6 +63,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The libraries load half a million long-lived objects, so collect garbage less often.
         gc.set_threshold(10_000)
         atexit.register(_leave_quickly)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Help, and what a user's code prints, may hold signs that a legacy code page lacks.
+            sys.stdout.reconfigure(errors="backslashreplace")
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         for outcome in _dispatch(command, rest):

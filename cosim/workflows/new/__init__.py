@@ -1,0 +1,1 @@
+"""`cosim new`: a first scenario, guessed from a robot's file."""
