@@ -3,7 +3,6 @@
 With names of files in docs/images as its arguments, it makes only those.
 """
 
-import io
 import shutil
 import sys
 import tempfile
@@ -124,19 +123,17 @@ def figure(path: Path) -> None:
 def workbench(path: Path) -> None:
     """The top of a report, as Chromium shows it."""
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        folder = Path(scratch) / "release"
-        cosim.compare("gyrobot/release", out=folder)
+        folder = Path(scratch) / "result"
+        cosim.compare("gyrobot/tilt-step", out=folder)
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"),
             args=["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
         )
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page = browser.new_page(viewport={"width": 1280, "height": 748})
         page.goto((folder / "report.html").as_uri())
-        page.evaluate("Workbench.ready.then((board) => board.seek(1.2))")
+        page.evaluate("Workbench.ready.then((board) => board.seek(2))")
         page.wait_for_timeout(3000)  # for the replay, which is drawn in software
-        Image.open(io.BytesIO(page.screenshot())).convert("RGB").quantize(
-            256, Image.Quantize.MAXCOVERAGE
-        ).save(path, optimize=True)
+        page.screenshot(path=path, timeout=120_000)
 
 
 def main() -> None:
