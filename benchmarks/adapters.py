@@ -1,4 +1,8 @@
-"""What each way into or out of cosim costs per step, beside the built-in way."""
+"""What each way into or out of cosim costs per step, beside the built-in way.
+
+`open_plant` and the FMUs replay recorded commands, so they lack the built-in loop's controller and
+recording. Every run must reach its end, and a replay the same lean.
+"""
 
 import runpy
 import tempfile
@@ -9,12 +13,13 @@ from typing import Any
 
 import fmpy
 import numpy as np
-from measuring import Row, best_of, cpu_time, table
+from measuring import Row, best_of, table
 from scipy.linalg import block_diag
 
 import cosim
 from cosim.controllers.gyrobot.balance import LeanPD
 from cosim.scenario.toml.reader import load_scenario
+from cosim.workflows.verify.trials import finished
 
 SCENARIO, PD = "gyrobot/balance", {"controller.use": "pd"}
 _EXAMPLE = Path(__file__).parent.parent / "examples/interop/fmu_controller/balance.py"
@@ -22,12 +27,22 @@ _EXAMPLE = Path(__file__).parent.parent / "examples/interop/fmu_controller/balan
 
 def _built_in(plant: str, use: object = "pd", **keys: object) -> Callable[[], float]:
     changes = {"controller": {"use": use, **keys}}
-    return lambda: cosim.run(SCENARIO, plant=plant, overrides=changes).runs[plant].cpu_seconds
+    return lambda: finished(load_scenario(SCENARIO, changes), plant).cpu_seconds
 
 
-def _opened(plant: str, commands: list[list[float]]) -> float:
+def _repeats(found: float, lean: float) -> None:
+    if not abs(found - lean) <= 1e-9:
+        raise RuntimeError(f"a replay ends at a lean of {found}, and the built-in run at {lean}")
+
+
+def _opened(plant: str, commands: list[list[float]], lean: float) -> float:
     with cosim.open_plant(SCENARIO, plant=plant) as opened:
-        return cpu_time(lambda: [opened.step(command) for command in commands])
+        began = time.process_time()
+        for command in commands:
+            reading = opened.step(command)
+        seconds = time.process_time() - began
+    _repeats(reading.lean, lean)
+    return seconds
 
 
 def _in_fmpy(folder: str, commands: list[list[float]], lean: float) -> float:
@@ -48,8 +63,7 @@ def _in_fmpy(folder: str, commands: list[list[float]], lean: float) -> float:
         fmu.doStep(tick * 0.005, 0.005)
         fmu.getReal(getting)
     seconds = time.process_time() - began
-    if abs(fmu.getReal([outputs["lean"]])[0] - lean) > 1e-9:
-        raise RuntimeError("the FMU did not repeat the built-in run")
+    _repeats(fmu.getReal([outputs["lean"]])[0], lean)
     fmu.freeInstance()
     return seconds
 
@@ -67,7 +81,7 @@ def rows() -> Iterator[Row]:
         fmu = cosim.export_fmu(SCENARIO, folder / f"{plant}.fmu", plant=plant)
         unpacked, lean = fmpy.extract(fmu, folder / plant), float(run["lean"][-1])
         peer, against = _built_in(plant), f"against the built-in `{plant}` loop"
-        yield row(f"`open_plant` {against}", lambda: _opened(plant, commands), peer)
+        yield row(f"`open_plant` {against}", lambda: _opened(plant, commands, lean), peer)
         yield row(f"Its FMU in FMPy {against}", lambda: _in_fmpy(unpacked, commands, lean), peer)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -1,12 +1,13 @@
-"""`cosim inspect` on a million triangles, beside trimesh loading them. Each is a new process."""
+"""`cosim inspect` on a million triangles, beside trimesh loading them. Each is a new process.
 
-import os
+trimesh is told not to merge vertices, since `inspect` does not.
+"""
+
 import shutil
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
-from measuring import Row, at_most, best_of, python, table
+from measuring import Row, at_most, best_of, empty_cache, python, table
 
 import cosim
 
@@ -19,12 +20,13 @@ URDF = """<robot name="fine"><link name="part">
 # An oval ring: neither round nor convex, and half of its vertices lie on its hull.
 MAKE = """import sys, trimesh
 trimesh.creation.torus(0.08, 0.02, 1000, 500).apply_scale((1.1, 0.9, 1)).export(sys.argv[1])"""
-LOAD = "import sys, trimesh; assert len(trimesh.load_mesh(sys.argv[1]).faces) == 1_000_000"
+LOAD = """import sys, trimesh
+assert len(trimesh.load_mesh(sys.argv[1], process=False).faces) == 1_000_000"""
 
 
 def rows() -> list[Row]:
-    with tempfile.TemporaryDirectory() as name:
-        urdf, mesh, cache = (Path(name, part) for part in ("robot.urdf", "part.stl", "cache"))
+    with tempfile.TemporaryDirectory() as name, empty_cache() as cache:
+        urdf, mesh = Path(name, "robot.urdf"), Path(name, "part.stl")
         urdf.write_text(URDF, encoding="utf-8")
         python(["-c", MAKE, str(mesh)])
         peaks, rewritten = [], []
@@ -46,20 +48,17 @@ def rows() -> list[Row]:
             rewritten.append(len(entries() - before))
             return seconds
 
-        with patch.dict(os.environ, COSIM_CACHE=str(cache)):
-            peer, cold, warm = best_of(
-                2, lambda: python(["-c", LOAD, str(mesh)]).seconds, first, second
-            )
-            if abs(cosim.inspect(urdf).visual_extent[0] - 0.22) > 1e-6:
-                raise RuntimeError("inspect misread the mesh")
-        redone, peak = max(rewritten), max(peaks)
+        peer, cold, warm = best_of(
+            2, lambda: python(["-c", LOAD, str(mesh)]).seconds, first, second
+        )
+        redone, kept, peak = max(rewritten), len(entries()), max(peaks)
+        if not abs(cosim.inspect(urdf).visual_extent[0] - 0.22) <= 1e-6:
+            raise RuntimeError("inspect misread the mesh")
         return [
             at_most("inspect on a million triangles, against trimesh loading them", cold / peer, 3),
             Row("its peak memory", f"{peak:.0f} MB", "under 2000 MB", peak < 2000),
             Row("a second run, against trimesh loading them", f"{warm / peer:.3g} times"),
-            Row(
-                "mesh work that it redoes", f"{redone} of {len(entries())} results", "0", not redone
-            ),
+            Row("work that it redoes", f"{redone} of {kept} results", "0", kept > 0 and not redone),
         ]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import fitting_peer as peer
 import numpy as np
-from measuring import Row, at_least, at_most, python, table
+from measuring import Row, at_least, at_most, empty_cache, python, table
 from scipy.signal import cont2discrete, lfilter
 
 import cosim
@@ -41,7 +41,7 @@ def rows() -> Iterator[Row]:
 
 def speed(folder: Path | None = None) -> Iterator[Row]:
     """`folder` has a double pendulum's robot.urdf and six logs, as `peer.generate` writes them."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, empty_cache():
         if folder is None:
             peer.generate(folder := Path(scratch))
         logs, joints = sorted(folder.glob("trajectory_*.csv.xz")), ["shoulder", "elbow"]

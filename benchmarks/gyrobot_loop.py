@@ -1,7 +1,7 @@
 """The Gyrobot on its circle: cosim's loop beside a bare PyBullet loop, and beside `exact`.
 
-The bare loop has the same model, step, controller, servo lag and friction torques. It keeps no
-recording and checks nothing. Its last position must match cosim's, or the race is void.
+The bare loop has the same model, step, controller, servo lag, friction torques and friction axes.
+It keeps no recording and checks nothing. Its last position must match cosim's, or the race is void.
 """
 
 import math
@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from measuring import Row, at_least, python, table
-from racing import against_bare, race, timer
+from racing import TURNING, against_bare, race, timer
 
 from cosim.plants.bullet import bullet
 from cosim.plants.pybullet.world import EngineWorld
@@ -36,6 +36,8 @@ def bare_loop(
     set_motor = bullet.setJointMotorControl2
     by_torque, by_rate = bullet.TORQUE_CONTROL, bullet.VELOCITY_CONTROL
     heading = target = 0.0
+    floors, turning, (wheel,) = world.scenery.floors, TURNING // substeps, world.outer
+    floors.dedicate(wheel)
 
     began = time.thread_time()
     for tick in range(scenario.ticks):
@@ -57,6 +59,8 @@ def bare_loop(
                 measured = reading((x, y, *angles, *rates, *travel))
                 torque, rate = controller.command(tick / scenario.rate, measured)
                 torque = max(-limit, min(limit, torque))
+                if tick % turning == 0:
+                    floors.set_axes(body, wheel, (x, y), heading)
             target = rate + (target - rate) * decay
             up = scale * (rolling_friction * spin * az - yaw_friction * turn)
             axial = scale * (yaw_friction * turn * az - rolling_friction * spin)

@@ -31,6 +31,8 @@ def pace(name: str, browser: Browser) -> float:
         began, first = time.perf_counter(), session.time
         while session.time < first + _SECONDS:
             station.frame()
+            if time.perf_counter() - began > 10 * _SECONDS:
+                raise RuntimeError(f"{name} stalled at {session.time:g} s")
         return (session.time - first) / (time.perf_counter() - began)
 
 

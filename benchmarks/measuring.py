@@ -68,7 +68,7 @@ def afresh(work: Callable[[], T]) -> T:
 
 
 def cold_and_warm(work: Callable[[], float], repeats: int = 2) -> tuple[float, float]:
-    """The least time that it reports in a new Python: with an empty cache, and with what it left."""
+    """The least time it reports in a new Python: with an empty cache, and with what that left."""
     rounds = []
     for _ in range(repeats):
         with empty_cache():

@@ -15,7 +15,10 @@ _SCENARIO = "gyrobot/tight-turn"
 
 def _run(plant: str, controller: dict[str, object] | None = None) -> cosim.Recording:
     overrides = {"controller": controller} if controller else {}
-    return cosim.run(_SCENARIO, plant=plant, overrides=overrides).runs[plant]
+    run = cosim.run(_SCENARIO, plant=plant, overrides=overrides).runs[plant]
+    if run.stop.reason != "finished":
+        raise RuntimeError(f"{controller or 'mpc'} on {plant} ended as {run.stop.reason}")
+    return run
 
 
 def _told(run: cosim.Recording) -> str:

@@ -11,14 +11,16 @@ from cosim.plants.pybullet.state import placement, set_start
 from cosim.plants.pybullet.world import EngineWorld
 from cosim.robot.measurements import motion_of
 from cosim.scenario.scenario import BuiltScenario
-from cosim.simulation.loop import simulate
 from cosim.symbolic.expressions import evaluate
+from cosim.workflows.verify.trials import finished
 
 # Runs a controller in a world. Returns the CPU time, and the last x, y and perhaps z.
 BareLoop: TypeAlias = Callable[[BuiltScenario, EngineWorld, Any], tuple[float, Sequence[float]]]
 
 # Many short rounds, since a short one is more likely to meet a quiet moment.
-ROUNDS = 12
+ROUNDS = 8
+# Steps between turns of the friction axes, as in cosim. Along an axle they are solved soonest.
+TURNING = 500
 
 
 def run_bare(loop: BareLoop, scenario: BuiltScenario) -> tuple[float, Sequence[float]]:
@@ -47,7 +49,7 @@ def race(
 
     The race is void unless the first two end `within` this distance [m] of each other.
     """
-    run, (_, end) = simulate(scenario, "engine"), run_bare(loop, scenario)
+    run, (_, end) = finished(scenario, "engine"), run_bare(loop, scenario)
     apart = math.dist(end, [run[axis][-1] for axis in "xyz"[: len(end)]])
     if not apart <= within:
         raise RuntimeError(f"the bare loop ends {apart:g} m from cosim's")
@@ -55,7 +57,7 @@ def race(
 
 
 def timer(scenario: BuiltScenario, plant: str) -> Callable[[], float]:
-    return lambda: simulate(scenario, plant).cpu_seconds
+    return lambda: finished(scenario, plant).cpu_seconds
 
 
 def against_bare(name: str, ratio: float, target: float) -> Row:

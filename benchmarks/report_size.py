@@ -1,6 +1,7 @@
 """The size of the report of a 30 s comparison for each built-in robot, and scrubbing one of 300 s.
 
-The browser is headless Chromium with no GPU, and so without the 3D replay.
+The browser is headless Chromium with no GPU, and so without the 3D replay. The times are of
+the page's main thread.
 """
 
 import shutil
@@ -58,10 +59,14 @@ def scrubbing(report: Path) -> list[Row]:
         flags = ["--disable-gpu", "--disable-3d-apis"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page(viewport={"width": 1366, "height": 850})
+        errors: list[object] = []
+        page.on("pageerror", lambda error: errors.append(error))
         page.goto(report.as_uri())
         page.evaluate(REPEAT, ["zoom", 2])
         found = {"scrub": _cost(page, "scrub", 100), "zoom": _cost(page, "zoom", 10)}
         plots = page.locator(".wb-plot").count()
+    if errors or not plots:
+        raise RuntimeError(f"the report shows {plots} plots, with the errors {errors}")
     return [
         Row(f"{what} its {plots} plots", f"{ms:.3g} ms of CPU", f"under {most:.0f}", ms < most)
         for what, ms, most in (

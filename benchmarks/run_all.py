@@ -8,6 +8,7 @@ import platform
 import re
 import subprocess
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +22,7 @@ TITLES = {
     "qball2_loop": "The QBall's loop",
     "wallbot_loop": "The wall robot's loop",
     "work_precision": "Time to a given accuracy",
+    "linkages": "Against Exudyn",
     "sympy_peer": "Against SymPy",
     "commands": "Whole commands",
     "cad_reading": "Reading CAD",
@@ -53,6 +55,8 @@ def section(name: str) -> str:
     method = ast.get_docstring(ast.parse(script.read_text(encoding="utf-8")))
     printed = subprocess.run([sys.executable, script], check=True, stdout=subprocess.PIPE).stdout
     table = "\n".join(line for line in printed.decode().splitlines() if line.startswith("|"))
+    if not table:
+        raise SystemExit(f"{name} printed no table.")
     source = f"`benchmarks/{name}.py` on {hardware()}."
     return f"## {TITLES[name]}\n\n{method}\n\n{table}\n\n{_PICTURES.get(name, '')}{source}\n"
 
@@ -61,8 +65,9 @@ def main(names: list[str]) -> None:
     if strangers := set(names) - set(TITLES):
         raise SystemExit(f"No benchmark {strangers.pop()!r}. Choose from: {', '.join(TITLES)}.")
     for name in names or TITLES:
-        print(name, file=sys.stderr)
+        began = time.perf_counter()
         fresh = section(name)
+        print(f"{name}: {time.perf_counter() - began:.0f} s", file=sys.stderr)
         before = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
         kept = {part.split("\n")[0]: f"## {part.strip()}\n" for part in before.split("\n## ")[1:]}
         kept[TITLES[name]] = fresh

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import Row, table
+from measuring import Row, empty_cache, table
 from planted_logs import KINDS, MACHINES, plant
 
 import cosim
@@ -59,8 +59,11 @@ def rows() -> Iterator[Row]:
     what = "Clean logs with a suggestion"
     yield Row(what, f"{false} of {CLEAN}", "under 5 %", false < 0.05 * CLEAN)
     seconds = statistics.median(each.seconds for each in planted)
-    yield Row("Median CPU time of a fit with `--suggest`", f"{seconds:.1f} s")
+    yield Row(
+        "Median CPU time of a fit with `--suggest`, among others in one process", f"{seconds:.1f} s"
+    )
 
 
 if __name__ == "__main__":
-    print(table(rows()))
+    with empty_cache():
+        print(table(rows()))

@@ -1,7 +1,7 @@
 """Teams of 30 robots against 3, each robot under its own controller for 1 s.
 
-Each run is a new process. Its CPU time and peak memory cover reading the scenario, deriving,
-running and recording. The figure for the run alone is of the loop, once all is derived.
+Each run is a new process with an empty cache. Its CPU time and peak memory cover reading the
+scenario, deriving, running and recording. The loop starts once all is derived.
 """
 
 import json
@@ -12,12 +12,12 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from measuring import Row, at_most, table
+from measuring import Row, empty_cache, table
 
 from cosim.scenario.toml.team import load_any
 from cosim.simulation.team.loop import TeamLoop
 
-FEW, MANY, TARGET, ROUNDS = 3, 30, 12, 3
+FEW, MANY, TARGET, ROUNDS = 3, 30, 12, 2
 KINDS: dict[str, tuple[float, dict[str, Any]]] = {  # the spacing [m], and every robot's keys
     "gyrobot": (1.0, {"initial": {"lean": 0.05}, "controller": {"use": "lqr"}}),
     "qball2": (
@@ -60,7 +60,8 @@ def measure(kind: str, plant: str, count: int) -> tuple[float, float, float]:
 
 def _afresh(kind: str, plant: str, count: int) -> list[float]:
     command = [sys.executable, __file__, kind, plant, str(count)]
-    found: list[float] = json.loads(subprocess.check_output(command))
+    with empty_cache():
+        found: list[float] = json.loads(subprocess.check_output(command))
     return found
 
 
@@ -69,10 +70,13 @@ def rows() -> Iterator[Row]:
         for plant in ("engine", "exact"):
             rounds = [[_afresh(kind, plant, n) for n in (FEW, MANY)] for _ in range(ROUNDS)]
             few, many = ([*map(min, *runs)] for runs in zip(*rounds, strict=True))
-            whats = ("CPU time", "s"), ("CPU time of the run alone", "s"), ("peak memory", "MB")
-            for (what, unit), less, more in zip(whats, few, many, strict=True):
-                note = f" ({less:.3g} {unit}, {more:.3g} {unit})"
-                yield at_most(f"`{kind}` on `{plant}`: {what}", more / less, TARGET, note)
+            whole, loop, memory = (more / less for less, more in zip(few, many, strict=True))
+            measured = (
+                f"CPU time {whole:.3g} times ({many[0]:.2g} s), loop {loop:.3g} times, "
+                f"memory {memory:.3g} times ({many[2]:.0f} MB)"
+            )
+            met = max(whole, loop, memory) <= TARGET
+            yield Row(f"`{kind}` on `{plant}`", measured, f"at most {TARGET}", met)
 
 
 if __name__ == "__main__":

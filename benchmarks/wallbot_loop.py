@@ -1,8 +1,8 @@
 """The wall robot on its figure-8: cosim's loop beside a bare PyBullet loop, and beside `exact`.
 
 The bare loop has the same model, step, controller and force laws. It keeps no recording, reads no
-contacts and looks for no edge. Its last position must match cosim's, or the race is void. It leaves
-PyBullet's friction axes as they are. cosim turns them, which makes its steps quicker here.
+contacts and looks for no edge. Its last position must match cosim's, or the race is void. It turns
+PyBullet's friction axes to the axle as cosim does, which makes a step quicker.
 """
 
 import math
@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from measuring import Row, at_least, table
-from racing import against_bare, race, timer
+from racing import TURNING, against_bare, race, timer
 
 from cosim.base.signals import reading_type
 from cosim.models.wallbot.forces import FELT
@@ -45,6 +45,7 @@ def bare_loop(
     magnet_width, eraser_width, frame = p.magnet_width, p.eraser_width, bullet.WORLD_FRAME
     set_motor, by_torque = bullet.setJointMotorControl2, bullet.TORQUE_CONTROL
     port, starboard = wheels
+    set_axes, turning = world.scenery.floors.set_axes, TURNING // substeps
 
     def on_board(x: float, y: float, width: float) -> float:
         across, up = (side - abs(x)) / width + 0.5, (top - abs(y)) / width + 0.5
@@ -72,6 +73,9 @@ def bare_loop(
                 measured = reading((x + ex, y + ey, math.atan2(fy, fx), fx * vx + fy * vy, wz))
                 left, right = controller.command(tick / scenario.rate, measured)
                 left, right = max(-limit, min(limit, left)), max(-limit, min(limit, right))
+                if tick % turning == 0:
+                    for wheel in wheels:
+                        set_axes(body, wheel, (x, y), math.atan2(fy, fx))
             mx, my, mz = (
                 x + fx * to_magnet + nx * down,
                 y + fy * to_magnet + ny * down,
