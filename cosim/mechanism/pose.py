@@ -70,9 +70,11 @@ class Pose:
         roll = math.atan2(s * r[0, 2] - c * r[1, 2], c * r[1, 1] - s * r[0, 1])
         return roll, math.atan2(-r[2, 0], c * r[0, 0] + s * r[1, 0]), yaw
 
+    @numeric
     def __matmul__(self, inner: "Pose") -> "Pose":
         return Pose(self.point(inner.position), self.rotation @ inner.rotation)
 
+    @numeric
     def inverse(self) -> "Pose":
         return Pose(vector(-self.rotation.T @ self.position), self.rotation.T)
 
@@ -80,6 +82,7 @@ class Pose:
     def point(self, point: Vector) -> Vector:
         return vector(self.rotation @ point + self.position)
 
+    @numeric
     def direction(self, direction: Vector) -> Vector:
         return vector(self.rotation @ direction)
 
