@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -61,11 +60,6 @@ class Finding:
     def outdated_by(self) -> Path | None:
         """A file that is no longer as the run read it."""
         return next((Path(p) for p, was in self.read.items() if digest(Path(p)) != was), None)
-
-
-def versions() -> dict[str, str]:
-    names = ("pybullet-cosim", "pybullet", "casadi", "numpy", "scipy")
-    return {name.removeprefix("pybullet-"): version(name) for name in names}
 
 
 def attempt(trial: Trial) -> Finding:
