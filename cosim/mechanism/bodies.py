@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.parts import Joint
 from cosim.mechanism.pose import Pose
+from cosim.symbolic.structure import sealed
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class Body:
     joint: Joint | None = None
 
 
+@sealed
 @dataclass(frozen=True, eq=False)
 class Tree:
     """Bodies, each after its parent, and for each link its body and its frame within that body."""

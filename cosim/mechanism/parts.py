@@ -6,11 +6,13 @@ from typing import Literal
 from cosim.mechanism.inertia import Inertia
 from cosim.mechanism.pose import ORIGIN, Pose, Vector
 from cosim.mechanism.shapes import Shape
+from cosim.symbolic.structure import sealed
 
 # PyBullet's contact solver clamps friction to this.
 GREATEST_FRICTION = 10.0
 
 
+@sealed
 @dataclass(frozen=True, eq=False)
 class Link:
     """A rigid body. `friction` and `restitution` are those of its contact with the world."""
@@ -34,6 +36,7 @@ class Mimic:
     offset: float = 0.0
 
 
+@sealed
 @dataclass(frozen=True, eq=False)
 class Joint:
     """A joint, as in URDF: `origin` is the child's frame at zero, and `axis` is in that frame."""

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, lru_cache
 from types import FunctionType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -44,6 +44,26 @@ class _Foreign:
     __getattribute__ = __call__ = __bool__ = __eq__ = __ne__ = __hash__ = __repr__ = _refuse
 
 
+class _Walked(NamedTuple):
+    structure: list[Any]
+    parts: list[Any]
+    classes: dict[type[Any], tuple[Any, list[str]]]  # as they were: a user may patch one later
+
+
+_Class = TypeVar("_Class", bound=type)
+_SEALED: set[type[Any]] = set()
+_WALKED: WeakKeyDictionary[Any, _Walked] = WeakKeyDictionary()
+
+
+def sealed(kind: _Class) -> _Class:
+    """Mark a frozen dataclass that compares by identity, so that an instance is walked only once.
+
+    What two instances share is then taken for two equal things.
+    """
+    _SEALED.add(kind)
+    return kind
+
+
 class Walk:
     """Appends a value's floats and containers to `parts`, in an order that `structure` fixes.
 
@@ -56,6 +76,9 @@ class Walk:
         self.copies: dict[int, Any] = {}
         self._parts, self._stand_in = parts, stand_in
         self._seen: dict[int, int] = {}
+        self._first = len(parts)  # what the indices in `structure` count from
+        self._may_change = False
+        self._met: dict[type[Any], tuple[Any, list[str]]] = {}  # within a sealed value
         self._classes: dict[type[Any], tuple[Any, list[str]]] = {}
 
     def __call__(self, value: Any) -> Any:
@@ -83,16 +106,39 @@ class Walk:
             elif kind is Signal:
                 note((kind, value.name, value.unit, value.role, value.wraps))
             elif (index := self._seen.get(id(value))) is not None:
-                note(("again", index))
+                note(("again", index - self._first))
                 copy = self.copies.get(index, _Foreign())  # A cycle has no copy yet.
             elif callable(value) and is_own_code(value):
                 note(value)
             else:
                 index = self._seen[id(value)] = len(parts)
                 parts.append(value)
-                copy = self.copies[index] = self._container(value, kind)
+                walk = self._sealed if kind in _SEALED else self._container
+                copy = self.copies[index] = walk(value, kind)
             copies.append(copy)
         return copies
+
+    def _sealed(self, value: Any, kind: type[Any]) -> Any:
+        walked, copy = None if self._stand_in else _WALKED.get(value), None
+        if walked and all(self._class(each) == was for each, was in walked.classes.items()):
+            self.structure += walked.structure
+            self._parts += walked.parts
+            return copy
+        outer, start = (self._seen, self._first, self._may_change), len(self.structure)
+        self._seen, self._first, self._may_change = {}, len(self._parts), False
+        classes, self._met = self._met, {}
+        copy = self._container(value, kind)
+        if not self._may_change:
+            _WALKED[value] = _Walked(self.structure[start:], self._parts[self._first :], self._met)
+        self._seen, self._first, self._may_change = *outer[:2], outer[2] or self._may_change
+        self._met = classes | self._met
+        return copy
+
+    def _class(self, kind: type[Any]) -> tuple[Any, list[str]]:
+        if kind not in self._classes:
+            self._classes[kind] = _copied_as(kind)
+        self._met[kind] = self._classes[kind]
+        return self._classes[kind]
 
     def _container(self, value: Any, kind: type[Any]) -> Any:
         note = self.structure.append
@@ -101,6 +147,7 @@ class Walk:
             return _Foreign()
         if kind is np.ndarray and not value.dtype.hasobject:
             note((value.shape, value.dtype))
+            self._may_change |= value.flags.writeable
             if value.size > _LARGEST_ARRAY or value.dtype != float:
                 note(hashlib.sha256(value.tobytes()).digest())
                 return value
@@ -108,10 +155,10 @@ class Walk:
             return self._stand_in and np.array(items).reshape(value.shape)
         if kind is list or (kind is dict and all(type(key) is str for key in value)):
             note(kind)
+            self._may_change |= kind is list
             return kind(self(tuple(value.items() if kind is dict else value)))
-        if kind not in self._classes:
-            self._classes[kind] = _copied_as(kind)
-        own, inherited = self._classes[kind]
+        own, inherited = self._class(kind)
+        self._may_change |= own is not kind
         if own is kind and issubclass(kind, tuple):
             note(own)
             return tuple.__new__(own, self(tuple(value)))

@@ -22,7 +22,7 @@ from cosim.plants.pybullet.sliding import Sliding
 from cosim.plants.pybullet.speed_limits import GREATEST_TURN, spin_too_fast
 from cosim.plants.pybullet.state import read_state, set_start
 from cosim.plants.pybullet.stops import arrester
-from cosim.plants.pybullet.world import EngineWorld
+from cosim.plants.pybullet.world import EngineWorld, Urdf
 from cosim.robot.interface import Robot
 from cosim.symbolic.expressions import packer
 
@@ -39,6 +39,7 @@ class EngineRobot:
     """
 
     world: EngineWorld
+    urdf: Urdf | None = None  # of its layout, while one is kept for several worlds
     steps: Iterator[None]
     watch: Watch | None
 
@@ -79,7 +80,7 @@ class EngineRobot:
     def enter(self, connection: Connection, start: Reading) -> None:
         """Take its place in a world that has not yet stepped."""
         mechanism, layout, drive = self.mechanism, self.layout, self._drive
-        self.world = world = EngineWorld(mechanism, layout, self._solver, connection)
+        self.world = world = EngineWorld(mechanism, layout, self._solver, connection, self.urdf)
         self._joints = list(world.joints.values())
         self._reach = world.reach(layout) if world.scenery.bounded else math.inf
         placed, rates, states, levels, (allowance,) = self._derivation.start(list(start))

@@ -1,13 +1,14 @@
 """Places robots for a run, with the forces of their first sample."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from cosim.plants.pybullet.clients import reusing_clients
 from cosim.plants.pybullet.robot import EngineRobot
+from cosim.plants.pybullet.world import written
 
 
-@reusing_clients()
 def start_run(
     robots: Sequence[EngineRobot],
     place: Callable[[], None],
@@ -19,6 +20,27 @@ def start_run(
     `place` puts the robots in a new world. `advance` steps it, and gives those that it sampled.
     `touching` is whether they may touch each other.
     """
+    with reusing_clients(), _keeping_urdfs(robots):
+        _start(robots, place, advance, touching)
+
+
+@contextmanager
+def _keeping_urdfs(robots: Sequence[EngineRobot]) -> Iterator[None]:
+    with ExitStack() as stack:
+        layouts = dict.fromkeys(robot.layout for robot in robots)
+        urdfs = {layout: stack.enter_context(written(layout)) for layout in layouts}
+        for robot in robots:
+            robot.urdf = urdfs[robot.layout]
+            stack.callback(setattr, robot, "urdf", None)
+        yield
+
+
+def _start(
+    robots: Sequence[EngineRobot],
+    place: Callable[[], None],
+    advance: Callable[[], Sequence[EngineRobot]],
+    touching: bool,
+) -> None:
     first: dict[EngineRobot, list[float]] = {}
     if touching or any(robot.needs_trial for robot in robots):
         place()

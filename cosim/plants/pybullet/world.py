@@ -2,6 +2,9 @@
 
 import math
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +24,19 @@ _RIGID = 1e-13  # [m/(N s)] no give to speak of
 _OTHERS_DAMPING = 0.1  # [N s/m] PyBullet adds that of the body which is touched
 
 
+@dataclass
+class Urdf:
+    path: Path
+    is_checked: bool = False  # PyBullet has been seen to load it unchanged
+
+
+@contextmanager
+def written(layout: Layout) -> Iterator[Urdf]:
+    """A file that serves any number of worlds."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Urdf(write_urdf(layout.clean, Path(folder)))
+
+
 class EngineWorld:
     """One robot's part of a world, which is a new one unless `connection` is given."""
 
@@ -30,14 +46,15 @@ class EngineWorld:
         layout: Layout,
         solver: Solver,
         connection: Connection | None = None,
+        urdf: Urdf | None = None,
     ) -> None:
         self.connection = connection = connection or Connection([mechanism], solver, shared=False)
         self.client = client = connection.client
         self.close, self._bounces = connection.close, bounces(mechanism)
-        with quiet(), tempfile.TemporaryDirectory() as folder:
+        with quiet(), nullcontext(urdf) if urdf else written(layout) as file:
             self.scenery = Scenery(mechanism.world, connection)
             self.robot = bullet.loadURDF(
-                str(write_urdf(layout.clean, Path(folder))),
+                str(file.path),
                 useFixedBase=not mechanism.world.floating,
                 flags=bullet.URDF_USE_INERTIA_FROM_FILE
                 | bullet.URDF_USE_IMPLICIT_CYLINDER
@@ -52,7 +69,9 @@ class EngineWorld:
             self.index[name.decode()] = number
         self.joints = {j.name: self.index[f"body{i}"] for i, j in enumerate(layout.tree.joints, 1)}
         self._set_up_links(layout)
-        check_loaded(layout, self.robot, self.index, client)
+        if not file.is_checked:
+            check_loaded(layout, self.robot, self.index, client)
+            file.is_checked = True
         add_couplings(mechanism, layout, self.robot, self.index, client)
         # By PyBullet's number, the link of the mechanism whose shapes it has.
         self.surfaces = {self.index[name]: link for name, link in layout.surfaces.items()}
