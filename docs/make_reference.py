@@ -16,6 +16,7 @@ import cosim
 from cosim import kit
 from cosim.base.spec import Spec
 from cosim.cli import COMMANDS, parser_of
+from cosim.workflows.schema.documents import write_schemas
 
 # Of these classes, only what is named here is public; the rest is for cosim's own use.
 _MEMBERS = {
@@ -197,5 +198,6 @@ def pages() -> dict[str, str]:
 
 
 if __name__ == "__main__":
+    write_schemas()
     for page, content in pages().items():
         Path(__file__).with_name(page).write_text(content, encoding="utf-8")

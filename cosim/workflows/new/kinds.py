@@ -36,10 +36,9 @@ class Subject:
 
     @cached_property
     def standing(self) -> Posed:
-        """Stood up, if it has wheels or legs only with y for up."""
+        """Stood up, if it has more wheels or legs with y for up."""
         turned = Posed(self.imported.mechanism, roll=math.pi / 2)
-        upright = (p for p in (self.drawn, turned) if len(_wheels(p)) > 1 or p.legs())
-        return next(upright, self.drawn)
+        return max(self.drawn, turned, key=lambda p: (max(len(_wheels(p)), 1), len(p.legs())))
 
     @cached_property
     def wheels(self) -> dict[Joint, Wheel]:

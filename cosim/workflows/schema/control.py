@@ -4,6 +4,7 @@ from cosim.scenario.toml.estimators import TUNING_UNITS
 from cosim.workflows.schema.declared import plugin_options
 from cosim.workflows.schema.robot import motion
 from cosim.workflows.schema.shapes import (
+    ANYTHING,
     Schema,
     array,
     by_name,
@@ -29,10 +30,11 @@ _MATRICES = table(
 LINEAR = table(
     {"use": either(text(), _MATRICES, about="A .mat or Python file, or matrices.")} | _NAMES
 )
+# Only described, since the user's own class may have an option of the same name.
 FMU = {
-    "signals": {"description": "For an FMU: its variable for each of the robot's signals."},
-    "parameters": {"description": "For an FMU: values for its parameters."},
-    "step": {"description": "For an FMU: its own step. Unit: s."},
+    "signals": described(ANYTHING, "For an FMU: its variable for each of the robot's signals."),
+    "parameters": described(ANYTHING, "For an FMU: values for its parameters."),
+    "step": described(ANYTHING, "For an FMU: its own step.", "s"),
 }
 
 
@@ -105,18 +107,14 @@ def _controller() -> Schema:
     }
     schema = variants("use", options, common, True)
     others = {
-        **FMU,
-        "read": "For an FMU: whether its outputs are read before its step or after.",
+        "read": 'For an FMU: when its outputs are read, "after_step" or "before_step".',
         "inputs": "For a linear system: the signals that it reads.",
         "outputs": "For a linear system: the inputs that it commands.",
         "method": 'For a linear system: how it is made discrete, "tustin" or "zoh".',
         "offsets": "For a linear system: a constant to add to each command.",
     }
-    for key, about in others.items():
-        schema["properties"].setdefault(
-            key, described({}, about) if isinstance(about, str) else about
-        )
-    return schema
+    hints = FMU | {key: described(ANYTHING, about) for key, about in others.items()}
+    return schema | {"properties": hints | schema["properties"]}
 
 
 def _sensor() -> Schema:
@@ -152,7 +150,7 @@ def _sensor() -> Schema:
 def _estimator() -> Schema:
     built_in = {key: number(unit, _TUNING, _POSITIVE) for key, unit in TUNING_UNITS.items()}
     built_in["rolling"] = flag("Whether it takes the wheels as rolling.")
-    keys = {key: described({}, s["description"]) for key, s in built_in.items()}
+    keys = {key: described(ANYTHING, s["description"]) for key, s in built_in.items()}
     keys["use"] = text('Your own estimator, as "file.py:Class".')
     schema = table(keys, "What turns the sensors' readings into a state.", others=True)
     return schema | {"if": {"required": ["use"]}, "else": table(built_in)}

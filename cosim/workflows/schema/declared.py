@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import Field, fields
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -32,12 +33,17 @@ _USUAL = {
 }
 
 
+@cache
+def _source(kind: type[Any]) -> str:
+    return inspect.getsource(kind)
+
+
 def remarks(kind: type[Any]) -> dict[str, str]:
     """By field, the comment at the end of its declaration, as a sentence."""
     found = {}
     for each in reversed(kind.__mro__[:-1]):
         if "__dataclass_fields__" in vars(each):
-            found |= dict(re.findall(r"^    (\w+): .*?  # (.*)$", inspect.getsource(each), re.M))
+            found |= dict(re.findall(r"^    (\w+): .*?  # (.*)$", _source(each), re.M))
     return {name: _sentence(remark) for name, remark in found.items()}
 
 
@@ -110,7 +116,7 @@ def _annotated(kind: Any, unit: str = "", sign: str = "any") -> Schema:
     origin, inside = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         members = [member for member in inside if member is not NoneType]
-        return _annotated(members[0], unit, sign) if len(members) == 1 else {}
+        return _annotated(members[0], unit, sign) if len(members) == 1 else shapes.ANYTHING
     if origin is Annotated:
         words = ", ".join(word for word in inside[2:] if word != "scaled")
         return described(_annotated(inside[0], inside[1]), _sentence(words))
@@ -131,7 +137,7 @@ def _annotated(kind: Any, unit: str = "", sign: str = "any") -> Schema:
         str: shapes.text(),
         Path: shapes.text("A file's path."),
     }
-    return plain.get(kind, {})
+    return plain.get(kind, shapes.ANYTHING)
 
 
 def _with_default(schema: Schema, default: object) -> Schema:

@@ -12,6 +12,7 @@ from cosim.workflows.schema.control import FMU, LINEAR, control_keys
 from cosim.workflows.schema.declared import spec_keys
 from cosim.workflows.schema.robot import PAIRS, RANGE, robot_keys, world_keys
 from cosim.workflows.schema.shapes import (
+    ANYTHING,
     DRAFT,
     Schema,
     array,
@@ -171,7 +172,7 @@ def _study() -> Schema:
     variable = {
         "keys": texts("The scenario's keys that it sets."),
         "unit": text("Of its bare numbers and of its column."),
-        "values": array({}, "It takes each of these."),
+        "values": array(ANYTHING, "It takes each of these."),
         "range": numbers("", 2, "It takes `count` evenly spaced values."),
         "count": integer("Of the values in `range`.", 1),
         "normal": numbers("", 2, "It is drawn with this mean and deviation."),
@@ -193,11 +194,13 @@ def _study() -> Schema:
     keys = {
         "format": _FORMAT,
         "description": text("What the study is for."),
-        "scenario": either(text(), {"type": "object"}, about="A built-in name, a file or a table."),
+        "scenario": either(
+            text(), table({}, others=True), about="A built-in name, a file or a table."
+        ),
         "plant": choice(_PLANTS, "By default the engine."),
         "variables": by_name(table(variable)),
         "set": table({}, others=True),
-        "computed": by_name({"type": ["string", "object"]}),
+        "computed": by_name(either(text(), table({}, others=True))),
         "metrics": texts("The metrics to report for each run."),
         "columns": by_name(either(text(), column)),
         "success": _expectation(),

@@ -149,8 +149,8 @@ def motion() -> Schema:
 
 def _actuator() -> Schema:
     """The robot decides which kind an actuator is, so the keys of all are allowed."""
-    thruster = element_keys(ElectricThruster, list(element_keys(Thruster)))
-    motors = [element_keys(kind, ("name",)) for kind in (Motor, PositionServo, DCMotor)]
+    thruster = element_keys(ElectricThruster)
+    motors = [element_keys(kind) for kind in (Motor, PositionServo, DCMotor)]
     keys = {key: schema for each in (thruster, *motors) for key, schema in each.items()}
     # One of the scenario's own elements is changed here by its own fields.
     own = {key: schema for k in tables().values() for key, schema in _commanded(k).items()}

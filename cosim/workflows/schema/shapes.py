@@ -5,7 +5,8 @@ from typing import Any
 
 Schema = dict[str, Any]
 DRAFT = "http://json-schema.org/draft-07/schema#"
-ANYTHING: Schema = {}
+# Tombi takes a table as closed unless it is told otherwise.
+ANYTHING: Schema = {"additionalProperties": True}
 _SIGNS: dict[str, Schema] = {"positive": {"exclusiveMinimum": 0}, "non-negative": {"minimum": 0}}
 
 
@@ -80,9 +81,8 @@ def variants(
         for each, schema in keys.items():
             offered.setdefault(each, {}).setdefault(schema.get("description", ""), []).append(name)
     hints = {
-        each: {
-            "description": "\n\n".join(f"For {', '.join(n)}. {a}".strip() for a, n in by.items())
-        }
+        each: ANYTHING
+        | {"description": "\n\n".join(f"For {', '.join(n)}. {a}".strip() for a, n in by.items())}
         for each, by in offered.items()
     }
     rules = [
