@@ -28,6 +28,7 @@ TITLES = {
     "cad_reading": "Reading CAD",
     "study_scaling": "Studies",
     "team_scaling": "Teams",
+    "many_joints": "Many joints",
     "live_pace": "The live view",
     "report_size": "Reports",
     "rendering": "Video",

@@ -194,7 +194,7 @@ class Buffered:
 
     def compile_later(self) -> Self:
         """Interpret it until it and its copies have run often enough to pay for compiling."""
-        self._deferred = Deferred()
+        self._deferred = Deferred(self.function)
         self._bind(self._numbers)
         return self
 

@@ -146,7 +146,8 @@ class Tape:
     def folded(self, expression: Scalar) -> Scalar:
         """Move what depends on numbers alone out of an expression, and onto the tape."""
         indices, numbers = self.numbers_in(expression)
-        if not indices:
+        # CasADi's extraction does not follow a subroutine's arguments.
+        if not indices or ca.Function("f", [], [expression], {"allow_free": True}).find_functions():
             return expression
         rest, symbols, parts = ca.extract_parametric(
             ca.cse(expression), numbers, {"extract_trivial": True}

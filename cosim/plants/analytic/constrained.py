@@ -1,16 +1,18 @@
 """Accelerations under constraints, as expressions."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import casadi as ca
 
 from cosim.base.signals import Scalar
 from cosim.plants.analytic.factoring import Eliminated, Factors
-from cosim.symbolic.expressions import column
+from cosim.symbolic.expressions import column, subroutine
 
 # Redundant constraints make J M⁻¹ Jᵀ singular. This share of its diagonal is added, and one round
 # of refinement then leaves a relative error of its square.
 _REGULARISATION = 1e-9
+_FEW_SERVOS = 8  # with limits; for more, a call costs little beside what it computes
 
 
 class _Semidefinite:
@@ -99,12 +101,33 @@ class ConstrainedSystem:
     def _saturate(self, efforts: Scalar, wanted: Scalar) -> Scalar:
         """Solve the servos' box-constrained problem by a fixed number of active-set rounds."""
         mobility, limits, count = self._servo_mobility, self._limits, self._limits.numel()
-        diagonal = _diagonal(mobility) + _REGULARISATION * self._floor
-        for _ in range(count + 1 if count > 1 else 0):
-            trial = efforts + (wanted - mobility @ efforts) / diagonal
-            free = ca.fabs(trial) < limits
-            held = (1 - free) * ca.sign(trial) * limits
-            masked = ca.diag(free) @ mobility @ ca.diag(free) + ca.diag(1 - free)
-            rest = _Semidefinite(masked, self._floor).solve(free * (wanted - mobility @ held))
-            efforts = held + rest
+        if count > _FEW_SERVOS:
+            entries = column(ca.sparsify(mobility).nonzeros())
+            efforts = self._rounds(efforts, wanted, entries, limits, ca.SX(self._floor))
+        elif count > 1:
+            for _ in range(count + 1):
+                efforts = _round(efforts, wanted, mobility, limits, self._floor)
         return ca.fmin(ca.fmax(efforts, -limits), limits)
+
+    @cached_property
+    def _rounds(self) -> Scalar:
+        """As calls of one subroutine: written out, they would grow as the count's fourth power."""
+        pattern, count = ca.sparsify(self._servo_mobility).sparsity(), self._limits.numel()
+        given = [ca.SX.sym("x", size) for size in (count, count, pattern.nnz(), count, 1)]
+        efforts, wanted, entries, limits, floor = given
+        once = subroutine(given, [_round(efforts, wanted, ca.SX(pattern, entries), limits, floor)])
+        for _ in range(count + 1):
+            efforts = once(efforts, *given[1:])
+        return subroutine(given, [efforts])
+
+
+def _round(
+    efforts: Scalar, wanted: Scalar, mobility: Scalar, limits: Scalar, floor: Scalar
+) -> Scalar:
+    """Hold at their limits the efforts that would pass them, and solve for the others."""
+    diagonal = _diagonal(mobility) + _REGULARISATION * floor
+    trial = efforts + (wanted - mobility @ efforts) / diagonal
+    free = ca.fabs(trial) < limits
+    held = (1 - free) * ca.sign(trial) * limits
+    masked = ca.diag(free) @ mobility @ ca.diag(free) + ca.diag(1 - free)
+    return held + _Semidefinite(masked, floor).solve(free * (wanted - mobility @ held))

@@ -57,7 +57,7 @@ def beginning(model: Model, observe: Scalar, period: float) -> Buffered:
     """Takes the measurements at the start. Gives the state, followed by its observation."""
     start = model.symbols.measured
     observed, _ = observe(model.start, model.first_inputs, period, start)
-    return Buffered([start], [column([model.start, observed])])
+    return Buffered([start], [column([model.start, observed])], cse=False)
 
 
 def _overshoots(model: Model, end: Scalar) -> Scalar:
