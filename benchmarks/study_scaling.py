@@ -19,6 +19,7 @@ from cosim.base.recording import Recording
 from cosim.scenario.scenario import BuiltScenario
 from cosim.simulation.loop import simulate
 from cosim.workflows.study import output, procedure, trial, workers
+from cosim.workflows.study.result import StudyResult
 
 STUDY = """format = 1
 scenario = "gyrobot/release"
@@ -47,7 +48,7 @@ class InThisProcess(workers.Workers):
         return cloudpickle.loads(cloudpickle.dumps(finding))
 
 
-def checked(result: cosim.StudyResult) -> cosim.StudyResult:
+def checked(result: StudyResult) -> StudyResult:
     if result.reused or any(row.finding.stop != "finished" for row in result.rows):
         raise RuntimeError("not every run was done and finished")
     return result
@@ -63,7 +64,7 @@ def against_loop(file: Path, plant: str, runs: int, target: float) -> Row:
         clock.append(time.process_time())
         return run
 
-    def unsaved(result: cosim.StudyResult, *_: object) -> cosim.StudyResult:
+    def unsaved(result: StudyResult, *_: object) -> StudyResult:
         clock.append(time.process_time())
         return result
 
@@ -79,7 +80,7 @@ def against_loop(file: Path, plant: str, runs: int, target: float) -> Row:
     return at_most(what, run / loop, target, f" ({run * 1e3:.1f} ms, {loop * 1e3:.1f} ms)")
 
 
-def paced(file: Path, runs: int, jobs: int) -> tuple[float, cosim.StudyResult]:
+def paced(file: Path, runs: int, jobs: int) -> tuple[float, StudyResult]:
     """The time [s] for each run, by the clock on the wall."""
     reached: dict[int, float] = {}
 

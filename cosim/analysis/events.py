@@ -47,7 +47,7 @@ def events(robot: Robot, run: Recording) -> tuple[Event, ...]:
         *_stops(robot, run),
         *_shortages(mechanism, run),
     )
-    for kind, subject, mask in findings:
+    for kind, subject, mask in (finding for finding in findings if finding[2].any()):
         edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
         for first, after in edges.reshape(-1, 2):
             found.append(Event(kind, subject, float(run.t[first]), float(run.t[after - 1])))
@@ -113,6 +113,8 @@ def _impacts(mechanism: Mechanism, run: Recording, blows: Mask) -> Iterator[Find
     if not has_total:
         return
     least = mechanism.mass * max(_JOLT / run.t[1], _SHARPNESS)
+    if np.ptp(run[CONTACT_FORCE.name]) <= least:
+        return  # no spike can be larger
     struck = _spikes(run[CONTACT_FORCE.name]) > least
     if mechanism.compliant:
         # The total shows what compliant links carry too, up to a sample later.

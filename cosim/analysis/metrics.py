@@ -109,8 +109,12 @@ def measure(
     settle: float,
     wanted: Iterable[str],
     request: SizingRequest = _UNASKED,
+    is_brief: bool = False,
 ) -> dict[str, float]:
-    """The usual metrics and those `wanted`. One that this run cannot give is left out."""
+    """The usual metrics and those `wanted`. One that this run cannot give is left out.
+
+    `is_brief` leaves out the usual ones too.
+    """
     found: dict[str, float] = {}
     if TRACKING_ERROR.name in run:
         errors = run[TRACKING_ERROR.name][run.t >= settle - 1e-9]
@@ -119,17 +123,18 @@ def measure(
     found |= joint_tracking_metrics(run, settle)
     if ENERGY.name in run:
         found["energy_drift"] = _drift(run[ENERGY.name])
-    # A load's dozen signals would drown the rest, and the sizing has those that matter.
-    unusual = {ENERGY, *robot.loads}
-    efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s not in unusual]
-    usual = [
-        f"{name}_peak" for name in (*robot.featured, *efforts) if not name.endswith(_OF_CONTACT)
-    ]
-    usual += [f"{element.link}_normal_force_max" for element in robot.mechanism.compliant]
-    usual += [f"{name}_min" for name in efforts if name.endswith("_grip")]
-    usual += [f"{signal.name}_final" for signal in robot.derived_signals]
-    sized = subjects(robot, run, request)
-    wanted = [*(sized.metrics if sized else ()), *wanted]
+    usual, wanted = list[str](), list(wanted)
+    if not is_brief:
+        # A load's dozen signals would drown the rest, and the sizing has those that matter.
+        unusual = {ENERGY, *robot.loads}
+        efforts = [s.name for s in (*robot.inputs, *robot.diagnostics) if s not in unusual]
+        peaked = (name for name in (*robot.featured, *efforts) if not name.endswith(_OF_CONTACT))
+        usual += [f"{name}_peak" for name in peaked]
+        usual += [f"{element.link}_normal_force_max" for element in robot.mechanism.compliant]
+        usual += [f"{name}_min" for name in efforts if name.endswith("_grip")]
+        usual += [f"{signal.name}_final" for signal in robot.derived_signals]
+        if sized := subjects(robot, run, request):
+            wanted[:0] = sized.metrics
     wanted += [f"{name}_{key}" for name in request.spectra for key in _SPECTRAL]
     special = sizing_metrics(robot, run, wanted) | _spectral(run, wanted, request)
     for metric in [*usual, *wanted]:

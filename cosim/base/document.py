@@ -146,7 +146,7 @@ def as_toml(value: Any) -> Any:
 
     A key whose value is None is left out. Any other Python object is kept as it is.
     """
-    if isinstance(value, type):
+    if type(value) in (str, float, int, bool) or isinstance(value, type):
         return value
     if is_object(value) and hasattr(value, "dt"):
         # Imported late: it needs NumPy, which reading a file does not.

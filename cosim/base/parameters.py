@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from typing import Any, Literal, Self, TypeAlias
 
 from cosim.base.similarity import froude_power
@@ -83,6 +84,7 @@ def describe(values: Any) -> tuple[Parameter, ...]:
     return tuple(listed)
 
 
+@lru_cache(4096)
 def identifier(name: str) -> str:
     """A part's name in the form that a parameter's name can begin with."""
     letters = unicodedata.normalize("NFKC", name)

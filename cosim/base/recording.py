@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from cosim.base.clearance import Clearance
@@ -93,13 +94,19 @@ class Recording:
     contacts: ContactLog | None = None  # only the engine's
 
     def __getitem__(self, name: str) -> Array:
-        names = [signal.name for signal in self.signals]
-        if name not in names:
-            raise KeyError(f"no signal {name!r}. {suggest(name, names)}")
-        return self.data[:, names.index(name)]
+        if name not in self._columns:
+            raise KeyError(f"no signal {name!r}. {suggest(name, list(self._columns))}")
+        return self.data[:, self._columns[name]]
 
     def __contains__(self, name: str) -> bool:
-        return any(signal.name == name for signal in self.signals)
+        return name in self._columns
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        columns: dict[str, int] = {}
+        for index, signal in enumerate(self.signals):
+            columns.setdefault(signal.name, index)
+        return columns
 
     def with_role(self, role: Role) -> tuple[Signal, ...]:
         return tuple(signal for signal in self.signals if signal.role == role)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
@@ -64,8 +65,9 @@ class Spec:
 
     def __post_init__(self) -> None:
         for key in self._keys():
-            value = as_toml(self._as_table(key, getattr(self, key), self._origin is None))
-            object.__setattr__(self, key, _frozen(value))
+            if (value := getattr(self, key)) is not None:
+                value = as_toml(self._as_table(key, value, self._origin is None))
+                object.__setattr__(self, key, _frozen(value))
 
     def __repr__(self) -> str:
         stated = (f"{key}={value!r}" for key, value in self._stated().items() if key != "format")
@@ -91,7 +93,7 @@ class Spec:
 
     @classmethod
     def _keys(cls) -> list[str]:
-        return [each.name for each in fields(cls) if not each.name.startswith("_")]
+        return list(_public_fields(cls))
 
     @classmethod
     def _as_table(cls, key: str, value: Any, from_python: bool = False) -> Any:
@@ -115,6 +117,11 @@ class Spec:
 
 
 _Spec = TypeVar("_Spec", bound=Spec)
+
+
+@cache
+def _public_fields(kind: Any) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(kind) if not each.name.startswith("_"))
 
 
 def keys_of(kind: type[Spec]) -> list[str]:

@@ -19,6 +19,13 @@ def ball_of(skid: Skid) -> Wheel:
     return Wheel(skid.link, skid.radius, skid.radius, centre=skid.centre)
 
 
+def colliding_names(mechanism: Mechanism) -> list[str]:
+    """Those of `colliding_links`, without the cost of their shapes."""
+    supports = [*(w.link for w in mechanism.wheels), *(skid.link for skid in mechanism.skids)]
+    apart = {*supports, *(element.link for element in mechanism.compliant)}
+    return supports + [k.name for k in mechanism.links if k.collisions and k.name not in apart]
+
+
 @numeric
 def colliding_links(mechanism: Mechanism) -> list[Link]:
     """Wheels first, then skids, as the primitives that roll and slide exactly; then the rest.
@@ -35,9 +42,7 @@ def colliding_links(mechanism: Mechanism) -> list[Link]:
     for skid in mechanism.skids:
         shape = Shape(Sphere(skid.radius), Pose(skid.centre))
         found[skid.link] = replace(mechanism.link(skid.link), collisions=(shape,), friction=0.0)
-    others = [link for link in mechanism.links if link.collisions and link.name not in found]
-    compliant = {element.link for element in mechanism.compliant}
-    return [*found.values(), *(link for link in others if link.name not in compliant)]
+    return [found.get(name) or mechanism.link(name) for name in colliding_names(mechanism)]
 
 
 def solid_links(mechanism: Mechanism) -> list[Link]:

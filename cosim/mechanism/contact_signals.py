@@ -1,9 +1,10 @@
 """The diagnostics that describe contact. `exact` and the engine report the same ones."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from cosim.base.signals import Signal
-from cosim.mechanism.collisions import colliding_links
+from cosim.mechanism.collisions import colliding_names
 from cosim.mechanism.description import Mechanism
 from cosim.mechanism.self_collision import paired_links
 
@@ -26,12 +27,13 @@ def link_signals(mechanism: Mechanism) -> dict[str, LinkSignals]:
     paired = paired_links(mechanism)
     if not (has_scenery or paired):
         return {}
+    return {n: _signals(n) for n in colliding_names(mechanism) if has_scenery or n in paired}
+
+
+@lru_cache(1024)
+def _signals(link: str) -> LinkSignals:
     ends = ("normal_force", "friction_force", "grip")
-    return {
-        link.name: LinkSignals(*(Signal(f"{link.name}_{end}", "N", "diagnostic") for end in ends))
-        for link in colliding_links(mechanism)
-        if has_scenery or link.name in paired
-    }
+    return LinkSignals(*(Signal(f"{link}_{end}", "N", "diagnostic") for end in ends))
 
 
 def contact_signals(mechanism: Mechanism) -> tuple[Signal, ...]:

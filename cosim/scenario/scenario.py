@@ -79,7 +79,7 @@ class BuiltScenario:
     metric_units: Mapping[str, str]  # of every metric that a run could give
     changes: tuple[Change, ...] = ()  # in order of time
     wanted_metrics: tuple[str, ...] = ()  # beyond the usual ones and those with bounds
-    is_brief: bool = False  # runs may leave out derived signals that no wanted metric is of
+    is_brief: bool = False  # runs may leave out the metrics and signals that nobody asked for
     model_robot: Robot | None = None  # for `exact` to run in place of the nominal one
     contact_accuracy: float | None = None  # in place of `accuracy`, for steps through a contact
     ideal_contact: bool = False  # `exact` never slips, and ends at a stop or a touch

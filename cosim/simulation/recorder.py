@@ -69,7 +69,9 @@ def recording(
     done = interventions(scenario, stop.time)
     found = sorted((*done, *events(robot, run), *fallbacks), key=lambda event: event.start)
     run = _without_missing(scenario, replace(run, events=tuple(found)))
-    metrics = measure(robot, run, scenario.settle, asked, scenario.sizing)
+    # The warnings of a compliant link's missed peaks read its usual metrics.
+    is_brief = scenario.is_brief and not robot.mechanism.compliant
+    metrics = measure(robot, run, scenario.settle, asked, scenario.sizing, is_brief)
     figures, unmeasured = step_metrics(run, asked, *_steps(scenario, count)) if asked else ({}, {})
     step = scenario.solver.step if plant == ENGINE else None
     swept, unreached = sweep_metrics(run.t, {s: v for s, v in shares.items() if s.name in run})
