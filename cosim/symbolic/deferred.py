@@ -34,9 +34,10 @@ class Deferred:
                 self.code, self._left = compiled(function), math.inf
             if self.code:
                 quick = quick or self.code.bound(arrays)
-                return quick()
-            began = time.perf_counter()
-            interpret()
-            self._left -= time.perf_counter() - began
+                quick()
+            else:
+                began = time.perf_counter()
+                interpret()
+                self._left -= time.perf_counter() - began
 
         return run
