@@ -23,6 +23,7 @@ def engine_run(name, **keys):
     return simulate(load_scenario(name, SHORT | keys), "engine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plant", ["exact", "engine"])
 @pytest.mark.parametrize("metrics", [["lean_peak", "drive_energy"], ["wx_body_rms"]])
 def test_a_row_has_the_very_numbers_of_a_plain_run(plant, metrics):
@@ -37,6 +38,7 @@ def test_a_row_has_the_very_numbers_of_a_plain_run(plant, metrics):
     assert {name: row.metrics[name] for name in metrics} == {n: plain.metrics[n] for n in metrics}
 
 
+@pytest.mark.slow
 def test_a_reused_client_keeps_nothing_of_its_last_world():
     """The wall robot's world has collision filters, planes of its own and another gravity."""
     fresh = engine_run("gyrobot/release")
