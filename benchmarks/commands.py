@@ -1,10 +1,11 @@
 """Whole commands, each in a fresh Python, by the clock on the wall.
 
 The main command is set against the stepping loops' CPU time that its own summary.json reports: the
-least of each in seven runs. The short ones are set against importing NumPy. Growth with duration is
-measured on `cosim.compare` in one process, with nothing written. Time is for 2.4 s and 24 s of the
-circle, and is also given for the loops alone, where no cost of starting can hide growth. Memory is
-for 0.6 s and 6 s: what Python and NumPy allocate, against the bytes of the arrays in the result.
+least of each in three runs with an empty cache, and in three with what those left there. The short
+ones are set against importing NumPy. Growth with duration is measured on `cosim.compare` in one
+process, with nothing written. Time is for 2.4 s and 24 s of the circle, and is also given for the
+loops alone, where no cost of starting can hide growth. Memory is for 0.6 s and 6 s: what Python and
+NumPy allocate, against the bytes of the arrays in the result.
 """
 
 import gc
@@ -17,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import Row, at_most, best_of, python, table
+from measuring import Row, at_most, best_of, empty_cache, python, table
 
 import cosim
 
@@ -33,6 +34,11 @@ def command_and_loops() -> tuple[float, float]:
         whole = seconds("-m", "cosim", "compare", SCENARIO, "--out", folder)
         runs = json.loads(Path(folder, "summary.json").read_bytes())["runs"]
     return whole, sum(float(run["cpu_seconds"]) for run in runs.values())
+
+
+def twice() -> list[tuple[float, float]]:
+    with empty_cache():
+        return [command_and_loops(), command_and_loops()]
 
 
 def compared(duration: float) -> cosim.Result:
@@ -65,9 +71,9 @@ def memory(duration: float) -> tuple[int, int, int]:
 
 
 def rows() -> Iterator[Row]:
-    whole, loops = np.min([command_and_loops() for _ in range(7)], axis=0).tolist()
-    ratio = whole / loops
-    yield at_most(f"`cosim compare {SCENARIO}` against its stepping loops alone", ratio, 2)
+    cold, warm = (whole / loops for whole, loops in np.min([twice() for _ in range(3)], axis=0))
+    yield at_most(f"`cosim compare {SCENARIO}` against its stepping loops alone", float(warm), 1.6)
+    yield at_most("The same with an empty cache", float(cold), 1.6)
 
     numpy, *commands = best_of(
         5,

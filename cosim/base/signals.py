@@ -49,6 +49,8 @@ class Reading:
         self._values = values
 
     def __getattr__(self, name: str) -> Scalar:
+        if name.startswith("__"):
+            raise AttributeError(name)  # NumPy asks at every conversion, and a suggestion is slow.
         raise AttributeError(
             f"no signal {name!r}. {suggest(name, [*self._index, *self._computed])}"
         )
