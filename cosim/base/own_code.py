@@ -52,21 +52,27 @@ def pristine_files() -> Mapping[str, _Stamp] | None:
 
 
 class _Finder:
+    """Asks the other finders, and has the module that they find noted as it loads."""
+
+    def __init__(self) -> None:
+        self._sought: set[str] = set()  # Another finder may in turn ask all the others.
+
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not name.startswith("cosim."):
+        if not name.startswith("cosim.") or name in self._sought:
             return None
-        for finder in sys.meta_path:
-            if isinstance(finder, _Finder) or not hasattr(finder, "find_spec"):
-                continue
-            if spec := finder.find_spec(name, path, target):
-                if type(spec.loader) is SourceFileLoader:
-                    spec.loader = _Loader(name, spec.loader.path)
-                elif spec.loader is not None:
-                    _imported.append(_Imported(name, None, [], []))
-                return spec
-        return None
+        self._sought.add(name)
+        try:
+            finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
+            spec = next(filter(None, (f.find_spec(name, path, target) for f in finders)), None)
+        finally:
+            self._sought.discard(name)
+        if spec and type(spec.loader) is SourceFileLoader:
+            spec.loader = _Loader(name, spec.loader.path)
+        elif spec and spec.loader:
+            _imported.append(_Imported(name, None, [], []))
+        return spec
 
 
 class _Loader(SourceFileLoader):

@@ -7,6 +7,7 @@ differ only in their numbers share one compilation.
 
 import ctypes
 import struct
+import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
@@ -17,8 +18,8 @@ import numpy as np
 from cosim.base.signals import Array
 from cosim.symbolic.llvm import FROM_C, FROM_C_OF_TWO, loaded, object_code, working_llvm
 
-# Operations in one function. Each may take 8 bytes of the stack.
-_LARGEST = 200_000
+# Operations in one function. Each may take 8 bytes of the stack, which on Windows has only 2 MB.
+_LARGEST = 100_000 if sys.platform == "win32" else 200_000
 _KEPT = 32  # compilations; one for a robot of a few bodies takes about 1 MB
 # A value's name, or the vector and index of one that is in memory. That one is loaded at each use,
 # as otherwise it would be copied to the stack and loaded from there.

@@ -85,7 +85,7 @@ def test_a_fall_terminates(scenario):
 @pytest.mark.parametrize("plant", [pytest.param("engine", marks=pytest.mark.slow), "exact"])
 def test_drawn_parameters_reach_the_plant_and_compile_nothing(scenario, monkeypatch, plant):
     env = cosim.gym_env(scenario(), upright, plant=plant, parameters=SPINNING)
-    assert machine_code._assembled.cache_info().currsize
+    assert machine_code._entry.cache_info().currsize
     compilations = machine_code._assembled.cache_info().misses
     speed = env.reset(seed=1)[1]["parameters"]["flywheel_speed"]
     assert 600 < speed < 800
