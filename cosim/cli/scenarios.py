@@ -15,6 +15,14 @@ from cosim.cli.warnings import warning_lines
 if TYPE_CHECKING:
     from cosim.results.result import Result
 
+_DUTY = {
+    "effort_peak": "peak effort",
+    "effort_rms": "RMS effort",
+    "speed_peak": "peak speed",
+    "shaft_power_peak": "peak power",
+    "current_rms": "RMS current",
+}
+
 
 def declare_scenario(parser: ArgumentParser) -> None:
     parser.add_argument("scenario", help="a name from `cosim list`, or a TOML file")
@@ -57,6 +65,7 @@ def outcome(result: "Result") -> Outcome:
     parts = [f"{HEADLINES[result.status]}  {result.scenario}\n{result.verdict}\n"]
     parts.append(warning_lines(result.warnings, "the report" if result.folder else "--json"))
     parts += [_runs(result), team.robots(result), _log_gaps(result), _gaps(result)]
+    parts.append(_motors(result))
     parts.append(team.checks(result) if result.robots else _checks(result))
     if result.explanation:
         parts.append(paragraphs("Why they differ", result.explanation.sentences))
@@ -134,6 +143,24 @@ def _gaps(result: "Result") -> str:
     table = [("", *result.gaps), *rows, ("compared over", *spans)]
     whose = ", of the worst robot in each signal" * bool(result.robots)
     return f"Largest gap from the engine{whose}\n{columns(table)}"
+
+
+def _motors(result: "Result") -> str:
+    from cosim.base.units import show
+
+    if not result.sizing or not result.sizing.motors:
+        return ""
+    plant = "engine" if "engine" in result.runs else next(iter(result.runs))
+    metrics, rows = result.runs[plant].metrics, []
+    for name, motor in result.sizing.motors.items():
+        units = (motor.effort_unit, motor.effort_unit, motor.speed_unit, "W", "A")
+        values = (metrics.get(motor.figures.get(figure, "")) for figure in _DUTY)
+        shown = ("" if v is None else show(v, u) for v, u in zip(values, units, strict=True))
+        rows.append((name, *shown))
+    filled = (
+        column for column in zip(("", *_DUTY.values()), *rows, strict=True) if any(column[1:])
+    )
+    return f"Motors, on {plant}\n{columns(zip(*filled, strict=True))}"
 
 
 def _checks(result: "Result") -> str:

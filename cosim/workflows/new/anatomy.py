@@ -119,9 +119,15 @@ class Posed:
         """With each hinge turned, as far as its stops allow, to where its load hangs lowest."""
         posed = self
         hinges = [j for j in self.mechanism.descent if j.kind == "revolute" and not j.mimic]
-        for joint in hinges[::-1] * 6:
-            axis = posed.axis(joint)
-            arm = posed.inertia(posed.beyond(joint)).com - posed.origin(joint)
+        for joint in hinges:
+            axis, arm = posed.axis(joint), np.zeros(3)
+            for link in posed.beyond(joint):
+                # What hangs from a further level hinge weighs on that hinge.
+                further = posed.chains[link.name][len(posed.chains[joint.child]) :]
+                level = (j for j in further if j in hinges and abs(posed.axis(j)[2]) < 0.9)
+                own = posed.poses[link.name].point(link.inertia.com)
+                place = next(map(posed.origin, level), np.array(own))
+                arm += link.inertia.mass / self.mechanism.mass * (place - posed.origin(joint))
             arm -= axis * (axis @ arm)
             ahead = np.cross(axis, arm)
             if math.hypot(arm[2], ahead[2]) > 1e-6:

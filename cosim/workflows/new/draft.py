@@ -16,11 +16,11 @@ class Draft:
         self.guesses: list[str] = []
 
     def top(self, guess: str, **keys: object) -> None:
-        self._top += ["", *self._marked(guess), *_lines(keys)]
+        self._top += ["", *self._marked(next(iter(keys), "task"), guess), *_lines(keys)]
 
     def table(self, heading: str, guess: str, keys: Mapping[str, object]) -> None:
         """`heading` has its brackets."""
-        self._tables += ["", *self._marked(guess), heading, *_lines(keys)]
+        self._tables += ["", *self._marked(heading, guess), heading, *_lines(keys)]
 
     def note(self, text: str, *example: str) -> None:
         """A comment, with lines that the user may switch on."""
@@ -29,8 +29,8 @@ class Draft:
     def text(self, head: Sequence[str]) -> str:
         return "\n".join([*head, *self._top, *self._tables, ""])
 
-    def _marked(self, guess: str) -> list[str]:
-        self.guesses += [guess] * bool(guess)
+    def _marked(self, subject: str, guess: str) -> list[str]:
+        self.guesses += [f"{subject}: {guess}"] * bool(guess)
         return comment(f"Guess: {guess}") if guess else []
 
 

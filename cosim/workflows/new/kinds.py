@@ -62,7 +62,7 @@ class Subject:
             return "pendulum", "it hangs on level hinges that have no stops and no effort limit"
         if is_held:
             return "arm", "its file joins it to the world"
-        return "arm", "it has joints, but no wheels, legs or rotors were found"
+        return "arm", "no wheels, legs or rotors were found"
 
     def _swings(self, joint: Joint) -> bool:
         rating = self.imported.ratings.get(joint.name)

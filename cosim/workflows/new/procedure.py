@@ -26,7 +26,7 @@ from cosim.workflows.new.tasks import TASKS, limp
 from cosim.workflows.schema import directive
 
 _ARTICLES: dict[Kind, str] = {
-    "arm": "an arm, or another machine on a fixed base",
+    "arm": "an arm or the like",
     "pendulum": "a pendulum",
     "wheeled": "a wheeled robot",
     "legged": "a legged robot",
