@@ -2,10 +2,11 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -21,6 +22,7 @@ from cosim.base.units import conversion
 _MOST_BYTES = 500_000_000
 MOST_TITLE_ROWS = 100
 DELIMITERS = ",;\t| "
+_UNSTATED = ("", "-")  # as a unit
 _ALIASES = {"time": "t", "timestamp": "t"}
 _WITH_UNIT = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\)|/(.*))")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,3})?")
@@ -127,7 +129,7 @@ def _checked_unit(stated: str, wanted: str) -> str:
 
 
 def unit_factor(stated: str, wanted: str) -> float:
-    if stated.strip() in ("", "-"):
+    if stated.strip() in _UNSTATED:
         return 1.0
     try:
         return conversion(stated, wanted)
@@ -136,6 +138,23 @@ def unit_factor(stated: str, wanted: str) -> float:
         if not stated.isupper():
             raise
         return conversion(re.sub(r"\bn", "N", stated.lower()), wanted)
+
+
+def agreed_unit(
+    heading: str, below: str, wanted: str, factor: Callable[[str, str], float] = unit_factor
+) -> str:
+    """A column's unit, from its heading and a row of units. A dash states none."""
+    if below.strip() in _UNSTATED:
+        return heading or below
+    try:
+        differ = not math.isclose(factor(heading, wanted), factor(below, wanted))
+    except InputError:  # brackets in a heading may hold a remark
+        return below
+    if differ and heading.strip() not in _UNSTATED:
+        raise InputError(
+            f"its heading says {heading!r}, but the row of units says {below!r}. Correct one."
+        )
+    return below
 
 
 def _find_header(
@@ -166,6 +185,7 @@ def _read_body(
 ) -> Table:
     places: dict[str, int] = {}
     stated: dict[str, str] = {}
+    below: dict[str, str] = {}
     known = Headings(units)
     for place, cell in enumerate(header):
         if heading := known.read(cell):
@@ -183,7 +203,7 @@ def _read_body(
             )
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
         if not lines and not any(NO_UNIT.match(cell) for cell in row.values()):
-            stated |= {name: cell.strip("[]()") for name, cell in row.items() if cell}
+            below |= {name: cell.strip("[]()") for name, cell in row.items() if cell}
             continue
         for name, cell in row.items():
             values[name].append(marks.read(cell, line, name))
@@ -194,7 +214,8 @@ def _read_body(
     columns = {}
     for name, column in values.items():
         try:
-            columns[name] = np.array(column) * unit_factor(stated[name], units[name])
+            unit = agreed_unit(stated[name], below.get(name, ""), units[name])
+            columns[name] = np.array(column) * unit_factor(unit, units[name])
         except InputError as error:
             raise InputError(f"column {name!r}: {error}") from None
     ignored = (cell for place, cell in enumerate(header) if cell and place not in places.values())

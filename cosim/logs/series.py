@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from cosim.base.csv_table import unit_factor
+from cosim.base.csv_table import agreed_unit, unit_factor
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
 from cosim.logs.clock import epoch_unit
@@ -70,7 +70,7 @@ class Converter:
 
     def _si(self, name: str, column: Column, match: Match) -> Array:
         unit, entry = self._units[name], match.entry
-        factor = self._factor(name, column.unit or _stated(match, unit), entry)
+        factor = self._factor(name, _stated(name, match, unit, column.unit), entry)
         values = (column.values + column.origin) * factor + entry.quantity("offset", unit)
         return np.where(np.abs(values) < 1e150, values, np.nan)
 
@@ -99,7 +99,9 @@ class Converter:
             known = values[~np.isnan(values)]
             first = float(known[0]) if known.size else 0.0
             entry = match.entry if match else Entry()
-            stated = clock.unit or (_stated(match, "s") if match else "")
+            stated = (
+                _stated("t", match, "s", clock.unit) if match and clock.unit != "ns" else clock.unit
+            )
             if clock.unit == "ns":  # dates, or a recorder's stamps
                 entry = replace(entry, scale=1.0, unit=None)
             elif not stated and entry.unit is None and entry.scale == 1:
@@ -111,8 +113,13 @@ class Converter:
         return self._seconds[clock]
 
 
-def _stated(match: Match, wanted: str) -> str:
+def _stated(name: str, match: Match, wanted: str, below: str) -> str:
     """A name's ending is its unit if it can be, unless a scale already converts it."""
+    if below.strip(" -") and match.entry.unit is None:
+        try:
+            return agreed_unit(match.unit, below[:100], wanted, _conversion)
+        except InputError as error:
+            raise InputError(f"column {name!r}: {error} Or give it in [log.columns].") from None
     if match.ending and not match.unit and abs(match.entry.scale) == 1:
         with suppress(InputError):
             _conversion(match.ending, wanted)

@@ -2,9 +2,11 @@
 
 import zipfile
 
+import numpy as np
 import pytest
 import trimesh
 from fuzz.seeds import FITTED, MESHED, URDF, write_meshes
+from made_logs import KNEE, csv_text, read_text
 
 from cosim.base.csv_table import read_table
 from cosim.base.errors import InputError
@@ -153,3 +155,21 @@ def test_a_zip_named_with_dots_unpacks_into_its_own_folder(tmp_path, monkeypatch
 
 def test_removing_a_key_adds_no_table():
     assert "trim" not in reader.open_document("gyrobot/release").changed({"trim.lean": None}).data
+
+
+@pytest.mark.parametrize("reader", ["table", "log"])
+def test_a_row_of_units_never_silently_overrules_a_heading(tmp_path, reader):
+    def knee(heading, below, table=""):
+        text = csv_text(f"t,{heading},torque\ns,{below},N m")
+        if reader == "log":
+            return read_text(tmp_path, text, table).measured["knee"].values
+        (path := tmp_path / "log.csv").write_text(text)
+        return read_table(path, {"t": "s", "knee": "rad"}, ["knee"]).columns["knee"]
+
+    for heading, below in (("knee [deg]", "-"), ("knee [deg]", "°"), ("knee [-]", "deg")):
+        assert knee(heading, below) == pytest.approx(np.radians(KNEE))
+    with pytest.raises(InputError, match=r"log.csv, column 'knee.*'deg', but the row .* 'rad'"):
+        knee("knee [deg]", "rad")
+    if reader == "log":
+        chosen = 'log.columns.knee = { column = 2, unit = "rad" }'
+        assert knee("knee [deg]", "rad", chosen) == pytest.approx(KNEE)

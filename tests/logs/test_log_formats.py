@@ -66,6 +66,17 @@ def test_mat(tmp_path, save, variables, toml):
     assert log.settings == {"m": 0.5}
 
 
+def test_a_mat_struct_is_not_given_the_room_that_a_damaged_shape_asks(tmp_path, monkeypatch):
+    savemat(path := tmp_path / "log.mat", {"run": SIGNALS})
+    raw = bytearray(path.read_bytes())
+    assert struct.unpack_from("<II", raw, 160) == (1, 1)
+    struct.pack_into("<I", raw, 160, 2**28)
+    path.write_bytes(raw)
+    monkeypatch.setattr("scipy.io.loadmat", lambda _: pytest.fail("SciPy would fill gigabytes"))
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
 def test_mat_records_and_separate_runs(tmp_path):
     savemat(path := tmp_path / "log.mat", {"r": np.rec.fromarrays(MATRIX, names=list(SIGNALS))})
     assert_whole(*read(path))
@@ -182,12 +193,10 @@ def test_a_damaged_ulog_ends(tmp_path):
         read(path)
 
 
-@pytest.mark.parametrize("kind", ["bag", "sqlite3", "mcap"])
-@pytest.mark.slow
-def test_bags(tmp_path, kind):
+def write_bag(path, kind):
     from rosbags import rosbag1, rosbag2, typesys
 
-    is_old, path = kind == "bag", tmp_path / f"run.{kind}".removesuffix(".mcap")
+    is_old = kind == "bag"
     store = typesys.get_typestore(typesys.Stores["ROS1_NOETIC" if is_old else "LATEST"])
     joints, number = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64"
     if is_old:
@@ -206,6 +215,12 @@ def test_bags(tmp_path, kind):
             message = store.types[joints](header, names, angles, np.empty(0), np.empty(0))
             writer.write(command, time, pack(store.types[number](TORQUE[k]), number))
             writer.write(state, time + 10**6 * (k % 5), pack(message, joints))
+
+
+@pytest.mark.parametrize("kind", ["bag", "sqlite3", "mcap"])
+@pytest.mark.slow
+def test_bags(tmp_path, kind):
+    write_bag(path := tmp_path / f"run.{kind}".removesuffix(".mcap"), kind)
     with pytest.raises(InputError, match=r'knee = "/joint_states.position\[knee\]"'):
         read(path)
     toml = 'log.columns = { knee = "/joint_states.position[knee]", torque = "/command.data" }'
