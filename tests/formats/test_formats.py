@@ -60,3 +60,15 @@ def test_a_saved_linear_model_is_still_the_linear_plant():
         for more in ({}, {"linear.use": HERE / "linear-1.mat"})
     )
     assert saved["swing"] == pytest.approx(own["swing"], abs=1e-6)
+
+
+@pytest.mark.slow
+def test_a_half_finished_study_resumes_and_repeats_runs_that_may_have_been_corrected(tmp_path):
+    folder = shutil.copytree(HERE / "study-1", tmp_path / "study")
+    shutil.copytree(FURUTA.parent, folder / "examples/furuta")
+    lines = (folder / "half.unfinished/journal.jsonl").read_text("utf-8").splitlines()
+    stored = [json.loads(line)["finding"]["metrics"]["swing_final"] for line in lines]
+    study = cosim.study(folder / "study.toml", out=folder / "half", jobs=1)
+    assert (len(study.rows), study.reused) == (4, 0)
+    assert [row["swing_final"] for row in study.rows[:2]] == pytest.approx(stored, abs=1e-9)
+    assert not (folder / "half.unfinished").exists()

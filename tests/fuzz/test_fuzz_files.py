@@ -103,6 +103,30 @@ def test_result_folders(tmp_path):
     fuzz(case, 15, "case")
 
 
+def test_a_teams_result_folder(tmp_path):
+    folder = shutil.copytree(TESTS / "formats/result-2-team", tmp_path / "case")
+    result = cosim.load(folder)
+    files = [path for path in sorted(folder.rglob("*.*")) if path.stat().st_size]
+
+    def case(rng, notes):
+        sound = (path := rng.choice(files)).read_bytes()
+        notes.append(path.name)
+        if path.suffix == ".json" and rng.random() < 0.7:
+            mutate_data(rng, data := json.loads(sound), notes)
+            path.write_text(json.dumps(data, default=str))
+        else:
+            path.write_bytes(mutate_bytes(rng, sound, notes))
+        try:
+            again = cosim.load(folder)
+        finally:
+            path.write_bytes(sound)
+        assert summary(again) == summary(result)
+        for name, robot in result.robots.items():
+            assert np.array_equal(again.robots[name].runs["exact"].data, robot.runs["exact"].data)
+
+    fuzz(case, 15, "case")
+
+
 def test_studies(tmp_path):
     paths = [TESTS / "workflows/study/fixtures/study-1.toml", *sorted(study_files().values())]
     texts, path = [path.read_text("utf-8") for path in paths], tmp_path / "case.toml"
