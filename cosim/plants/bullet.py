@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 # Threads that overlapped would restore each other's null device, for good.
 _REDIRECTING = threading.RLock()
@@ -35,7 +36,12 @@ def _flush() -> None:
     sys.stderr.flush()
     # C buffers its own output. Windows has no process-wide C library to ask.
     with suppress(OSError, TypeError):
-        ctypes.CDLL(None).fflush(None)
+        _c_library().fflush(None)
+
+
+@cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 with quiet():

@@ -51,8 +51,16 @@ def evaluate(expression: Scalar) -> Array:
 
 def rotation_about(axis: Sequence[float] | Scalar, angle: Scalar) -> Scalar:
     unit = axis if isinstance(axis, ca.SX) else constant(axis)
+    return _rotation()(unit, column([angle]))
+
+
+@cache
+def _rotation() -> Any:
+    """A call is written out in place, and the axis's zeros and ones still simplify away."""
+    unit, angle = ca.SX.sym("axis", 3), ca.SX.sym("angle")
     along = unit @ unit.T
-    return along + ca.cos(angle) * (ca.SX.eye(3) - along) + ca.sin(angle) * ca.skew(unit)
+    turn = along + ca.cos(angle) * (ca.SX.eye(3) - along) + ca.sin(angle) * ca.skew(unit)
+    return ca.Function("rotation", [unit, angle], [turn])
 
 
 def quaternion_product(a: Scalar, b: Scalar) -> Scalar:

@@ -81,6 +81,10 @@ class Walk:
         self._met: dict[type[Any], tuple[Any, list[str]]] = {}  # within a sealed value
         self._classes: dict[type[Any], tuple[Any, list[str]]] = {}
 
+    def restart(self) -> None:
+        """As a new walk would begin, but with what this one has learnt of classes."""
+        self.structure, self._seen, self._first = [], {}, len(self._parts)
+
     def __call__(self, value: Any) -> Any:
         return self._each((value,))[0]
 

@@ -50,6 +50,7 @@ def filled(template: R, values: list[Any]) -> R:
 
 def replay(steps: Sequence[_Step], values: list[Any]) -> bool:
     """Append each step's results to `values`, and say whether every condition holds."""
+    walk = Walk(values)
     for operation, arguments, structure in steps:
         try:
             result = operation(*[values[a] if isinstance(a, int) else a[0] for a in arguments])
@@ -58,7 +59,7 @@ def replay(steps: Sequence[_Step], values: list[Any]) -> bool:
         if structure is None:
             values += result
             continue
-        walk = Walk(values)
+        walk.restart()
         walk(result)
         if walk.structure != structure:
             return False

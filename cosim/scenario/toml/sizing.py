@@ -13,10 +13,10 @@ def read_sizing(
     """`rate` [Hz] is that at which the run is sampled."""
     table = top.table("sizing")
     table.only(["spectra", "spectra_from", "spectra_above"])
-    known = [name.removesuffix("_frequency") for name in metrics if name.endswith("_frequency")]
     spectra = tuple(dict.fromkeys(table.texts("spectra", ())))
     for name in spectra:
-        if name not in known:
+        if f"{name}_frequency" not in metrics:
+            known = [m.removesuffix("_frequency") for m in metrics if m.endswith("_frequency")]
             raise table.error("spectra", str(unknown("signal", name, known)))
     start = table.number("spectra_from", "s", 0.0, "non-negative")
     if start >= duration:

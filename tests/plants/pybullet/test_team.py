@@ -182,8 +182,8 @@ def test_a_robot_that_diverges_leaves_the_others_alone():
 
 
 def test_identical_robots_are_derived_once_and_move_apart(monkeypatch):
-    made, sampler = [], engine_robot.Sampler
-    monkeypatch.setattr(engine_robot, "Sampler", lambda *given: made.append(1) or sampler(*given))
+    made, derive = [], engine_robot.derive
+    monkeypatch.setattr(engine_robot, "derive", lambda *given: made.append(1) or derive(*given))
     members = {f"r{n}": (ball(mass=2.0 + (n == 3)), {"y": n, "vx": n}) for n in range(4)}
     ends = [each["x"][-1] for each in run(members, 0.01).values()]
     assert len(made) == 2
