@@ -80,6 +80,27 @@ def test_a_spring_and_damper_let_go_when_their_force_is_spent(scenario):
     meets(given, lambda r: r["vz"][-1], restitution, step=2e-5)
 
 
+def test_damping_grows_with_depth_as_a_cubic_step(scenario):
+    """Half-way to its full depth the step is 1/2, and at a quarter 5/32."""
+    contact = {"link": "ball", "stiffness": 1e4, "damping": 40, "penetration_depth": 0.004}
+    start = {"initial": {"z": 0.05, "vz": -0.5}, "record": {"rate": 1e4}}
+    found = run(scenario(BALL, gravity=0, contacts=[contact], duration=0.005, **start))
+    depth = 0.05 - found["z"]
+    damping = (found["ball_normal_force"] - 1e4 * depth) / -found["vz"]
+    assert np.interp([0.001, 0.002], depth, damping) == approx([40 * 5 / 32, 20], rel=2e-3)
+
+
+@slow
+def test_a_tyre_bounces_as_a_damped_spring(scenario):
+    push = {"at": 0, "duration": 1, "force": [0, 0, -4]}
+    given = scenario(disc(), tyres=[{"link": "disc", **TYRE}], pushes=[push], duration=0.05)
+    found = run(given, exact={"accuracy": 1e-10})
+    decay, rate = 20.0, math.sqrt(2e4 - 20.0**2)
+    ringing = np.cos(rate * found.t) + decay / rate * np.sin(rate * found.t)
+    load = G + 4 * (1 - np.exp(-decay * found.t) * ringing)
+    assert found["z"] == approx(0.1 - load / 2e4, abs=1e-9)
+
+
 @pytest.mark.parametrize("plant", ["exact", pytest.param("engine", marks=slow)])
 def test_a_blow_on_a_thin_wall_between_samples_is_found(scenario, plant):
     wall = {"shape": "box", "size": [0.001, 1, 1], "position": [0.3, 0, 0]}

@@ -131,6 +131,12 @@ def test_a_rotor_crosses_its_backlash_before_the_joint_moves():
         assert (run["j_play"][-1], run["j_gear_torque"][-1]) == approx((0.05, 0.2 / 3), rel=1e-3)
 
 
+def test_teeth_in_contact_yield_by_their_torque_over_their_stiffness():
+    stated = scenario({"armature": 0.02, "backlash": 0.002, "backlash_stiffness": 3e3}, 0.2)
+    run = cosim.run(stated | pushed(0.6), plant="exact").runs["exact"]
+    assert run["j_play"][-1] - 0.001 == approx(0.2 / 3e3, rel=1e-3)
+
+
 def test_a_rotor_starts_at_its_joints_rate():
     stated = scenario({"armature": 0.02, "backlash": 0.1}, 0.1, initial={"j_rate": 5})
     assert cosim.run(stated).runs["engine"]["j_rate"] == approx(5)

@@ -152,6 +152,26 @@ def test_a_critically_damped_position_servo(rig, motor):
     meets(scenario, expected)
 
 
+def test_a_position_servo_gives_no_more_than_its_limit(rig):
+    run = exact(rig({"mode": "position", "kp": 40, "limit": 0.1}, {"j_command": -1})).runs["exact"]
+    assert run["j"] == approx(-0.1 / INERTIA * run.t**2 / 2, abs=1e-7)
+
+
+def test_a_free_motor_settles_at_its_no_load_speed_and_current(rig):
+    motor = MOTOR | {"no_load_current": 0.5}
+    run = exact(rig(motor, {"j_voltage": VOLTS}, 1.0)).runs["exact"]
+    assert run["j_current"][-1] == approx(0.5, rel=1e-4)
+    assert run["j_rate"][-1] == approx((VOLTS - 0.5 * R) / (GEAR * K), rel=1e-4)
+
+
+def test_an_idle_battery_sags_and_spends_its_stated_energy(rig):
+    """21 J at a mean of 10.5 V is 2 A s, of which 2 A takes a fifth in 0.2 s."""
+    battery = {"voltage": 12, "empty_voltage": 9, "energy": 21, "resistance": 0.25}
+    run = exact(rig(MOTOR, {"j_voltage": 0}, battery=battery | {"idle_current": 2})).runs["exact"]
+    assert run["battery_charge"] == approx(1 - run.t)
+    assert run["battery_voltage"] == approx(11.5 - 3 * run.t)
+
+
 def test_a_stalled_winding_warms_and_its_current_falls(rig):
     """τ dθ/dt = Rth V² / (R (1 + αθ)) − θ, whose quadratic has the roots `high` and `low`."""
     heat = {"thermal_resistance": "2 K/W", "thermal_time": 0.1, "max_temperature": "80 °C"}

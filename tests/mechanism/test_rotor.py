@@ -83,6 +83,14 @@ def test_rotor_drag_acts_in_the_plane_of_the_disc_alone(rig, direction, decay):
     assert engine == approx(np.exp(-decay / MASS * t), rel=1e-3)
 
 
+def test_a_battery_gives_the_shafts_power_over_the_efficiency(rig):
+    """At half its voltage it turns at half its speed, for an eighth of 256 W."""
+    battery = {"voltage": 6, "capacity": 1e4}
+    motor = {"efficiency": 0.8, "voltage": 12}
+    run = cosim.run(rig("continuous", "0 0 1", motor, battery=battery), plant="exact").runs["exact"]
+    assert run["battery_current"][-1] == approx(32 / 0.8 / 6)
+
+
 def test_trim_finds_the_hover_from_rest(rig):
     linear = cosim.linearize(rig("prismatic", "0 0 1", gravity=9.0, controller={}))
     a = linear.A[linear.states.index("j_rate"), linear.states.index("p_level")]

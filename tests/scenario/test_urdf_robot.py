@@ -78,6 +78,16 @@ def test_a_magnet_holds_a_cart_on_the_wall(write):
     assert runs["engine"]["heading"][-1] == pytest.approx(runs["exact"]["heading"][-1], rel=0.01)
 
 
+def test_a_magnet_does_the_work_of_its_inverse_square(write):
+    """From a height h to z it does F r² (1 / (r + z) − 1 / (r + h))."""
+    ball = robot(link("ball", 2, more=collision('sphere radius="0.05"')))
+    magnet = '[[magnets]]\nlink = "ball"\nforce = 60\nreach = 0.1'
+    path = write(ball, f'world = "floor"\ngravity = 0\ninitial.z = 0.3\n{magnet}')
+    run = cosim.run(path, plant="exact", overrides={"duration": 0.2}).runs["exact"]
+    assert run["z"][-1] < 0.27
+    assert run["vz"] ** 2 == pytest.approx(0.6 * (1 / (0.1 + run["z"]) - 1 / 0.4), abs=1e-5)
+
+
 def test_the_exact_run_ends_when_a_wheel_falls_flat(write):
     stop = (
         cosim.run(write(disc(), f"{FLOOR}[initial]\nroll = 1.3"), plant="exact").runs["exact"].stop
