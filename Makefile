@@ -36,7 +36,7 @@ reference: install
 	$(BIN)/python docs/make_reference.py
 
 bench: install
-	$(PIP) install --quiet --no-deps rotorpy
+	$(PIP) install --quiet --no-deps exudyn rotorpy
 	$(BIN)/python benchmarks/run_all.py
 
 assets: install
