@@ -3,7 +3,8 @@
 The error is the largest in the squeezer's seven angles at 0.03 s, and in the governor's height and
 speed at 1 s and 10 s, against the answers of `cosim verify`. cosim records 30 samples of the
 squeezer and 100 of the governor, at the loosest power of ten that is accurate enough. "With set-up"
-runs from the description to the answer, in a new process after its imports.
+runs from the description to the answer, in a new process after its imports; cosim's includes
+loading LLVM.
 
 Exudyn runs its fast build at the best settings found: planar bodies and the trapezoidal rule of
 index 2 for the squeezer, and a kinematic tree and ODE23 for the governor. Its implicit solvers are

@@ -230,7 +230,7 @@ def rows() -> Iterator[Row]:
         cold, warm = (
             f"{DURATION * seconds / (peer - own) if own < peer else math.inf:.3g} s "
             f"(set-up {seconds * 1e3:.0f} ms)"
-            for seconds in cold_and_warm(partial(setting_up, name))
+            for seconds in cold_and_warm(partial(setting_up, name), repeats=1)
         )
         what = f"{name}: run length beyond which `exact` wins with its set-up"
         yield Row(what, f"cold {cold}, cached {warm}")
