@@ -13,8 +13,10 @@ from cosim.mechanism.elements.element import Element, LawElement
 from cosim.mechanism.forces import ForceLaw
 from cosim.mechanism.parts import Joint, Link, Loop, Skid, Wheel
 from cosim.mechanism.world import World
+from cosim.symbolic.structure import sealed
 
 
+@sealed
 @dataclass(frozen=True, eq=False)
 class Mechanism:
     """A tree of links in a world, with what touches, drives and pushes it.

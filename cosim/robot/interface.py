@@ -187,7 +187,9 @@ class Robot(ABC):
 
     @cached_property
     def element_signals(self) -> ElementSignals:
-        return _element_signals(replace(self.mechanism, disturbances=()), tuple(self.levels))
+        calm = self.mechanism
+        calm = replace(calm, disturbances=()) if calm.disturbances else calm
+        return _element_signals(calm, tuple(self.levels))
 
     @cached_property
     def measurements(self) -> tuple[Signal, ...]:

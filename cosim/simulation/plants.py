@@ -136,4 +136,6 @@ def exposed(scenario: BuiltScenario, plant: str) -> Robot:
     """The plant's robot, exposed to the scenario's disturbances."""
     robot = scenario.robot_of(plant)
     sources = tuple(spell.source for spell in scenario.spells)
+    if not (sources or robot.mechanism.disturbances):
+        return robot.replaced()
     return robot.replaced(mechanism=replace(robot.mechanism, disturbances=sources))

@@ -78,6 +78,7 @@ class Walk:
         self._seen: dict[int, int] = {}
         self._first = len(parts)  # what the indices in `structure` count from
         self._may_change = False
+        self._fields: set[int] = set()  # of sealed values, whose own tables are never edited
         self._met: dict[type[Any], tuple[Any, list[str]]] = {}  # within a sealed value
         self._classes: dict[type[Any], tuple[Any, list[str]]] = {}
 
@@ -131,6 +132,7 @@ class Walk:
         outer, start = (self._seen, self._first, self._may_change), len(self.structure)
         self._seen, self._first, self._may_change = {}, len(self._parts), False
         classes, self._met = self._met, {}
+        self._fields.update(map(id, vars(value).values()))
         copy = self._container(value, kind)
         if not self._may_change:
             _WALKED[value] = _Walked(self.structure[start:], self._parts[self._first :], self._met)
@@ -147,6 +149,7 @@ class Walk:
     def _container(self, value: Any, kind: type[Any]) -> Any:
         note = self.structure.append
         if kind is _Foreign:
+            self._may_change = True
             note(_FOREIGN)
             return _Foreign()
         if kind is np.ndarray and not value.dtype.hasobject:
@@ -159,10 +162,10 @@ class Walk:
             return self._stand_in and np.array(items).reshape(value.shape)
         if kind is list or (kind is dict and all(type(key) is str for key in value)):
             note(kind)
-            self._may_change |= kind is list
+            self._may_change |= kind is list or id(value) not in self._fields
             return kind(self(tuple(value.items() if kind is dict else value)))
         own, inherited = self._class(kind)
-        self._may_change |= own is not kind
+        self._may_change |= own is not kind or not _is_frozen(own)
         if own is kind and issubclass(kind, tuple):
             note(own)
             return tuple.__new__(own, self(tuple(value)))
@@ -208,6 +211,12 @@ def _copied_as(kind: type[Any]) -> tuple[Any, list[str]]:
         return own, inherited
     is_plain = own.__new__ is object.__new__ and not any(map(_is_patched, own.__mro__[:-1]))
     return own if is_plain else None, inherited
+
+
+@cache
+def _is_frozen(own: Any) -> bool:
+    declared = vars(own).get("__dataclass_params__")
+    return issubclass(own, tuple) or bool(declared and declared.frozen)
 
 
 @lru_cache(1024)
