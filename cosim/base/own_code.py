@@ -4,28 +4,26 @@ Work that one process keeps for another must not come from code that was patched
 test, or edited after it was imported. So each module is noted as it is when its import ends.
 """
 
+import operator
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from itertools import starmap
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 _Stamp = tuple[int, int, int]
 _PACKAGE = Path(__file__).parents[1]
 _BESIDE = ("assets", "controllers", "models")  # in a checkout
 
-
-class _Imported(NamedTuple):
-    path: str
-    stamp: _Stamp | None  # of the file; None for a module that was not loaded from source
-    namespaces: list[tuple[Mapping[str, Any], dict[str, Any]]]  # each with its copy
-    classes: list[tuple[type, set[str]]]  # each with its members' names
-
-
-_imported: list[_Imported] = []
+# Each loaded file and its stamp, which is None for a module that was not loaded from source.
+_loaded: set[tuple[str, _Stamp | None]] = set()
+# Of each module, class and table: its items as they were, and a live view of them.
+_items: list[tuple[ItemsView[str, Any], ItemsView[str, Any]]] = []
+_class_members: list[tuple[set[str], KeysView[str]]] = []
 
 
 def watch_imports() -> None:
@@ -35,20 +33,16 @@ def watch_imports() -> None:
 def pristine_files() -> Mapping[str, _Stamp] | None:
     """The size and times of each of cosim's files; None if the running code is not theirs."""
     files = _files()
-    for path, stamp, namespaces, classes in tuple(_imported):
-        if stamp is None or files.get(path) != stamp:
+    if not _loaded <= files.items():
+        return None
+    try:
+        if not all(starmap(operator.le, _items)):
             return None
-        try:
-            if not all(was.items() <= now.items() for now, was in namespaces):
-                return None
-        except Exception:  # Only a replaced value is asked whether it is equal, as an array may be.
-            return None
-        for kind, names in classes:
-            # An added member may hide an inherited one. Libraries add special ones as notes.
-            added = len(vars(kind)) > len(names) and vars(kind).keys() - names
-            if added and not all(name.startswith("__") for name in added):
-                return None
-    return files
+    except Exception:  # Only a replaced value is asked whether it is equal, as an array may be.
+        return None
+    # An added member may hide an inherited one. Libraries add special ones as notes.
+    added = (name for was, now in _class_members if len(now) > len(was) for name in now - was)
+    return files if all(name.startswith("__") for name in added) else None
 
 
 class _Finder:
@@ -71,7 +65,7 @@ class _Finder:
         if spec and type(spec.loader) is SourceFileLoader:
             spec.loader = _Loader(name, spec.loader.path)
         elif spec and spec.loader:
-            _imported.append(_Imported(name, None, [], []))
+            _loaded.add((name, None))
         return spec
 
 
@@ -86,11 +80,11 @@ class _Loader(SourceFileLoader):
             if isinstance(value, type) and value.__module__ == module.__name__
         ]
         spaces: list[Mapping[str, Any]] = [members, *map(vars, classes)]
-        copies = [(space, dict(_lasting(space))) for space in spaces]
-        tables = [value for name, value in members.items() if name.isupper()]
-        copies += [(table, dict(table)) for table in tables if type(table) is dict]
-        names = [(kind, set(vars(kind))) for kind in classes]
-        _imported.append(_Imported(self.path, stamp, copies, names))
+        _items.extend((dict(_lasting(space)).items(), space.items()) for space in spaces)
+        tables = [v for name, v in members.items() if name.isupper() and type(v) is dict]
+        _items.extend((dict(table).items(), table.items()) for table in tables)
+        _class_members.extend((set(vars(kind)), vars(kind).keys()) for kind in classes)
+        _loaded.add((self.path, stamp))
 
 
 def _lasting(space: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -68,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(errors="backslashreplace")
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        for outcome in _dispatch(command, rest):
+        for outcome in _dispatch(command, rest, owns_process=arguments is None):
             sys.stdout.write(printable(outcome.text))
             sys.stdout.flush()
     except InputError as error:
@@ -96,7 +96,17 @@ def _leave_quickly() -> None:
     gc.freeze()
 
 
-def _dispatch(command: str, arguments: Sequence[str]) -> Iterable[Outcome]:
+def _load_for_good(module: str) -> None:
+    """Import it with no garbage collection, now or later: what it makes lasts to the end."""
+    gc.disable()
+    try:
+        import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
+def _dispatch(command: str, arguments: Sequence[str], owns_process: bool) -> Iterable[Outcome]:
     if command in ("-h", "--help"):
         return [Outcome(_overview())]
     if command == "--version":
@@ -105,7 +115,10 @@ def _dispatch(command: str, arguments: Sequence[str]) -> Iterable[Outcome]:
         return [Outcome(f"cosim {version('pybullet-cosim')}\n")]
     if command not in COMMANDS:
         raise InputError(f"unknown command {command!r}. {suggest(command, COMMANDS)}")
-    return _execute(command, parser_of(command).parse_args(arguments))
+    options = parser_of(command).parse_args(arguments)
+    if owns_process and command in ("run", "compare"):
+        _load_for_good("cosim.workflows.compare")
+    return _execute(command, options)
 
 
 def _execute(command: str, options: argparse.Namespace) -> Iterator[Outcome]:
