@@ -1,7 +1,7 @@
 """For each kind of robot, a short task. Every number follows from the file, never from a run."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -168,7 +168,7 @@ def legged(robot: Subject, draft: Draft) -> None:
     draft.top("long enough to take a push.", duration="1 s")
     posed = _crouched(robot.standing, legs)
     start = {names[j.name]: typed(q, j.unit) for j in joints if (q := posed.joints.get(j.name))}
-    reasons = ["joints whose stops exclude zero are bent, with each foot kept in its place"]
+    reasons = ["the legs are bent to keep within their stops, with the feet around the mass"]
     reasons = reasons * bool(start) + [_Y_UP] * bool(posed.roll)
     if reasons:
         start |= {"roll": "90 deg"} if posed.roll else {}
@@ -351,13 +351,18 @@ def _balances(robot: Subject) -> bool:
     return len(robot.wheels) == 2 and is_tall and rest - ground > 0.1 * radius
 
 
-def _crouched(posed: Posed, legs: Iterable[tuple[Joint, ...]]) -> Posed:
-    """Joints that cannot be at zero go to mid-range, and the others put the foot back under."""
+def _crouched(posed: Posed, legs: Sequence[tuple[Joint, ...]]) -> Posed:
+    """Joints that cannot be at zero go to mid-range. The others put the feet around the mass."""
+    feet = np.array([posed.foot(leg)[:2] for leg in legs])
+    aside = posed.inertia(posed.mechanism.links).com[:2] - feet.mean(axis=0)
+    # Two feet must stay flat, which placing their ends would not ensure.
+    is_off = len(legs) > 2 and bool((np.abs(aside) > np.ptp(feet, axis=0) / 4).any())
     for leg in legs:
         bent = {j.name: sum(j.limits) / 2 for j in leg if j.limits and np.prod(j.limits) > 0}
-        if not bent:
+        if not bent and not is_off:
             continue
-        place, free = posed.foot(leg)[:2], [j for j in leg if j.name not in bent and not j.mimic]
+        place = posed.foot(leg)[:2] + aside * is_off
+        free = [j for j in leg if j.name not in bent and not j.mimic]
         posed = posed.at(bent)
         for _ in range(8 if free else 0):
             foot = posed.foot(leg)

@@ -40,7 +40,7 @@ def _source(kind: type[Any]) -> str:
 
 def remarks(kind: type[Any]) -> dict[str, str]:
     """By field, the comment at the end of its declaration, as a sentence."""
-    found = {}
+    found: dict[str, str] = {}
     for each in reversed(kind.__mro__[:-1]):
         if "__dataclass_fields__" in vars(each):
             found |= dict(re.findall(r"^    (\w+): .*?  # (.*)$", _source(each), re.M))
