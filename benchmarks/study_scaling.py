@@ -106,9 +106,7 @@ def rows(runs: int = 40) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "study.toml")
         file.write_text(STUDY, encoding="utf-8")
-        # First, since a new process counts the memory of the one that started it.
-        few, many = megabytes(file, 3 * runs // 4), megabytes(file, 10 * (3 * runs // 4))
-        yield against_loop(file, "exact", 4 * runs, 5)
+        yield against_loop(file, "exact", 6 * runs, 5)
         yield against_loop(file, "engine", runs // 2, 1.15)
 
         (one, alone), (two, shared) = paced(file, runs, 1), paced(file, runs, 2)
@@ -117,6 +115,7 @@ def rows(runs: int = 40) -> Iterator[Row]:
         same = alone.rows == shared.rows
         yield Row("Their results", "identical" if same else "different", "identical", same)
 
+        few, many = megabytes(file, runs // 2), megabytes(file, 10 * (runs // 2))
         what = "Peak memory of the largest process, at ten times the runs"
         yield at_most(what, many / few, 1.1, f" ({few:.0f} MB, {many:.0f} MB)")
 

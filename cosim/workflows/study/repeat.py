@@ -1,6 +1,7 @@
 """The command that repeats one run of a study."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from cosim.workflows.study.preflight import CheckedStudy, anchored, settings
 from cosim.workflows.study.record import Row
 
 SCENARIO = "scenario.toml"
+_read_back = lru_cache(256)(parse_override)  # most of a command is the same in every row
 
 
 def saved_scenario(study: CheckedStudy) -> str | None:
@@ -46,9 +48,9 @@ def command(study: CheckedStudy, row: Row, number: int, folder: Path | None) -> 
         return ""
     words = ["cosim", "run", source, "--plant", row.plant]
     for key, value in _judged(study, keys, row.plant).items():
-        if parse_override(text := f"{key}={_typed(as_toml(value))}")[0] != key:
+        if _read_back(f"{key}=0")[0] != key:
             return ""
-        words += ["--set", text]
+        words += ["--set", f"{key}={_typed(as_toml(value))}"]
     # A folder of its own, so that it replaces no result of the scenario or of another row.
     name = folder.resolve().name if folder else "study"
     return command_line(*words, "--out", f"results/{name}-run-{number}")
@@ -79,7 +81,7 @@ def _judged(study: CheckedStudy, keys: Mapping[str, Any], plant: str) -> dict[st
 
 def _typed(value: Any) -> str:
     """Text goes without quotes where `--set` would read it back as it is."""
-    if isinstance(value, str) and value.isprintable() and parse_override(f"k={value}")[1] == value:
+    if isinstance(value, str) and value.isprintable() and _read_back(f"k={value}")[1] == value:
         return value
     return _inline(value)
 

@@ -1,6 +1,8 @@
 """A study's runs on this machine, in worker processes, so that a crash costs only one row."""
 
+import gc
 import sys
+from functools import cache
 from pathlib import Path
 
 from cosim.base.processes import Pool, WorkerError
@@ -36,3 +38,11 @@ def attempt_in_worker(trial: Trial) -> Finding:
         return attempt(trial)
     finally:
         sys.path[:] = path
+        _settle()
+
+
+@cache
+def _settle() -> None:
+    """What the first run imported and derived stays, and takes the collector 50 ms to look over."""
+    gc.collect()
+    gc.freeze()
