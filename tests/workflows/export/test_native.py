@@ -238,3 +238,22 @@ def test_a_model_in_discrete_time_takes_only_whole_periods(tmp_path):
         assert fmu.getReal([exported.refs["slide"]]) == pytest.approx([1.5])
         with pytest.raises(FMICallException):
             fmu.doStep(0.01, 0.001)
+
+
+@pytest.mark.slow
+def test_a_chain_whose_friction_is_solved_in_a_subroutine_is_exported(tmp_path, monkeypatch):
+    monkeypatch.setattr("cosim.workflows.export.native.tuning.describe", lambda parameters: [])
+    dry = '<dynamics friction="0.01"/>'
+    links = [link(f"l{n}", 0.2, (3e-4, 3e-4, 1e-4), "0 0 -0.05") for n in range(10)]
+    joints = [joint(f"j{n}", f"l{n}", f"l{n + 1}", xyz="0 0 -0.1", more=dry) for n in range(9)]
+    (tmp_path / "chain.urdf").write_text(robot(*links, *joints))
+    path = tmp_path / "chain.toml"
+    path.write_text('format = 1\nrobot = "chain.urdf"\nworld = "fixed"\nduration = 0.05\n')
+    exported = Exported(tmp_path, path, {"initial.j0": 0.3})
+    loop = Loop(exported.scenario, "exact")
+    loop.advance(exported.scenario.ticks + 1)
+    with exported.running() as fmu:
+        fmu.doStep(0.0, 0.05)
+        end = fmu.getReal(exported.outputs)
+    assert np.abs(np.subtract(end, loop.rows(0)[0, : len(end)])).max() > 0.1
+    assert end == pytest.approx(loop.rows(0)[-1, : len(end)], abs=1e-6)

@@ -119,8 +119,7 @@ def _equations(
     generator, work, pointers = ca.CodeGenerator("model"), 1, len(arguments)
     for name, result in (results | {"implicit": implicit}).items():
         simplified = function(arguments, [result])
-        operations = map(simplified.instruction_id, range(simplified.n_instructions()))
-        if name in results and ca.OP_CALL in operations:
+        if not all(called.is_a("SXFunction") for called in simplified.find_functions()):
             raise InputError(
                 f"the {plant} model calls Python code or a function such as an interpolant, "
                 "which cannot become C. Write it in arithmetic and NumPy's functions, "
