@@ -19,10 +19,11 @@ construct, emit = ca.Function.__init__, TargetMachine.emit_object
 
 def constructing(self, *arguments):
     construct(self, *arguments)
-    callers = [frame.name for frame in traceback.extract_stack()]
+    *callers, maker, _ = traceback.extract_stack()
     # A formula's template, such as a rotation's, is the same for every robot.
-    if len(arguments) > 1 and callers[-2] not in ("_turns", "traced"):
-        made["functions"].append(callers[-6:-1])
+    is_template = maker.filename.endswith(("expressions.py", "inlining.py"))
+    if len(arguments) > 1 and (maker.name == "_with_numbers" or not is_template):
+        made["functions"].append([frame.name for frame in callers[-5:]])
 
 
 def emitting(self, module):
