@@ -45,7 +45,8 @@ class InThisProcess(workers.Workers):
 
     def attempt(self, asked: trial.Trial) -> trial.Finding:
         finding = workers.attempt_in_worker(cloudpickle.loads(cloudpickle.dumps(asked)))
-        return cloudpickle.loads(cloudpickle.dumps(finding))
+        received: trial.Finding = cloudpickle.loads(cloudpickle.dumps(finding))
+        return received
 
 
 def checked(result: StudyResult) -> StudyResult:

@@ -1,6 +1,7 @@
 """Single numbers that sum up a run."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -71,10 +72,18 @@ def metric_units(
         signals.append(TRACKING_ERROR)
     signals += joint_errors(robot, reference).values()
     units |= joint_tracking_units(robot, reference)
-    units |= {f"{s.name}_{name}": s.unit for s in signals for name in (*_STATISTICS, "amplitude")}
-    units |= {f"{s.name}_{name}": unit for s in signals for name, unit in STEP_UNITS.items()}
+    of_values, frequencies = _signal_units(tuple((s.name, s.unit) for s in signals))
+    units |= of_values
     units |= {f"{s.name}_{name}": unit for s in robot.inputs for name, unit in MARGIN_UNITS.items()}
-    return units | {f"{s.name}_frequency": "Hz" for s in signals} | sizing_units(robot)
+    return units | frequencies | sizing_units(robot)
+
+
+@lru_cache(16)
+def _signal_units(signals: tuple[tuple[str, str], ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """Hundreds of names, which are the same for every run of a study."""
+    units = {f"{s}_{name}": unit for s, unit in signals for name in (*_STATISTICS, "amplitude")}
+    units |= {f"{s}_{name}": unit for s, _ in signals for name, unit in STEP_UNITS.items()}
+    return units, {f"{s}_frequency": "Hz" for s, _ in signals}
 
 
 def extremes(

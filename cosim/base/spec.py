@@ -93,7 +93,8 @@ class Spec:
 
     @classmethod
     def _keys(cls) -> list[str]:
-        return list(_public_fields(cls))
+        kind: Any = cls  # mypy does not see that a dataclass's class can be hashed
+        return list(_public_fields(kind))
 
     @classmethod
     def _as_table(cls, key: str, value: Any, from_python: bool = False) -> Any:

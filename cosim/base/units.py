@@ -102,6 +102,7 @@ FREEZING = 273.15  # [K]
 _FACTOR = re.compile(r"(1|[^\W\d]+|[%°])(?:\^?([-+]?\d))?")
 
 
+@lru_cache(1024)
 def _plain(text: str) -> str:
     """Fold typographic spellings: superscripts, the minus sign, the ordinal typed for degrees."""
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))

@@ -72,6 +72,8 @@ class Pose:
 
     @numeric
     def __matmul__(self, inner: "Pose") -> "Pose":
+        if inner.rotation is _UNTURNED:
+            return Pose(self.point(inner.position), self.rotation)
         return Pose(self.point(inner.position), self.rotation @ inner.rotation)
 
     @numeric

@@ -213,9 +213,8 @@ def _copied_as(kind: type[Any]) -> tuple[Any, list[str]]:
     return own if is_plain else None, inherited
 
 
-@cache
 def _is_frozen(own: Any) -> bool:
-    declared = vars(own).get("__dataclass_params__")
+    declared = own.__dict__.get("__dataclass_params__")
     return issubclass(own, tuple) or bool(declared and declared.frozen)
 
 
