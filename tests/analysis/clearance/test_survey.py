@@ -68,11 +68,14 @@ def test_a_ball_in_the_bore_of_a_ring_is_clear_of_it():
 def test_a_part_inside_a_solid_interferes_and_one_in_a_cavity_or_a_bowl_does_not():
     ball, cavity = at(Sphere(0.01), 0.02, 0, 0), block((0.1, 0.1, 0.1))
     cavity.invert()
-    solid, cup = block((0.2, 0.2, 0.2)), [(0, -0.05), (0.05, -0.05), (0.05, 0.05)]
+    solid = block((0.2, 0.2, 0.2))
+    cup = turned([(0, -0.05), (0.05, -0.05), (0.05, 0.05), (0, 0.05)], Z, sections=99)
+    cup.update_faces(cup.face_normals[:, 2] < 0.5)  # takes the lid off
+    cup.remove_unreferenced_vertices()
     for parts, distance in (
         ([solid], 0),
         ([solid, cavity], 0.02),
-        ([turned(cup, Z, sections=99)], 0.02),
+        ([cup], 0.02),
     ):
         around = to_shape("housing", GREY, *parts)
         for mechanism in (
