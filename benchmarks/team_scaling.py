@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from measuring import Row, empty_cache, table
 
 from cosim.scenario.toml.team import load_any
@@ -69,7 +70,7 @@ def rows() -> Iterator[Row]:
     for kind in KINDS:
         for plant in ("engine", "exact"):
             rounds = [[_afresh(kind, plant, n) for n in (FEW, MANY)] for _ in range(ROUNDS)]
-            few, many = ([*map(min, *runs)] for runs in zip(*rounds, strict=True))
+            few, many = np.min(rounds, axis=0).tolist()
             whole, loop, memory = (more / less for less, more in zip(few, many, strict=True))
             measured = (
                 f"CPU time {whole:.3g} times ({many[0]:.2g} s), loop {loop:.3g} times, "
