@@ -7,6 +7,7 @@ the numbers that simplify an expression (0, ±1 and infinity).
 import hashlib
 import math
 import operator
+import sys
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, lru_cache
 from types import FunctionType
@@ -259,11 +260,20 @@ def is_own_code(value: Any) -> bool:
     return isinstance(value, type) and _nearest_own(value) is value
 
 
+def _package(kind: type[Any]) -> str:
+    """From Python 3.12, a class from `make_dataclass` claims its caller's module, not `types`."""
+    if "__dataclass_fields__" in vars(kind) and kind.__qualname__.isidentifier():
+        home = sys.modules.get(kind.__module__)
+        if getattr(home, kind.__qualname__, None) is not kind:
+            return "types"
+    return kind.__module__.partition(".")[0]
+
+
 def _nearest_own(kind: type[Any]) -> type[Any] | None:
     """The nearest of cosim's classes among a class and its bases, if it stands for the rest."""
     if kind not in _NEAREST:
         bases = kind.__mro__
-        packages = [base.__module__.partition(".")[0] for base in bases]
+        packages = [_package(base) for base in bases]
         index = packages.index("cosim") if "cosim" in packages else 0
         plain = (
             packages[index] == "cosim"
