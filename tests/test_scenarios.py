@@ -7,8 +7,9 @@ import pytest
 import cosim
 from cosim.scenario.toml.team import load_any
 
-# A battery's equations take seconds to compile, and a long contact takes seconds to step through.
+# Each takes seconds: to compile a battery, to step through a contact, or to follow a long path.
 SLOW = ("/electric", "/spin-up", "/weak-magnet", "/bumps", "/tight-turn", "/ten-laps")
+SLOW += ("/noisy", "/sinusoid", "/course", "/figure8", "/park", "/wipe", "/square", "/line")
 TEAMS = ("/team", "/fleet", "/formation", "/slung-load")
 SCENARIOS = [
     pytest.param(name, marks=[pytest.mark.slow] * name.endswith(SLOW + TEAMS))

@@ -103,6 +103,7 @@ def open_desk(monkeypatch):
         yield opened
 
 
+@pytest.mark.slow
 def test_step_speed_reset_and_finish(open_desk):
     desk = open_desk()
     desk.press("step", 3)
