@@ -6,6 +6,7 @@ import numpy as np
 
 from cosim.base.errors import InputError
 from cosim.base.signals import Array
+from cosim.symbolic.reuse import per_value
 
 
 def require_positive(**options: float) -> None:
@@ -28,6 +29,7 @@ def spectral_radius(a: Array) -> float:
     return float(np.abs(np.linalg.eigvals(a)).max())
 
 
+@per_value
 def lqr(
     a: Array, b: Array, period: float, state_scales: Sequence[float], input_scales: Sequence[float]
 ) -> Array:

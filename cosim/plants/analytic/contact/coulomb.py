@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dgesv
+import scipy
 
 from cosim.base.signals import Array
 
@@ -95,7 +95,7 @@ def _newton(
             continue
         jacobian = slope @ matrix - slope
         jacobian.flat[:: len(at) + 1] += 1
-        *_, change, singular = dgesv(jacobian, residual)
+        *_, change, singular = scipy.linalg.lapack.dgesv(jacobian, residual)
         if singular:
             break
         at, last = at - change, size

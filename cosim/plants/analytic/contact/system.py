@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+import scipy
 
 from cosim.base.signals import Array
 from cosim.mechanism.tree import rigid_tree
@@ -162,7 +162,7 @@ class ContactSystem:
     def _response(self, rows: Array) -> Array:
         """M⁻¹ rowsᵀ."""
         solved: Array
-        _, solved, failed = dposv(self._mass, rows.T)
+        _, solved, failed = scipy.linalg.lapack.dposv(self._mass, rows.T)
         if failed:
             raise Unsolved
         return solved
