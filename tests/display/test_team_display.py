@@ -158,11 +158,18 @@ def test_the_report_draws_every_robot_with_its_trail(mixed, page, tmp_path):
     # A replay that is out of sight is not drawn.
     scene = page.locator("#replay .scene")
     scene.evaluate("scene => (scene.style.height = '680px', scene.scrollIntoView())")
+    page.wait_for_function(
+        """[...document.querySelectorAll("#replay .scene canvas")].every(
+            (c) => Math.abs(c.height / c.width - c.clientHeight / c.clientWidth) < 0.02)"""
+    )
 
     def has_all(shot):
         picture = Image.open(io.BytesIO(shot))
-        trails = [near(picture, robot_pen(number).colour).sum() for number in (1, 3)]
+        # At half scale a trail is thinner than a pixel, which it shares with the ground.
+        ground = np.median(np.asarray(picture.convert("RGB")), axis=(0, 1)) / 255
+        blends = (0.7 * np.array(to_rgb(robot_pen(n).colour)) + 0.3 * ground for n in (1, 3))
+        trails = [near(picture, tuple(blend)).sum() for blend in blends]
         _, robots = ndimage.label(ndimage.binary_dilation(is_red(picture), iterations=3))
-        return robots >= 4 and min(trails) > 5
+        return robots >= 4 and min(trails) > 30
 
     chromium.until(lambda: page.screenshot(clip=scene.bounding_box()), has_all)

@@ -198,6 +198,7 @@ def test_an_operator_pushes_while_paused_reloads_and_saves(start, open_tab, tmp_
     tab.route("**/scene", lambda route: route.fulfill(body="", content_type="text/html"))
     tab.reload()
     wait(tab, "Live.state.time > 0 && Live.state.phase === 'paused'")
+    wait(tab, "document.querySelector('.wb-marks button') !== null")
     assert tab.locator(".wb-marks button").count() == 1
     tab.set_viewport_size({"width": 390, "height": 700})
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
