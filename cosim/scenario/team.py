@@ -50,6 +50,10 @@ class BuiltTeam:
         horizon = max(setup.duration for setup in setups.values())
         return TeamSetup(setups, min(setup.period for setup in setups.values()), horizon)
 
+    def stride(self, robot: str) -> int:
+        """The beats in one of that robot's sample intervals."""
+        return round(1 / (self.members[robot].sample_rate * self.beat))
+
     def solved_by(self, solver: Solver) -> "BuiltTeam":
         members = {name: replace(each, solver=solver) for name, each in self.members.items()}
         return replace(self, solver=solver, members=members)

@@ -83,12 +83,11 @@ class Company:
         team = self.team
         if not all(can_subdivide(member, plant) for member in team.members.values()):
             return None
-        strides = {n: round(1 / (m.sample_rate * team.beat)) for n, m in team.members.items()}
-        interval = Fraction(strides[robot], parts)  # in beats
+        interval = Fraction(team.stride(robot), parts)  # in beats
         if (plant, interval) not in self._repeats:
             members = dict(team.members)
             for name, member in members.items():
-                if (own := strides[name] / interval).denominator == 1:
+                if (own := team.stride(name) / interval).denominator == 1:
                     sampling = Sampling(member.sampling.per_period * int(own))
                     members[name] = replace(member, sampling=sampling)
             finer = replace(team, members=members, beat=team.beat / interval.denominator)

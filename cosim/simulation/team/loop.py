@@ -50,10 +50,7 @@ class TeamLoop:
         except BaseException:
             self.close()
             raise
-        self._strides = [
-            (member, round(1 / (member.scenario.sample_rate * team.beat)))
-            for member in self.loops.values()
-        ]
+        self._strides = [(member, team.stride(name)) for name, member in self.loops.items()]
         self._due = list(self.loops.values())
         self._groups = [g for g in tied_groups(team.ties, list(self.loops)) if len(g) > 1]
 

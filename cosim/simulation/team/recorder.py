@@ -9,6 +9,7 @@ from cosim.analysis.separation import Separation, separation
 from cosim.analysis.sweeping import sweep_metrics, swept_shares
 from cosim.base.recording import Event, Recording, Stop
 from cosim.base.signals import Array, Signal
+from cosim.mechanism.contact_signals import ROBOT_CONTACT_FORCE
 from cosim.robot.coverage import missing_signals
 from cosim.robot.measurements import configurations
 from cosim.scenario.scenario import ENGINE
@@ -18,7 +19,6 @@ from cosim.simulation.recorder import TIME
 from cosim.simulation.team.member import Member
 
 DISTANCE = Signal("distance", "m", "diagnostic")
-_PRESSED = "robot_contact_force"
 
 
 def team_recording(
@@ -140,8 +140,10 @@ def _with_collisions(
     touches = list(apart.touches)
     felt: dict[int, list[str]] = {}
     for name, run in runs.items():
-        if _PRESSED in run:
-            rows = np.searchsorted(t, run.t[run[_PRESSED] > 0] - 1e-9).clip(max=len(t) - 1)
+        if ROBOT_CONTACT_FORCE.name in run:
+            rows = np.searchsorted(t, run.t[run[ROBOT_CONTACT_FORCE.name] > 0] - 1e-9).clip(
+                max=len(t) - 1
+            )
             for row in np.unique(rows).tolist():
                 felt.setdefault(row, []).append(name)
     spans = [(f"{one} and {other}", start, end) for one, other, start, end in touches]
